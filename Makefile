@@ -1,0 +1,53 @@
+# Run `make help` for the targets. Everything is built under $(BUILD).
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CUDA_HOME ?= /usr/local/cuda
+LLVM_HOME ?= $(lastword $(wildcard /usr/lib/llvm-1[7-9] /usr/lib/llvm-[2-9]?))
+
+ALL_CPPFLAGS = -D_GNU_SOURCE -DFOLDC_VERSION_STRING='"$(VERSION)"' -Igenerator -Iruntime -I$(BUILD) \
+	$(if $(LLVM_HOME),-isystem $(LLVM_HOME)/include) $(CPPFLAGS)
+ALL_CFLAGS = -std=c11 -Wall -Wextra -ffp-contract=off $(CFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+GENERATOR_SOURCES := $(sort $(shell find generator -name '*.c'))
+GENERATOR_OBJECTS := $(call objects,$(filter-out generator/cli/main.c,$(GENERATOR_SOURCES)))
+RUNTIME_SOURCES := $(wildcard runtime/*.c)
+RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES))
+TEMPLATES := $(sort $(shell find templates -name '*.in'))
+
+.PHONY: all clean help
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/foldc ## Build the generator and the runtime
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/templates.inc: $(TEMPLATES)
+	@mkdir -p $(@D)
+	@for file in $^; do \
+		echo "{\"$${file#templates/}\", (const unsigned char[]){"; \
+		od -An -v -tu1 $$file | sed 's/[0-9][0-9]*/&,/g'; \
+		echo "0}},"; \
+	done >$@
+
+$(BUILD)/generator/emit/template.o: $(BUILD)/templates.inc
+
+$(BUILD)/generator.a: $(GENERATOR_OBJECTS)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/foldc: $(BUILD)/generator/cli/main.o $(BUILD)/generator.a $(RUNTIME_OBJECTS)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ -lm -o $@
+
+include tests/tests.mk
+
+clean: ## Remove everything that was built
+	$(RM) -r $(BUILD)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

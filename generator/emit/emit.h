@@ -1,0 +1,35 @@
+// The back end: kernels and their plans become text.
+#ifndef FOLDC_EMIT_EMIT_H
+#define FOLDC_EMIT_EMIT_H
+
+#include "plan/plan.h"
+
+typedef struct {
+    const char *name; // of the generated function
+    const Kernel *kernel;
+    Plans plans; // one per arch, all of one target; for C, the best first
+} Unit;
+typedef LIST(Unit) Units;
+
+typedef enum {
+    FORM_SOURCE, // a .c, .cu or .hip file, by the plans' target
+    FORM_JIT,    // C that holds the device source, and compiles it through the runtime
+    // For the runtime, of one unit and one plan:
+    FORM_MODULE,    // C with an entry that takes packed arguments, or bare device source
+    FORM_SIMULATED, // the same C interface, around device source that runs on the CPU
+} Form;
+
+const char *emit_source(Arena *arena, Units units, Form form);
+// The same for every target; it does not read the plans.
+const char *emit_header(Arena *arena, Units units);
+// Whether foldc wrote this header.
+bool emit_is_header(const char *text);
+// What the runtime knows of a module: arguments, shapes, checks and, on a GPU, launches.
+const char *emit_manifest(Arena *arena, const Unit *unit);
+
+// A condition or size of a plan, in the spec's terms: "cols <= 1024".
+const char *emit_describe(Graph *g, Node *node);
+// Why a function cannot have this name, or null if it can.
+const char *emit_name_clash(Arena *arena, const char *name);
+
+#endif

@@ -1,0 +1,91 @@
+#include "ir/kernel.h"
+
+#include "ir/rewrite.h"
+
+DimSet dims_set(Dims dims) {
+    DimSet set = 0;
+    EACH (dim, dims) set |= dim_bit(*dim);
+    return set;
+}
+
+int dims_find(Dims dims, const Dim *dim) {
+    for (int i = 0; i < dims.count; i++)
+        if (dims.at[i] == dim) return i;
+    return -1;
+}
+
+Type tensor_element(const Tensor *tensor) {
+    return tensor->type == TYPE_BOOL ? TYPE_U8 : tensor->type;
+}
+
+Node *tensor_stride(Graph *g, const Tensor *tensor, int axis) {
+    if (tensor->strides) return tensor->strides[axis];
+    if (tensor->strided)
+        return ir_make(g,
+                       (Node){.op = OP_STRIDE, .type = TYPE_I64, .tensor = tensor, .slot = axis});
+    Node *stride = ix(g, 1);
+    for (int inner = axis + 1; inner < tensor->dims.count; inner++)
+        stride = ix_mul(g, stride, tensor->dims.at[inner]->size);
+    return stride;
+}
+
+Node *tensor_offset(Graph *g, const Tensor *tensor, Node **positions) {
+    Node *offset = ix(g, 0);
+    for (int axis = 0; axis < tensor->dims.count; axis++) {
+        if (tensor->strided || tensor->strides)
+            offset = ix_add(g, offset, ix_mul(g, positions[axis], tensor_stride(g, tensor, axis)));
+        else
+            offset = ix_add(g, ix_mul(g, offset, tensor->dims.at[axis]->size), positions[axis]);
+    }
+    return offset;
+}
+
+Node *tensor_here(Graph *g, const Tensor *tensor) {
+    Nodes positions = {0};
+    EACH (dim, tensor->dims) PUSH(g->arena, positions, ir_index(g, *dim));
+    return ir_load(g, tensor, positions.at);
+}
+
+bool tensor_may_replace(const Tensor *output, const Tensor *input) {
+    if (input->kind != TENSOR_IN || input->roams || input->type != output->type ||
+        input->dims.count != output->dims.count)
+        return false;
+    for (int axis = 0; axis < input->dims.count; axis++)
+        if (input->dims.at[axis] != output->dims.at[axis]) return false;
+    return true;
+}
+
+bool output_is_per_element(const Kernel *kernel, const Output *output) {
+    return kernel->kind == KERNEL_REDUCE && dims_set(output->tensor->dims) & dims_set(kernel->over);
+}
+
+int kernel_phases(const Kernel *kernel) {
+    int levels = 0;
+    bool per_element = false;
+    EACH (output, kernel->outputs) {
+        levels = MAX(levels, output->value->phase);
+        per_element |= output_is_per_element(kernel, output);
+    }
+    return MAX(1, levels + per_element);
+}
+
+Node *kernel_shift(const Kernel *kernel, Node *value, const int64_t *offsets) {
+    Graph *g = kernel->graph;
+    Nodes from = {0}, to = {0};
+    for (int i = 0; i < kernel->over.count; i++) {
+        if (!offsets[i]) continue;
+        PUSH(g->arena, from, ir_index(g, kernel->over.at[i]));
+        PUSH(g->arena, to, ix_plus(g, LAST(from), offsets[i]));
+    }
+    return ir_substitute(g, NODES(value), from, to).at[0];
+}
+
+Node *kernel_tap(const Kernel *kernel, Node *value, const int64_t *offsets) {
+    Graph *g = kernel->graph;
+    Node *moved = kernel_shift(kernel, value, offsets);
+    if (moved == value) return value;
+    Nodes args = nodes_copy(g, NODES(moved, value));
+    for (int i = 0; i < kernel->over.count; i++) PUSH(g->arena, args, ix(g, offsets[i]));
+    return ir_make(g,
+                   (Node){.op = OP_TAP, .type = value->type, .count = args.count, .args = args.at});
+}

@@ -1,0 +1,196 @@
+// A checked kernel: what the front end makes, and all that the later passes know of a spec.
+#ifndef FOLDC_IR_KERNEL_H
+#define FOLDC_IR_KERNEL_H
+
+#include "ir/node.h"
+#include "util/diag.h"
+
+enum { MAX_RANK = 8 };
+// Sizes, window options and spans stay below this, so that positions cannot overflow.
+#define MAX_SIZE (INT64_C(1) << 59)
+
+typedef enum {
+    DIM_FREE,    // passed at the call
+    DIM_FIXED,   // by the spec
+    DIM_DERIVED, // by a window
+    DIM_HIDDEN,  // made by foldc, to count or place the elements of a window
+} DimKind;
+
+struct Dim {
+    const char *name;
+    int id; // below MAX_DIMS
+    DimKind kind;
+    Node *passed;  // of a free dim: its OP_SIZE leaf, even under -D
+    Node *size;    // a constant where it is known, else the OP_SIZE leaf
+    Node *formula; // of a derived dim: its size from free sizes, params and earlier derived dims
+};
+typedef LIST(const Dim *) Dims;
+
+typedef enum {
+    TENSOR_IN,
+    TENSOR_OUT,
+    TENSOR_TABLE,
+    TENSOR_BUFFER, // made by the planner
+} TensorKind;
+
+struct Tensor {
+    const char *name;
+    TensorKind kind;
+    Type type;
+    Dims dims;
+    bool strided;
+    bool roams;          // a tap, window or indexed read touches it, so no output may replace it
+    const Value *values; // of a table, row-major
+    Node **strides;      // of a buffer, per dim
+};
+
+struct Param {
+    const char *name;
+    Type type;
+    bool has_default;
+    Value default_value; // under -D, the value given
+    bool fixed;          // by -D
+    Node *passed;        // its OP_PARAM leaf, even under -D
+};
+
+// One of the two is set.
+typedef struct {
+    const Tensor *tensor;
+    const Param *param;
+} Argument;
+
+// Element `tap`, below `count`, lies at position `start + tap * step` of `dim`. A reduce has one
+// window per `over` dim, with start 0 and step 1, in which `at` and `tap` are the dim itself.
+typedef struct {
+    const Dim *dim;
+    const Dim *out; // null in a reduce; `dim` where there is no arrow
+    const Dim *at; // inside a fold, its index is the element's position; `dim` if there is an arrow
+    const Dim *tap; // inside a fold, its index is the element's number
+    Node *start, *step, *count;
+    // Positions outside [low, high) are left out of folds. Both are null if none can be.
+    Node *low, *high;
+    // If the windows are evenly spaced, start is index(out) * stride - pad; else this is null.
+    Node *stride;
+} Window;
+
+// How to fold, as DAGs over OP_VARIABLE leaves. A state is a list of scalars.
+typedef struct {
+    Nodes state, other, values; // the leaves: two states, and one element
+    Nodes init;
+    Nodes step;   // of state and values
+    Nodes join;   // of state and other; empty if elements must be folded in order
+    Nodes finish; // of state: the results
+} Recipe;
+
+typedef enum {
+    FOLD_SUM, // of one value, or of the product of two, which it may fuse
+    FOLD_PROD,
+    FOLD_MAX,
+    FOLD_MIN,
+    FOLD_ARGMAX,
+    FOLD_ARGMIN,
+    FOLD_MEAN,
+    FOLD_VAR,
+    FOLD_LOGSUMEXP,
+    FOLD_ANY,
+    FOLD_ALL,
+    FOLD_COUNT,
+    FOLD_USER,
+} FoldKind;
+
+// What an OP_FOLD node does. There is one for each kind and set of windows: see fold_builtin.
+struct Fold {
+    const char *name;
+    FoldKind kind;
+    const Recipe *recipe; // of a user's fold
+    unsigned windows;     // bit w: it runs over the kernel's window w
+    DimSet binds, needs;  // the `at` and `tap` dims of those, and the dims that place them
+};
+
+typedef struct {
+    const Tensor *tensor;
+    Node *value;   // of the type that a load of the tensor would have
+    Node *written; // false where the `interior` boundary leaves the element alone
+} Output;
+
+// The results of generated functions.
+typedef enum {
+    STATUS_OK,
+    STATUS_ESIZE,
+    STATUS_EWINDOW,
+    STATUS_ENULL,
+    STATUS_EOVERLAP,
+    STATUS_EFIXED,
+    STATUS_EWORKSPACE,
+    STATUS_EDEVICE,
+} Status;
+
+// A condition on sizes and params under which a call is refused.
+typedef struct {
+    Node *fails;
+    Status status;
+    const char *message; // in the spec's terms: "the window on 'h' does not fit"
+} Check;
+
+// One KEY=VALUE of a schedule, as written; the planner gives it meaning.
+typedef struct {
+    const char *target; // null for -S
+    const char *key, *value;
+    Position at;
+} Setting;
+typedef LIST(Setting) Settings;
+
+typedef enum { KERNEL_REDUCE, KERNEL_STENCIL, KERNEL_POOL } KernelKind;
+
+typedef struct {
+    Graph *graph;
+    const char *name;
+    Position at;
+    KernelKind kind;
+    LIST(Argument) arguments; // in the order declared
+    LIST(const Tensor *) tables;
+    Dims dims; // all of them, by id; the named ones in order of first appearance
+    Dims over;
+    LIST(Window) windows; // in the order listed
+    LIST(Output) outputs;
+    // In order: each may rely on those before it, and reads no derived size. Once all have passed,
+    // the formulas are safe. The sizes of whole tensors, and pointers, are not checked here.
+    LIST(Check) checks;
+    Settings settings;
+    LIST(const Fold *) folds;
+} Kernel;
+typedef LIST(Kernel *) Kernels;
+
+static inline DimSet dim_bit(const Dim *dim) {
+    return (DimSet)1 << dim->id;
+}
+
+static inline DimSet dim_state_bit(const Dim *dim) {
+    return dim_bit(dim) << MAX_DIMS;
+}
+
+DimSet dims_set(Dims dims);
+// The dim's place in the list, or -1.
+int dims_find(Dims dims, const Dim *dim);
+
+// The type of a load: a bool is a byte, of any value.
+Type tensor_element(const Tensor *tensor);
+// In elements.
+Node *tensor_stride(Graph *g, const Tensor *tensor, int axis);
+Node *tensor_offset(Graph *g, const Tensor *tensor, Node **positions);
+// The element at the current position of each dim.
+Node *tensor_here(Graph *g, const Tensor *tensor);
+// Whether a call may pass one buffer as both.
+bool tensor_may_replace(const Tensor *output, const Tensor *input);
+
+// Whether the output has a value for each element of a reduce's window.
+bool output_is_per_element(const Kernel *kernel, const Output *output);
+// The levels of folds, and one more if there are outputs per element.
+int kernel_phases(const Kernel *kernel);
+
+// `value` with the position along each `over` dim moved by its offset.
+Node *kernel_shift(const Kernel *kernel, Node *value, const int64_t *offsets);
+// The same value, marked as a stage that the planner may compute once for all of its taps.
+Node *kernel_tap(const Kernel *kernel, Node *value, const int64_t *offsets);
+
+#endif

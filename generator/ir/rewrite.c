@@ -1,0 +1,155 @@
+#include "ir/rewrite.h"
+
+#include "ir/kernel.h"
+
+typedef struct NodeMapEntry {
+    const Node *node;
+    const void *value;
+} NodeMapEntry;
+
+static NodeMapEntry *find_entry(const NodeMap *map, const Node *node) {
+    uint32_t at = (uint32_t)node->id * 2654435761U >> 7;
+    for (;; at++) {
+        NodeMapEntry *entry = &map->entries[at & (uint32_t)(map->room - 1)];
+        if (!entry->node || entry->node == node) return entry;
+    }
+}
+
+void *map_get(const NodeMap *map, const Node *node) {
+    return map->room ? (void *)find_entry(map, node)->value : NULL;
+}
+
+void map_put(NodeMap *map, const Node *node, const void *value) {
+    if (4 * map->count >= 3 * map->room) {
+        NodeMap old = *map;
+        map->room = MAX(16, 2 * old.room);
+        map->entries = NEW_ARRAY(map->arena, NodeMapEntry, map->room);
+        for (int i = 0; i < old.room; i++)
+            if (old.entries[i].node) *find_entry(map, old.entries[i].node) = old.entries[i];
+    }
+    NodeMapEntry *entry = find_entry(map, node);
+    map->count += !entry->node;
+    *entry = (NodeMapEntry){node, value};
+}
+
+Nodes nodes_concat(Graph *g, Nodes a, Nodes b) {
+    Nodes both = {0};
+    EACH (node, a) PUSH(g->arena, both, *node);
+    EACH (node, b) PUSH(g->arena, both, *node);
+    return both;
+}
+
+Nodes nodes_copy(Graph *g, Nodes nodes) {
+    return nodes_concat(g, nodes, (Nodes){0});
+}
+
+int nodes_find(Nodes nodes, const Node *node) {
+    for (int i = 0; i < nodes.count; i++)
+        if (nodes.at[i] == node) return i;
+    return -1;
+}
+
+DimSet nodes_dims(Nodes nodes) {
+    DimSet dims = 0;
+    EACH (node, nodes) dims |= (*node)->dims;
+    return dims;
+}
+
+Nodes ir_args(const Node *node) {
+    return (Nodes){.at = node->args, .count = node->count};
+}
+
+static void visit(Graph *g, NodeMap *seen, Nodes *order, Node *node) {
+    if (map_get(seen, node)) return;
+    map_put(seen, node, node);
+    for (int i = 0; i < node->count; i++) visit(g, seen, order, node->args[i]);
+    PUSH(g->arena, *order, node);
+}
+
+Nodes ir_reach(Graph *g, Nodes roots) {
+    Arena scratch = {0};
+    NodeMap seen = {.arena = &scratch};
+    Nodes order = {0};
+    EACH (root, roots) visit(g, &seen, &order, *root);
+    arena_free(&scratch);
+    return order;
+}
+
+static void add_conjuncts(Graph *g, NodeMap *seen, Nodes *terms, Node *node) {
+    if (map_get(seen, node) || ir_is(node, true)) return;
+    map_put(seen, node, node);
+    if (node->op != OP_AND) {
+        PUSH(g->arena, *terms, node);
+        return;
+    }
+    add_conjuncts(g, seen, terms, node->args[0]);
+    add_conjuncts(g, seen, terms, node->args[1]);
+}
+
+Nodes ir_conjuncts(Graph *g, Node *condition) {
+    Nodes terms = {0};
+    add_conjuncts(g, &(NodeMap){.arena = g->arena}, &terms, condition);
+    return terms;
+}
+
+int ir_cost(Graph *g, Nodes roots, DimSet dims) {
+    int cost = 0;
+    Nodes all = ir_reach(g, roots);
+    EACH (node, all)
+        if ((*node)->dims & dims && !(*node)->exact) cost += op_info((*node)->op)->cost;
+    return cost;
+}
+
+Rewriter rewriter_new(Graph *g, Rule *rule, void *context) {
+    return (Rewriter){.graph = g, .rule = rule, .context = context, .done.arena = g->arena};
+}
+
+Node *rewrite_args(Rewriter *rewriter, Node *node) {
+    Node *few[4], **args = node->count <= COUNT_OF(few)
+                               ? few
+                               : NEW_ARRAY(rewriter->graph->arena, Node *, node->count);
+    bool changed = false;
+    for (int i = 0; i < node->count; i++) {
+        args[i] = rewrite(rewriter, node->args[i]);
+        changed |= args[i] != node->args[i];
+    }
+    return changed ? ir_rebuild(rewriter->graph, node, args) : node;
+}
+
+Node *rewrite(Rewriter *rewriter, Node *node) {
+    Node *result = map_get(&rewriter->done, node);
+    if (result) return result;
+    if (rewriter->rule) result = rewriter->rule(rewriter, node);
+    if (!result) result = rewrite_args(rewriter, node);
+    if (!result->label && result->count) result->label = node->label;
+    map_put(&rewriter->done, node, result);
+    return result;
+}
+
+Nodes rewrite_all(Rewriter *rewriter, Nodes nodes) {
+    Nodes results = {0};
+    EACH (node, nodes) PUSH(rewriter->graph->arena, results, rewrite(rewriter, *node));
+    return results;
+}
+
+// With only indices to replace, a node that does not vary on them is finished.
+static Node *keep_if_unaffected(Rewriter *rewriter, Node *node) {
+    return node->dims & *(const DimSet *)rewriter->context ? NULL : node;
+}
+
+Nodes ir_substitute(Graph *g, Nodes roots, Nodes from, Nodes to) {
+    Arena scratch = {0};
+    DimSet replaced = nodes_dims(from);
+    Rewriter rewriter = {g, keep_if_unaffected, &replaced, {.arena = &scratch}};
+    for (int i = 0; i < from.count; i++) {
+        map_put(&rewriter.done, from.at[i], to.at[i]);
+        if (from.at[i]->op != OP_INDEX) rewriter.rule = NULL;
+    }
+    Nodes results = rewrite_all(&rewriter, roots);
+    arena_free(&scratch);
+    return results;
+}
+
+Node *ir_replace(Graph *g, Node *root, Node *from, Node *to) {
+    return ir_substitute(g, NODES(root), NODES(from), NODES(to)).at[0];
+}

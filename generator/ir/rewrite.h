@@ -1,0 +1,54 @@
+// Walking and rewriting the DAG, each node once.
+#ifndef FOLDC_IR_REWRITE_H
+#define FOLDC_IR_REWRITE_H
+
+#include "ir/node.h"
+
+// Start one as `NodeMap map = {.arena = arena}`.
+typedef struct {
+    Arena *arena;
+    struct NodeMapEntry *entries;
+    int count, room;
+} NodeMap;
+
+// Null if the node is not there.
+void *map_get(const NodeMap *map, const Node *node);
+void map_put(NodeMap *map, const Node *node, const void *value);
+
+#define NODES(...) \
+    ((Nodes){.at = (Node *[]){__VA_ARGS__}, .count = COUNT_OF(((Node *[]){__VA_ARGS__}))})
+// A list that outlives the block, and can be pushed onto.
+Nodes nodes_copy(Graph *g, Nodes nodes);
+Nodes nodes_concat(Graph *g, Nodes a, Nodes b);
+int nodes_find(Nodes nodes, const Node *node); // its place, or -1
+DimSet nodes_dims(Nodes nodes);
+Nodes ir_args(const Node *node);
+
+// Every node under the roots, operands first.
+Nodes ir_reach(Graph *g, Nodes roots);
+// The terms of a chain of ANDs.
+Nodes ir_conjuncts(Graph *g, Node *condition);
+// What the nodes that vary on `dims` cost together, in additions.
+int ir_cost(Graph *g, Nodes roots, DimSet dims);
+
+typedef struct Rewriter Rewriter;
+// Returns the node's replacement, or null to have it rebuilt from its rewritten operands.
+typedef Node *Rule(Rewriter *rewriter, Node *node);
+struct Rewriter {
+    Graph *graph;
+    Rule *rule; // may be null
+    void *context;
+    NodeMap done; // put a replacement here to have it used
+};
+
+Rewriter rewriter_new(Graph *g, Rule *rule, void *context);
+Node *rewrite(Rewriter *rewriter, Node *node);
+Nodes rewrite_all(Rewriter *rewriter, Nodes nodes);
+// The node rebuilt from its rewritten operands; for rules that work from the leaves up.
+Node *rewrite_args(Rewriter *rewriter, Node *node);
+
+// Replaces nodes all at once. An index that a fold or loop binds is left alone inside it.
+Nodes ir_substitute(Graph *g, Nodes roots, Nodes from, Nodes to);
+Node *ir_replace(Graph *g, Node *root, Node *from, Node *to);
+
+#endif

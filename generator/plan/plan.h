@@ -1,0 +1,57 @@
+// The planner: a pure function from a kernel and an arch to variants. Emitters decide nothing.
+#ifndef FOLDC_PLAN_PLAN_H
+#define FOLDC_PLAN_PLAN_H
+
+#include "plan/schedule.h"
+
+// Each field is {M, N}: M counts outputs, and N a window's elements.
+typedef struct {
+    int block_warps[2], block_tile[2], warp_tile[2], thread_tile[2];
+    int scale[2], threads_per_warp[2], repeat[2];
+} PoolShape;
+
+// One launch of a GPU function, whose only parameter is the kernel's struct of arguments.
+typedef struct {
+    const char *function; // unique within the plan
+    Node *blocks;         // of a one-dimensional grid; nothing is launched if 0
+    int block[3];
+    int shared_bytes; // dynamic
+    int cluster;      // blocks per cluster, which the function declares; 1 for none
+} Launch;
+
+typedef struct CpuVariant CpuVariant;
+typedef struct GpuVariant GpuVariant;
+
+// Nodes here are of sizes, strides and integer params only, so the host can compute them.
+typedef struct {
+    Node *when; // the first variant whose condition holds is run; the last one's is true
+    const char *reason;
+    Tier tier;
+    int tile_width, block_size, simd_width;
+    Node *splits;           // parts per row; null outside the split tier
+    const PoolShape *shape; // of a GPU pool
+
+    const CpuVariant *cpu;
+
+    const GpuVariant *gpu;
+    int alignment; // in bytes: the variant also needs this of every tensor's address; 0 for nothing
+    Node *workspace; // in bytes
+    LIST(Launch) launches;
+} Variant;
+
+typedef struct {
+    const Kernel *kernel;
+    const Arch *arch;
+    Dims axes; // what the folds or taps run along
+    int phases;
+    LIST(Variant) variants;
+} Plan;
+typedef LIST(const Plan *) Plans;
+
+// `overrides` are those of -S. Returns null once it has reported that a schedule is refused.
+const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrides, Diag *diag);
+
+// Adds a variant, unless it can never run. Returns whether more are needed after it.
+bool plan_add(Plan *plan, Variant variant);
+
+#endif

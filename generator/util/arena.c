@@ -1,0 +1,56 @@
+#include "util/arena.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_SIZE = 1 << 16 };
+
+struct ArenaBlock {
+    ArenaBlock *next;
+    size_t used, size;
+    alignas(max_align_t) char bytes[];
+};
+
+static ArenaBlock *add_block(Arena *arena, size_t size) {
+    ArenaBlock *block = calloc(1, sizeof(ArenaBlock) + size);
+    if (!block) {
+        fprintf(stderr, "foldc: error: out of memory (%zu bytes wanted)\n", size);
+        exit(1);
+    }
+    block->size = size;
+    // A large request goes behind the current block, which still has room for small ones.
+    ArenaBlock **link = size > BLOCK_SIZE && arena->blocks ? &arena->blocks->next : &arena->blocks;
+    block->next = *link;
+    *link = block;
+    return block;
+}
+
+void *arena_alloc(Arena *arena, size_t size) {
+    size = (size + alignof(max_align_t) - 1) & -alignof(max_align_t);
+    ArenaBlock *block = arena->blocks;
+    if (!block || block->size - block->used < size) block = add_block(arena, MAX(size, BLOCK_SIZE));
+    block->used += size;
+    return block->bytes + block->used - size;
+}
+
+void *arena_copy(Arena *arena, const void *bytes, size_t size) {
+    void *copy = arena_alloc(arena, size);
+    return size ? memcpy(copy, bytes, size) : copy;
+}
+
+void *arena_grow(Arena *arena, void *items, int count, int *room, size_t item_size) {
+    if (count < *room) return items;
+    *room = MAX(4, 2 * count);
+    void *larger = arena_alloc(arena, (size_t)*room * item_size);
+    return count ? memcpy(larger, items, (size_t)count * item_size) : larger;
+}
+
+void arena_free(Arena *arena) {
+    while (arena->blocks) {
+        ArenaBlock *next = arena->blocks->next;
+        free(arena->blocks);
+        arena->blocks = next;
+    }
+}

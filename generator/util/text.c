@@ -1,0 +1,88 @@
+#include "util/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+static char *extend(Text *text, size_t length) {
+    if (text->length + length >= text->room) {
+        text->room = MAX(text->length + length + 1, 2 * text->room);
+        char *larger = arena_alloc(text->arena, text->room);
+        if (text->bytes) memcpy(larger, text->bytes, text->length);
+        text->bytes = larger;
+    }
+    text->length += length;
+    text->bytes[text->length] = 0;
+    return text->bytes + text->length - length;
+}
+
+void text_append(Text *text, const char *bytes, size_t length) {
+    memcpy(extend(text, length), bytes, length);
+}
+
+void text_add(Text *text, const char *string) {
+    text_append(text, string, strlen(string));
+}
+
+void text_addv(Text *text, const char *pattern, va_list values) {
+    va_list again;
+    va_copy(again, values);
+    size_t length = (size_t)vsnprintf(NULL, 0, pattern, again);
+    va_end(again);
+    vsnprintf(extend(text, length), length + 1, pattern, values);
+}
+
+void text_addf(Text *text, const char *pattern, ...) {
+    va_list values;
+    va_start(values, pattern);
+    text_addv(text, pattern, values);
+    va_end(values);
+}
+
+void text_item(Text *text, const char *separator, const char *pattern, ...) {
+    if (text->length) text_add(text, separator);
+    va_list values;
+    va_start(values, pattern);
+    text_addv(text, pattern, values);
+    va_end(values);
+}
+
+const char *text_string(const Text *text) {
+    return text->bytes ? text->bytes : "";
+}
+
+const char *text_format(Arena *arena, const char *pattern, ...) {
+    Text text = {.arena = arena};
+    va_list values;
+    va_start(values, pattern);
+    text_addv(&text, pattern, values);
+    va_end(values);
+    return text.bytes;
+}
+
+const char *text_slice(Arena *arena, const char *start, size_t length) {
+    return memcpy(arena_alloc(arena, length + 1), start, length);
+}
+
+const char *text_join(Arena *arena, Strings items, const char *separator) {
+    Text text = {.arena = arena};
+    EACH (item, items) text_addf(&text, "%s%s", item == items.at ? "" : separator, *item);
+    return text_string(&text);
+}
+
+// Whether at most `budget` insertions, deletions, changes or swaps turn a into b, case aside.
+static bool within_edits(const char *a, const char *b, int budget) {
+    while (*a && tolower((unsigned char)*a) == tolower((unsigned char)*b)) a++, b++;
+    if (!*a || !*b) return strlen(a) + strlen(b) <= (size_t)budget;
+    if (budget-- == 0) return false;
+    if (a[0] == b[1] && a[1] == b[0] && within_edits(a + 2, b + 2, budget)) return true;
+    return within_edits(a + 1, b + 1, budget) || within_edits(a + 1, b, budget) ||
+           within_edits(a, b + 1, budget);
+}
+
+const char *text_nearest(const char *word, Strings candidates) {
+    int most = (int)MIN(strlen(word) / 3, 2);
+    for (int budget = 0; budget <= most; budget++)
+        EACH (candidate, candidates)
+            if (within_edits(word, *candidate, budget)) return *candidate;
+    return NULL;
+}
