@@ -5,8 +5,12 @@ TESTS := $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
 $(BUILD)/tests/%.o: ALL_CPPFLAGS += -Itests -DBUILD_FOLDER='"$(abspath $(BUILD))"'
 
-$(TESTS): %: %.o $(SUPPORT_OBJECTS) $(BUILD)/generator.a $(RUNTIME_OBJECTS)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(BUILD)/generator.a $(shell pkg-config --libs check) -lm -o $@
+$(BUILD)/support.a: $(SUPPORT_OBJECTS)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(TESTS): %: %.o $(BUILD)/support.a $(BUILD)/generator.a $(RUNTIME_OBJECTS)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(shell pkg-config --libs check) -lm -o $@
 
 .PHONY: test $(TESTS:=.run)
 $(TESTS:=.run): %.run: % all

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#define PRINTF_LIKE(position) __attribute__((__format__(printf, position, (position) + 1)))
 
 // Start one as `Text text = {.arena = arena}`.
 typedef struct {
