@@ -55,6 +55,34 @@ bool tensor_may_replace(const Tensor *output, const Tensor *input) {
     return true;
 }
 
+Dims kernel_kept_dims(const Kernel *kernel) {
+    DimSet folded = kernel->kind == KERNEL_REDUCE ? dims_set(kernel->over) : 0;
+    Dims kept = {0};
+    EACH (dim, kernel->outputs.at[0].tensor->dims)
+        if (!(dim_bit(*dim) & folded)) PUSH(kernel->graph->arena, kept, *dim);
+    return kept;
+}
+
+Nodes kernel_roots(const Kernel *kernel) {
+    Nodes roots = {0};
+    EACH (output, kernel->outputs) {
+        PUSH(kernel->graph->arena, roots, output->value);
+        PUSH(kernel->graph->arena, roots, output->written);
+    }
+    return roots;
+}
+
+Kernel *kernel_with_roots(const Kernel *kernel, Nodes roots) {
+    Arena *arena = kernel->graph->arena;
+    Kernel *copy = arena_copy(arena, kernel, sizeof(Kernel));
+    copy->outputs.count = copy->outputs.room = 0;
+    copy->folds.room = copy->folds.count; // so that the copy's new folds go in a list of its own
+    for (int i = 0; i < roots.count; i += 2)
+        PUSH(arena, copy->outputs,
+             (Output){kernel->outputs.at[i / 2].tensor, roots.at[i], roots.at[i + 1]});
+    return copy;
+}
+
 bool output_is_per_element(const Kernel *kernel, const Output *output) {
     return kernel->kind == KERNEL_REDUCE && dims_set(output->tensor->dims) & dims_set(kernel->over);
 }

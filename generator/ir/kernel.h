@@ -42,6 +42,7 @@ struct Tensor {
     bool roams;          // a tap, window or indexed read touches it, so no output may replace it
     const Value *values; // of a table, row-major
     Node **strides;      // of a buffer, per dim
+    Node *content;       // of a buffer: what it holds
 };
 
 struct Param {
@@ -80,6 +81,7 @@ typedef struct {
     Nodes step;   // of state and values
     Nodes join;   // of state and other; empty if elements must be folded in order
     Nodes finish; // of state: the results
+    bool widens;  // rounding builds up in its state, so long runs are joined in f64
 } Recipe;
 
 typedef enum {
@@ -183,6 +185,11 @@ Node *tensor_here(Graph *g, const Tensor *tensor);
 // Whether a call may pass one buffer as both.
 bool tensor_may_replace(const Tensor *output, const Tensor *input);
 
+// The dims that are not folded, in the order of the first output's layout.
+Dims kernel_kept_dims(const Kernel *kernel);
+// The value and the `written` condition of each output, in turn; and a copy with others.
+Nodes kernel_roots(const Kernel *kernel);
+Kernel *kernel_with_roots(const Kernel *kernel, Nodes roots);
 // Whether the output has a value for each element of a reduce's window.
 bool output_is_per_element(const Kernel *kernel, const Output *output);
 // The levels of folds, and one more if there are outputs per element.

@@ -75,6 +75,24 @@ Nodes ir_reach(Graph *g, Nodes roots) {
     return order;
 }
 
+static void add_invariants(Graph *g, NodeMap *seen, Nodes *found, Node *node, DimSet dims) {
+    if (map_get(seen, node)) return;
+    map_put(seen, node, node);
+    if (!(node->dims & dims)) {
+        PUSH(g->arena, *found, node);
+        return;
+    }
+    if (node->op == OP_LOOP) dims |= dim_bit(node->dim) | dim_state_bit(node->dim);
+    for (int i = 0; i < node->count; i++) add_invariants(g, seen, found, node->args[i], dims);
+}
+
+Nodes ir_invariants(Graph *g, Nodes roots, DimSet dims) {
+    NodeMap seen = {.arena = g->arena};
+    Nodes found = {0};
+    EACH (root, roots) add_invariants(g, &seen, &found, *root, dims);
+    return found;
+}
+
 static void add_conjuncts(Graph *g, NodeMap *seen, Nodes *terms, Node *node) {
     if (map_get(seen, node) || ir_is(node, true)) return;
     map_put(seen, node, node);

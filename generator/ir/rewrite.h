@@ -26,6 +26,8 @@ Nodes ir_args(const Node *node);
 
 // Every node under the roots, operands first.
 Nodes ir_reach(Graph *g, Nodes roots);
+// The largest nodes under the roots that do not vary on `dims`: what a loop on them can hoist.
+Nodes ir_invariants(Graph *g, Nodes roots, DimSet dims);
 // The terms of a chain of ANDs.
 Nodes ir_conjuncts(Graph *g, Node *condition);
 // What the nodes that vary on `dims` cost together, in additions.

@@ -1,0 +1,31 @@
+// The values that an integer node can take.
+#ifndef FOLDC_IR_RANGE_H
+#define FOLDC_IR_RANGE_H
+
+#include "ir/kernel.h"
+#include "ir/rewrite.h"
+
+// Both ends are included. A long double holds every 64-bit integer.
+typedef struct {
+    long double low, high;
+} Range;
+
+typedef struct {
+    Graph *graph;
+    NodeMap given, known;
+    Node *counts[MAX_DIMS]; // of the loops that do not simply run over their dim's size
+} Ranges;
+
+// For the code of a variant, which runs only when the checks have passed, no kept dim is empty,
+// and `when` holds; its terms of the form `node <= constant` are used.
+Ranges *ranges_new(const Kernel *kernel, Node *when);
+// Says that the dim's index runs up to `count` from now on.
+void ranges_widen(Ranges *ranges, const Dim *dim, Node *count);
+Range range_of(Ranges *ranges, Node *node);
+bool range_fits(Range range, Type type);
+// Whether the node's operation gives its true result, with nothing to wrap.
+bool range_is_exact(Ranges *ranges, Node *node);
+// The narrowest integer type of at least `bytes` that holds the range, signed if either would do.
+Type range_type(Range range, int bytes);
+
+#endif

@@ -1,0 +1,204 @@
+#include "ir/recipe.h"
+
+#include "ir/window.h"
+
+static void add_state(Graph *g, Recipe *recipe, const char *label, Node *init) {
+    PUSH(g->arena, recipe->state, ir_variable(g, init->type, label, 0));
+    PUSH(g->arena, recipe->other, ir_variable(g, init->type, label, 0));
+    PUSH(g->arena, recipe->init, init);
+}
+
+static void add_value(Graph *g, Accumulator *a, Node *value) {
+    PUSH(g->arena, a->values, value);
+    PUSH(g->arena, a->part.values, ir_variable(g, value->type, NULL, 0));
+}
+
+// A state of one number, which `op` joins.
+static Recipe monoid(Graph *g, const char *label, Op op, Node *identity, Type result) {
+    Recipe r = {0};
+    add_state(g, &r, label, identity);
+    PUSH(g->arena, r.join, ir_binary(g, op, r.state.at[0], r.other.at[0]));
+    PUSH(g->arena, r.finish, ir_cast(g, result, r.state.at[0]));
+    return r;
+}
+
+// For folds in which one element is itself a state.
+static void step_by_joining(Graph *g, Accumulator *a) {
+    a->single = a->part.values;
+    a->part.step = ir_substitute(g, a->part.join, a->part.other, a->single);
+}
+
+// The total is one more part.
+static void total_like_part(Graph *g, Accumulator *a) {
+    a->total = a->part;
+    a->part.finish = nodes_copy(g, a->part.state);
+}
+
+// Neumaier's sum. The correction is dropped once the sum is not finite, as it would be NaN.
+static Recipe compensated_sum(Graph *g) {
+    Recipe r = {0};
+    Node *zero = ir_number(g, TYPE_F64, 0);
+    add_state(g, &r, "sum", zero);
+    add_state(g, &r, "lost", zero);
+    Node *a = r.state.at[0], *b = r.other.at[0], *sum = ir_binary(g, OP_ADD, a, b);
+    Node *of_b = ir_binary(g, OP_SUB, sum, a), *of_a = ir_binary(g, OP_SUB, sum, of_b);
+    Node *lost = ir_binary(g, OP_ADD, ir_binary(g, OP_SUB, a, of_a), ir_binary(g, OP_SUB, b, of_b));
+    lost = ir_binary(g, OP_ADD, lost, ir_binary(g, OP_ADD, r.state.at[1], r.other.at[1]));
+    r.join = nodes_copy(g, NODES(sum, ir_select(g, ir_is_finite(g, lost), lost, zero)));
+    PUSH(g->arena, r.finish, ir_binary(g, OP_ADD, a, r.state.at[1]));
+    return r;
+}
+
+static Accumulator sum_of(Ranges *ranges, Node *fold, Folding folding) {
+    Graph *g = ranges->graph;
+    Type type = fold->type, total = type == TYPE_F32 && !folding.one_part ? TYPE_F64 : type;
+    if (type_is_integer(type)) {
+        Range each = range_of(ranges, fold->args[0]);
+        Range all = {MIN(0, each.low * folding.part_size), MAX(0, each.high * folding.part_size)};
+        if (type_size(range_type(all, 2)) < 8) type = range_type(all, 2);
+    }
+    Accumulator a = {.part = monoid(g, "sum", OP_ADD, ir_number(g, type, 0), total),
+                     .total = monoid(g, "sum", OP_ADD, ir_number(g, total, 0), fold->type)};
+    for (int i = 0; i < fold->count; i++) add_value(g, &a, ir_cast(g, type, fold->args[i]));
+    if (fold->count == 2) {
+        Node **factors = a.part.values.at;
+        PUSH(g->arena, a.single, ir_binary(g, OP_MUL, factors[0], factors[1]));
+        PUSH(g->arena, a.part.step,
+             ir_ternary(g, OP_MULADD, factors[0], factors[1], a.part.state.at[0]));
+    } else {
+        step_by_joining(g, &a);
+    }
+    if (type == TYPE_F64 && !folding.one_part) {
+        a.total = compensated_sum(g);
+        PUSH(g->arena, a.part.finish, ir_number(g, TYPE_F64, 0));
+    }
+    return a;
+}
+
+static Accumulator monoid_of(Graph *g, Node *fold, Op op, Value identity) {
+    Accumulator a = {
+        .part = monoid(g, fold->fold->name, op, ir_constant(g, fold->type, identity), fold->type)};
+    add_value(g, &a, ir_cast(g, fold->type, fold->args[0]));
+    step_by_joining(g, &a);
+    total_like_part(g, &a);
+    return a;
+}
+
+// A NaN beats every number.
+static Node *beats(Graph *g, FoldKind kind, Node *a, Node *b) {
+    Node *no_better = kind == FOLD_ARGMAX ? ir_binary(g, OP_LE, a, b) : ir_binary(g, OP_LE, b, a);
+    return ir_and(g, ir_not(g, no_better), ir_binary(g, OP_EQ, b, b));
+}
+
+static Nodes choose(Graph *g, Node *condition, Nodes yes, Nodes no) {
+    return nodes_copy(g, NODES(ir_select(g, condition, yes.at[0], no.at[0]),
+                               ir_select(g, condition, yes.at[1], no.at[1])));
+}
+
+// The state starts at the first element's place, which is right if nothing beats the worst value.
+static Accumulator arg_of(const Kernel *kernel, Ranges *ranges, Node *fold, Folding folding) {
+    Graph *g = kernel->graph;
+    FoldKind kind = fold->fold->kind;
+    Node *value = fold->args[0], *places = ix(g, 1);
+    EACH (window, kernel->windows) places = ix_mul(g, places, window->dim->size);
+    Type place = range_fits(range_of(ranges, places), TYPE_I32) ? TYPE_I32 : TYPE_I64;
+    Value worst = kind == FOLD_ARGMAX ? type_lowest(value->type) : type_highest(value->type);
+
+    Accumulator a = {0};
+    Recipe *r = &a.part;
+    add_state(g, r, "best", ir_constant(g, value->type, worst));
+    add_state(g, r, "place", ir_cast(g, place, windows_first_place(kernel)));
+    add_value(g, &a, value);
+    add_value(g, &a, ir_cast(g, place, windows_place(kernel)));
+    Node *holds = beats(g, kind, r->state.at[0], r->other.at[0]),
+         *loses = beats(g, kind, r->other.at[0], r->state.at[0]);
+    Node *is_earlier = ir_binary(g, OP_LT, r->other.at[1], r->state.at[1]);
+    r->join =
+        choose(g, ir_or(g, loses, ir_and(g, ir_not(g, holds), is_earlier)), r->other, r->state);
+    PUSH(g->arena, r->finish, ir_cast(g, TYPE_I64, r->state.at[1]));
+    step_by_joining(g, &a);
+    if (folding.in_order)
+        r->step = choose(g, beats(g, kind, r->values.at[0], r->state.at[0]), r->values, r->state);
+    total_like_part(g, &a);
+    return a;
+}
+
+// The same recipe on new variables, with those of one type held in another.
+static Recipe restated(Graph *g, const Recipe *given, Type from, Type to) {
+    Recipe r = {.values = given->values};
+    Nodes leaves = nodes_concat(g, given->state, given->other), reads = {0};
+    for (int i = 0; i < given->state.count; i++) {
+        Node *init = given->init.at[i];
+        add_state(g, &r, given->state.at[i]->label,
+                  init->type == from ? ir_cast(g, to, init) : init);
+    }
+    Nodes fresh = nodes_concat(g, r.state, r.other);
+    for (int i = 0; i < leaves.count; i++)
+        PUSH(g->arena, reads, ir_cast(g, leaves.at[i]->type, fresh.at[i]));
+    r.step = ir_substitute(g, given->step, leaves, reads);
+    r.join = ir_substitute(g, given->join, leaves, reads);
+    r.finish = ir_substitute(g, given->finish, leaves, reads);
+    for (int i = 0; i < r.step.count; i++)
+        r.step.at[i] = ir_cast(g, r.state.at[i]->type, r.step.at[i]);
+    for (int i = 0; i < r.join.count; i++)
+        r.join.at[i] = ir_cast(g, r.state.at[i]->type, r.join.at[i]);
+    return r;
+}
+
+static Node *in_f64(Rewriter *rewriter, Node *node) {
+    Graph *g = rewriter->graph;
+    if (node->type != TYPE_F32) return NULL;
+    if (ir_is_const(node)) return ir_constant(g, TYPE_F64, node->value);
+    if (node->op == OP_VARIABLE) return ir_variable(g, TYPE_F64, node->label, 0);
+    Node pattern = *node;
+    pattern.type = TYPE_F64;
+    return ir_rebuild(g, &pattern, rewrite_all(rewriter, ir_args(node)).at);
+}
+
+static Accumulator recipe_of(Graph *g, Node *fold, Folding folding) {
+    const Recipe *given = fold->fold->recipe;
+    Accumulator a = {.values = ir_args(fold), .part = restated(g, given, TYPE_BOOL, TYPE_U8)};
+    a.single = ir_substitute(g, a.part.step, a.part.state, a.part.init);
+    total_like_part(g, &a);
+    if (!given->widens || folding.one_part) return a;
+
+    Rewriter widen = rewriter_new(g, in_f64, NULL);
+    Nodes *lists[] = {&a.total.state, &a.total.other, &a.total.init, &a.total.join,
+                      &a.total.finish};
+    for (int i = 0; i < COUNT_OF(lists); i++) *lists[i] = rewrite_all(&widen, *lists[i]);
+    EACH (node, a.part.finish) *node = ir_cast(g, TYPE_F64, *node);
+    EACH (node, a.total.finish) *node = ir_cast(g, fold->type, *node);
+    return a;
+}
+
+Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Folding folding) {
+    Graph *g = kernel->graph;
+    switch (fold->fold->kind) {
+    case FOLD_SUM: return sum_of(ranges, fold, folding);
+    case FOLD_PROD: return monoid_of(g, fold, OP_MUL, ir_number(g, fold->type, 1)->value);
+    case FOLD_MAX: return monoid_of(g, fold, OP_MAX, type_lowest(fold->type));
+    case FOLD_MIN: return monoid_of(g, fold, OP_MIN, type_highest(fold->type));
+    case FOLD_ARGMAX:
+    case FOLD_ARGMIN: return arg_of(kernel, ranges, fold, folding);
+    default: return recipe_of(g, fold, folding);
+    }
+}
+
+bool folds_can_join(const Kernel *kernel) {
+    Nodes all = ir_reach(kernel->graph, kernel_roots(kernel));
+    EACH (node, all)
+        if ((*node)->op == OP_FOLD && (*node)->fold->recipe && !(*node)->fold->recipe->join.count)
+            return false;
+    return true;
+}
+
+bool folds_round(const Kernel *kernel) {
+    Nodes all = ir_reach(kernel->graph, kernel_roots(kernel));
+    EACH (node, all) {
+        const Fold *fold = (*node)->op == OP_FOLD ? (*node)->fold : NULL;
+        if (fold && type_is_float((*node)->type) &&
+            (fold->kind == FOLD_SUM || (fold->recipe && fold->recipe->widens)))
+            return true;
+    }
+    return false;
+}

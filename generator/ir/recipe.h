@@ -1,0 +1,29 @@
+// The recipes of the simple folds. A fold is run in two levels: a `part` takes a limited number
+// of elements in its fastest form, and a `total` joins any number of parts without losing accuracy.
+#ifndef FOLDC_IR_RECIPE_H
+#define FOLDC_IR_RECIPE_H
+
+#include "ir/range.h"
+
+typedef struct {
+    Nodes values; // what part.values stand for
+    Nodes single; // the part's state after one element, of part.values
+    Recipe part;  // its finish gives a total's state
+    Recipe total; // has no step
+} Accumulator;
+
+typedef struct {
+    int64_t part_size; // the most elements that one part takes, in all of its lanes together
+    bool one_part;     // the whole window is one part
+    bool in_order;     // each lane meets elements in the order that argmax numbers them
+} Folding;
+
+// For an OP_FOLD node that lower_folds has left, but a count. No state is a bool.
+Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Folding folding);
+
+// Whether all of the kernel's folds may be split and joined.
+bool folds_can_join(const Kernel *kernel);
+// Whether one of them rounds more, the longer its chain of steps.
+bool folds_round(const Kernel *kernel);
+
+#endif

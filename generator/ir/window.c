@@ -1,0 +1,59 @@
+// The clipped forms below sit behind OP_INSIDE tests, so that they vanish in a kernel's interior.
+#include "ir/window.h"
+
+#include "ir/rewrite.h"
+
+Node *window_position(Graph *g, const Window *window, Node *tap) {
+    return ix_add(g, window->start, ix_mul(g, tap, window->step));
+}
+
+Node *window_holds(Graph *g, const Window *window, Node *position) {
+    if (!window->low) return ir_bool(g, true);
+    return ir_inside(g, ix_sub(g, position, window->low), ix_sub(g, window->high, window->low));
+}
+
+// How many elements lie before a position.
+static Node *elements_before(Graph *g, const Window *window, Node *position) {
+    Node *distance = ix_max(g, ix_sub(g, position, window->start), ix(g, 0));
+    return ix_min(g, ix_ceil_div(g, distance, window->step), window->count);
+}
+
+Node *window_first(Graph *g, const Window *window) {
+    if (!window->low) return ix(g, 0);
+    return ir_select(g, window_holds(g, window, window->start), ix(g, 0),
+                     elements_before(g, window, window->low));
+}
+
+Node *window_length(Graph *g, const Window *window) {
+    if (!window->low) return window->count;
+    Node *last = window_position(g, window, ix_plus(g, window->count, -1));
+    Node *end = ir_select(g, window_holds(g, window, last), window->count,
+                          elements_before(g, window, window->high));
+    return ir_binary(g, OP_SUB, end, window_first(g, window));
+}
+
+Node *windows_count(const Kernel *kernel) {
+    Graph *g = kernel->graph;
+    Node *count = ix(g, 1);
+    EACH (window, kernel->windows) count = ir_binary(g, OP_MUL, count, window_length(g, window));
+    return count;
+}
+
+Node *windows_place(const Kernel *kernel) {
+    Graph *g = kernel->graph;
+    Node *place = ix(g, 0);
+    EACH (window, kernel->windows)
+        place = ix_add(g, ix_mul(g, place, window->dim->size), ir_index(g, window->at));
+    return place;
+}
+
+Node *windows_first_place(const Kernel *kernel) {
+    Graph *g = kernel->graph;
+    Node *place = ix(g, 0);
+    EACH (window, kernel->windows) {
+        Node *position = ir_binary(g, OP_ADD, window->start,
+                                   ir_binary(g, OP_MUL, window_first(g, window), window->step));
+        place = ir_binary(g, OP_ADD, ir_binary(g, OP_MUL, place, window->dim->size), position);
+    }
+    return ir_select(g, ix_at_least(g, windows_count(kernel), 1), place, ix(g, -1));
+}

@@ -1,0 +1,24 @@
+// Folds as plain expressions, for tiers in which one lane or thread folds a whole, small window.
+#ifndef FOLDC_PLAN_UNROLL_H
+#define FOLDC_PLAN_UNROLL_H
+
+#include "ir/range.h"
+
+// The most elements along any window, and along all of them, that keep a sum's bound in this form.
+enum { MAX_CHAIN = 250 };
+
+// Replaces each fold that lower_folds has left. Windows of known size are written out, from the
+// innermost, while that makes at most `budget` copies of the element; the others become OP_LOOPs.
+// Nothing is clipped: elements that do not count are left out by selects on OP_INSIDE.
+Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget);
+
+// The condition under which the windows are short enough for this form. False for uneven windows
+// whose lengths are not bounded.
+Node *unroll_condition(const Kernel *kernel);
+
+// The parts of an OP_LOOP.
+Nodes loop_variables(const Node *loop);
+Nodes loop_firsts(const Node *loop);
+Nodes loop_nexts(const Node *loop);
+
+#endif
