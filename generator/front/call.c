@@ -1,0 +1,208 @@
+// Calls: math functions, the functions of any type, index and center, and the built-in folds.
+#include "front/call.h"
+
+#include "ir/fold.h"
+
+static Node *build_op(Graph *g, Op op, Node **a) {
+    int arity = op_info(op)->arity;
+    if (op == OP_ABS && type_is_float(a[0]->type)) op = OP_FABS;
+    if (arity == 3) return ir_ternary(g, op, a[0], a[1], a[2]);
+    return arity == 2 ? ir_binary(g, op, a[0], a[1]) : ir_unary(g, op, a[0]);
+}
+
+static Node *build_clamp(Graph *g, Op op, Node **a) {
+    return ir_binary(g, op, ir_binary(g, OP_MAX, a[0], a[1]), a[2]);
+}
+
+static Node *build_is_nan(Graph *g, Op op, Node **a) {
+    return ir_binary(g, op, a[0], a[0]);
+}
+
+static Node *build_against_infinity(Graph *g, Op op, Node **a) {
+    Node *infinity = ir_constant(g, a[0]->type, type_highest(a[0]->type));
+    return ir_binary(g, op, ir_unary(g, OP_FABS, a[0]), infinity);
+}
+
+// Those that are not in the table of ops.
+static const Function functions[] = {
+    {"isnan", 1, true, false, OP_NE, build_is_nan},
+    {"isinf", 1, true, false, OP_EQ, build_against_infinity},
+    {"isfinite", 1, true, false, OP_LT, build_against_infinity},
+    {"abs", 1, false, false, OP_ABS, build_op},
+    {"maximum", 2, false, false, OP_MAX, build_op},
+    {"minimum", 2, false, false, OP_MIN, build_op},
+    {"clamp", 3, false, false, OP_MIN, build_clamp},
+};
+
+enum { FUNCTION_COUNT = COUNT_OF(functions) + OP_COUNT - OP_FIRST_MATH };
+
+static Function function_at(int i) {
+    if (i < COUNT_OF(functions)) return functions[i];
+    Op op = (Op)(OP_FIRST_MATH + i - COUNT_OF(functions));
+    return (Function){op_info(op)->name, op_info(op)->arity, true, false, op, build_op};
+}
+
+bool function_find(const char *name, Function *function) {
+    for (int i = 0; i < FUNCTION_COUNT; i++) {
+        *function = function_at(i);
+        if (!text_starts(name, function->name)) continue;
+        const char *suffix = name + strlen(function->name);
+        function->single = function->floating && text_equal(suffix, "f");
+        if (!*suffix || function->single) return true;
+    }
+    return false;
+}
+
+bool call_has_arguments(Lowering *l, const Expr *call, int wanted) {
+    if (call->args.count == wanted) return true;
+    const char *name = call->name->text, *hint = "";
+    if (call->args.count == 2 && (text_equal(name, "max") || text_equal(name, "min")))
+        hint =
+            text_format(l->arena, "; it is a fold, and for two values there is %simum(a, b)", name);
+    return report_error(&l->report, call->at, "'%s' takes %d argument%s, not %d%s", name, wanted,
+                        wanted == 1 ? "" : "s", call->args.count, hint);
+}
+
+// A constant integer is treated as a floating literal would be.
+static void make_floating(Lowering *l, Term *term, bool single) {
+    if (!single && type_is_float(term->node->type)) return;
+    term->weak = !single && !term->needs.uses;
+    term->node = ir_cast(l->g,
+                         single       ? TYPE_F32
+                         : term->weak ? TYPE_F64
+                                      : l->frame->real,
+                         term->node);
+}
+
+static Term call_function(Lowering *l, const Expr *call, const Function *function) {
+    Term terms[3];
+    Node *args[3];
+    int count = function->arity;
+    if (!call_has_arguments(l, call, count) || !lower_all(l, call->args.at, count, terms))
+        return FAILED;
+    for (int i = 0; i < count && function->floating; i++)
+        make_floating(l, &terms[i], function->single);
+    Type type = terms_common_type(l, terms, count);
+    for (int i = 0; i < count; i++) args[i] = ir_cast(l->g, type, terms[i].node);
+    Term result = term_result(l, function->build(l->g, function->op, args), terms, count);
+    if (result.needs.uses && function->floating) result.needs.uses |= USES_NON_INTEGER;
+    return result;
+}
+
+static Term call_index(Lowering *l, const Expr *call) {
+    if (!call_has_arguments(l, call, 1)) return FAILED;
+    const Expr *arg = call->args.at[0];
+    if (arg->kind != EXPR_NAME) return FAIL(l, arg->at, "index() takes the name of a dim");
+    const Dim *dim = scope_dim(l, (Word){arg->name, arg->at});
+    if (!dim) return FAILED;
+    return (Term){.node = ir_index(l->g, dim),
+                  .needs = {.uses = USES_POSITION, .dims = dim_bit(dim)}};
+}
+
+static Term call_center(Lowering *l, const Expr *call) {
+    if (l->kernel->kind == KERNEL_REDUCE || !l->kernel->windows.count)
+        return FAIL(l, call->at, "center() needs a window");
+    Term term = FAILED;
+    if (!call_has_arguments(l, call, 1) || !lower_all(l, call->args.at, 1, &term)) return FAILED;
+    DimSet stray = term.needs.dims & axes_folded_only(l);
+    if (stray)
+        return FAIL(l, call->at, "center() has no position along '%s', which the output lacks",
+                    l->kernel->dims.at[__builtin_ctzll(stray)]->name);
+    Nodes from = {0}, to = {0};
+    EACH (window, l->kernel->windows) {
+        if (window->out != window->dim) continue;
+        Axis *axis = axis_of(l, window->dim);
+        if (!axis->center) axis->center = ir_variable(l->g, TYPE_I64, NULL, dim_bit(window->dim));
+        PUSH(l->arena, from, ir_index(l->g, window->dim));
+        PUSH(l->arena, to, axis->center);
+    }
+    term.node = move_indices(l, term.node, from, to);
+    if (term.needs.uses) term.needs.uses |= USES_CENTER;
+    term.needs.reach = reach_centered(l, term.needs.reach);
+    return term;
+}
+
+bool fold_is_possible(Lowering *l, const Expr *call) {
+    const char *fault = NULL;
+    if (!l->frame->has_windows)
+        fault = "and may stand only in a let or an output, not in a declaration or an option";
+    else if (!l->kernel->windows.count)
+        fault = l->kernel->kind == KERNEL_REDUCE ? "so the kernel needs 'over'"
+                                                 : "so the kernel needs a window";
+    return !fault ||
+           report_error(&l->report, call->at, "'%s' is a fold, %s", call->name->text, fault);
+}
+
+Node *fold_element(Lowering *l, Node *value) {
+    Nodes from = {0}, to = {0};
+    EACH (window, l->kernel->windows) {
+        if (window->at == window->dim) continue;
+        Node *index = ir_index(l->g, window->dim), *center = axis_of(l, window->dim)->center;
+        PUSH(l->arena, from, index);
+        PUSH(l->arena, to, ir_index(l->g, window->at));
+        if (!center) continue;
+        PUSH(l->arena, from, center);
+        PUSH(l->arena, to, index);
+    }
+    return move_indices(l, value, from, to);
+}
+
+Needs fold_needs(Lowering *l, Needs element) {
+    Needs needs = {(element.uses & ~USES_CENTER) | USES_FOLD, element.dims,
+                   reach_folded(l, element.reach)};
+    EACH (window, l->kernel->windows) {
+        needs.dims &= ~(dim_bit(window->dim) | dim_bit(window->tap));
+        if (window->out) needs.dims |= dim_bit(window->out);
+    }
+    return needs;
+}
+
+// An element's position in the input has a meaning only if it lies there.
+static bool has_positions(Lowering *l, const Expr *call) {
+    EACH (window, l->kernel->windows) {
+        Boundary mode = axis_of(l, window->dim)->edge.mode;
+        if (window->out && mode != BOUNDARY_SKIP && mode != BOUNDARY_INTERIOR)
+            return report_error(&l->report, call->at,
+                                "'%s' needs the boundary skip or interior, but '%s' has %s",
+                                call->name->text, window->dim->name, boundary_name(mode));
+    }
+    return true;
+}
+
+static Term call_fold(Lowering *l, const Expr *call, FoldKind kind) {
+    Term term = FAILED;
+    int count = kind != FOLD_COUNT;
+    if (!call_has_arguments(l, call, count) || !fold_is_possible(l, call) ||
+        !lower_all(l, call->args.at, count, &term))
+        return FAILED;
+    if ((kind == FOLD_ARGMAX || kind == FOLD_ARGMIN) && !has_positions(l, call)) return FAILED;
+    if (term.weak) term.node = ir_cast(l->g, l->frame->real, term.node);
+    Node *element = term.node ? fold_element(l, term.node) : NULL;
+    return (Term){.node = fold_call(l->kernel, kind, element, l->frame->real),
+                  .is_fold = true,
+                  .needs = fold_needs(l, term.needs)};
+}
+
+static Term refuse_unknown(Lowering *l, const Expr *call) {
+    const char *name = call->name->text;
+    if (call->name->is_type || (call->name->symbol && call->name->symbol->kind == SYMBOL_TYPE))
+        return FAIL(l, call->at, "'%s' is a type; a cast is written (%s)x", name, name);
+    Strings names = {0};
+    for (FoldKind kind = 0; kind < FOLD_USER; kind++) PUSH(l->arena, names, fold_name(kind));
+    for (int i = 0; i < FUNCTION_COUNT; i++) PUSH(l->arena, names, function_at(i).name);
+    PUSH(l->arena, names, "index");
+    PUSH(l->arena, names, "center");
+    return FAIL(l, call->at, "unknown function '%s'%s", name,
+                diag_suggestion(l->arena, name, names));
+}
+
+Term lower_call(Lowering *l, const Expr *call) {
+    const char *name = call->name->text;
+    Function function;
+    if (function_find(name, &function)) return call_function(l, call, &function);
+    for (FoldKind kind = 0; kind < FOLD_USER; kind++)
+        if (text_equal(name, fold_name(kind))) return call_fold(l, call, kind);
+    if (text_equal(name, "index")) return call_index(l, call);
+    if (text_equal(name, "center")) return call_center(l, call);
+    return refuse_unknown(l, call);
+}

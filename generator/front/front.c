@@ -1,0 +1,170 @@
+// The front end from top to bottom: check the encoding, parse, and lower each item of the file.
+#include "front/lower.h"
+
+static void add_settings(Lowering *l, const Statement *s) {
+    EACH (setting, s->settings) PUSH(l->arena, l->kernel->settings, *setting);
+}
+
+static void declare_c(Lowering *l, const Statement *s) {
+    report_error(&l->report, s->at, "c { } is not supported");
+}
+
+static void (*const declarers[STATEMENT_COUNT])(Lowering *, const Statement *) = {
+    [STATEMENT_CONST] = declare_const,   [STATEMENT_TABLE] = declare_table,
+    [STATEMENT_TYPE] = declare_type,     [STATEMENT_C] = declare_c,
+    [STATEMENT_IN] = declare_tensor,     [STATEMENT_OUT] = declare_tensor,
+    [STATEMENT_PARAM] = declare_param,   [STATEMENT_OVER] = declare_over,
+    [STATEMENT_WINDOW] = declare_window, [STATEMENT_BOUNDARY] = declare_boundary,
+    [STATEMENT_LET] = declare_let,       [STATEMENT_ASSIGN] = declare_assignment,
+    [STATEMENT_SCHEDULE] = add_settings,
+};
+
+// Each relies on those before it, so none runs after an error.
+static void (*const rounds[])(Lowering *) = {settle_axes, check_output_dims, settle_arguments,
+                                             place_windows};
+
+static void use_frame(Lowering *l, Frame *frame) {
+    l->frame = frame;
+    l->kernel = frame->kernel;
+    l->g = frame->kernel->graph;
+}
+
+static void open_frame(Lowering *l, Kernel kernel) {
+    kernel.graph = NEW(l->arena, (Graph){.arena = l->arena});
+    Frame frame = {NEW(l->arena, kernel), TYPE_F32, .outer_symbols = l->symbols.count};
+    use_frame(l, NEW(l->arena, frame));
+}
+
+static void close_frame(Lowering *l) {
+    for (int i = l->frame->outer_symbols; i < l->symbols.count; i++) {
+        const Symbol *symbol = l->symbols.at[i];
+        Definition *definition = symbol->word.name->definition;
+        if (definition && symbol->kind != SYMBOL_TENSOR && symbol->kind != SYMBOL_LET)
+            definition->used = true;
+    }
+    scope_leave(l);
+}
+
+// A kernel that is not wanted is only declared, so that -D may name what is in it.
+static Kernel *lower_kernel(Lowering *l, const Statement *s, bool wanted) {
+    Frame *file = l->frame;
+    int errors = l->report.errors;
+    open_frame(l, (Kernel){.name = s->word.name->text, .at = s->word.at, .kind = s->kernel_kind});
+    Kernel *kernel = l->kernel;
+    EACH (inner, s->body)
+        if (!l->report.stopped) declarers[(*inner)->kind](l, *inner);
+    for (int i = 0; i < COUNT_OF(rounds) && wanted && l->report.errors == errors; i++) rounds[i](l);
+    if (l->frame->has_windows && l->report.errors == errors && !l->report.stopped)
+        lower_outputs(l, s->body);
+    close_frame(l);
+    use_frame(l, file);
+    return kernel;
+}
+
+static bool name_kernel(Lowering *l, Word word, Strings *names) {
+    EACH (name, *names)
+        if (*name == word.name->text)
+            return report_error(&l->report, word.at, "there is already a kernel '%s'", *name);
+    PUSH(l->arena, *names, word.name->text);
+    return names->count <= MAX_KERNELS ||
+           report_limit(&l->report, word.at, "too many kernels", MAX_KERNELS);
+}
+
+static void lower_file(Lowering *l, const Source *source, Statements items, Spec *spec) {
+    const char *only = l->options->kernel;
+    Strings names = {0};
+    open_frame(l, (Kernel){0});
+    EACH (item, items) {
+        const Statement *s = *item;
+        if (l->report.stopped) break;
+        if (s->kind != STATEMENT_KERNEL) {
+            declarers[s->kind](l, s);
+        } else if (name_kernel(l, s->word, &names)) {
+            bool wanted = !only || text_equal(only, s->word.name->text);
+            Kernel *kernel = lower_kernel(l, s, wanted);
+            if (wanted) PUSH(l->arena, spec->kernels, kernel);
+        }
+    }
+    close_frame(l);
+    if (!names.count)
+        report_error(&l->report, (Position){source, 0}, "the spec has no reduce, stencil or pool");
+    else if (!spec->kernels.count)
+        report_error(&l->report, NOWHERE, "%s has no kernel '%s', only %s", source->name, only,
+                     text_join(l->arena, names, ", "));
+}
+
+// The last definition of a name wins.
+static bool bind_definitions(Lowering *l) {
+    EACH (text, l->options->definitions) {
+        size_t length = strcspn(*text, "=");
+        if (!length || !(*text)[length]) {
+            diag_fail(l->report.diag, EXIT_USAGE, NOWHERE, "-D takes NAME=VALUE, not '%s'", *text);
+            return false;
+        }
+        Name *name = name_intern(&l->names, *text, length);
+        name->definition =
+            NEW(l->arena, (Definition){.name = name->text, .value = *text + length + 1});
+    }
+    return true;
+}
+
+static void list_definable(Lowering *l, Statements statements, Strings *names) {
+    EACH (each, statements) {
+        const Statement *s = *each;
+        if (s->kind == STATEMENT_KERNEL) list_definable(l, s->body, names);
+        if (s->kind == STATEMENT_CONST || s->kind == STATEMENT_TYPE || s->kind == STATEMENT_PARAM)
+            PUSH(l->arena, *names, s->word.name->text);
+        if (s->kind == STATEMENT_IN || s->kind == STATEMENT_OUT)
+            EACH (dim, s->bindings) PUSH(l->arena, *names, dim->word.name->text);
+    }
+}
+
+static void check_definitions(Lowering *l, const Source *source, Statements items) {
+    EACH (text, l->options->definitions) {
+        const Definition *definition =
+            name_intern(&l->names, *text, strcspn(*text, "="))->definition;
+        if (definition->used) continue;
+        Strings names = {0};
+        list_definable(l, items, &names);
+        report_error(&l->report, NOWHERE, "-D %s: %s has no const, type, dim or param '%s'%s",
+                     *text, source->name, definition->name,
+                     diag_suggestion(l->arena, definition->name, names));
+    }
+}
+
+// Returns the source without its byte order mark, or null if it is not text that can be read.
+static const Source *check_text(Report *report, const Source *source) {
+    const char *text = source->text, *fault = NULL;
+    size_t length = strlen(text);
+    if (text_starts(text, "\xFF\xFE") || text_starts(text, "\xFE\xFF") ||
+        (length < 2 && length < source->length))
+        fault = "is UTF-16 or UTF-32; save it as UTF-8";
+    else if (length < source->length)
+        fault = "holds a NUL byte, so it is not text";
+    if (source->length > MAX_SPEC_BYTES)
+        fault =
+            text_format(report->arena, "is too large; the limit is %d MiB", MAX_SPEC_BYTES >> 20);
+    if (fault) {
+        Source *blank = NEW(report->arena, (Source){source->name, "", 0});
+        report_error(report, (Position){blank, 0}, "the file %s", fault);
+        return NULL;
+    }
+    size_t mark = text_starts(text, "\uFEFF") ? 3 : 0;
+    return NEW(report->arena, (Source){source->name, text + mark, length - mark});
+}
+
+bool front_read(Arena *arena, Diag *diag, const Source *source, const FrontOptions *options,
+                Spec *spec) {
+    Lowering l = {{arena, diag, .errors = 0}, arena, {.arena = arena}, .options = options};
+    *spec = (Spec){0};
+    if (!bind_definitions(&l) || !(source = check_text(&l.report, source))) return false;
+    Statements items = parse_file(&l.report, &l.names, source);
+    if (!l.report.errors) lower_file(&l, source, items, spec);
+    if (!l.report.errors) check_definitions(&l, source, items);
+    return !l.report.errors;
+}
+
+const char *front_libclang(Arena *arena) {
+    (void)arena;
+    return NULL;
+}

@@ -1,0 +1,212 @@
+// Lowering: the AST becomes IR. A file is lowered from top to bottom, and each kernel in three
+// rounds: its declarations, the geometry of its windows, and then its lets and outputs.
+//
+//     scope.c      names            term.c      types and conversions    read.c    reads and taps
+//     declare.c    declarations     lower.c     operators                reach.c   `interior`
+//     axes.c       over, window,    call.c      functions and folds      output.c  outputs
+//                  boundary         window.c    geometry
+#ifndef FOLDC_FRONT_LOWER_H
+#define FOLDC_FRONT_LOWER_H
+
+#include "front/ast.h"
+#include "front/caps.h"
+#include "front/front.h"
+#include "ir/rewrite.h"
+
+typedef enum {
+    USES_SIZE = 1,
+    USES_PARAM = 2,
+    USES_POSITION = 4, // index(), or center()
+    USES_TENSOR = 8,
+    USES_FOLD = 16,
+    USES_CENTER = 32,      // that no fold encloses yet
+    USES_NON_INTEGER = 64, // a floating value that is not constant, or a bool param
+    USES_ARITHMETIC = 128, // on something that is not constant
+} Uses;
+
+typedef struct Reach Reach;
+
+// What an expression depends on as it is written. Its node may have been simplified, or been made
+// a constant by -D, and neither may change what a spec means.
+typedef struct {
+    unsigned uses; // none, for a constant
+    DimSet dims;
+    const Reach *reach; // null if it reads nothing that can move
+} Needs;
+
+// A lowered expression. After an error it has no node, and whatever uses it stays silent.
+typedef struct {
+    Node *node;
+    bool weak;    // see Number
+    bool is_fold; // the very result of one
+    Needs needs;
+} Term;
+
+#define FAILED ((Term){0})
+// Reports an error, and is a failed term.
+#define FAIL(l, ...) (report_error(&(l)->report, __VA_ARGS__), FAILED)
+
+typedef struct Definition {
+    const char *name, *value;
+    bool used;
+} Definition;
+
+typedef enum {
+    SYMBOL_CONST,
+    SYMBOL_TYPE,
+    SYMBOL_DIM,
+    SYMBOL_TENSOR,
+    SYMBOL_PARAM,
+    SYMBOL_LET,
+    SYMBOL_BROKEN, // its declaration had an error
+} SymbolKind;
+
+typedef struct Symbol Symbol;
+struct Symbol {
+    SymbolKind kind;
+    Word word;
+    size_t from;         // the offset from which it may be used
+    const Kernel *owner; // of the dims and nodes in it
+    Symbol *outer;       // the file's symbol, of which this is the kernel's copy
+    union {
+        Number number;
+        Type type;
+        Dim *dim;
+        Tensor *tensor;
+        Param *param;
+    };
+    // Of a let or an output.
+    const Statement *definition;
+    bool lowered;
+    Term term;
+};
+
+typedef struct {
+    Boundary mode;
+    const Statement *statement; // null for a default
+} Edge;
+
+// What the kernel's statements say of one dim.
+typedef struct {
+    Symbol *symbol;
+    Edge edge;
+    Term fill;                 // of the boundary `constant`
+    const Statement *window;   // the window on it
+    const Statement *sized_by; // the window that gives it its size
+    bool is_taps;
+    bool stays_inside; // its window never leaves the input
+    Node *center;      // stands for its index under center(), until a fold encloses that
+} Axis;
+
+// The kernel that is being lowered. Outside any, one stands in to hold the file's tables.
+typedef struct {
+    Kernel *kernel;
+    Type real;
+    Axis axes[MAX_DIMS];
+    Edge edge; // for the dims that have none of their own
+    const Statement *over;
+    Dims moving;      // the `over` dims, then the other windowed ones
+    bool has_windows; // with their geometry, so that folds can be made
+    int outer_symbols;
+} Frame;
+
+typedef struct {
+    Report report;
+    Arena *arena;
+    Names names;
+    const FrontOptions *options;
+    LIST(Symbol *) symbols; // in scope
+    Frame *frame;
+    Kernel *kernel; // the frame's
+    Graph *g;       // the kernel's
+    int work, depth;
+} Lowering;
+
+static inline Axis *axis_of(const Lowering *l, const Dim *dim) {
+    return &l->frame->axes[dim->id];
+}
+
+// scope.c. Those that return a pointer return null once they have reported an error.
+Symbol *scope_declare(Lowering *l, Word word, SymbolKind kind, size_t from);
+// Null, and no error, if nothing of that name has been declared so far.
+Symbol *scope_peek(Lowering *l, Name *name);
+Symbol *scope_find(Lowering *l, Word word);
+Dim *scope_dim(Lowering *l, Word word);
+Dim *scope_dim_or_new(Lowering *l, Word word);
+Dim *scope_new_dim(Lowering *l, Position at, const char *name, DimKind kind);
+bool scope_type(Lowering *l, Word word, Type *type);
+const char *symbol_noun(const Symbol *symbol);
+// Forgets the symbols of the current frame.
+void scope_leave(Lowering *l);
+
+// declare.c
+void declare_const(Lowering *l, const Statement *s);
+void declare_type(Lowering *l, const Statement *s);
+void declare_table(Lowering *l, const Statement *s);
+void declare_tensor(Lowering *l, const Statement *s);
+void declare_param(Lowering *l, const Statement *s);
+// Applies -D to dims and params, and adds the checks on the sizes that a call passes.
+void settle_arguments(Lowering *l);
+// Adds a check; if it is certain to fail, reports that now and returns false.
+bool refuse_when(Lowering *l, Position at, Node *fails, Status status, const char *message);
+
+// axes.c
+void declare_over(Lowering *l, const Statement *s);
+void declare_window(Lowering *l, const Statement *s);
+void declare_boundary(Lowering *l, const Statement *s);
+void settle_axes(Lowering *l);
+const Binding *window_option(const Statement *s, const char *name);
+// The dims that only a fold gives a position: those before an arrow, and taps.
+DimSet axes_folded_only(const Lowering *l);
+
+// window.c
+void place_windows(Lowering *l);
+
+// term.c
+Term term_constant(Lowering *l, Number number);
+Needs needs_join(Lowering *l, Needs a, Needs b);
+// The result of an operation on the terms. It is weak if they allowed it to be.
+Term term_result(Lowering *l, Node *node, const Term *terms, int count);
+// C's usual arithmetic conversions, with the rule for weak constants.
+Type terms_common_type(const Lowering *l, const Term *terms, int count);
+Type type_promoted(Type type);
+// As a cast does: to f16 and bf16 it rounds, and gives an f32.
+Node *convert(Graph *g, Type type, Node *value);
+// An integer as an i64, which saturates.
+Node *to_position(Graph *g, Node *value);
+// Replaces indices outside folds.
+Node *move_indices(Lowering *l, Node *value, Nodes from, Nodes to);
+
+// lower.c
+Term lower(Lowering *l, const Expr *expr);
+// Lowers each; false if any failed.
+bool lower_all(Lowering *l, Expr *const *exprs, int count, Term *terms);
+Term lower_symbol(Lowering *l, Symbol *symbol, Position at);
+// `what` names the expression in errors: "a const".
+bool lower_constant(Lowering *l, const Expr *expr, const char *what, Number *number);
+Term lower_integer(Lowering *l, const Expr *expr, const char *what);
+
+// call.c
+Term lower_call(Lowering *l, const Expr *call);
+
+// read.c. `positions` has an entry for each dim, null for the current position; or is null.
+Term read_tensor(Lowering *l, Tensor *tensor, const Term *positions);
+Term lower_subscript(Lowering *l, const Expr *expr);
+
+// reach.c
+const Reach *reach_here(Lowering *l, DimSet dims);
+const Reach *reach_join(Lowering *l, const Reach *a, const Reach *b);
+// Reports reads that would lie too far away.
+const Reach *reach_tapped(Lowering *l, Position at, const Reach *reach, const int64_t *offsets);
+const Reach *reach_centered(Lowering *l, const Reach *reach);
+const Reach *reach_folded(Lowering *l, const Reach *reach);
+// Whether every read lies inside the dims whose boundary is `interior`.
+Node *reach_is_inside(Lowering *l, const Reach *reach);
+
+// output.c
+void declare_let(Lowering *l, const Statement *s);
+void declare_assignment(Lowering *l, const Statement *s);
+void check_output_dims(Lowering *l);
+void lower_outputs(Lowering *l, Statements body);
+
+#endif

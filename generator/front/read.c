@@ -1,0 +1,157 @@
+// Reads of tensors, with their boundaries; indexed reads; and taps.
+#include "front/lower.h"
+
+// Whether a read at the current position can come to lie outside, once a tap or a fold moves it.
+static bool may_leave(const Lowering *l, const Dim *dim) {
+    const Axis *axis = axis_of(l, dim);
+    if (!axis->edge.mode) return false;
+    bool takes_taps = axis->edge.mode != BOUNDARY_SKIP && dims_find(l->kernel->over, dim) >= 0;
+    return takes_taps || (axis->window && !axis->stays_inside);
+}
+
+// What the boundaries put in place of the load. Later dims wrap the earlier, and so win corners.
+static Node *fill_outside(Lowering *l, const Tensor *tensor, DimSet bounded, Node *value) {
+    Graph *g = l->g;
+    EACH (dim, l->frame->moving) {
+        const Axis *axis = axis_of(l, *dim);
+        // Only a window with `from` has elements where the input is empty.
+        if (bounded & dim_bit(*dim) && boundary_maps(axis->edge.mode) && axis->window &&
+            window_option(axis->window, "from"))
+            value =
+                ir_select(g, ix_at_least(g, (*dim)->size, 1), value, ir_number(g, value->type, 0));
+    }
+    EACH (dim, l->frame->moving) {
+        Node *fill = axis_of(l, *dim)->fill.node;
+        if (bounded & dim_bit(*dim) && fill)
+            value = ir_select(g, ir_inside(g, ir_index(g, *dim), (*dim)->size), value,
+                              convert(g, tensor->type, fill));
+    }
+    return value;
+}
+
+Term read_tensor(Lowering *l, Tensor *tensor, const Term *positions) {
+    Graph *g = l->g;
+    Node *at[MAX_RANK], *inside = ir_bool(g, true);
+    Needs needs = {0};
+    DimSet here = 0, bounded = 0;
+    for (int i = 0; i < tensor->dims.count; i++) {
+        const Dim *dim = tensor->dims.at[i];
+        if (positions && positions[i].node) {
+            Node *position = ir_cast(g, TYPE_I64, positions[i].node);
+            inside = ir_and(g, inside, ir_inside(g, position, dim->size));
+            at[i] = ir_bound(g, BOUNDARY_CONSTANT, position, dim->size);
+            needs = needs_join(l, needs, positions[i].needs);
+            tensor->roams = true;
+            continue;
+        }
+        at[i] = ir_index(g, dim);
+        here |= dim_bit(dim);
+        if (!may_leave(l, dim)) continue;
+        at[i] = ir_bound(g, axis_of(l, dim)->edge.mode, at[i], dim->size);
+        bounded |= dim_bit(dim);
+    }
+    Node *value = convert(g, tensor->type, ir_load(g, tensor, at));
+    value = ir_select(g, inside, value, ir_number(g, value->type, 0));
+    bool is_constant = tensor->kind == TENSOR_TABLE && !here && !needs.uses;
+    Needs own = {is_constant ? 0 : USES_TENSOR, here, reach_here(l, bounded)};
+    return (Term){.node = fill_outside(l, tensor, bounded, value),
+                  .needs = needs_join(l, needs, own)};
+}
+
+// x[cols: t]
+static Term lower_indexed(Lowering *l, const Expr *expr, const Symbol *symbol) {
+    const char *name = symbol->word.name->text;
+    if (symbol->kind != SYMBOL_TENSOR || symbol->tensor->kind == TENSOR_OUT)
+        return FAIL(l, expr->at, "'%s' is %s; only an input or a table can be indexed", name,
+                    symbol_noun(symbol));
+    Term *positions = NEW_ARRAY(l->arena, Term, symbol->tensor->dims.count);
+    for (int i = 1; i < expr->args.count; i++) {
+        const Expr *arg = expr->args.at[i];
+        if (!arg->dim)
+            return FAIL(l, arg->at, "each position needs its dim, as in %s[dim: t]", name);
+        const Dim *dim = scope_dim(l, *arg->dim);
+        if (!dim) return FAILED;
+        int axis = dims_find(symbol->tensor->dims, dim);
+        if (axis < 0) return FAIL(l, arg->dim->at, "'%s' has no dim '%s'", name, dim->name);
+        if (positions[axis].node) return FAIL(l, arg->dim->at, "'%s' is indexed twice", dim->name);
+        positions[axis] = lower_integer(l, arg, "a position");
+        if (!positions[axis].node) return FAILED;
+    }
+    return read_tensor(l, symbol->tensor, positions);
+}
+
+static bool lower_offset(Lowering *l, const Expr *expr, const Dim *dim, int64_t *offset) {
+    Term term = lower_integer(l, expr, "a tap's offset");
+    if (!term.node) return false;
+    if (term.needs.uses)
+        return report_error(&l->report, expr->at,
+                            "a tap's offset must be constant; for any position, write [%s: t]",
+                            dim->name);
+    *offset = to_position(l->g, term.node)->value.i;
+    if (*offset < -MAX_TAP_DISTANCE || *offset > MAX_TAP_DISTANCE)
+        return report_limit(&l->report, expr->at, "this tap reaches too far", MAX_TAP_DISTANCE);
+    Boundary mode = axis_of(l, dim)->edge.mode;
+    if (*offset && mode == BOUNDARY_NONE)
+        return report_error(
+            &l->report, expr->at,
+            "this tap moves along '%s', which needs a boundary, such as 'boundary clamp;'",
+            dim->name);
+    if (*offset && mode == BOUNDARY_SKIP)
+        return report_error(
+            &l->report, expr->at,
+            "this tap moves along '%s', so its boundary cannot be skip, which has no value",
+            dim->name);
+    return true;
+}
+
+static Node *shift(Lowering *l, Term term, const int64_t *offsets) {
+    Nodes from = {0}, to = {0};
+    for (int i = 0; i < l->kernel->over.count; i++) {
+        const Dim *dim = l->kernel->over.at[i];
+        Node *indices[] = {ir_index(l->g, dim), axis_of(l, dim)->center};
+        for (int k = 0; k < 2 && indices[k]; k++) {
+            PUSH(l->arena, from, indices[k]);
+            PUSH(l->arena, to, ix_plus(l->g, indices[k], offsets[i]));
+        }
+    }
+    Node *moved = move_indices(l, term.node, from, to);
+    bool is_stage = (term.needs.uses & (USES_ARITHMETIC | USES_CENTER)) == USES_ARITHMETIC;
+    return is_stage && moved->reads ? kernel_tap(l->kernel, term.node, offsets) : moved;
+}
+
+// u[-1, 0]
+static Term lower_tap(Lowering *l, const Expr *expr, Symbol *symbol) {
+    const char *name = symbol->word.name->text;
+    Dims over = l->kernel->over;
+    if (symbol->kind != SYMBOL_LET &&
+        (symbol->kind != SYMBOL_TENSOR || symbol->tensor->kind == TENSOR_OUT))
+        return FAIL(l, expr->at, "'%s' is %s; a tap is on an input, a table or a let", name,
+                    symbol_noun(symbol));
+    if (l->kernel->kind != KERNEL_STENCIL)
+        return FAIL(l, expr->at, "only a stencil has taps; to read at a position, write %s[dim: t]",
+                    name);
+    if (expr->args.count - 1 != over.count)
+        return FAIL(l, expr->at, "a tap needs one offset for each 'over' dim: %d, not %d",
+                    over.count, expr->args.count - 1);
+    int64_t offsets[MAX_RANK];
+    for (int i = 0; i < over.count; i++)
+        if (!lower_offset(l, expr->args.at[i + 1], over.at[i], &offsets[i])) return FAILED;
+    Term term = FAILED;
+    if (!lower_all(l, expr->args.at, 1, &term)) return FAILED;
+    if (term.needs.uses & USES_FOLD)
+        return FAIL(l, expr->at, "'%s' holds a fold, so it takes no tap", name);
+    term.node = shift(l, term, offsets);
+    term.needs.reach = reach_tapped(l, expr->at, term.needs.reach, offsets);
+    return term;
+}
+
+Term lower_subscript(Lowering *l, const Expr *expr) {
+    const Expr *base = expr->args.at[0];
+    if (base->kind != EXPR_NAME)
+        return FAIL(l, expr->args.at[1]->at, "brackets follow a name; give this one with 'let'");
+    Symbol *symbol = scope_find(l, (Word){base->name, base->at});
+    if (!symbol) return FAILED;
+    EACH (arg, expr->args)
+        if ((*arg)->dim) return lower_indexed(l, expr, symbol);
+    return lower_tap(l, expr, symbol);
+}

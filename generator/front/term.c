@@ -1,0 +1,66 @@
+// The types of terms, and conversions between them.
+#include "front/lower.h"
+
+Term term_constant(Lowering *l, Number number) {
+    return (Term){.node = ir_constant(l->g, number.type, number.value), .weak = number.weak};
+}
+
+Needs needs_join(Lowering *l, Needs a, Needs b) {
+    return (Needs){a.uses | b.uses, a.dims | b.dims, reach_join(l, a.reach, b.reach)};
+}
+
+Term term_result(Lowering *l, Node *node, const Term *terms, int count) {
+    Term result = {.node = node, .weak = type_is_float(node->type)};
+    for (const Term *term = terms; term < terms + count; term++) {
+        result.needs = needs_join(l, result.needs, term->needs);
+        result.weak &= term->weak || !type_is_float(term->node->type);
+    }
+    if (!result.needs.uses) return result;
+    result.weak = false;
+    result.needs.uses |= USES_ARITHMETIC;
+    return result;
+}
+
+Type type_promoted(Type type) {
+    return type < TYPE_I32 ? TYPE_I32 : type;
+}
+
+// Among the promoted types, C's choice is the later in the list of types.
+Type terms_common_type(const Lowering *l, const Term *terms, int count) {
+    Type type = TYPE_I32;
+    bool has_weak = false, constant = true;
+    for (const Term *term = terms; term < terms + count; term++) {
+        if (!term->weak) type = MAX(type, term->node->type);
+        has_weak |= term->weak;
+        constant &= !term->needs.uses;
+    }
+    if (!has_weak || type_is_float(type)) return type;
+    return constant ? TYPE_F64 : l->frame->real;
+}
+
+Node *convert(Graph *g, Type type, Node *value) {
+    value = ir_cast(g, type, value);
+    return type_is_half(type) ? ir_cast(g, TYPE_F32, value) : value;
+}
+
+Node *to_position(Graph *g, Node *value) {
+    if (value->type == TYPE_U64)
+        value = ir_binary(g, OP_MIN, value, ir_constant(g, TYPE_U64, (Value){.u = INT64_MAX}));
+    return ir_cast(g, TYPE_I64, value);
+}
+
+// An inner fold runs over the same window wherever it stands, so it does not move.
+static Node *keep_unmoved(Rewriter *rewriter, Node *node) {
+    return node->op != OP_FOLD && node->dims & *(const DimSet *)rewriter->context ? NULL : node;
+}
+
+Node *move_indices(Lowering *l, Node *value, Nodes from, Nodes to) {
+    Arena scratch = {0};
+    DimSet moved = nodes_dims(from);
+    Rewriter rewriter = {l->g, keep_unmoved, &moved, {.arena = &scratch}};
+    for (int i = 0; i < from.count; i++) map_put(&rewriter.done, from.at[i], to.at[i]);
+    value = rewrite(&rewriter, value);
+    l->work += rewriter.done.count;
+    arena_free(&scratch);
+    return value;
+}
