@@ -11,6 +11,7 @@ typedef struct {
     int warp_size;
     int shared_bytes; // per block, at most
     int has_clusters;
+    int has_pools; // memory can be allocated in stream order
 } GpuFacts;
 
 // `target` is "cuda" or "hip". Fails past the last device, and for 0 where there is none.

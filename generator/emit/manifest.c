@@ -1,0 +1,151 @@
+// The manifest: all that the runtime knows of a module. Each line is one of these, and dims,
+// arguments and values are numbered from 0 in the order of their lines.
+//
+//   manifest VERSION
+//   kernel NAME SYMBOL ARCH WARP_SIZE
+//   dim NAME free|fixed|derived SIZE        -1 where it is not known
+//   in|out NAME TYPE STRIDED DIM...
+//   param NAME TYPE [DEFAULT_BITS]
+//   alias OUTPUT INPUT                      the two may be one buffer
+//   let TYPE OPERATION OPERAND...           a value, of those before it; or a leaf: const BITS,
+//                                           size DIM, param ARGUMENT or stride ARGUMENT AXIS
+//   derive DIM VALUE
+//   check VALUE STATUS MESSAGE              the call is refused unless the value is 0
+//   variant WHEN ALIGNMENT WORKSPACE        on a GPU; its launches follow
+//   launch FUNCTION BLOCKS X Y Z SHARED_BYTES CLUSTER
+#include "emit/emit.h"
+#include "ir/rewrite.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+enum { MANIFEST_VERSION = 1 };
+
+typedef struct {
+    const Kernel *kernel;
+    Text text;
+    Dims dims;       // all but the hidden ones
+    NodeMap numbers; // of the values written so far
+    int value_count;
+} Writer;
+
+static int argument_number(const Kernel *kernel, const void *tensor_or_param) {
+    int i = 0;
+    while (kernel->arguments.at[i].tensor != tensor_or_param &&
+           kernel->arguments.at[i].param != tensor_or_param)
+        i++;
+    return i;
+}
+
+static int value(Writer *w, const Node *node);
+
+static const char *operation(Writer *w, const Node *node) {
+    Arena *arena = w->text.arena;
+    switch (node->op) {
+    case OP_CONST:
+        return text_format(arena, "const %" PRIu64, value_to_bits(node->value, node->type));
+    case OP_SIZE: return text_format(arena, "size %d", dims_find(w->dims, node->dim));
+    case OP_PARAM: return text_format(arena, "param %d", argument_number(w->kernel, node->param));
+    case OP_STRIDE:
+        return text_format(arena, "stride %d %d", argument_number(w->kernel, node->tensor),
+                           node->slot);
+    default: break;
+    }
+    assert(op_is_arithmetic(node->op) || node->op == OP_INSIDE);
+    Text text = {.arena = arena};
+    text_add(&text, op_info(node->op)->name);
+    for (int i = 0; i < node->count; i++) {
+        assert(node->op == OP_BITCAST || !type_is_float(node->args[i]->type));
+        text_addf(&text, " %d", value(w, node->args[i]));
+    }
+    return text_string(&text);
+}
+
+// Writes the lines that compute a node, unless that is done, and returns its number.
+static int value(Writer *w, const Node *node) {
+    if (node->op == OP_SIZE && node->dim->kind == DIM_DERIVED) return value(w, node->dim->formula);
+    const int *known = map_get(&w->numbers, node);
+    if (known) return *known;
+    const char *computed = operation(w, node);
+    text_addf(&w->text, "let %s %s\n", type_name(node->type), computed);
+    map_put(&w->numbers, node, NEW(w->text.arena, w->value_count));
+    return w->value_count++;
+}
+
+static void write_dims(Writer *w) {
+    static const char *const kinds[] = {
+        [DIM_FREE] = "free", [DIM_FIXED] = "fixed", [DIM_DERIVED] = "derived"};
+    EACH (each, w->kernel->dims) {
+        const Dim *dim = *each;
+        if (dim->kind == DIM_HIDDEN) continue;
+        PUSH(w->text.arena, w->dims, dim);
+        text_addf(&w->text, "dim %s %s %" PRId64 "\n", dim->name, kinds[dim->kind],
+                  ir_is_const(dim->size) ? dim->size->value.i : -1);
+    }
+}
+
+static void write_argument(Writer *w, Argument argument) {
+    const Tensor *tensor = argument.tensor;
+    const Param *param = argument.param;
+    if (tensor) {
+        text_addf(&w->text, "%s %s %s %d", tensor->kind == TENSOR_OUT ? "out" : "in", tensor->name,
+                  type_name(tensor->type), tensor->strided);
+        EACH (dim, tensor->dims) text_addf(&w->text, " %d", dims_find(w->dims, *dim));
+    } else {
+        text_addf(&w->text, "param %s %s", param->name, type_name(param->type));
+        if (param->has_default || param->fixed)
+            text_addf(&w->text, " %" PRIu64, value_to_bits(param->default_value, param->type));
+    }
+    text_add(&w->text, "\n");
+}
+
+static void write_aliases(Writer *w) {
+    const Kernel *kernel = w->kernel;
+    EACH (output, kernel->outputs)
+        EACH (input, kernel->arguments)
+            if (input->tensor && tensor_may_replace(output->tensor, input->tensor))
+                text_addf(&w->text, "alias %d %d\n", argument_number(kernel, output->tensor),
+                          argument_number(kernel, input->tensor));
+}
+
+// Operands are computed first, since that writes lines of its own.
+static void write_formulas(Writer *w) {
+    EACH (check, w->kernel->checks) {
+        int fails = value(w, check->fails);
+        text_addf(&w->text, "check %d %d %s\n", fails, check->status, check->message);
+    }
+    EACH (dim, w->dims) {
+        if ((*dim)->kind != DIM_DERIVED) continue;
+        int size = value(w, (*dim)->formula);
+        text_addf(&w->text, "derive %d %d\n", dims_find(w->dims, *dim), size);
+    }
+}
+
+static void write_variant(Writer *w, const Variant *variant) {
+    int when = value(w, variant->when);
+    int workspace = value(w, variant->workspace ? variant->workspace : ix(w->kernel->graph, 0));
+    text_addf(&w->text, "variant %d %d %d\n", when, variant->alignment, workspace);
+    EACH (launch, variant->launches) {
+        int blocks = value(w, launch->blocks);
+        text_addf(&w->text, "launch %s %d %d %d %d %d %d\n", launch->function, blocks,
+                  launch->block[0], launch->block[1], launch->block[2], launch->shared_bytes,
+                  launch->cluster);
+    }
+}
+
+const char *emit_manifest(Arena *arena, const Unit *unit) {
+    const Plan *plan = unit->plans.at[0];
+    const Arch *arch = plan->arch;
+    bool is_gpu = arch->target != TARGET_C;
+    Writer w = {.kernel = unit->kernel, .text = {.arena = arena}, .numbers = {.arena = arena}};
+    text_addf(&w.text, "manifest %d\nkernel %s %s%s%s %s %d\n", MANIFEST_VERSION, w.kernel->name,
+              unit->name, is_gpu ? "_" : "", is_gpu ? target_name(arch->target) : "", arch->name,
+              arch->warp_size);
+    write_dims(&w);
+    EACH (argument, w.kernel->arguments) write_argument(&w, *argument);
+    write_aliases(&w);
+    write_formulas(&w);
+    if (is_gpu)
+        EACH (variant, plan->variants) write_variant(&w, variant);
+    return text_string(&w.text);
+}

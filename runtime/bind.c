@@ -1,0 +1,282 @@
+// From a caller's named values to a packet, with a message for whatever does not fit the kernel.
+#include "kernel.h"
+
+#include <inttypes.h>
+
+#define SIZE_LIMIT (INT64_C(1) << 59) // the generated code's own
+#define REFUSE(...) FAIL(FOLDC_EARGUMENT, __VA_ARGS__)
+
+// The call, and what has told each size so far.
+typedef struct {
+    Call *call;
+    const Manifest *m;
+    const char *told_by[DIM_LIMIT];
+    bool given[ARGUMENT_LIMIT];
+} Binder;
+
+static bool is_tensor(const Formal *formal) {
+    return formal->facts.role != FOLDC_PARAM;
+}
+
+static int tell_size(Binder *b, int id, int64_t size, const char *teller) {
+    const Extent *extent = &b->m->extents[id];
+    if (size < 0)
+        return FAIL(FOLDC_ESIZE, "'%s' gives '%s' the negative size %" PRId64, teller, extent->name,
+                    size);
+    if (b->told_by[id] && b->call->sizes[id] != size)
+        return REFUSE("'%s' is %" PRId64 " by '%s', but %" PRId64 " by '%s'", extent->name,
+                      b->call->sizes[id], b->told_by[id], size, teller);
+    b->told_by[id] = teller;
+    b->call->sizes[id] = size;
+    return FOLDC_OK;
+}
+
+static int refuse_type(const Formal *formal, DLDataType type) {
+    static const char *const kinds[] = {"i", "u", "f", "handle", "bf", "complex", "bool"};
+    if (type.lanes != 1)
+        return REFUSE("'%s' has %d lanes per element, not 1", formal->facts.name, type.lanes);
+    return REFUSE("'%s' has the type %s%d, but the kernel takes %s", formal->facts.name,
+                  type.code < LENGTH_OF(kinds) ? kinds[type.code] : "unknown", type.bits,
+                  formal->type->name);
+}
+
+static int bind_tensor(Binder *b, int index, const DLTensor *tensor) {
+    const Formal *formal = &b->m->formals[index];
+    const foldc_argument *facts = &formal->facts;
+    if (!tensor) return REFUSE("the DLTensor of '%s' is null", facts->name);
+    DLDataType type = tensor->dtype;
+    bool is_older_bool = facts->type_code == DL_BOOL && type.code == kDLUInt;
+    if ((type.code != facts->type_code && !is_older_bool) || type.bits != facts->type_bits ||
+        type.lanes != 1)
+        return refuse_type(formal, type);
+    if (tensor->ndim != facts->rank)
+        return REFUSE("'%s' has rank %d, but the kernel takes rank %d", facts->name, tensor->ndim,
+                      facts->rank);
+    if (facts->rank && !tensor->shape) return REFUSE("'%s' has no shape", facts->name);
+    for (int axis = 0; axis < facts->rank; axis++)
+        TRY(tell_size(b, formal->extents[axis], tensor->shape[axis], facts->name));
+    b->call->tensors[index] = tensor;
+    return FOLDC_OK;
+}
+
+static bool holds(const Scalar *type, const foldc_value *value) {
+    uint64_t bits = (uint64_t)value->integer;
+    bool is_signed = type->code == kDLInt;
+    uint64_t highest = type->code == DL_BOOL ? 1 : UINT64_MAX >> (64 - type->bits + is_signed);
+    if (value->kind == FOLDC_INTEGER && value->integer < 0) return is_signed && ~bits <= highest;
+    return bits <= highest;
+}
+
+static int bind_param(Binder *b, const Formal *formal, const foldc_value *value) {
+    const Scalar *type = formal->type;
+    uint64_t bits = (uint64_t)value->integer;
+    if (type->fraction_bits)
+        bits = rt_round(value->kind == FOLDC_REAL      ? value->real
+                        : value->kind == FOLDC_INTEGER ? (double)value->integer
+                                                       : (double)bits,
+                        type);
+    else if (value->kind == FOLDC_REAL)
+        return REFUSE("'%s' is %s, and takes an integer", value->name, type->name);
+    else if (!holds(type, value))
+        return REFUSE("'%s' is %s, which cannot hold the value given", value->name, type->name);
+    rt_store(b->call->packet + formal->offset, type, bits);
+    return FOLDC_OK;
+}
+
+static int bind_named(Binder *b, const foldc_value *value) {
+    const Manifest *m = b->m;
+    for (int i = 0; i < m->formal_count; i++) {
+        const Formal *formal = &m->formals[i];
+        if (!rt_equal(value->name, formal->facts.name)) continue;
+        if (b->given[i]) return REFUSE("'%s' is given twice", value->name);
+        b->given[i] = true;
+        if (is_tensor(formal) != (value->kind == FOLDC_TENSOR))
+            return REFUSE("'%s' takes a %s", value->name, is_tensor(formal) ? "tensor" : "number");
+        return is_tensor(formal) ? bind_tensor(b, i, value->pointer) : bind_param(b, formal, value);
+    }
+    for (int id = 0; id < m->extent_count; id++) {
+        if (!rt_equal(value->name, m->extents[id].name)) continue;
+        if (value->kind == FOLDC_TENSOR || value->kind == FOLDC_REAL)
+            return REFUSE("'%s' is a dim, and takes an integer", value->name);
+        return tell_size(b, id, value->integer, m->extents[id].name);
+    }
+    return REFUSE("'%s' has no tensor, param or dim named '%s'", m->name, value->name);
+}
+
+static int bind_value(Binder *b, const foldc_value *value) {
+    if (value->kind < FOLDC_TENSOR || value->kind > FOLDC_WORKSPACE)
+        return REFUSE("libfoldc %s knows no value of kind %d", foldc_version(), value->kind);
+    if (value->kind == FOLDC_STREAM)
+        b->call->stream = (void *)value->pointer;
+    else if (value->kind == FOLDC_WORKSPACE)
+        b->call->workspace = value;
+    else
+        return value->name ? bind_named(b, value) : REFUSE("a value has no name");
+    return FOLDC_OK;
+}
+
+static void put(Call *call, int offset, int64_t word) {
+    memcpy(call->packet + offset, &word, sizeof word);
+}
+
+// Sizes never depend on a floating param, so only a launch misses one.
+static int fill_params(Binder *b, bool is_launch) {
+    for (int i = 0; i < b->m->formal_count; i++) {
+        const Formal *formal = &b->m->formals[i];
+        if (b->given[i]) continue;
+        if (formal->facts.has_default)
+            rt_store(b->call->packet + formal->offset, formal->type, formal->default_bits);
+        else if (is_launch || (!is_tensor(formal) && !formal->type->fraction_bits))
+            return REFUSE("no value is given for '%s'", formal->facts.name);
+    }
+    return FOLDC_OK;
+}
+
+static int fill_free_sizes(Binder *b) {
+    for (int id = 0; id < b->m->extent_count; id++) {
+        const Extent *extent = &b->m->extents[id];
+        if (!b->told_by[id]) b->call->sizes[id] = extent->known;
+        if (extent->kind != EXTENT_FREE) continue;
+        if (b->call->sizes[id] < 0) return REFUSE("nothing gives the size of '%s'", extent->name);
+        put(b->call, extent->offset, b->call->sizes[id]);
+    }
+    return FOLDC_OK;
+}
+
+// A tensor without strides is dense. Sizes that overflow here are refused afterwards.
+static void fill_strides(Call *call, const Formal *formal, const DLTensor *tensor) {
+    uint64_t dense = 1;
+    for (int axis = formal->facts.rank - 1; axis >= 0; axis--) {
+        put(call, formal->offset + (int)sizeof(int64_t) * (1 + axis),
+            tensor && tensor->strides ? tensor->strides[axis] : (int64_t)dense);
+        dense *= (uint64_t)call->sizes[formal->extents[axis]];
+    }
+}
+
+static void evaluate(Call *call) {
+    const Manifest *m = &call->kernel->manifest;
+    for (int i = 0; i < m->formal_count; i++)
+        if (m->formals[i].facts.strided) fill_strides(call, &m->formals[i], call->tensors[i]);
+    rt_evaluate(m->steps, m->step_count, call->packet, call->values);
+}
+
+static int settle_other_sizes(Binder *b) {
+    for (int id = 0; id < b->m->extent_count; id++) {
+        const Extent *extent = &b->m->extents[id];
+        if (extent->kind == EXTENT_FREE) continue;
+        bool is_derived = extent->kind == EXTENT_DERIVED;
+        int64_t size = is_derived ? (int64_t)b->call->values[extent->value] : extent->known;
+        if (b->told_by[id] && b->call->sizes[id] != size)
+            return REFUSE("'%s' is %" PRId64 " by '%s', but the %s makes it %" PRId64, extent->name,
+                          b->call->sizes[id], b->told_by[id], is_derived ? "window" : "spec", size);
+        b->call->sizes[id] = size;
+        if (is_derived) put(b->call, extent->offset, size);
+    }
+    return FOLDC_OK;
+}
+
+static int check_volume(const Call *call, const Formal *formal) {
+    int64_t product = 1;
+    for (int axis = 0; axis < formal->facts.rank; axis++) {
+        int64_t size = call->sizes[formal->extents[axis]];
+        if (size < 0 || __builtin_mul_overflow(product, size ? size : 1, &product) ||
+            product >= SIZE_LIMIT)
+            return FAIL(FOLDC_ESIZE, "'%s' has too many elements", formal->facts.name);
+    }
+    return FOLDC_OK;
+}
+
+int64_t rt_elements(const Call *call, const Formal *formal) {
+    int64_t product = 1;
+    for (int axis = 0; axis < formal->facts.rank; axis++)
+        product *= call->sizes[formal->extents[axis]];
+    return product;
+}
+
+// Pinned and managed memory is within reach of the host and of every GPU of its vendor.
+static bool is_within_reach(DLDevice place, int type, int id) {
+    switch ((int)place.device_type) {
+    case kDLCUDAHost:
+    case kDLCUDAManaged: return type != kDLROCM;
+    case kDLROCMHost: return type != kDLCUDA;
+    default: return (int)place.device_type == type && (type == kDLCPU || place.device_id == id);
+    }
+}
+
+static const char *device_name(int type) {
+    return type == kDLCPU ? "cpu" : type == kDLCUDA ? "cuda" : type == kDLROCM ? "hip" : "other";
+}
+
+// The stride along a dim of size 1 is never used, and producers put anything there.
+static int check_dense(const Formal *formal, const DLTensor *tensor) {
+    int64_t dense = 1;
+    for (int axis = tensor->ndim - 1; axis >= 0; dense *= tensor->shape[axis--])
+        if (tensor->shape[axis] > 1 && tensor->strides[axis] != dense)
+            return REFUSE("'%s' has the stride %" PRId64 " along '%s', not %" PRId64
+                          "; pass a dense row-major tensor, or declare it `strided`",
+                          formal->facts.name, tensor->strides[axis], formal->dims[axis], dense);
+    return FOLDC_OK;
+}
+
+static int fill_address(Call *call, const Formal *formal, const DLTensor *tensor) {
+    const char *name = formal->facts.name;
+    int type = foldc_device_type(call->kernel), id = foldc_device_id(call->kernel);
+    if (!is_within_reach(tensor->device, type, id))
+        return REFUSE("'%s' is on the device %s:%d, but the kernel is on %s:%d", name,
+                      device_name((int)tensor->device.device_type), tensor->device.device_id,
+                      device_name(type), id);
+    uint64_t address = (uintptr_t)tensor->data + tensor->byte_offset;
+    put(call, formal->offset, (int64_t)address);
+    if (!rt_elements(call, formal)) return FOLDC_OK;
+    if (!tensor->data) return FAIL(FOLDC_ENULL, "'%s' is not empty, but its data is null", name);
+    if (address & (uint64_t)(formal->type->bits / 8 - 1))
+        return REFUSE("'%s' is not aligned to its elements' %d bytes", name,
+                      formal->type->bits / 8);
+    return tensor->strides && !formal->facts.strided ? check_dense(formal, tensor) : FOLDC_OK;
+}
+
+static bool may_overlap(const Call *call, int output, int other) {
+    const Manifest *m = &call->kernel->manifest;
+    const Formal *a = &m->formals[output], *b = &m->formals[other];
+    if (!is_tensor(b) || a->facts.strided || b->facts.strided) return true;
+    uint64_t a_start = (uintptr_t)rt_address(call, a), b_start = (uintptr_t)rt_address(call, b);
+    uint64_t a_bytes = (uint64_t)rt_elements(call, a) * (uint64_t)(a->type->bits / 8);
+    uint64_t b_bytes = (uint64_t)rt_elements(call, b) * (uint64_t)(b->type->bits / 8);
+    if (!a_bytes || !b_bytes || (b_start - a_start >= a_bytes && a_start - b_start >= b_bytes))
+        return true;
+    for (int i = 0; i < m->alias_count; i++)
+        if (m->aliases[i].output == output && m->aliases[i].input == other)
+            return a_start == b_start;
+    return false;
+}
+
+static int check_memory(Call *call) {
+    const Manifest *m = &call->kernel->manifest;
+    for (int i = 0; i < m->formal_count; i++)
+        if (call->tensors[i]) TRY(fill_address(call, &m->formals[i], call->tensors[i]));
+    for (int output = 0; output < m->formal_count; output++) {
+        if (m->formals[output].facts.role != FOLDC_OUTPUT) continue;
+        for (int other = 0; other < m->formal_count; other++)
+            if (other != output && !may_overlap(call, output, other))
+                return FAIL(FOLDC_EOVERLAP, "the output '%s' overlaps '%s'",
+                            m->formals[output].facts.name, m->formals[other].facts.name);
+    }
+    return FOLDC_OK;
+}
+
+int rt_bind(Call *call, const foldc_value *values, size_t count, bool is_launch) {
+    const Manifest *m = &call->kernel->manifest;
+    Binder b = {.call = call, .m = m};
+    memset(call->packet, 0, (size_t)m->workspace_offset + sizeof(void *));
+    for (int i = 0; i < m->formal_count; i++) call->tensors[i] = NULL;
+    if (count && !values) return REFUSE("the values are null");
+    for (size_t i = 0; i < count; i++) TRY(bind_value(&b, &values[i]));
+    TRY(fill_params(&b, is_launch));
+    TRY(fill_free_sizes(&b));
+    evaluate(call);
+    for (const Guard *guard = m->guards; guard < m->guards + m->guard_count; guard++)
+        if (call->values[guard->fails]) return FAIL(guard->status, "%s", guard->message);
+    TRY(settle_other_sizes(&b));
+    for (int i = 0; i < m->formal_count; i++) TRY(check_volume(call, &m->formals[i]));
+    return is_launch ? check_memory(call) : FOLDC_OK;
+}

@@ -1,0 +1,197 @@
+// NVIDIA's driver API and NVRTC, from CUDA 11.2 on.
+#include "gpu.h"
+
+#include <dlpack/dlpack.h>
+
+// From <cuda.h>.
+enum {
+    DEVICE_WARP_SIZE = 10,
+    DEVICE_MAJOR = 75,
+    DEVICE_MINOR = 76,
+    DEVICE_SHARED_OPTIN = 97,
+    DEVICE_POOLS = 115,
+    DEVICE_CLUSTERS = 120,
+    FUNCTION_DYNAMIC_SHARED = 8,
+    FUNCTION_LARGE_CLUSTERS = 14,
+};
+enum { PORTABLE_CLUSTER = 8, MAX_DEVICES = 256, INVALID_DEVICE = 101 };
+
+// A CUdevice is taken to be its ordinal, as CUDA's own runtime takes it.
+static struct {
+    int (*version)(int *version);
+    int (*error_string)(int result, const char **text);
+    int (*name)(char *name, int room, int device);
+    int (*attribute)(int *value, int attribute, int device);
+    int (*retain_primary)(void **context, int device);
+    int (*current)(void **context);
+    int (*current_device)(int *device);
+    int (*context_id)(void *context, unsigned long long *id); // since 12.0
+    int (*push)(void *context);
+    int (*pop)(void **context);
+    int (*set_attribute)(void *entry, int attribute, int value);
+
+    int (*arch_count)(int *count);
+    int (*archs)(int *numbers);
+} cu;
+
+static const char *explain(int result) {
+    const char *text = NULL;
+    return !cu.error_string(result, &text) && text ? text : "unknown error";
+}
+
+// It is never released: that could destroy it, and making it again takes a good part of a second.
+static int primary_context(int id, void **context) {
+    static _Atomic(void *) retained[MAX_DEVICES];
+    if (id >= MAX_DEVICES) return INVALID_DEVICE;
+    *context = retained[id];
+    if (*context) return 0;
+    TRY(cu.retain_primary(context, id));
+    retained[id] = *context;
+    return 0;
+}
+
+static int select_context(int id, Device *device) {
+    TRY(cu.current(&device->context));
+    if (device->context) TRY(cu.current_device(&device->id));
+    if (!device->context || (id != CURRENT_DEVICE && id != device->id)) {
+        device->id = id == CURRENT_DEVICE ? 0 : id;
+        TRY(primary_context(device->id, &device->context));
+    }
+    // A new context may lie where a destroyed one did.
+    unsigned long long identity = (uintptr_t)device->context;
+    if (cu.context_id) TRY(cu.context_id(device->context, &identity));
+    device->identity = identity;
+    return 0;
+}
+
+static int describe(int id, GpuFacts *facts) {
+    int major, minor;
+    TRY(cu.name(facts->name, sizeof facts->name, id));
+    TRY(cu.attribute(&major, DEVICE_MAJOR, id));
+    TRY(cu.attribute(&minor, DEVICE_MINOR, id));
+    TRY(cu.attribute(&facts->warp_size, DEVICE_WARP_SIZE, id));
+    TRY(cu.attribute(&facts->shared_bytes, DEVICE_SHARED_OPTIN, id));
+    // An older driver knows neither attribute, and has neither feature.
+    if (cu.attribute(&facts->has_clusters, DEVICE_CLUSTERS, id)) facts->has_clusters = 0;
+    if (cu.attribute(&facts->has_pools, DEVICE_POOLS, id)) facts->has_pools = 0;
+    snprintf(facts->arch, sizeof facts->arch, "sm_%d%d", major, minor);
+    return 0;
+}
+
+static int enter(const Device *device, int *pushed) {
+    void *current;
+    TRY(cu.current(&current));
+    *pushed = current != device->context;
+    return *pushed ? cu.push(device->context) : 0;
+}
+
+static void leave(const Device *device, int pushed) {
+    void *popped = device->context;
+    if (pushed) cu.pop(&popped);
+}
+
+// The default limit of 48 KiB counts static shared memory too, so any dynamic amount is declared.
+static int prepare(void *entry, const foldc_jit_function *function) {
+    if (function->shared_bytes)
+        TRY(cu.set_attribute(entry, FUNCTION_DYNAMIC_SHARED, function->shared_bytes));
+    if (function->cluster <= PORTABLE_CLUSTER) return 0;
+    return cu.set_attribute(entry, FUNCTION_LARGE_CLUSTERS, 1);
+}
+
+static Rtc nvrtc;
+
+// A driver cannot load the cubins of a later major release.
+static int open_nvrtc(void) {
+    int version = 0;
+    char soname[32];
+    if (rt_cuda.library.handle) cu.version(&version);
+    snprintf(soname, sizeof soname, "libnvrtc.so.%d%s", version / 1000,
+             version < 12000 ? ".2" : "");
+    return rt_library_open(&nvrtc.library, version ? soname : NULL);
+}
+
+static int check_arch(const char *arch) {
+    int numbers[256], count = 0;
+    if (cu.arch_count(&count) || count > LENGTH_OF(numbers) || cu.archs(numbers)) count = 0;
+    for (int i = 0; i < count; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "sm_%d", numbers[i]);
+        if (rt_equal(name, arch)) return FOLDC_OK;
+    }
+    return FAIL(FOLDC_EMISSING, "this NVRTC does not know %s; set FOLDC_NVRTC to one that does",
+                arch);
+}
+
+static const Symbol nvrtc_symbols[] = {
+    {"nvrtcCreateProgram", &nvrtc.create, false},
+    {"nvrtcCompileProgram", &nvrtc.compile, false},
+    {"nvrtcGetProgramLogSize", &nvrtc.log_size, false},
+    {"nvrtcGetProgramLog", &nvrtc.log, false},
+    {"nvrtcGetCUBINSize", &nvrtc.code_size, false},
+    {"nvrtcGetCUBIN", &nvrtc.code, false},
+    {"nvrtcDestroyProgram", &nvrtc.destroy, false},
+    {"nvrtcGetErrorString", &nvrtc.explain, false},
+    {"nvrtcGetNumSupportedArchs", &cu.arch_count, false},
+    {"nvrtcGetSupportedArchs", &cu.archs, false},
+    {0},
+};
+
+static Rtc nvrtc = {
+    .compiler = {rt_rtc_find, rt_rtc_stamp, rt_rtc_compile},
+    .library = {.title = "NVRTC",
+                .advice = "install the CUDA toolkit, or set FOLDC_NVRTC to the path of libnvrtc.so",
+                .setting = "FOLDC_NVRTC",
+                .sonames = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"},
+                .home_setting = "CUDA_HOME",
+                .home = "/usr/local/cuda",
+                .folder = "lib64",
+                .symbols = nvrtc_symbols},
+    .open = open_nvrtc,
+    .check_arch = check_arch,
+    .options = {"--std=c++17", "--fmad=false", "--ftz=false"},
+};
+
+static const Symbol driver_symbols[] = {
+    {"cuInit", &rt_cuda.init, false},
+    {"cuDeviceGetCount", &rt_cuda.device_count, false},
+    {"cuModuleLoadData", &rt_cuda.module_load, false},
+    {"cuModuleGetFunction", &rt_cuda.module_function, false},
+    {"cuModuleUnload", &rt_cuda.module_unload, false},
+    {"cuLaunchKernel", &rt_cuda.launch, false},
+    {"cuMemAlloc_v2", &rt_cuda.allocate, false},
+    {"cuMemFree_v2", &rt_cuda.free, false},
+    {"cuMemAllocAsync", &rt_cuda.allocate_async, false},
+    {"cuMemFreeAsync", &rt_cuda.free_async, false},
+    {"cuMemcpy", &rt_cuda.copy, false},
+    {"cuCtxSynchronize", &rt_cuda.synchronize, false},
+    {"cuDriverGetVersion", &cu.version, false},
+    {"cuGetErrorString", &cu.error_string, false},
+    {"cuDeviceGetName", &cu.name, false},
+    {"cuDeviceGetAttribute", &cu.attribute, false},
+    {"cuDevicePrimaryCtxRetain", &cu.retain_primary, false},
+    {"cuCtxGetCurrent", &cu.current, false},
+    {"cuCtxGetDevice", &cu.current_device, false},
+    {"cuCtxGetId", &cu.context_id, true},
+    {"cuCtxPushCurrent_v2", &cu.push, false},
+    {"cuCtxPopCurrent_v2", &cu.pop, false},
+    {"cuFuncSetAttribute", &cu.set_attribute, false},
+    {0},
+};
+
+Driver rt_cuda = {
+    .target = "cuda",
+    .title = "CUDA",
+    .device_type = kDLCUDA,
+    .max_threads = INT64_MAX,
+    .rtc = &nvrtc,
+    .library = {.title = "the CUDA driver (libcuda.so.1)",
+                .advice = "it comes with NVIDIA's driver, and the device sim:sm_90 needs none",
+                .sonames = {"libcuda.so.1"},
+                .symbols = driver_symbols},
+    .explain = explain,
+    .select = select_context,
+    .describe = describe,
+    .enter = enter,
+    .leave = leave,
+    .prepare = prepare,
+};

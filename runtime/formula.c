@@ -1,0 +1,97 @@
+#include "formula.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == sizeof(int64_t),
+               "a packet is laid out for a little-endian 64-bit machine");
+
+const Scalar *rt_scalar(const char *name) {
+    static const Scalar scalars[] = {
+        {"i64", kDLInt, 64, 0},    {"bool", DL_BOOL, 8, 0},    {"i8", kDLInt, 8, 0},
+        {"u8", kDLUInt, 8, 0},     {"i16", kDLInt, 16, 0},     {"u16", kDLUInt, 16, 0},
+        {"i32", kDLInt, 32, 0},    {"u32", kDLUInt, 32, 0},    {"u64", kDLUInt, 64, 0},
+        {"f16", kDLFloat, 16, 10}, {"bf16", kDLBfloat, 16, 7}, {"f32", kDLFloat, 32, 23},
+        {"f64", kDLFloat, 64, 52}};
+    for (int i = 0; i < LENGTH_OF(scalars); i++)
+        if (rt_equal(name, scalars[i].name)) return &scalars[i];
+    return NULL;
+}
+
+uint64_t rt_round(double real, const Scalar *type) {
+    const uint64_t one = 1;
+    uint64_t bits;
+    memcpy(&bits, &real, sizeof bits);
+    if (type->bits == 64) return bits;
+    int fraction = type->fraction_bits, top = (1 << (type->bits - 1 - fraction)) - 1;
+    uint64_t sign = bits >> 63 << (type->bits - 1), infinity = (uint64_t)top << fraction;
+    if (__builtin_isnan(real)) return sign | infinity | one << (fraction - 1);
+    int exponent = (int)(bits >> 52 & 0x7FF) - 1023 + top / 2;
+    int dropped = 52 - fraction + (exponent < 1 ? 1 - exponent : 0);
+    if (dropped > 54) return sign;
+    uint64_t digits = (bits & ((one << 52) - 1)) | one << 52;
+    digits = (digits + (one << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped;
+    // The leading digit, and any carry out of it, add to the exponent.
+    uint64_t magnitude = digits + ((uint64_t)(exponent < 1 ? 0 : exponent - 1) << fraction);
+    return sign | (magnitude < infinity ? magnitude : infinity);
+}
+
+void rt_store(void *member, const Scalar *type, uint64_t bits) {
+    memcpy(member, &bits, (size_t)type->bits / 8);
+}
+
+int rt_opcode(const char *name, Opcode *opcode) {
+    static const struct {
+        const char *name;
+        Opcode opcode;
+        int arity;
+    } operations[] = {
+#define X(opcode, name, arity, value) {#name, DO_##opcode, arity},
+        OPERATIONS(X)
+#undef X
+    };
+    for (int i = 0; i < LENGTH_OF(operations); i++) {
+        if (!rt_equal(name, operations[i].name)) continue;
+        *opcode = operations[i].opcode;
+        return operations[i].arity;
+    }
+    return 0;
+}
+
+static bool is_less(const Scalar *type, uint64_t a, uint64_t b) {
+    return type->code == kDLInt ? (int64_t)a < (int64_t)b : a < b;
+}
+
+static uint64_t shift_right(const Scalar *type, uint64_t a, uint64_t count) {
+    return type->code == kDLInt ? (uint64_t)((int64_t)a >> count) : a >> count;
+}
+
+static uint64_t divide(const Scalar *type, uint64_t a, uint64_t b) {
+    if (b == 0) return 0;
+    if (type->code != kDLInt) return a / b;
+    return (int64_t)b == -1 ? -a : (uint64_t)((int64_t)a / (int64_t)b);
+}
+
+static uint64_t compute(const Step *steps, int index, const char *packet, const uint64_t *values) {
+    const Scalar *type = steps[index].type;
+    const int *operands = steps[index].operands;
+    Opcode opcode = steps[index].opcode;
+    if (opcode == DO_CONST) return steps[index].constant;
+    if (opcode == DO_LOAD || opcode == DO_SIZE) {
+        uint64_t bits; // what lies past a narrow member is wrapped away
+        memcpy(&bits, packet + operands[0], sizeof bits);
+        return bits;
+    }
+    uint64_t a = values[operands[0]], b = values[operands[1]], c = values[operands[2]];
+    switch (opcode) {
+#define X(opcode, name, arity, value) \
+    case DO_##opcode: return value;
+        OPERATIONS(X)
+#undef X
+    default: return 0;
+    }
+}
+
+void rt_evaluate(const Step *steps, int count, const char *packet, uint64_t *values) {
+    for (int i = 0; i < count; i++) {
+        uint64_t unused = 64 - (uint64_t)steps[i].type->bits;
+        values[i] = shift_right(steps[i].type, compute(steps, i, packet, values) << unused, unused);
+    }
+}

@@ -1,0 +1,71 @@
+// The element types, and the straight-line integer program that computes a call's checks, derived
+// sizes and grids. Its arithmetic is the language's, so no input makes it fail.
+#ifndef FOLDC_RUNTIME_FORMULA_H
+#define FOLDC_RUNTIME_FORMULA_H
+
+#include "base.h"
+
+#include <dlpack/dlpack.h>
+
+enum { DL_BOOL = 6 }; // kDLBool, which DLPack has had since 0.8
+
+typedef struct {
+    const char *name;
+    int code, bits;    // as in DLPack
+    int fraction_bits; // 0 for an integer
+} Scalar;
+
+// Null if there is none of that name.
+const Scalar *rt_scalar(const char *name);
+// The bits of the floating value that is nearest, and of two the even one.
+uint64_t rt_round(double real, const Scalar *type);
+void rt_store(void *member, const Scalar *type, uint64_t bits);
+
+// Each row: the opcode, its name in a manifest, its arity, and its value before it wraps.
+#define OPERATIONS(X)                                         \
+    X(CAST, cast, 1, type->code == DL_BOOL ? a != 0 : a)      \
+    X(BITCAST, bitcast, 1, a)                                 \
+    X(SELECT, select, 3, a ? b : c)                           \
+    X(NEG, neg, 1, -a)                                        \
+    X(NOT, not, 1, type->code == DL_BOOL ? !a : ~a)           \
+    X(ABS, abs, 1, is_less(type, a, 0) ? -a : a)              \
+    X(ADD, add, 2, a + b)                                     \
+    X(SUB, sub, 2, a - b)                                     \
+    X(MUL, mul, 2, (a * b))                                   \
+    X(DIV, div, 2, divide(type, a, b))                        \
+    X(MOD, mod, 2, b ? a - divide(type, a, b) * b : 0)        \
+    X(AND, and, 2, (a & b))                                   \
+    X(OR, or, 2, a | b)                                       \
+    X(XOR, xor, 2, a ^ b)                                     \
+    X(SHL, shl, 2, a << (b & (type->bits - 1)))               \
+    X(SHR, shr, 2, shift_right(type, a, b &(type->bits - 1))) \
+    X(MIN, min, 2, is_less(type, a, b) ? a : b)               \
+    X(MAX, max, 2, is_less(type, a, b) ? b : a)               \
+    X(EQ, eq, 2, a == b)                                      \
+    X(NE, ne, 2, a != b)                                      \
+    X(LT, lt, 2, is_less(steps[operands[0]].type, a, b))      \
+    X(LE, le, 2, !is_less(steps[operands[0]].type, b, a))     \
+    X(INSIDE, inside, 2, (int64_t)a >= 0 && (int64_t)a < (int64_t)b)
+
+typedef enum {
+    DO_CONST,
+    DO_LOAD, // these two read the packet at the offset operands[0]
+    DO_SIZE,
+#define X(opcode, ...) DO_##opcode,
+    OPERATIONS(X)
+#undef X
+} Opcode;
+
+typedef struct {
+    Opcode opcode;
+    const Scalar *type; // a floating value is only ever its bits
+    int operands[3];
+    uint64_t constant;
+} Step;
+
+// Returns the operation's arity, or 0 if there is none of that name.
+int rt_opcode(const char *name, Opcode *opcode);
+// Gives each step's value, extended to 64 bits.
+void rt_evaluate(const Step *steps, int count, const char *packet, uint64_t *values);
+
+#endif

@@ -1,0 +1,86 @@
+// What CUDA and HIP have in common, which is most of their drivers' and compilers' functions.
+// cuda.c and hip.c fill these in; the tests compare their declarations with the vendors' headers.
+#ifndef FOLDC_RUNTIME_GPU_H
+#define FOLDC_RUNTIME_GPU_H
+
+#include "device.h"
+#include "library.h"
+
+typedef struct {
+    Compiler compiler;
+    Library library;
+
+    int (*open)(void);
+    // Fails if the library cannot compile for the arch.
+    int (*check_arch)(const char *arch);
+    const char *options[4]; // besides the arch
+
+    int (*create)(void **program, const char *source, const char *name, int header_count,
+                  const char **headers, const char **header_names);
+    int (*compile)(void *program, int count, const char **options);
+    int (*log_size)(void *program, size_t *bytes);
+    int (*log)(void *program, char *text);
+    int (*code_size)(void *program, size_t *bytes);
+    int (*code)(void *program, char *code);
+    int (*destroy)(void **program);
+    const char *(*explain)(int result);
+} Rtc;
+
+// The members of every Rtc's `compiler`.
+int rt_rtc_find(const Compiler *compiler, char path[PATH_MAX]);
+Hash rt_rtc_stamp(const Compiler *compiler, const char *found);
+int rt_rtc_compile(const Compiler *compiler, Bytes source, const char *arch, Bytes *code);
+
+// Functions return the vendor's result, which is 0 for success.
+struct Driver {
+    const char *target, *title;
+    int device_type;
+    int64_t max_threads; // along a grid's x
+    Rtc *rtc;
+    Library library;
+
+    // The vendor's own ways.
+    const char *(*explain)(int result);
+    int (*select)(int id, Device *device); // an id that exists, or CURRENT_DEVICE
+    int (*describe)(int id, GpuFacts *facts);
+    // Makes the device current on this thread; `leave` undoes that, given what `enter` saved.
+    int (*enter)(const Device *device, int *saved);
+    void (*leave)(const Device *device, int saved);
+    int (*prepare)(void *entry, const foldc_jit_function *function); // null if there is no need
+    int (*copy)(void *to, const void *from, size_t bytes);
+
+    // The library's.
+    int (*init)(unsigned flags);
+    int (*device_count)(int *count);
+    int (*module_load)(void **module, const void *image);
+    int (*module_function)(void **entry, void *module, const char *name);
+    int (*module_unload)(void *module);
+    int (*launch)(void *entry, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                  unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream,
+                  void **parameters, void **extra);
+    int (*allocate)(void **memory, size_t bytes);
+    int (*free)(void *memory);
+    int (*allocate_async)(void **memory, size_t bytes, void *stream);
+    int (*free_async)(void *memory, void *stream);
+    int (*synchronize)(void);
+
+    atomic_int count; // of devices; 0 until the driver has started
+};
+
+extern Driver rt_cuda, rt_hip;
+
+// Turns a vendor's result into a status, with a message that says what was being done.
+int rt_gpu_check(const Driver *driver, int result, const char *doing);
+
+// Makes one call of the driver's with the device current.
+#define ON_DEVICE(device, doing, call)                                  \
+    __extension__({                                                     \
+        int saved_, result_ = (device)->driver->enter(device, &saved_); \
+        if (!result_) {                                                 \
+            result_ = (call);                                           \
+            (device)->driver->leave(device, saved_);                    \
+        }                                                               \
+        rt_gpu_check((device)->driver, result_, doing);                 \
+    })
+
+#endif

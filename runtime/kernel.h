@@ -1,0 +1,52 @@
+// A loaded kernel, and one call of it.
+#ifndef FOLDC_RUNTIME_KERNEL_H
+#define FOLDC_RUNTIME_KERNEL_H
+
+#include "device.h"
+#include "manifest.h"
+
+enum { WORKSPACE_ALIGNMENT = 256 };
+
+// Nothing in it changes once it is loaded.
+struct foldc_kernel {
+    Manifest manifest;
+    GpuModule module; // for the CPU and the simulator, only its device is set
+    int (*packed)(void *const *slots);
+    foldc_any_function *function;
+};
+
+typedef struct {
+    const foldc_kernel *kernel;
+    char *packet;
+    uint64_t *values; // of the manifest's steps
+    int64_t sizes[DIM_LIMIT];
+    const DLTensor **tensors; // by argument; null for a param, and where none is given
+    void *stream;
+    const foldc_value *workspace;
+} Call;
+
+// Declares a call with its arrays on the stack, so that a launch allocates nothing.
+#define DECLARE_CALL(call, of)                                                      \
+    uint64_t call##_packet[(of)->manifest.workspace_offset / sizeof(uint64_t) + 1]; \
+    uint64_t call##_values[(of)->manifest.step_count + 1];                          \
+    const DLTensor *call##_tensors[(of)->manifest.formal_count + 1];                \
+    Call call = {.kernel = (of),                                                    \
+                 .packet = (char *)call##_packet,                                   \
+                 .values = call##_values,                                           \
+                 .tensors = call##_tensors}
+
+// Matches the values to the kernel's arguments, works out every size and runs the kernel's checks.
+// For a launch it also needs every tensor and param, and checks the tensors' memory.
+int rt_bind(Call *call, const foldc_value *values, size_t count, bool is_launch);
+
+// What the packet holds for a tensor.
+static inline char *rt_address(const Call *call, const Formal *formal) {
+    char *address;
+    memcpy((void *)&address, call->packet + formal->offset, sizeof address);
+    return address;
+}
+
+// Of a tensor whose sizes have been checked.
+int64_t rt_elements(const Call *call, const Formal *formal);
+
+#endif

@@ -1,0 +1,120 @@
+// Calls: a launch on any device, and the questions that come before one.
+#include "kernel.h"
+
+int foldc_shape(const foldc_kernel *kernel, const foldc_value *values, size_t count,
+                const char *tensor, int64_t *shape) {
+    NEEDS(kernel);
+    NEEDS(tensor);
+    const Manifest *m = &kernel->manifest;
+    DECLARE_CALL(call, kernel);
+    TRY(rt_bind(&call, values, count, false));
+    for (const Formal *formal = m->formals; formal < m->formals + m->formal_count; formal++) {
+        if (formal->facts.role == FOLDC_PARAM || !rt_equal(formal->facts.name, tensor)) continue;
+        if (formal->facts.rank) NEEDS(shape);
+        for (int axis = 0; axis < formal->facts.rank; axis++)
+            shape[axis] = call.sizes[formal->extents[axis]];
+        return FOLDC_OK;
+    }
+    return FAIL(FOLDC_EARGUMENT, "'%s' has no tensor named '%s'", m->name, tensor);
+}
+
+// Enough for whichever variant the tensors' alignment leads to.
+static size_t workspace_bytes(const Call *call) {
+    const Manifest *m = &call->kernel->manifest;
+    size_t most = 0;
+    for (const Route *route = m->routes; route < m->routes + m->route_count; route++) {
+        if (!call->values[route->when]) continue;
+        if (call->values[route->workspace] > most) most = call->values[route->workspace];
+        if (!route->alignment) break;
+    }
+    return most;
+}
+
+int foldc_workspace_size(const foldc_kernel *kernel, const foldc_value *values, size_t count,
+                         size_t *bytes) {
+    NEEDS(kernel);
+    NEEDS(bytes);
+    DECLARE_CALL(call, kernel);
+    TRY(rt_bind(&call, values, count, false));
+    *bytes = workspace_bytes(&call);
+    return FOLDC_OK;
+}
+
+static int call_packed(const Call *call) {
+    const Manifest *m = &call->kernel->manifest;
+    void *slots[m->formal_count * (1 + RANK_LIMIT) + m->extent_count + 2];
+    int count = 0;
+    for (const Formal *formal = m->formals; formal < m->formals + m->formal_count; formal++)
+        for (int word = 0; word <= formal->facts.strided * formal->facts.rank; word++)
+            slots[count++] = call->packet + formal->offset + word * sizeof(int64_t);
+    for (const Extent *extent = m->extents; extent < m->extents + m->extent_count; extent++)
+        if (extent->kind == EXTENT_FREE) slots[count++] = call->packet + extent->offset;
+    slots[count++] = call->packet + m->workspace_offset; // only the simulator reads these two
+    slots[count] = (void *)&call->stream;
+    int status = call->kernel->packed(slots);
+    if (status == FOLDC_EDEVICE) return FAIL(status, "'%s' failed in the simulator", m->name);
+    return status ? FAIL(status, "'%s' refused the call with status %d", m->name, status)
+                  : FOLDC_OK;
+}
+
+static bool has_output(const Call *call) {
+    const Manifest *m = &call->kernel->manifest;
+    for (const Formal *formal = m->formals; formal < m->formals + m->formal_count; formal++)
+        if (formal->facts.role == FOLDC_OUTPUT && rt_elements(call, formal)) return true;
+    return false;
+}
+
+static const Route *choose_route(const Call *call) {
+    const Manifest *m = &call->kernel->manifest;
+    uintptr_t addresses = 0;
+    for (const Formal *formal = m->formals; formal < m->formals + m->formal_count; formal++)
+        if (formal->facts.role != FOLDC_PARAM) addresses |= (uintptr_t)rt_address(call, formal);
+    for (const Route *route = m->routes; route < m->routes + m->route_count; route++)
+        if (call->values[route->when] && (!route->alignment || addresses % route->alignment == 0))
+            return route;
+    return NULL;
+}
+
+static int run(const Call *call, const void *workspace) {
+    const foldc_kernel *kernel = call->kernel;
+    const Manifest *m = &kernel->manifest;
+    memcpy(call->packet + m->workspace_offset, (void *)&workspace, sizeof workspace);
+    if (kernel->packed) return call_packed(call);
+    const Route *route = choose_route(call);
+    if (!route) return FAIL(FOLDC_EDEVICE, "no variant of '%s' takes these sizes", m->name);
+    for (int i = route->first; i < route->end; i++)
+        TRY(foldc_jit_launch(&kernel->module, i, (int64_t)call->values[m->blocks[i]], call->packet,
+                             call->stream));
+    return FOLDC_OK;
+}
+
+int foldc_launch(const foldc_kernel *kernel, const foldc_value *values, size_t count) {
+    NEEDS(kernel);
+    DECLARE_CALL(call, kernel);
+    TRY(rt_bind(&call, values, count, true));
+    if (!has_output(&call)) return FOLDC_OK;
+    size_t bytes = workspace_bytes(&call);
+    if (!bytes) return run(&call, NULL);
+    const foldc_value *given = call.workspace;
+    if (given) {
+        if (!given->pointer || (uintptr_t)given->pointer % WORKSPACE_ALIGNMENT ||
+            (uint64_t)given->integer < bytes)
+            return FAIL(FOLDC_EWORKSPACE, "the workspace must have %zu bytes, aligned to %d", bytes,
+                        WORKSPACE_ALIGNMENT);
+        return run(&call, given->pointer);
+    }
+    void *borrowed;
+    TRY(rt_borrow(&kernel->module.device, bytes, call.stream, &borrowed));
+    int status = run(&call, borrowed);
+    rt_give_back(&kernel->module.device, borrowed, call.stream);
+    return status;
+}
+
+int foldc_function(const foldc_kernel *kernel, foldc_any_function **function) {
+    NEEDS(kernel);
+    NEEDS(function);
+    *function = kernel->function;
+    if (*function) return FOLDC_OK;
+    return FAIL(FOLDC_EARGUMENT, "a kernel on a GPU has no typed function; use foldc_launch, or "
+                                 "generate one with --jit");
+}

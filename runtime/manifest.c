@@ -1,0 +1,264 @@
+#include "manifest.h"
+
+#include <limits.h>
+
+enum { FORMAT_VERSION = 1 };
+
+// Once anything is amiss the reader gives zeros and empty words, and the caller looks only at the
+// end of the line.
+typedef struct {
+    Manifest *m;
+    char *rest; // of the line
+    bool amiss;
+    int packet_bytes;
+} Reader;
+
+static const char *word(Reader *r) {
+    const char *next = strsep(&r->rest, " ");
+    r->amiss |= !next;
+    return next ? next : "";
+}
+
+static uint64_t bits(Reader *r) {
+    const char *digits = word(r);
+    char *end;
+    uint64_t value = strtoull(digits, &end, 10);
+    r->amiss |= end == digits || *end;
+    return value;
+}
+
+static int below(Reader *r, int limit) {
+    uint64_t value = bits(r);
+    r->amiss |= value >= (uint64_t)limit;
+    return r->amiss ? 0 : (int)value;
+}
+
+static int value(Reader *r) {
+    return below(r, r->m->step_count);
+}
+
+static const Scalar *type(Reader *r) {
+    const Scalar *scalar = rt_scalar(word(r));
+    r->amiss |= !scalar;
+    return scalar ? scalar : rt_scalar("bool");
+}
+
+// Adds members to the packet, as C would.
+static int place(Reader *r, int size, int count) {
+    int offset = (r->packet_bytes + size - 1) / size * size;
+    r->packet_bytes = offset + size * count;
+    return offset;
+}
+
+static void read_kernel(Reader *r) {
+    r->m->name = word(r);
+    r->m->symbol = word(r);
+    r->m->arch = word(r);
+    r->m->warp_size = below(r, INT_MAX);
+}
+
+static void read_dim(Reader *r) {
+    Extent *extent = &r->m->extents[r->m->extent_count++];
+    extent->name = word(r);
+    const char *kind = word(r);
+    extent->kind = rt_equal(kind, "free")    ? EXTENT_FREE
+                   : rt_equal(kind, "fixed") ? EXTENT_FIXED
+                                             : EXTENT_DERIVED;
+    extent->known = (int64_t)bits(r);
+    extent->value = -1;
+    r->amiss |= r->m->extent_count > DIM_LIMIT;
+}
+
+static Formal *read_formal(Reader *r, int role) {
+    Formal *formal = &r->m->formals[r->m->formal_count++];
+    const char *name = word(r);
+    formal->type = type(r);
+    formal->facts = (foldc_argument){.name = name,
+                                     .role = role,
+                                     .type = formal->type->name,
+                                     .type_code = formal->type->code,
+                                     .type_bits = formal->type->bits,
+                                     .dims = formal->dims,
+                                     .shape = formal->shape};
+    r->amiss |= r->m->formal_count > ARGUMENT_LIMIT;
+    return formal;
+}
+
+static void read_tensor(Reader *r, int role) {
+    Formal *formal = read_formal(r, role);
+    foldc_argument *facts = &formal->facts;
+    facts->strided = below(r, 2);
+    for (; r->rest && !r->amiss && facts->rank < RANK_LIMIT; facts->rank++) {
+        int id = formal->extents[facts->rank] = below(r, r->m->extent_count);
+        formal->dims[facts->rank] = r->m->extents[id].name;
+        formal->shape[facts->rank] = r->m->extents[id].known;
+    }
+    formal->offset = place(r, sizeof(int64_t), 1 + facts->strided * facts->rank);
+}
+
+static void read_in(Reader *r) {
+    read_tensor(r, FOLDC_INPUT);
+}
+
+static void read_out(Reader *r) {
+    read_tensor(r, FOLDC_OUTPUT);
+}
+
+static void read_param(Reader *r) {
+    Formal *formal = read_formal(r, FOLDC_PARAM);
+    formal->facts.has_default = r->rest != NULL;
+    if (r->rest) formal->default_bits = bits(r);
+    formal->offset = place(r, formal->type->bits / 8, 1);
+}
+
+static void read_alias(Reader *r) {
+    Alias *alias = &r->m->aliases[r->m->alias_count++];
+    alias->output = below(r, r->m->formal_count);
+    alias->input = below(r, r->m->formal_count);
+}
+
+// The step's operands are the steps before it. A leaf of the packet names what it reads.
+static void read_let(Reader *r) {
+    Manifest *m = r->m;
+    Step *step = &m->steps[m->step_count];
+    step->type = type(r);
+    const char *name = word(r);
+    if (rt_equal(name, "const")) {
+        step->opcode = DO_CONST;
+        step->constant = bits(r);
+    } else if (rt_equal(name, "size")) {
+        step->opcode = DO_SIZE;
+        step->operands[0] = below(r, m->extent_count);
+        r->amiss |= m->extents[step->operands[0]].kind != EXTENT_FREE;
+    } else if (rt_equal(name, "param") || rt_equal(name, "stride")) {
+        const Formal *formal = &m->formals[below(r, m->formal_count)];
+        int strides = formal->facts.strided * formal->facts.rank;
+        step->opcode = DO_LOAD;
+        step->operands[0] = formal->offset;
+        if (*name == 's') step->operands[0] += (int)sizeof(int64_t) * (1 + below(r, strides));
+        r->amiss |= *name == 'p' && step->type != formal->type;
+    } else {
+        int arity = rt_opcode(name, &step->opcode);
+        r->amiss |= !arity;
+        for (int i = 0; i < arity; i++) step->operands[i] = value(r);
+    }
+    r->amiss |= ++m->step_count > STEP_LIMIT;
+}
+
+static void read_derive(Reader *r) {
+    Extent *extent = &r->m->extents[below(r, r->m->extent_count)];
+    extent->value = value(r);
+}
+
+static void read_check(Reader *r) {
+    Guard *guard = &r->m->guards[r->m->guard_count++];
+    guard->fails = value(r);
+    guard->status = below(r, FOLDC_EDEVICE);
+    guard->message = r->rest;
+    r->amiss |= !r->rest || !guard->status;
+    r->rest = NULL;
+}
+
+static void read_variant(Reader *r) {
+    Route *route = &r->m->routes[r->m->route_count++];
+    route->when = value(r);
+    route->alignment = below(r, INT_MAX);
+    route->workspace = value(r);
+    route->first = route->end = r->m->function_count;
+}
+
+static void read_launch(Reader *r) {
+    Manifest *m = r->m;
+    foldc_jit_function *function = &m->functions[m->function_count];
+    function->name = word(r);
+    m->blocks[m->function_count++] = value(r);
+    for (int axis = 0; axis < 3; axis++) function->block[axis] = below(r, INT_MAX);
+    function->shared_bytes = below(r, INT_MAX);
+    function->cluster = below(r, INT_MAX);
+    r->amiss |= !m->route_count || !function->block[0];
+    if (m->route_count) m->routes[m->route_count - 1].end++;
+}
+
+static void read_line(Reader *r) {
+    static const struct {
+        const char *keyword;
+        void (*read)(Reader *r);
+    } kinds[] = {{"let", read_let},         {"kernel", read_kernel}, {"dim", read_dim},
+                 {"in", read_in},           {"out", read_out},       {"param", read_param},
+                 {"alias", read_alias},     {"derive", read_derive}, {"check", read_check},
+                 {"variant", read_variant}, {"launch", read_launch}};
+    const char *keyword = word(r);
+    int kind = 0;
+    while (kind < LENGTH_OF(kinds) && !rt_equal(keyword, kinds[kind].keyword)) kind++;
+    if (kind < LENGTH_OF(kinds)) kinds[kind].read(r);
+    r->amiss |= kind == LENGTH_OF(kinds) || r->rest;
+}
+
+// The sizes follow the arguments in the packet, so their places are known only now.
+static void finish(Reader *r) {
+    Manifest *m = r->m;
+    for (int i = 0; i < m->extent_count; i++)
+        if (m->extents[i].kind == EXTENT_FREE) m->extents[i].offset = place(r, sizeof(int64_t), 1);
+    for (int i = 0; i < m->extent_count; i++) {
+        if (m->extents[i].kind != EXTENT_DERIVED) continue;
+        m->extents[i].offset = place(r, sizeof(int64_t), 1);
+        r->amiss |= m->extents[i].value < 0;
+    }
+    m->workspace_offset = place(r, sizeof(void *), 1);
+    for (Step *step = m->steps; step < m->steps + m->step_count; step++)
+        if (step->opcode == DO_SIZE) step->operands[0] = m->extents[step->operands[0]].offset;
+    r->amiss |= !m->name;
+}
+
+// Room for every line that starts so, and for the zeros that a reader gives once it is amiss.
+static void *room_for(const char *text, const char *start, size_t size, bool *failed) {
+    size_t count = 1;
+    for (const char *at = text; (at = strstr(at, start)); at++) count++;
+    void *items = calloc(count, size);
+    *failed |= !items;
+    return items;
+}
+
+static bool make_room(Manifest *m, const char *text) {
+    bool failed = false;
+    m->extents = room_for(text, "\ndim", sizeof *m->extents, &failed);
+    m->aliases = room_for(text, "\nalias", sizeof *m->aliases, &failed);
+    m->steps = room_for(text, "\nlet", sizeof *m->steps, &failed);
+    m->guards = room_for(text, "\ncheck", sizeof *m->guards, &failed);
+    m->routes = room_for(text, "\nvariant", sizeof *m->routes, &failed);
+    m->functions = room_for(text, "\nlaunch", sizeof *m->functions, &failed);
+    m->blocks = room_for(text, "\nlaunch", sizeof *m->blocks, &failed);
+    m->formals = calloc(ARGUMENT_LIMIT + 1, sizeof *m->formals);
+    m->text = strdup(text);
+    return !failed && m->formals && m->text;
+}
+
+int rt_manifest_read(Bytes text, Manifest *m) {
+    *m = (Manifest){0};
+    if (!make_room(m, text.at ? text.at : "")) return OUT_OF_MEMORY;
+    char *lines = m->text;
+    Reader r = {.m = m, .rest = strsep(&lines, "\n")};
+    if (!rt_equal(word(&r), "manifest") || bits(&r) != FORMAT_VERSION)
+        return FAIL(FOLDC_ECOMPILE, "this foldc does not match libfoldc %s", foldc_version());
+    int number = 1;
+    for (; !r.amiss && lines && *lines; number++) {
+        r.rest = strsep(&lines, "\n");
+        read_line(&r);
+    }
+    if (m->formal_count > ARGUMENT_LIMIT)
+        return FAIL(FOLDC_ESPEC, "the runtime takes kernels of at most %d arguments",
+                    ARGUMENT_LIMIT);
+    if (m->step_count > STEP_LIMIT)
+        return FAIL(FOLDC_ESPEC, "the kernel's sizes take more than %d steps to compute",
+                    STEP_LIMIT);
+    if (!r.amiss) finish(&r);
+    return r.amiss ? FAIL(FOLDC_ECOMPILE, "the kernel's manifest is malformed at line %d", number)
+                   : FOLDC_OK;
+}
+
+void rt_manifest_free(Manifest *m) {
+    void *parts[] = {m->extents, m->formals,   m->aliases, m->steps, m->guards,
+                     m->routes,  m->functions, m->blocks,  m->text};
+    for (int i = 0; i < LENGTH_OF(parts); i++) free(parts[i]);
+    *m = (Manifest){0};
+}
