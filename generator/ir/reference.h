@@ -4,11 +4,13 @@
 #define FOLDC_IR_REFERENCE_H
 
 #include "ir/kernel.h"
+#include "ir/reference_error.h"
 
 typedef struct {
     void *data;
     int64_t strides[MAX_RANK]; // in elements; given for dense tensors too
     Value value;               // of a param
+    double *errors; // if not null, gets each output element's allowed error; laid out as `data` is
 } Operand;
 
 typedef struct {
@@ -18,7 +20,18 @@ typedef struct {
 
 // Given the params and free sizes, fills in the other sizes. Returns the check that fails, or null.
 const Check *reference_sizes(const Kernel *kernel, Call *call);
-// Needs all of the sizes.
+// Needs all of the sizes. No output may overlap an input.
 void reference_run(const Kernel *kernel, const Call *call);
+
+// For single values. It knows the nodes that exist when it is made, and reads `call` afresh each
+// time it is asked.
+typedef struct Reference Reference;
+Reference *reference_new(Arena *arena, const Kernel *kernel, const Call *call);
+// At position 0 of every dim.
+Value reference_value(Reference *r, Node *node);
+// One part of a recipe, from a state and from an element or another state, which are `leaves`.
+// `results` may be `state`.
+void reference_apply(Reference *r, const Recipe *recipe, Nodes part, const Estimate *state,
+                     Nodes leaves, const Estimate *values, Estimate *results);
 
 #endif

@@ -71,19 +71,19 @@ static double round_to(long double exact, Type type) {
     return fabs(rounded) >= ldexp(1, 3 - least) ? copysign(INFINITY, rounded) : rounded;
 }
 
-static long double exact_value(Value value, Type type) {
+long double value_exact(Value value, Type type) {
     if (type_is_float(type)) return value.f;
     return type == TYPE_U64 ? (long double)value.u : (long double)value.i;
 }
 
 Value value_convert(Value value, Type from, Type to) {
-    long double exact = exact_value(value, from);
+    long double exact = value_exact(value, from);
     if (to == TYPE_BOOL) return (Value){.i = exact != 0};
     if (type_is_float(to)) return (Value){.f = round_to(exact, to)};
     if (!type_is_float(from)) return wrap(value.u, to);
     if (isnan(exact)) return (Value){.i = 0};
-    if (exact <= exact_value(type_lowest(to), to)) return type_lowest(to);
-    if (exact >= exact_value(type_highest(to), to)) return type_highest(to);
+    if (exact <= value_exact(type_lowest(to), to)) return type_lowest(to);
+    if (exact >= value_exact(type_highest(to), to)) return type_highest(to);
     return to == TYPE_U64 ? (Value){.u = (uint64_t)exact} : (Value){.i = (int64_t)exact};
 }
 

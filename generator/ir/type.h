@@ -43,6 +43,8 @@ Type type_integer(int size, bool is_signed);
 Value type_lowest(Type type);
 Value type_highest(Type type);
 
+// A long double holds every value of every type.
+long double value_exact(Value value, Type type);
 // A cast, as the language defines it.
 Value value_convert(Value value, Type from, Type to);
 // To and from the bits of one element in memory.

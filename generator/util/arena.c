@@ -13,12 +13,14 @@ struct ArenaBlock {
     alignas(max_align_t) char bytes[];
 };
 
+void arena_exhausted(size_t size) {
+    fprintf(stderr, "foldc: error: out of memory (%zu bytes wanted)\n", size);
+    exit(1);
+}
+
 static ArenaBlock *add_block(Arena *arena, size_t size) {
     ArenaBlock *block = calloc(1, sizeof(ArenaBlock) + size);
-    if (!block) {
-        fprintf(stderr, "foldc: error: out of memory (%zu bytes wanted)\n", size);
-        exit(1);
-    }
+    if (!block) arena_exhausted(size);
     block->size = size;
     // A large request goes behind the current block, which still has room for small ones.
     ArenaBlock **link = size > BLOCK_SIZE && arena->blocks ? &arena->blocks->next : &arena->blocks;

@@ -13,6 +13,7 @@ typedef struct {
 void *arena_alloc(Arena *arena, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *bytes, size_t size) __attribute__((returns_nonnull));
 void arena_free(Arena *arena);
+_Noreturn void arena_exhausted(size_t size);
 
 // Returns `items`, or a larger copy if it has no room for one more.
 void *arena_grow(Arena *arena, void *items, int count, int *room, size_t item_size)

@@ -75,8 +75,7 @@ static bool write_and_close(FILE *stream, const File *file) {
     return (stream == stdout ? fflush(stream) : fclose(stream)) == 0 && written;
 }
 
-// A pipe, a terminal or /dev/null cannot be replaced, only written to.
-static bool is_stream(const char *path) {
+bool path_is_stream(const char *path) {
     struct stat status;
     return text_equal(path, "-") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
@@ -104,7 +103,7 @@ static bool report(Diag *diag, const File *file) {
 bool file_replace(Arena *arena, Diag *diag, Files files) {
     Files regular = {0};
     EACH (file, files) {
-        if (!is_stream(file->path))
+        if (!path_is_stream(file->path))
             PUSH(arena, regular, *file);
         else if (!write_and_close(text_equal(file->path, "-") ? stdout : fopen(file->path, "wb"),
                                   file))

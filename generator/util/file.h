@@ -24,6 +24,8 @@ static inline File file_of_text(const char *path, const char *text) {
 // an error.
 bool file_replace(Arena *arena, Diag *diag, Files files);
 
+// A pipe, a terminal or /dev/null cannot be replaced, only written to.
+bool path_is_stream(const char *path);
 // Whether two paths name one file, or would once it is written.
 bool path_same(Arena *arena, const char *a, const char *b);
 // "." if it names none.

@@ -6,7 +6,6 @@
 #include <ftw.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -55,24 +54,6 @@ const char *read_file(const char *path) {
 
 bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
-}
-
-static size_t whole_pages(size_t size) {
-    size_t page = (size_t)getpagesize();
-    return (size + page - 1) / page * page;
-}
-
-void *guarded_alloc(size_t size, Guard touching) {
-    size_t page = whole_pages(1), inside = whole_pages(size);
-    char *start = mmap(NULL, inside + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED || mprotect(start + page, inside, PROT_READ | PROT_WRITE) != 0)
-        ck_abort_msg("cannot map %zu bytes: %s", size, strerror(errno));
-    return start + page + (touching == GUARD_AFTER ? inside - size : 0);
-}
-
-void guarded_free(void *bytes, size_t size) {
-    size_t page = whole_pages(1);
-    munmap((char *)bytes - (uintptr_t)bytes % page - page, whole_pages(size) + 2 * page);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {

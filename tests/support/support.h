@@ -4,6 +4,7 @@
 #ifndef FOLDC_TESTS_SUPPORT_H
 #define FOLDC_TESTS_SUPPORT_H
 
+#include "util/guard.h"
 #include "util/text.h"
 
 #include <check.h>
@@ -66,12 +67,5 @@ typedef struct {
 Outcome run_program(Program program);
 const char *run_ok(Program program);
 bool have_program(const char *name);
-
-// Memory.
-
-typedef enum { GUARD_AFTER, GUARD_BEFORE } Guard;
-// Zeroed bytes between two pages that fault, touching the one that is named.
-void *guarded_alloc(size_t size, Guard touching);
-void guarded_free(void *bytes, size_t size);
 
 #endif

@@ -1,0 +1,186 @@
+// foldc SPEC -o OUT: writes a source, its header and a depfile, all of them or none.
+#include "cli/commands.h"
+#include "cli/units.h"
+#include "util/file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+// Null for a file that is not wanted.
+typedef struct {
+    const char *source, *header, *depfile;
+} Paths;
+
+static bool is_identifier(const char *name) {
+    for (const char *c = name; *c; c++)
+        if (!isalnum((unsigned char)*c) && *c != '_') return false;
+    return *name && !isdigit((unsigned char)*name);
+}
+
+static bool check_usage(const Options *o) {
+    if (!o->output) return options_refuse(o, "name the output with -o FILE, or -o - to print it");
+    if (o->jit && o->target == TARGET_C)
+        return options_refuse(o, "--jit needs --target cuda or --target hip");
+    if (o->name && !is_identifier(o->name))
+        return options_refuse(o, "--name takes a C identifier, not '%s'", o->name);
+    if (o->prefix && *o->prefix && !is_identifier(o->prefix))
+        return options_refuse(o, "--prefix takes the start of a C identifier, not '%s'", o->prefix);
+    if (!o->wants_depfile && (o->depfile_targets.count || o->phony_headers))
+        return options_refuse(o, "-MT and -MP need -MD");
+    if (o->wants_depfile && text_equal(o->output, "-") && !(o->depfile && o->depfile_targets.count))
+        return options_refuse(o, "with -o -, a depfile needs -MF and -MT");
+    return true;
+}
+
+static Paths choose_paths(const Options *o) {
+    Paths paths = {o->output, o->header, o->depfile};
+    if (!o->header && !path_is_stream(o->output))
+        paths.header =
+            text_format(o->arena, "%.*s.h", (int)(path_suffix(o->output) - o->output), o->output);
+    if (o->header && text_equal(o->header, "none")) paths.header = NULL;
+    if (o->wants_depfile && !o->depfile) paths.depfile = text_format(o->arena, "%s.d", o->output);
+    return paths;
+}
+
+static bool check_paths(const Options *o, Paths paths, Strings inputs) {
+    const char *outputs[] = {paths.source, paths.header, paths.depfile};
+    for (int i = 0; i < COUNT_OF(outputs); i++) {
+        if (!outputs[i] || path_is_stream(outputs[i])) continue;
+        EACH (input, inputs)
+            if (path_same(o->arena, outputs[i], *input)) {
+                diag_error(o->diag, NOWHERE, "'%s' is an input, and would be overwritten%s",
+                           outputs[i], i == 1 ? "; name another header with --header" : "");
+                return false;
+            }
+        for (int j = 0; j < i; j++)
+            if (outputs[j] && path_same(o->arena, outputs[i], outputs[j]))
+                return options_refuse(o, "two of the outputs would be '%s'", outputs[i]);
+    }
+    return true;
+}
+
+// Whether `name` is one of the functions that the header declares for the kernel `owner`.
+static bool declares(const char *owner, const char *name) {
+    static const char *const suffixes[] = {
+        "",           "_sizes", "_cuda",          "_cuda_workspace",
+        "_cuda_load", "_hip",   "_hip_workspace", "_hip_load"};
+    for (int i = 0; i < COUNT_OF(suffixes) && text_starts(name, owner); i++)
+        if (text_equal(name + strlen(owner), suffixes[i])) return true;
+    return false;
+}
+
+static bool check_names(const Options *o, Units units) {
+    if (o->name && units.count > 1)
+        return options_refuse(o, "--name renames one kernel; choose it with -k, or use --prefix");
+    EACH (unit, units) {
+        const char *why = emit_name_clash(o->arena, unit->name);
+        if (why)
+            diag_error(o->diag, o->name ? NOWHERE : unit->kernel->at,
+                       "a function cannot be named '%s': %s; rename it with --name or --prefix",
+                       unit->name, why);
+        EACH (other, units)
+            if (other != unit && declares(other->name, unit->name))
+                diag_error(o->diag, unit->kernel->at,
+                           "'%s' is also the name of a function of the kernel '%s'", unit->name,
+                           other->kernel->name);
+    }
+    return o->diag->errors == 0;
+}
+
+// Make's quoting. A run of backslashes is doubled only before a character that is escaped.
+static void add_make_word(Text *text, const char *path, bool is_target) {
+    for (const char *c = path; *c; c++) {
+        if (strchr(" \t#:", *c) || (is_target && *c == '%')) {
+            for (const char *before = c; before > path && before[-1] == '\\'; before--)
+                text_add(text, "\\");
+            text_add(text, "\\");
+        }
+        text_addf(text, "%s%c", *c == '$' ? "$" : "", *c);
+    }
+}
+
+static bool fits_depfile(const Options *o, const char *path) {
+    if (!strchr(path, '\n')) return true;
+    diag_error(o->diag, NOWHERE, "a depfile cannot name a file with a line break in its name");
+    return false;
+}
+
+static const char *depfile_text(const Options *o, Strings inputs, Strings headers) {
+    Text text = {.arena = o->arena};
+    text_add(&text, text_join(o->arena, o->depfile_targets, " "));
+    if (!o->depfile_targets.count) {
+        if (!fits_depfile(o, o->output)) return NULL;
+        add_make_word(&text, o->output, true);
+    }
+    text_add(&text, ":");
+    EACH (input, inputs) {
+        if (!fits_depfile(o, *input)) return NULL;
+        text_add(&text, input == inputs.at ? " " : " \\\n ");
+        add_make_word(&text, *input, false);
+    }
+    text_add(&text, "\n");
+    for (int i = 0; o->phony_headers && i < headers.count; i++) {
+        add_make_word(&text, headers.at[i], true);
+        text_add(&text, ":\n");
+    }
+    return text.bytes;
+}
+
+// In nanoseconds; 0 if there is no such file.
+static int64_t modified(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0) return 0;
+    return status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec;
+}
+
+// Several targets share one header. If the run for another has just written it, writing it again
+// would make all that includes it stale. Otherwise it must become newer than the spec, for make.
+static bool header_is_fresh(Paths paths, Strings inputs) {
+    int64_t written = modified(paths.header);
+    EACH (input, inputs)
+        if (modified(*input) > written) return false;
+    return written > modified(paths.source);
+}
+
+static bool add_header(const Options *o, Paths paths, Strings inputs, Units units, Files *files) {
+    const char *text = emit_header(o->arena, units), *old = "";
+    if (!path_is_stream(paths.header)) old = file_read(o->arena, paths.header, INT32_MAX, NULL);
+    if (old ? *old && !emit_is_header(old) : errno != ENOENT) {
+        diag_error(o->diag, NOWHERE,
+                   "'%s' is left alone, as %s; name another with --header, or "
+                   "use --header none",
+                   paths.header, old ? "foldc did not write it" : "it cannot be read");
+        return false;
+    }
+    if (!old || !text_equal(old, text) || !header_is_fresh(paths, inputs))
+        PUSH(o->arena, *files, file_of_text(paths.header, text));
+    return true;
+}
+
+void command_generate(const Options *o) {
+    Spec spec = {0};
+    if (!check_usage(o) || !units_read(o, units_source(o), &spec)) return;
+    Strings inputs = {0};
+    if (!text_equal(o->spec, "-")) PUSH(o->arena, inputs, o->spec);
+    EACH (header, spec.headers) PUSH(o->arena, inputs, *header);
+
+    Paths paths = choose_paths(o);
+    Archs archs = o->archs.count ? o->archs : arch_defaults(o->arena, o->target);
+    Units units = {0};
+    if (!check_paths(o, paths, inputs) || !units_plan(o, &spec, archs, &units) ||
+        !check_names(o, units))
+        return;
+
+    // The source comes last: once make sees it, the others are there.
+    Files files = {0};
+    if (paths.header && !add_header(o, paths, inputs, units, &files)) return;
+    if (paths.depfile) {
+        const char *text = depfile_text(o, inputs, spec.headers);
+        if (!text) return;
+        PUSH(o->arena, files, file_of_text(paths.depfile, text));
+    }
+    const char *source = emit_source(o->arena, units, o->jit ? FORM_JIT : FORM_SOURCE);
+    PUSH(o->arena, files, file_of_text(paths.source, source));
+    file_replace(o->arena, o->diag, files);
+}

@@ -1,0 +1,67 @@
+#include "cli/print.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+bool print_is_terminal(FILE *stream) {
+    const char *terminal = getenv("TERM");
+    return isatty(fileno(stream)) && !(terminal && text_equal(terminal, "dumb"));
+}
+
+bool print_wants_colour(FILE *stream) {
+    const char *refusal = getenv("NO_COLOR");
+    return print_is_terminal(stream) && !(refusal && *refusal);
+}
+
+void table_add(Table *table, const char *const *cells) {
+    Strings row = {0};
+    for (; *cells; cells++) PUSH(table->arena, row, *cells);
+    PUSH(table->arena, table->rows, row);
+}
+
+// A row's last cell runs on, and widens no column.
+static int column_width(const Table *table, int column) {
+    size_t width = 0;
+    EACH (row, table->rows)
+        if (column + 1 < row->count) width = MAX(width, strlen(row->at[column]));
+    return (int)width;
+}
+
+void table_print(const Table *table) {
+    EACH (row, table->rows) {
+        for (int column = 0; column + 1 < row->count; column++)
+            printf("%-*s  ", column_width(table, column), row->at[column]);
+        puts(LAST(*row));
+    }
+}
+
+const char *print_json_string(Arena *arena, const char *text) {
+    Text json = {.arena = arena};
+    for (const char *c = text; *c; c++) {
+        if ((unsigned char)*c < ' ')
+            text_addf(&json, "\\u%04x", *c);
+        else
+            text_addf(&json, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
+    }
+    return text_format(arena, "\"%s\"", text_string(&json));
+}
+
+Digits print_value(Value value, Type type) {
+    Digits digits = {"nan"};
+    if (type == TYPE_BOOL) return value.i ? (Digits){"true"} : (Digits){"false"};
+    if (!type_is_float(type)) {
+        snprintf(digits.text, sizeof digits, type == TYPE_U64 ? "%" PRIu64 : "%" PRId64, value.i);
+        return digits;
+    }
+    // Starting at the digits before the point keeps 100 from becoming 1e+02.
+    int whole = fabs(value.f) >= 1 && fabs(value.f) < 1e9 ? (int)log10(fabs(value.f)) : 0;
+    for (int count = whole + 1; count <= DBL_DECIMAL_DIG && !isnan(value.f); count++) {
+        snprintf(digits.text, sizeof digits, "%.*g", count, value.f);
+        Value read = {.f = strtod(digits.text, NULL)};
+        if (value_convert(read, TYPE_F64, type).f == value.f) break;
+    }
+    return digits;
+}

@@ -1,0 +1,34 @@
+// What several commands print: tables, JSON strings and values.
+#ifndef FOLDC_CLI_PRINT_H
+#define FOLDC_CLI_PRINT_H
+
+#include "ir/type.h"
+#include "util/text.h"
+
+#include <stdio.h>
+
+// Whether the stream is a terminal that can redraw a line; and whether NO_COLOR allows colour too.
+bool print_is_terminal(FILE *stream);
+bool print_wants_colour(FILE *stream);
+
+// Start one as `Table table = {.arena = arena}`.
+typedef struct {
+    Arena *arena;
+    LIST(Strings) rows;
+} Table;
+
+#define TABLE_ROW(table, ...) table_add(table, (const char *const[]){__VA_ARGS__, NULL})
+void table_add(Table *table, const char *const *cells);
+// To standard output, with the columns lined up.
+void table_print(const Table *table);
+
+// With its quotes.
+const char *print_json_string(Arena *arena, const char *text);
+
+// The fewest digits that give the value back.
+typedef struct {
+    char text[32];
+} Digits;
+Digits print_value(Value value, Type type);
+
+#endif

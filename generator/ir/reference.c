@@ -1,0 +1,295 @@
+// A walk of the DAG at one position after another. A node's value is kept until a dim that it
+// varies on moves, so a fold is computed once per row, and a shared node once per position.
+#include "ir/reference.h"
+
+#include "ir/reference_fold.h"
+
+#include <math.h>
+
+typedef uint64_t Time;
+
+typedef struct {
+    Estimate estimate;
+    Time computed;
+    void *extra; // a load's Operand, or room for a user fold's state
+} Memo;
+
+struct Reference {
+    Arena *arena;
+    const Kernel *kernel;
+    const Call *call;
+    Memo *memos; // by node id
+    int64_t position[MAX_DIMS];
+    Time now, moved[MAX_DIMS];
+    Time oldest;    // what was computed before it is forgotten
+    bool bounding;  // whether errors are wanted
+    bool reordered; // inside a user's fold that generated code may take in another order
+};
+
+static Estimate evaluate(Reference *r, const Node *node);
+
+static Estimate exactly(int64_t number) {
+    return (Estimate){.value.i = number};
+}
+
+static void move(Reference *r, const Dim *dim, int64_t position) {
+    r->position[dim->id] = position;
+    r->moved[dim->id] = ++r->now;
+}
+
+// A position or a count; any doubt about it is added to `doubt`.
+static int64_t integer(Reference *r, const Node *node, double *doubt) {
+    Estimate estimate = evaluate(r, node);
+    if (estimate.error > 0) *doubt = INFINITY;
+    return estimate.value.i;
+}
+
+static Operand *operand_of(const Reference *r, const Node *node) {
+    const Argument *argument = r->kernel->arguments.at;
+    while (node->op == OP_PARAM ? argument->param != node->param : argument->tensor != node->tensor)
+        argument++;
+    return &r->call->operands[argument - r->kernel->arguments.at];
+}
+
+static Estimate load(Reference *r, const Node *node) {
+    const Tensor *tensor = node->tensor;
+    Memo *memo = &r->memos[node->id];
+    if (!memo->extra && tensor->kind != TENSOR_TABLE) memo->extra = operand_of(r, node);
+    const Operand *operand = memo->extra;
+    Estimate element = {0};
+    int64_t offset = 0;
+    for (int axis = 0; axis < node->count; axis++) {
+        int64_t at = integer(r, node->args[axis], &element.error);
+        int64_t size = r->call->sizes[tensor->dims.at[axis]->id];
+        if (at < 0 || at >= size) return element;
+        offset = operand ? offset + at * operand->strides[axis] : offset * size + at;
+    }
+    if (!operand)
+        element.value = tensor->values[offset];
+    else if (operand->data)
+        element.value = value_load(operand->data, offset, node->type);
+    return element;
+}
+
+static int64_t map_position(Boundary mode, int64_t position, int64_t size) {
+    if (!boundary_maps(mode)) return position;
+    if (size <= 1) return 0;
+    if (mode == BOUNDARY_CLAMP) return MAX(0, MIN(position, size - 1));
+    int64_t period = mode == BOUNDARY_WRAP ? size : 2 * (size - (mode == BOUNDARY_MIRROR));
+    int64_t phase = (position % period + period) % period;
+    return phase < size ? phase : period - phase - (mode == BOUNDARY_SYMMETRIC);
+}
+
+void reference_apply(Reference *r, const Recipe *recipe, Nodes part, const Estimate *state,
+                     Nodes leaves, const Estimate *values, Estimate *results) {
+    Time oldest = r->oldest;
+    r->oldest = ++r->now;
+    r->reordered = recipe->join.count > 0;
+    for (int i = 0; state && i < recipe->state.count; i++)
+        r->memos[recipe->state.at[i]->id].estimate = state[i];
+    for (int i = 0; i < leaves.count; i++) r->memos[leaves.at[i]->id].estimate = values[i];
+    for (int i = 0; i < part.count; i++) results[i] = evaluate(r, part.at[i]);
+    r->oldest = oldest;
+    r->reordered = false;
+}
+
+// The elements of one window that are not left out: taps from `first` up to `end`.
+typedef struct {
+    const Window *window;
+    int64_t start, step, first, end;
+} Span;
+
+typedef struct {
+    const Node *node;
+    Span spans[MAX_DIMS];
+    int span_count;
+    Tally tally;
+    Estimate *state, *values; // of a user's fold
+} Folding;
+
+// The first tap at or past `position`.
+static int64_t first_tap(const Span *span, int64_t count, int64_t position) {
+    if (position <= span->start) return 0;
+    uint64_t distance = (uint64_t)position - (uint64_t)span->start;
+    return (int64_t)MIN((distance - 1) / (uint64_t)span->step + 1, (uint64_t)count);
+}
+
+static Span place_window(Reference *r, const Window *window, double *doubt) {
+    Span span = {window, integer(r, window->start, doubt), integer(r, window->step, doubt), 0,
+                 integer(r, window->count, doubt)};
+    if (span.end <= 0) return span;
+    if (window->low) span.first = first_tap(&span, span.end, integer(r, window->low, doubt));
+    if (window->high) span.end = first_tap(&span, span.end, integer(r, window->high, doubt));
+    return span;
+}
+
+static void add_element(Reference *r, Folding *f, uint64_t place) {
+    const Node *node = f->node;
+    const Recipe *recipe = node->fold->recipe;
+    if (!recipe) {
+        tally_add(&f->tally, node->count ? evaluate(r, node->args[0]) : exactly(0), (int64_t)place);
+        return;
+    }
+    for (int i = 0; i < node->count; i++) f->values[i] = evaluate(r, node->args[i]);
+    reference_apply(r, recipe, recipe->step, f->state, recipe->values, f->values, f->state);
+}
+
+// `place` is the position so far, row-major over the folded dims.
+static void sweep(Reference *r, Folding *f, int level, uint64_t place) {
+    if (level == f->span_count) return add_element(r, f, place);
+    const Span *span = &f->spans[level];
+    const Window *window = span->window;
+    int64_t outer_at = r->position[window->at->id], outer_tap = r->position[window->tap->id];
+    place *= (uint64_t)r->call->sizes[window->dim->id];
+    for (int64_t tap = span->first; tap < span->end; tap++) {
+        uint64_t at = (uint64_t)span->start + (uint64_t)tap * (uint64_t)span->step;
+        move(r, window->tap, tap);
+        move(r, window->at, (int64_t)at);
+        sweep(r, f, level + 1, place + at);
+    }
+    move(r, window->tap, outer_tap);
+    move(r, window->at, outer_at);
+}
+
+static Estimate fold(Reference *r, const Node *node) {
+    const Recipe *recipe = node->fold->recipe;
+    Folding f = {.node = node, .tally = tally_start(node)};
+    double doubt = 0;
+    bool is_empty = false;
+    for (int w = 0; w < r->kernel->windows.count; w++) {
+        if (!(node->fold->windows >> w & 1)) continue;
+        Span span = f.spans[f.span_count++] = place_window(r, &r->kernel->windows.at[w], &doubt);
+        is_empty |= span.first >= span.end;
+    }
+    if (recipe) {
+        Memo *memo = &r->memos[node->id];
+        int room = MAX(recipe->state.count, recipe->finish.count);
+        if (!memo->extra) memo->extra = NEW_ARRAY(r->arena, Estimate, node->count + room);
+        f.values = memo->extra, f.state = f.values + node->count;
+        reference_apply(r, recipe, recipe->init, NULL, (Nodes){0}, NULL, f.state);
+    }
+    if (!is_empty) sweep(r, &f, 0, 0);
+    if (recipe) reference_apply(r, recipe, recipe->finish, f.state, (Nodes){0}, NULL, f.state);
+    Estimate result = recipe ? f.state[node->slot] : tally_result(&f.tally);
+    result.error = r->bounding ? result.error + doubt : 0;
+    return result;
+}
+
+static Estimate arithmetic(Reference *r, const Node *node) {
+    Estimate operands[3] = {evaluate(r, node->args[0])};
+    if (node->op == OP_SELECT && operands[0].error == 0)
+        return evaluate(r, node->args[operands[0].value.i ? 1 : 2]);
+    for (int i = 1; i < node->count; i++) operands[i] = evaluate(r, node->args[i]);
+    Value values[3] = {operands[0].value, operands[1].value, operands[2].value};
+    Value value = op_compute(node->op, node->type, node->args[node->count - 1]->type, values);
+    return (Estimate){value, r->bounding ? error_of_op(node, operands, value, r->reordered) : 0};
+}
+
+static Estimate compute(Reference *r, const Node *node) {
+    Estimate result = {0};
+    int64_t position = 0, size = 0;
+    switch (node->op) {
+    case OP_PARAM: return (Estimate){.value = operand_of(r, node)->value};
+    case OP_STRIDE: return exactly(operand_of(r, node)->strides[node->slot]);
+    case OP_SIZE:
+        if (node->dim->formula) return evaluate(r, node->dim->formula);
+        return exactly(r->call->sizes[node->dim->id]);
+    case OP_LOAD: return load(r, node);
+    case OP_TAP: return evaluate(r, node->args[0]);
+    case OP_FOLD: return fold(r, node);
+    case OP_BOUND:
+    case OP_INSIDE:
+        position = integer(r, node->args[0], &result.error);
+        size = integer(r, node->args[1], &result.error);
+        result.value.i = node->op == OP_BOUND ? map_position(node->mode, position, size)
+                                              : position >= 0 && position < size;
+        return result;
+    default: return arithmetic(r, node);
+    }
+}
+
+static Estimate evaluate(Reference *r, const Node *node) {
+    if (node->op == OP_CONST) return (Estimate){.value = node->value};
+    if (node->op == OP_INDEX) return exactly(r->position[node->dim->id]);
+    Memo *memo = &r->memos[node->id];
+    if (node->op == OP_VARIABLE) return memo->estimate;
+    bool stale = memo->computed < r->oldest;
+    for (uint32_t dims = (uint32_t)node->dims; dims && !stale; dims &= dims - 1)
+        stale = memo->computed < r->moved[__builtin_ctz(dims)];
+    if (!stale) return memo->estimate;
+    Estimate estimate = compute(r, node);
+    memo->computed = r->now;
+    return memo->estimate = estimate;
+}
+
+Reference *reference_new(Arena *arena, const Kernel *kernel, const Call *call) {
+    return NEW(arena, (Reference){.arena = arena,
+                                  .kernel = kernel,
+                                  .call = call,
+                                  .memos = NEW_ARRAY(arena, Memo, kernel->graph->count),
+                                  .now = 1,
+                                  .oldest = 1,
+                                  .bounding = true});
+}
+
+Value reference_value(Reference *r, Node *node) {
+    r->oldest = ++r->now;
+    return evaluate(r, node).value;
+}
+
+const Check *reference_sizes(const Kernel *kernel, Call *call) {
+    Arena arena = {0};
+    Reference *r = reference_new(&arena, kernel, call);
+    const Check *failed = NULL;
+    EACH (check, kernel->checks)
+        if (!failed && evaluate(r, check->fails).value.i) failed = check;
+    EACH (dim, kernel->dims)
+        if (!failed && ((*dim)->kind == DIM_FIXED || (*dim)->kind == DIM_DERIVED))
+            call->sizes[(*dim)->id] = evaluate(r, (*dim)->size).value.i;
+    arena_free(&arena);
+    return failed;
+}
+
+typedef struct {
+    const Output *output;
+    const Operand *operand;
+    int axes[MAX_RANK]; // outermost first
+} Store;
+
+static void store_all(Reference *r, const Store *store, int level, int64_t offset) {
+    const Tensor *tensor = store->output->tensor;
+    if (level < tensor->dims.count) {
+        int axis = store->axes[level];
+        for (int64_t at = 0; at < r->call->sizes[tensor->dims.at[axis]->id]; at++) {
+            move(r, tensor->dims.at[axis], at);
+            store_all(r, store, level + 1, offset + at * store->operand->strides[axis]);
+        }
+    } else if (!store->output->written || evaluate(r, store->output->written).value.i) {
+        Estimate element = evaluate(r, store->output->value);
+        value_store(store->operand->data, offset, tensor->type, element.value);
+        if (r->bounding) store->operand->errors[offset] = element.error;
+    }
+}
+
+static void run_output(Reference *r, const Output *output) {
+    const Tensor *tensor = output->tensor;
+    Store store = {.output = output, .operand = operand_of(r, &(Node){.tensor = tensor})};
+    EACH (dim, tensor->dims)
+        if (r->call->sizes[(*dim)->id] == 0) return;
+    // A row's elements come one after another, so that its folds are computed once.
+    DimSet inner = r->kernel->kind == KERNEL_REDUCE ? dims_set(r->kernel->over) : 0;
+    for (int count = 0, folded = 0; folded < 2; folded++)
+        for (int axis = 0; axis < tensor->dims.count; axis++)
+            if (((inner & dim_bit(tensor->dims.at[axis])) != 0) == folded)
+                store.axes[count++] = axis;
+    r->bounding = store.operand->errors != NULL;
+    r->oldest = ++r->now;
+    store_all(r, &store, 0, 0);
+}
+
+void reference_run(const Kernel *kernel, const Call *call) {
+    Arena arena = {0};
+    Reference *r = reference_new(&arena, kernel, call);
+    EACH (output, kernel->outputs) run_output(r, output);
+    arena_free(&arena);
+}

@@ -1,0 +1,27 @@
+// The built-in folds for the reference, straight from their definitions, in long double.
+#ifndef FOLDC_IR_REFERENCE_FOLD_H
+#define FOLDC_IR_REFERENCE_FOLD_H
+
+#include "ir/kernel.h"
+#include "ir/reference_error.h"
+
+typedef struct {
+    FoldKind kind;
+    Type element, result;
+    int64_t count;
+    double error_sum, error_max; // of the elements
+
+    Estimate best;      // of a max or min; and the total of integers or bools
+    int64_t best_place; // its position
+    long double rival;  // the most that another element could be, negated for a min
+
+    long double total;     // the sum or product; for var the mean; for logsumexp, scaled by the max
+    long double magnitude; // the same of absolute values; for var, the sum of squared deviations
+    long double least, most; // that a product of some of the elements can be
+} Tally;
+
+Tally tally_start(const Node *fold);
+void tally_add(Tally *tally, Estimate element, int64_t place);
+Estimate tally_result(const Tally *tally);
+
+#endif
