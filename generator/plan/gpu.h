@@ -1,0 +1,36 @@
+// The GPU planner: which of the kernels below runs a spec, and what all of them share.
+#ifndef FOLDC_PLAN_GPU_H
+#define FOLDC_PLAN_GPU_H
+
+#include "plan/plan.h"
+
+enum { GPU_MAX_THREADS = 1024, GPU_MAX_BLOCKS = 1 << 21, GPU_STATIC_SHARED = 48 << 10 };
+
+typedef struct GpuMap GpuMap;       // a thread per patch of outputs: plan/gpu_map.h
+typedef struct GpuTile GpuTile;     // stages in shared memory: plan/gpu_tile.h
+typedef struct GpuPool GpuPool;     // windows laid out by a shape: plan/gpu_pool.h
+typedef struct GpuReduce GpuReduce; // the tiers of reductions: plan/gpu_reduce.h
+
+// One of these is set.
+struct GpuVariant {
+    const GpuMap *map;
+    const GpuTile *tile;
+    const GpuPool *pool;
+    const GpuReduce *reduce;
+};
+
+// Returns false once it has reported that the schedule is refused.
+bool gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag);
+
+// The value of a key, if the user has set it.
+int gpu_choice(const Schedule *schedule, ScheduleKey key, int otherwise);
+
+// Adds a launch to a variant that is about to be added, with its block_size in the schedule's
+// shape. `what` is one word for the function's name. The grid is cut to GPU_MAX_BLOCKS.
+Launch *gpu_add_launch(const Plan *plan, const Schedule *schedule, Variant *variant,
+                       const char *what, Node *blocks);
+
+// Whether `size` is a multiple of `factor`.
+Node *gpu_divides(Graph *g, int factor, Node *size);
+
+#endif
