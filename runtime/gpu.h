@@ -1,5 +1,5 @@
 // What CUDA and HIP have in common, which is most of their drivers' and compilers' functions.
-// cuda.c and hip.c fill these in; the tests compare their declarations with the vendors' headers.
+// cuda.c and hip.c fill these in, so that building needs neither vendor's headers.
 #ifndef FOLDC_RUNTIME_GPU_H
 #define FOLDC_RUNTIME_GPU_H
 

@@ -136,7 +136,6 @@ static void read_let(Reader *r) {
         step->opcode = DO_LOAD;
         step->operands[0] = formal->offset;
         if (*name == 's') step->operands[0] += (int)sizeof(int64_t) * (1 + below(r, strides));
-        r->amiss |= *name == 'p' && step->type != formal->type;
     } else {
         int arity = rt_opcode(name, &step->opcode);
         r->amiss |= !arity;
