@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 
 #define FAULT(options, ...) (diag_error((options)->diag, NOWHERE, __VA_ARGS__), false)
 
@@ -44,6 +45,26 @@ Extent call_extent(const Call *call, const Tensor *tensor, const Operand *operan
         extent.origin -= MIN(reach, 0);
     }
     return extent;
+}
+
+double call_work(const Kernel *kernel, const Call *call, Reference *reference) {
+    double work = 0, window = 1;
+    EACH (w, kernel->windows)
+        if (w->out) window *= fmax(1, (double)reference_value(reference, w->count).i);
+    EACH (argument, kernel->arguments) {
+        if (!argument->tensor) continue;
+        double elements = argument->tensor->kind == TENSOR_OUT ? window : 1;
+        EACH (dim, argument->tensor->dims) elements *= fmax(1, (double)call->sizes[(*dim)->id]);
+        work += elements;
+    }
+    // Broadcasting can make a reduce visit more positions than any tensor has.
+    double positions = 1;
+    EACH (dim, kernel->dims)
+        if (kernel->kind == KERNEL_REDUCE && (*dim)->kind != DIM_HIDDEN &&
+            (dims_find(kernel->over, *dim) >= 0 ||
+             dims_find(kernel->outputs.at[0].tensor->dims, *dim) >= 0))
+            positions *= fmax(1, (double)call->sizes[(*dim)->id]);
+    return fmax(work, positions);
 }
 
 const char *call_describe(Arena *arena, const Kernel *kernel, const Call *call) {
@@ -196,4 +217,34 @@ bool call_resolve(const Options *o, const Kernel *kernel, Binding *b) {
         call_make_dense(&b->call, tensor, &b->call.operands[i]);
     }
     return true;
+}
+
+// Open dims share one size, but a window's weights stay few.
+static void set_open_sizes(const Kernel *kernel, Binding *b, int64_t size) {
+    DimSet taps = 0;
+    EACH (window, kernel->windows)
+        if (window->out) taps |= dim_bit(window->tap);
+    EACH (dim, kernel->dims)
+        if ((*dim)->kind == DIM_FREE && !(b->sized & dim_bit(*dim)))
+            b->call.sizes[(*dim)->id] = taps & dim_bit(*dim) ? 3 : size;
+}
+
+bool call_fill(const Options *o, const Kernel *kernel, Binding *b, double work) {
+    for (int i = 0; i < kernel->arguments.count; i++) {
+        const Param *param = kernel->arguments.at[i].param;
+        if (param && !call_has_value(kernel, b, i))
+            b->call.operands[i].value = value_convert((Value){.i = 2}, TYPE_I64, param->type);
+    }
+    Reference *reference = reference_new(o->arena, kernel, &b->call);
+    int64_t best = 0;
+    for (int64_t size = 1; size < INT32_MAX;
+         size += MAX(1, size & (size - 1) ? size / 3 : size / 2)) {
+        set_open_sizes(kernel, b, size);
+        Call derived = b->call;
+        if (reference_sizes(kernel, &derived)) continue;
+        if (best && call_work(kernel, &derived, reference) > work) break;
+        best = size;
+    }
+    set_open_sizes(kernel, b, MAX(best, 1));
+    return call_resolve(o, kernel, b);
 }

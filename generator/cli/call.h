@@ -20,6 +20,8 @@ bool call_bind(const Options *options, const Kernel *kernel, Binding *binding);
 // Derives the other sizes, once the params and free sizes are set, and lays each tensor out
 // densely.
 bool call_resolve(const Options *options, const Kernel *kernel, Binding *binding);
+// The same, after making up the params and sizes that are open, for a call of about so much work.
+bool call_fill(const Options *options, const Kernel *kernel, Binding *binding, double work);
 
 // Whether the command line or the spec settles a param.
 bool call_has_value(const Kernel *kernel, const Binding *binding, int argument);
@@ -34,6 +36,8 @@ typedef struct {
     int64_t count, origin;
 } Extent;
 Extent call_extent(const Call *call, const Tensor *tensor, const Operand *operand);
+// About how many elements a call reads and writes, as a double since it may be far too many.
+double call_work(const Kernel *kernel, const Call *call, Reference *reference);
 // "rows=3 cols=17 eps=1e-05"
 const char *call_describe(Arena *arena, const Kernel *kernel, const Call *call);
 

@@ -64,7 +64,8 @@ bool runner_is_remote(const Runner *runner) {
     return runner->loaded && foldc_device_type(runner->loaded) != kDLCPU;
 }
 
-void *runner_allocate(const Runner *runner, Staged *staged, size_t bytes) {
+// Device memory that lasts until the call is unstaged; null after an error.
+static void *allocate(const Runner *runner, Staged *staged, size_t bytes) {
     void *memory = NULL;
     if (!runner_succeeded(runner, foldc_allocate(runner->loaded, bytes, &memory))) return NULL;
     PUSH(runner->options->arena, staged->allocations, memory);
@@ -102,7 +103,7 @@ static DLTensor *stage_tensor(const Runner *runner, Staged *staged, int argument
     // The copy is aligned as the original is, so that the same variant runs.
     Extent extent = call_extent(staged->call, tensor, operand);
     size_t size = (size_t)type_size(tensor->type), before = (size_t)extent.origin * size;
-    char *memory = runner_allocate(runner, staged, (size_t)extent.count * size + DEVICE_ALIGNMENT);
+    char *memory = allocate(runner, staged, (size_t)extent.count * size + DEVICE_ALIGNMENT);
     if (!memory) return NULL;
     dl.data = memory + before + ((uintptr_t)operand->data - before) % DEVICE_ALIGNMENT;
     return transfer(runner, staged->call, argument, dl.data, false) ? NEW(arena, dl) : NULL;
@@ -131,7 +132,7 @@ bool runner_stage(const Runner *runner, const Call *call, Staged *staged) {
     if (!runner_succeeded(runner, foldc_workspace_size(runner->loaded, staged->values.at,
                                                        (size_t)staged->values.count, &bytes)))
         return false;
-    void *workspace = runner_allocate(runner, staged, MAX(bytes, 1));
+    void *workspace = allocate(runner, staged, MAX(bytes, 1));
     PUSH(arena, staged->values, foldc_workspace(workspace, bytes));
     return workspace != NULL;
 }
@@ -153,13 +154,18 @@ void runner_unstage(const Runner *runner, Staged *staged) {
     *staged = (Staged){0};
 }
 
+void *runner_address(const Staged *staged, int argument) {
+    if (!staged->values.count) return staged->call->operands[argument].data;
+    return ((const DLTensor *)staged->values.at[argument].pointer)->data;
+}
+
 bool runner_run(const Runner *runner, const Call *call) {
     Staged staged = {0};
     bool ok = runner_stage(runner, call, &staged) && runner_launch(runner, &staged, 1);
     for (int i = 0; ok && runner_is_remote(runner) && i < runner->kernel->arguments.count; i++) {
         const Tensor *tensor = runner->kernel->arguments.at[i].tensor;
         if (tensor && tensor->kind == TENSOR_OUT)
-            ok = transfer(runner, call, i, ((DLTensor *)staged.values.at[i].pointer)->data, true);
+            ok = transfer(runner, call, i, runner_address(&staged, i), true);
     }
     runner_unstage(runner, &staged);
     return ok;

@@ -40,7 +40,7 @@ bool runner_stage(const Runner *runner, const Call *call, Staged *staged);
 // Returns when the last is done.
 bool runner_launch(const Runner *runner, const Staged *staged, int64_t times);
 void runner_unstage(const Runner *runner, Staged *staged);
-// Device memory that lasts until then; null after an error.
-void *runner_allocate(const Runner *runner, Staged *staged, size_t bytes);
+// Where a tensor lies on the device.
+void *runner_address(const Staged *staged, int argument);
 
 #endif

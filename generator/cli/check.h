@@ -1,0 +1,18 @@
+// The parts of foldc check.
+#ifndef FOLDC_CLI_CHECK_H
+#define FOLDC_CLI_CHECK_H
+
+#include "cli/trial.h"
+
+typedef LIST(Trial) Trials;
+
+// For each variant, small trials that run it, with whatever the binding leaves open chosen to be
+// awkward. A variant that no call of a bearable size reaches gets none.
+Trials *check_find_trials(Arena *arena, const Kernel *kernel, const Plan *plan,
+                          const Binding *binding);
+
+// Whether each user fold's join is commutative, agrees with its step, and has its init as an
+// identity. Reports those that do not.
+bool check_laws(const Kernel *kernel, Diag *diag);
+
+#endif

@@ -1,0 +1,42 @@
+// One call on made-up data, against guard pages, and judged by the reference.
+#ifndef FOLDC_CLI_TRIAL_H
+#define FOLDC_CLI_TRIAL_H
+
+#include "cli/runner.h"
+#include "cli/sample.h"
+#include "plan/plan.h"
+
+typedef enum {
+    PLACE_FIRST, // each tensor starts where a guard page ends
+    PLACE_LAST,  // it ends where one starts
+    PLACE_ODD,   // it is aligned for its elements and no more
+    PLACE_COUNT
+} Placement;
+
+typedef struct {
+    const Kernel *kernel;
+    Call call; // with all sizes, strides and params; an input that has data keeps its values
+    SampleKind kind;
+    Placement placement;
+    bool in_place; // outputs take their inputs' buffers where they may
+    Random random;
+
+    // Set by the functions below.
+    Arena arena;
+    struct Buffer *buffers;
+    int64_t elements, unjudged; // of the outputs; and those where any value would be right
+} Trial;
+
+// The variant that the trial will run. `reference` is of its call, and newer than the plan.
+const Variant *trial_variant(const Trial *trial, const Plan *plan, Reference *reference);
+const char *trial_describe(Arena *arena, const Trial *trial);
+
+// In this order; `expect` and `judge` only if the values matter.
+void trial_allocate(Trial *trial);
+void trial_expect(Trial *trial);
+// Runs the kernel, and reports an error unless it is right. It may be called again, unless in
+// place.
+bool trial_judge(Trial *trial, const Runner *runner);
+void trial_free(Trial *trial);
+
+#endif
