@@ -1,6 +1,7 @@
 // Calls: math functions, the functions of any type, index and center, and the built-in folds.
 #include "front/call.h"
 
+#include "front/c/helpers.h"
 #include "ir/fold.h"
 
 static Node *build_op(Graph *g, Op op, Node **a) {
@@ -102,8 +103,8 @@ static Term call_index(Lowering *l, const Expr *call) {
 static Term call_center(Lowering *l, const Expr *call) {
     if (l->kernel->kind == KERNEL_REDUCE || !l->kernel->windows.count)
         return FAIL(l, call->at, "center() needs a window");
-    Term term = FAILED;
-    if (!call_has_arguments(l, call, 1) || !lower_all(l, call->args.at, 1, &term)) return FAILED;
+    Term term = call_has_arguments(l, call, 1) ? lower_any(l, call->args.at[0]) : FAILED;
+    if (!term.node) return FAILED;
     DimSet stray = term.needs.dims & axes_folded_only(l);
     if (stray)
         return FAIL(l, call->at, "center() has no position along '%s', which the output lacks",
@@ -116,7 +117,7 @@ static Term call_center(Lowering *l, const Expr *call) {
         PUSH(l->arena, from, ir_index(l->g, window->dim));
         PUSH(l->arena, to, axis->center);
     }
-    term.node = move_indices(l, term.node, from, to);
+    term = term_with(term, move_indices(l, term_parts(&term), from, to));
     if (term.needs.uses) term.needs.uses |= USES_CENTER;
     term.needs.reach = reach_centered(l, term.needs.reach);
     return term;
@@ -144,7 +145,7 @@ Node *fold_element(Lowering *l, Node *value) {
         PUSH(l->arena, from, center);
         PUSH(l->arena, to, index);
     }
-    return move_indices(l, value, from, to);
+    return move_indices(l, NODES(value), from, to).at[0];
 }
 
 Needs fold_needs(Lowering *l, Needs element) {
@@ -188,6 +189,8 @@ static Term refuse_unknown(Lowering *l, const Expr *call) {
     if (call->name->is_type || (call->name->symbol && call->name->symbol->kind == SYMBOL_TYPE))
         return FAIL(l, call->at, "'%s' is a type; a cast is written (%s)x", name, name);
     Strings names = {0};
+    const char *reason = helpers_explain(l, call, &names);
+    if (reason) return FAIL(l, call->at, "'%s' %s", name, reason);
     for (FoldKind kind = 0; kind < FOLD_USER; kind++) PUSH(l->arena, names, fold_name(kind));
     for (int i = 0; i < FUNCTION_COUNT; i++) PUSH(l->arena, names, function_at(i).name);
     PUSH(l->arena, names, "index");
@@ -199,6 +202,8 @@ static Term refuse_unknown(Lowering *l, const Expr *call) {
 Term lower_call(Lowering *l, const Expr *call) {
     const char *name = call->name->text;
     Function function;
+    Term result = FAILED;
+    if (helpers_call(l, call, &result)) return result;
     if (function_find(name, &function)) return call_function(l, call, &function);
     for (FoldKind kind = 0; kind < FOLD_USER; kind++)
         if (text_equal(name, fold_name(kind))) return call_fold(l, call, kind);

@@ -15,6 +15,14 @@ enum {
     MAX_PHASES = 64,          // folds within folds
     MAX_TAP_DISTANCE = 65536, // along one dim, through all stages
     MAX_TABLE_VALUES = 131072,
+
+    // Of the user's C.
+    MAX_C_BLOCKS = 32,
+    MAX_C_DEPTH = 1000,     // statements, expressions and calls within one another
+    MAX_C_CELLS = 4096,     // scalars in the variables of one function
+    MAX_TRIPS = 4096,       // of one loop
+    MAX_STATE_SCALARS = 64, // of a fold
+    WORK_PER_CURSOR = 4,    // what it costs to import one piece of syntax
 };
 
 #endif

@@ -1,12 +1,8 @@
 // The front end from top to bottom: check the encoding, parse, and lower each item of the file.
-#include "front/lower.h"
+#include "front/c/helpers.h"
 
 static void add_settings(Lowering *l, const Statement *s) {
     EACH (setting, s->settings) PUSH(l->arena, l->kernel->settings, *setting);
-}
-
-static void declare_c(Lowering *l, const Statement *s) {
-    report_error(&l->report, s->at, "c { } is not supported");
 }
 
 static void (*const declarers[STATEMENT_COUNT])(Lowering *, const Statement *) = {
@@ -31,7 +27,8 @@ static void use_frame(Lowering *l, Frame *frame) {
 
 static void open_frame(Lowering *l, Kernel kernel) {
     kernel.graph = NEW(l->arena, (Graph){.arena = l->arena});
-    Frame frame = {NEW(l->arena, kernel), TYPE_F32, .outer_symbols = l->symbols.count};
+    Frame frame = {NEW(l->arena, kernel), TYPE_F32, .unit = l->frame ? l->frame->unit : NULL,
+                   .outer_symbols = l->symbols.count, .outer_helpers = l->helpers.count};
     use_frame(l, NEW(l->arena, frame));
 }
 
@@ -43,6 +40,7 @@ static void close_frame(Lowering *l) {
             definition->used = true;
     }
     scope_leave(l);
+    helpers_leave(l);
 }
 
 // A kernel that is not wanted is only declared, so that -D may name what is in it.
@@ -161,10 +159,7 @@ bool front_read(Arena *arena, Diag *diag, const Source *source, const FrontOptio
     Statements items = parse_file(&l.report, &l.names, source);
     if (!l.report.errors) lower_file(&l, source, items, spec);
     if (!l.report.errors) check_definitions(&l, source, items);
+    helpers_close(&l);
+    spec->headers = l.headers;
     return !l.report.errors;
-}
-
-const char *front_libclang(Arena *arena) {
-    (void)arena;
-    return NULL;
 }

@@ -12,6 +12,7 @@ struct Name {
     bool is_keyword; // of C
     bool is_type;    // an element type, or while parsing a name for one
     struct Symbol *symbol;
+    struct Helper *helper;
     struct Definition *definition; // by -D
     Name *chain;
 };

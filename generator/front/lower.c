@@ -26,10 +26,10 @@ static Term lower_defined(Lowering *l, Symbol *symbol, Position at) {
     if (!symbol->definition || at.offset < symbol->definition->end)
         return FAIL(l, at, "the output '%s' is used before it is defined", name);
     if (symbol->lowered) return symbol->term;
-    symbol->term = lower(l, symbol->definition->value);
+    symbol->term = (symbol->kind == SYMBOL_LET ? lower_any : lower)(l, symbol->definition->value);
     symbol->lowered = true;
     Node *node = symbol->term.node;
-    if (node && node->count && !node->label) node->label = name;
+    if (node && !symbol->term.shape && node->count && !node->label) node->label = name;
     return symbol->term;
 }
 
@@ -54,11 +54,6 @@ static Term lower_name(Lowering *l, const Expr *expr) {
     return symbol ? lower_symbol(l, symbol, expr->at) : FAILED;
 }
 
-static Type operand_type(const Lowering *l, const Operator *op, const Term *terms, int count) {
-    if (op->operands == TAKES_TRUTHS) return TYPE_BOOL;
-    return terms_common_type(l, terms, op->operands == TAKES_COUNT ? 1 : count);
-}
-
 static Term lower_operator(Lowering *l, const Expr *expr) {
     const Operator *op = expr->op;
     int last = expr->args.count - 1;
@@ -75,19 +70,30 @@ static Term lower_operator(Lowering *l, const Expr *expr) {
                        "this divides an integer fold by an integer, and drops the remainder; cast "
                        "the fold to f32, or to an integer type if that is meant");
 
-    Type type = operand_type(l, op, terms, last + 1);
-    Node *a = ir_cast(l->g, type, terms[0].node), *b = ir_cast(l->g, type, terms[last].node);
-    if (last) a = op->swapped ? ir_binary(l->g, op->op, b, a) : ir_binary(l->g, op->op, a, b);
-    if (!last && op->op != OP_CAST) a = ir_unary(l->g, op->op, a);
-    return term_result(l, a, terms, last + 1);
+    Type type = terms_common_type(l, terms, op->operands == TAKES_COUNT ? 1 : last + 1);
+    return term_result(l, operator_apply(l->g, op, type, terms[0].node, terms[last].node), terms,
+                       last + 1);
+}
+
+static Term choose_struct(Lowering *l, const Expr *expr, const Term *terms) {
+    const Shape *shape = terms[1].shape;
+    if (!shape || !terms[2].shape || !shape_equal(shape, terms[2].shape))
+        return FAIL(l, expr->at, "the two arms of '?:' have different types");
+    Node **parts = NEW_ARRAY(l->arena, Node *, shape->size);
+    for (int i = 0; i < shape->size; i++)
+        parts[i] = ir_select(l->g, terms[0].node, terms[1].parts[i], terms[2].parts[i]);
+    l->work += shape->size;
+    return term_of_parts(shape, parts, term_result(l, *parts, terms, 3).needs);
 }
 
 static Term lower_choice(Lowering *l, const Expr *expr) {
     Term terms[3];
-    if (!lower_all(l, expr->args.at, 3, terms)) return FAILED;
+    for (int i = 0; i < 3; i++) terms[i] = (i ? lower_any : lower)(l, expr->args.at[i]);
+    if (!terms[0].node || !terms[1].node || !terms[2].node) return FAILED;
     // As a bool, the condition has no say in the type but for whether it is constant.
     terms[0].node = ir_cast(l->g, TYPE_BOOL, terms[0].node);
     terms[0].weak = false;
+    if (terms[1].shape || terms[2].shape) return choose_struct(l, expr, terms);
     Type type = terms_common_type(l, terms, 3);
     Node *yes = ir_cast(l->g, type, terms[1].node), *no = ir_cast(l->g, type, terms[2].node);
     return term_result(l, ir_select(l->g, terms[0].node, yes, no), terms, 3);
@@ -101,6 +107,20 @@ static Term lower_cast(Lowering *l, const Expr *expr) {
     return (Term){.node = convert(l->g, type, term.node), .needs = term.needs};
 }
 
+static Term lower_member(Lowering *l, const Expr *expr) {
+    Term base = lower_any(l, expr->args.at[0]);
+    if (!base.node) return FAILED;
+    if (!base.shape)
+        return FAIL(l, expr->at, "only a struct has members, and this is %s",
+                    type_name(base.node->type));
+    Part member = shape_member(base.shape, expr->name->text);
+    if (member.shape) return term_of_parts(member.shape, base.parts + member.offset, base.needs);
+    Strings names = {0};
+    EACH (each, base.shape->members) PUSH(l->arena, names, each->name);
+    return FAIL(l, expr->at, "%s has no member '%s'%s", base.shape->name, expr->name->text,
+                diag_suggestion(l->arena, expr->name->text, names));
+}
+
 static Term lower_kind(Lowering *l, const Expr *expr) {
     switch (expr->kind) {
     case EXPR_NUMBER: return term_constant(l, expr->number);
@@ -110,11 +130,11 @@ static Term lower_kind(Lowering *l, const Expr *expr) {
     case EXPR_CAST: return lower_cast(l, expr);
     case EXPR_CALL: return lower_call(l, expr);
     case EXPR_SUBSCRIPT: return lower_subscript(l, expr);
-    default: return FAIL(l, expr->at, "only a struct has members");
+    default: return lower_member(l, expr);
     }
 }
 
-static bool within_limits(Lowering *l, Position at, const Node *node) {
+bool within_limits(Lowering *l, Position at, const Node *node) {
     Report *report = &l->report;
     if (l->g->count > MAX_NODES)
         return report_limit(report, at, "the kernel expands to too many operations", MAX_NODES);
@@ -127,14 +147,26 @@ static bool within_limits(Lowering *l, Position at, const Node *node) {
     return !report->stopped;
 }
 
-Term lower(Lowering *l, const Expr *expr) {
+Term lower_any(Lowering *l, const Expr *expr) {
     if (!within_limits(l, expr->at, NULL)) return FAILED;
     l->depth++;
     Term term = lower_kind(l, expr);
     l->depth--;
-    if (!term.node || !within_limits(l, expr->at, term.node)) return FAILED;
-    if (term.needs.uses && type_is_float(term.node->type)) term.needs.uses |= USES_NON_INTEGER;
+    if (!term.node) return FAILED;
+    Nodes parts = term_parts(&term);
+    l->work += parts.count / 4;
+    EACH (part, parts)
+        if (!within_limits(l, expr->at, *part)) return FAILED;
+    if (term.needs.uses && !term.shape && type_is_float(term.node->type))
+        term.needs.uses |= USES_NON_INTEGER;
     return term;
+}
+
+Term lower(Lowering *l, const Expr *expr) {
+    Term term = lower_any(l, expr);
+    if (!term.shape) return term;
+    return FAIL(l, expr->at, "expected a number, not %s; take one of its %s", term.shape->name,
+                term.shape->element ? "elements" : "members");
 }
 
 bool lower_all(Lowering *l, Expr *const *exprs, int count, Term *terms) {

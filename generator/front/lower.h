@@ -11,6 +11,7 @@
 #include "front/ast.h"
 #include "front/caps.h"
 #include "front/front.h"
+#include "front/shape.h"
 #include "ir/rewrite.h"
 
 typedef enum {
@@ -40,6 +41,9 @@ typedef struct {
     bool weak;    // see Number
     bool is_fold; // the very result of one
     Needs needs;
+    // A struct or an array from the user's C has these too, and `node` is its first part.
+    const Shape *shape;
+    Node **parts;
 } Term;
 
 #define FAILED ((Term){0})
@@ -105,9 +109,10 @@ typedef struct {
     Axis axes[MAX_DIMS];
     Edge edge; // for the dims that have none of their own
     const Statement *over;
-    Dims moving;      // the `over` dims, then the other windowed ones
-    bool has_windows; // with their geometry, so that folds can be made
-    int outer_symbols;
+    Dims moving;       // the `over` dims, then the other windowed ones
+    bool has_windows;  // with their geometry, so that folds can be made
+    struct Unit *unit; // of the last c { } in scope
+    int outer_symbols, outer_helpers;
 } Frame;
 
 typedef struct {
@@ -115,7 +120,10 @@ typedef struct {
     Arena *arena;
     Names names;
     const FrontOptions *options;
-    LIST(Symbol *) symbols; // in scope
+    LIST(Symbol *) symbols;        // in scope
+    LIST(struct Helper *) helpers; // in scope
+    struct Unit *units;            // the last, which leads to all
+    Strings headers;
     Frame *frame;
     Kernel *kernel; // the frame's
     Graph *g;       // the kernel's
@@ -164,20 +172,31 @@ void place_windows(Lowering *l);
 
 // term.c
 Term term_constant(Lowering *l, Number number);
+Term term_of_parts(const Shape *shape, Node **parts, Needs needs);
+// The one node of a scalar, or the parts of anything else.
+Nodes term_parts(Term *term);
+// The same term with other nodes.
+Term term_with(Term term, Nodes parts);
 Needs needs_join(Lowering *l, Needs a, Needs b);
 // The result of an operation on the terms. It is weak if they allowed it to be.
 Term term_result(Lowering *l, Node *node, const Term *terms, int count);
 // C's usual arithmetic conversions, with the rule for weak constants.
 Type terms_common_type(const Lowering *l, const Term *terms, int count);
 Type type_promoted(Type type);
+// `b` is `a` for a prefix; both are converted to `type`, unless the operator takes truths.
+Node *operator_apply(Graph *g, const Operator *op, Type type, Node *a, Node *b);
 // As a cast does: to f16 and bf16 it rounds, and gives an f32.
 Node *convert(Graph *g, Type type, Node *value);
 // An integer as an i64, which saturates.
 Node *to_position(Graph *g, Node *value);
 // Replaces indices outside folds.
-Node *move_indices(Lowering *l, Node *value, Nodes from, Nodes to);
+Nodes move_indices(Lowering *l, Nodes values, Nodes from, Nodes to);
 
 // lower.c
+// Reports a limit that has been passed, by the run so far or by `node`, which may be null.
+bool within_limits(Lowering *l, Position at, const Node *node);
+Term lower_any(Lowering *l, const Expr *expr);
+// These refuse structs and arrays.
 Term lower(Lowering *l, const Expr *expr);
 // Lowers each; false if any failed.
 bool lower_all(Lowering *l, Expr *const *exprs, int count, Term *terms);

@@ -1,5 +1,6 @@
 // Files, kernels and statements. A statement's first word is a keyword only there, and not even
 // there if "=" follows it: `window = 1;` defines an output.
+#include "front/caps.h"
 #include "front/parser.h"
 
 static Statements parse_statements(Parser *p, bool in_kernel);
@@ -137,6 +138,8 @@ static void parse_c(Parser *p, Statement *s) {
         parser_miss(p, "'{'");
         return;
     }
+    if (++p->c_blocks > MAX_C_BLOCKS)
+        p->lost = !report_limit(p->report, s->at, "too many c { } items", MAX_C_BLOCKS);
     if (!lexer_skip_c(&p->lexer)) parser_fail(p, s->word.at, "this '{' is never closed");
     parser_advance(p);
 }

@@ -12,7 +12,7 @@ typedef struct {
     Token token;        // the next, not yet taken
     Position past_last; // the end of the one before it
     bool lost;
-    int nesting;
+    int nesting, c_blocks;
 } Parser;
 
 void parser_advance(Parser *p);

@@ -104,7 +104,7 @@ static bool lower_offset(Lowering *l, const Expr *expr, const Dim *dim, int64_t 
     return true;
 }
 
-static Node *shift(Lowering *l, Term term, const int64_t *offsets) {
+static Term shift(Lowering *l, Term term, const int64_t *offsets) {
     Nodes from = {0}, to = {0};
     for (int i = 0; i < l->kernel->over.count; i++) {
         const Dim *dim = l->kernel->over.at[i];
@@ -114,9 +114,11 @@ static Node *shift(Lowering *l, Term term, const int64_t *offsets) {
             PUSH(l->arena, to, ix_plus(l->g, indices[k], offsets[i]));
         }
     }
-    Node *moved = move_indices(l, term.node, from, to);
+    Nodes parts = term_parts(&term), moved = move_indices(l, parts, from, to);
     bool is_stage = (term.needs.uses & (USES_ARITHMETIC | USES_CENTER)) == USES_ARITHMETIC;
-    return is_stage && moved->reads ? kernel_tap(l->kernel, term.node, offsets) : moved;
+    for (int i = 0; i < parts.count && is_stage; i++)
+        if (moved.at[i]->reads) moved.at[i] = kernel_tap(l->kernel, parts.at[i], offsets);
+    return term_with(term, moved);
 }
 
 // u[-1, 0]
@@ -136,21 +138,40 @@ static Term lower_tap(Lowering *l, const Expr *expr, Symbol *symbol) {
     int64_t offsets[MAX_RANK];
     for (int i = 0; i < over.count; i++)
         if (!lower_offset(l, expr->args.at[i + 1], over.at[i], &offsets[i])) return FAILED;
-    Term term = FAILED;
-    if (!lower_all(l, expr->args.at, 1, &term)) return FAILED;
+    Term term = lower_any(l, expr->args.at[0]);
+    if (!term.node) return FAILED;
     if (term.needs.uses & USES_FOLD)
         return FAIL(l, expr->at, "'%s' holds a fold, so it takes no tap", name);
-    term.node = shift(l, term, offsets);
+    term = shift(l, term, offsets);
     term.needs.reach = reach_tapped(l, expr->at, term.needs.reach, offsets);
     return term;
 }
 
+// t.best[1]
+static Term lower_element(Lowering *l, const Expr *expr, Term array) {
+    const Expr *subscript = expr->args.at[1];
+    if (!array.node) return FAILED;
+    if (!array.shape || !array.shape->element)
+        return FAIL(l, subscript->at, "brackets follow a name; give this value one with 'let'");
+    Term index = lower_integer(l, subscript, "an array's index");
+    if (!index.node) return FAILED;
+    if (index.needs.uses || subscript->dim || expr->args.count > 2)
+        return FAIL(l, subscript->at, "an array takes one constant index");
+    Part element = shape_element(array.shape, index.node->value.i);
+    if (!element.shape)
+        return FAIL(l, subscript->at, "this index lies outside %s", array.shape->name);
+    return term_of_parts(element.shape, array.parts + element.offset, array.needs);
+}
+
 Term lower_subscript(Lowering *l, const Expr *expr) {
     const Expr *base = expr->args.at[0];
-    if (base->kind != EXPR_NAME)
-        return FAIL(l, expr->args.at[1]->at, "brackets follow a name; give this one with 'let'");
+    if (base->kind != EXPR_NAME) return lower_element(l, expr, lower_any(l, base));
     Symbol *symbol = scope_find(l, (Word){base->name, base->at});
     if (!symbol) return FAILED;
+    if (symbol->kind == SYMBOL_LET) {
+        Term term = lower_any(l, base);
+        if (!term.node || (term.shape && term.shape->element)) return lower_element(l, expr, term);
+    }
     EACH (arg, expr->args)
         if ((*arg)->dim) return lower_indexed(l, expr, symbol);
     return lower_tap(l, expr, symbol);

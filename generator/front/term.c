@@ -5,6 +5,22 @@ Term term_constant(Lowering *l, Number number) {
     return (Term){.node = ir_constant(l->g, number.type, number.value), .weak = number.weak};
 }
 
+Term term_of_parts(const Shape *shape, Node **parts, Needs needs) {
+    if (shape->kind == SHAPE_SCALAR) return (Term){.node = *parts, .needs = needs};
+    return (Term){.node = *parts, .needs = needs, .shape = shape, .parts = parts};
+}
+
+Nodes term_parts(Term *term) {
+    if (!term->shape) return (Nodes){.at = &term->node, .count = 1};
+    return (Nodes){.at = term->parts, .count = term->shape->size};
+}
+
+Term term_with(Term term, Nodes parts) {
+    term.node = parts.at[0];
+    term.parts = parts.at;
+    return term;
+}
+
 Needs needs_join(Lowering *l, Needs a, Needs b) {
     return (Needs){a.uses | b.uses, a.dims | b.dims, reach_join(l, a.reach, b.reach)};
 }
@@ -38,6 +54,14 @@ Type terms_common_type(const Lowering *l, const Term *terms, int count) {
     return constant ? TYPE_F64 : l->frame->real;
 }
 
+Node *operator_apply(Graph *g, const Operator *op, Type type, Node *a, Node *b) {
+    if (op->operands == TAKES_TRUTHS) type = TYPE_BOOL;
+    a = ir_cast(g, type, a);
+    b = ir_cast(g, type, b);
+    if (!op->precedence) return op->op == OP_CAST ? a : ir_unary(g, op->op, a);
+    return op->swapped ? ir_binary(g, op->op, b, a) : ir_binary(g, op->op, a, b);
+}
+
 Node *convert(Graph *g, Type type, Node *value) {
     value = ir_cast(g, type, value);
     return type_is_half(type) ? ir_cast(g, TYPE_F32, value) : value;
@@ -54,13 +78,13 @@ static Node *keep_unmoved(Rewriter *rewriter, Node *node) {
     return node->op != OP_FOLD && node->dims & *(const DimSet *)rewriter->context ? NULL : node;
 }
 
-Node *move_indices(Lowering *l, Node *value, Nodes from, Nodes to) {
+Nodes move_indices(Lowering *l, Nodes values, Nodes from, Nodes to) {
     Arena scratch = {0};
     DimSet moved = nodes_dims(from);
     Rewriter rewriter = {l->g, keep_unmoved, &moved, {.arena = &scratch}};
     for (int i = 0; i < from.count; i++) map_put(&rewriter.done, from.at[i], to.at[i]);
-    value = rewrite(&rewriter, value);
+    values = rewrite_all(&rewriter, values);
     l->work += rewriter.done.count;
     arena_free(&scratch);
-    return value;
+    return values;
 }

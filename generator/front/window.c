@@ -36,10 +36,13 @@ static bool refuse_above(const Placing *p, Position at, Node *value, Node *most)
     return refuse(p, at, less(p->g, most, value), STATUS_ESIZE, "is too large");
 }
 
+// Whether a call can compute the value before it has derived this window's sizes.
 static bool is_ready(const Placing *p, Position at, Node *value) {
     Nodes all = ir_reach(p->g, NODES(value));
     EACH (node, all) {
         const Dim *dim = (*node)->dim;
+        if (type_is_float((*node)->type))
+            return report_error(&p->l->report, at, "an option may use only integer arithmetic");
         if ((*node)->op == OP_SIZE && axis_of(p->l, dim)->sized_by && !dim->formula)
             return report_error(&p->l->report, at, "the size of '%s' is not derived yet",
                                 dim->name);

@@ -1,0 +1,291 @@
+// Puts the C of a spec together, has libclang parse it, and reports clang's errors in foldc's form.
+#include "front/c/unit.h"
+
+#include "front/c/helpers.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+// The macros keep the names that <math.h> has beyond ISO C's free for the user.
+static const char prelude[] = "#define gamma foldc_gamma\n#define finite foldc_finite\n"
+                              "#define y0 foldc_y0\n#define y1 foldc_y1\n#define yn foldc_yn\n"
+                              "#define j0 foldc_j0\n#define j1 foldc_j1\n#define jn foldc_jn\n"
+                              "#include <math.h>\n#include <stdint.h>\n"
+                              "#undef gamma\n#undef finite\n#undef y0\n#undef y1\n#undef yn\n"
+                              "#undef j0\n#undef j1\n#undef jn\n"
+                              "#define bool _Bool\n#define true 1\n#define false 0\n";
+
+static const char *c_type(Type type) {
+    if (type == TYPE_BOOL) return "_Bool";
+    return type_is_half(type) ? "float" : type_c_name(type);
+}
+
+static void add_value(Text *text, Type type, Value value) {
+    if (!type_is_float(type))
+        text_addf(text, "(%s)%" PRIu64 "u", c_type(type), value.u);
+    else if (isfinite(value.f))
+        text_addf(text, "%a", value.f);
+    else
+        text_add(text, isnan(value.f) ? "__builtin_nan(\"\")"
+                       : value.f < 0  ? "-__builtin_inf()"
+                                      : "__builtin_inf()");
+}
+
+static void add_table(Text *text, const Tensor *table) {
+    int64_t count = 1;
+    text_addf(text, "static const %s %s", c_type(table->type), table->name);
+    EACH (dim, table->dims) {
+        text_addf(text, "[%" PRId64 "]", (*dim)->size->value.i);
+        count *= (*dim)->size->value.i;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        text_add(text, i ? ", " : " = {");
+        add_value(text, table->type, table->values[i]);
+    }
+    text_add(text, "};\n");
+}
+
+// Declarations rather than macros, so that C may use the same names for locals and members. An
+// integer is an enumerator, as only those can size an array.
+static const char *c_declaration(Arena *arena, const Symbol *symbol) {
+    const char *name = symbol->word.name->text;
+    Text text = {.arena = arena};
+    Function function;
+    if (symbol->outer || (function_find(name, &function) && function.floating)) return NULL;
+    text_addf(&text, "#undef %s\n", name);
+    if (symbol->kind == SYMBOL_TYPE) {
+        text_addf(&text, "typedef %s %s;\n", c_type(symbol->type), name);
+    } else if (symbol->kind == SYMBOL_TENSOR && symbol->tensor->kind == TENSOR_TABLE) {
+        add_table(&text, symbol->tensor);
+    } else if (symbol->kind == SYMBOL_CONST) {
+        bool is_float = type_is_float(symbol->number.type);
+        text_addf(&text, is_float ? "static const %s %s = " : "enum : %s { %s = ",
+                  c_type(symbol->number.type), name);
+        add_value(&text, symbol->number.type, symbol->number.value);
+        text_add(&text, is_float ? ";\n" : " };\n");
+    } else {
+        return NULL;
+    }
+    return text_string(&text);
+}
+
+static const char *file_name(const Unit *unit, CXFile file) {
+    const char *name = libclang_string(unit->clang, unit->clang->getFileName(file));
+    while (text_starts(name, "./")) name += 1 + strspn(name + 1, "/");
+    return name;
+}
+
+static Position position_in_spec(const Unit *unit, size_t offset) {
+    EACH (piece, unit->pieces) {
+        size_t length = strlen(piece->text);
+        if (offset < length || piece == &LAST(unit->pieces))
+            return (Position){piece->at.source,
+                              piece->at.offset + (piece->is_copy ? MIN(offset, length - 1) : 0)};
+        offset -= length;
+    }
+    return NOWHERE;
+}
+
+Position unit_position(Unit *unit, CXSourceLocation location) {
+    CXFile file = NULL;
+    unsigned offset = 0;
+    unit->clang->getFileLocation(location, &file, NULL, NULL, &offset);
+    if (!file) return LAST(unit->pieces).at;
+    const char *name = file_name(unit, file);
+    if (text_equal(name, unit->path)) return position_in_spec(unit, offset);
+    EACH (header, unit->headers)
+        if (text_equal((*header)->name, name)) return (Position){*header, offset};
+    Source header = {.name = name};
+    const char *text = unit->clang->getFileContents(unit->parsed, file, &header.length);
+    if (!text) return LAST(unit->pieces).at;
+    header.text = text_slice(unit->l->arena, text, header.length);
+    PUSH(unit->l->arena, unit->headers, NEW(unit->l->arena, header));
+    return (Position){LAST(unit->headers), offset};
+}
+
+static bool parse(Unit *unit) {
+    const Lowering *l = unit->l;
+    // A char is signed everywhere, so that the output does not depend on the build machine.
+    static const char *const flags[] = {"-xc", "-std=gnu11", "-fsigned-char", "-Wundef",
+                                        "-ferror-limit=20"};
+    Strings arguments = {0};
+    for (int i = 0; i < COUNT_OF(flags); i++) PUSH(l->arena, arguments, flags[i]);
+    PUSH(l->arena, arguments, "-iquote");
+    PUSH(l->arena, arguments, l->options->folder ? l->options->folder : ".");
+    EACH (path, l->options->include_paths) {
+        PUSH(l->arena, arguments, "-I");
+        PUSH(l->arena, arguments, *path);
+    }
+    Text text = {.arena = l->arena};
+    EACH (piece, unit->pieces) text_add(&text, piece->text);
+    struct CXUnsavedFile file = {unit->path, text_string(&text), text.length};
+    if (unit->parsed) unit->clang->disposeTranslationUnit(unit->parsed);
+    return unit->clang->parseTranslationUnit2(unit->index, unit->path, arguments.at,
+                                              arguments.count, &file, 1, CXTranslationUnit_None,
+                                              &unit->parsed) == CXError_Success;
+}
+
+typedef struct {
+    Position at;
+    const char *message;
+    bool is_note;
+} Complaint;
+typedef LIST(Complaint) Complaints;
+
+// The name that follows `lead` in a message, up to its closing quote; or null.
+static Name *quoted_name(Lowering *l, const char *message, const char *lead) {
+    if (!text_starts(message, lead)) return NULL;
+    return name_intern(&l->names, message + strlen(lead), strcspn(message + strlen(lead), "'"));
+}
+
+static Complaint complaint_of(Unit *unit, CXDiagnostic diagnostic) {
+    const Clang *clang = unit->clang;
+    return (Complaint){unit_position(unit, clang->getDiagnosticLocation(diagnostic)),
+                       libclang_string(clang, clang->getDiagnosticSpelling(diagnostic)),
+                       clang->getDiagnosticSeverity(diagnostic) == CXDiagnostic_Note};
+}
+
+// Clang's errors with their notes; and of its warnings, those of an #if that takes a const for 0.
+static Complaints gather_complaints(Unit *unit) {
+    const Clang *clang = unit->clang;
+    Lowering *l = unit->l;
+    Complaints complaints = {0};
+    for (unsigned i = 0; i < clang->getNumDiagnostics(unit->parsed); i++) {
+        CXDiagnostic diagnostic = clang->getDiagnostic(unit->parsed, i);
+        Complaint complaint = complaint_of(unit, diagnostic);
+        const Name *name = quoted_name(l, complaint.message, "'");
+        if (clang->getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error) {
+            PUSH(l->arena, complaints, complaint);
+            CXDiagnosticSet notes = clang->getChildDiagnostics(diagnostic);
+            for (unsigned k = 0; k < MIN(clang->getNumDiagnosticsInSet(notes), 2); k++)
+                PUSH(l->arena, complaints, complaint_of(unit, clang->getDiagnosticInSet(notes, k)));
+        } else if (name && name->symbol && name->symbol->kind == SYMBOL_CONST &&
+                   strstr(complaint.message, "evaluates to 0")) {
+            complaint.message = text_format(
+                l->arena, "#if cannot see the const '%s'; a plain 'if' on it costs nothing",
+                name->text);
+            PUSH(l->arena, complaints, complaint);
+        }
+        clang->disposeDiagnostic(diagnostic);
+    }
+    return complaints;
+}
+
+// A math function that <math.h> lacks, such as rsqrt, is declared only once it is missed: many
+// headers define their own. Returns whether any was.
+static bool declare_missed_math(Unit *unit, Complaints complaints) {
+    Text text = {.arena = unit->l->arena};
+    EACH (complaint, complaints) {
+        const Name *name =
+            quoted_name(unit->l, complaint->message, "call to undeclared function '");
+        Function function;
+        if (!name || !function_find(name->text, &function) || !function.floating) continue;
+        const char *type = function.single ? "float" : "double";
+        text_addf(&text, "%s %s(%s", type, name->text, type);
+        for (int i = 1; i < function.arity; i++) text_addf(&text, ", %s", type);
+        text_add(&text, ");\n");
+    }
+    unit->pieces.at[0].text =
+        text_format(text.arena, "%s%s", unit->pieces.at[0].text, text_string(&text));
+    return text.length;
+}
+
+static bool check(Unit *unit, Position at) {
+    Report *report = &unit->l->report;
+    bool parsed = parse(unit);
+    if (parsed && declare_missed_math(unit, gather_complaints(unit))) parsed = parse(unit);
+    if (!parsed) return report_error(report, at, "libclang could not parse this C");
+    Complaints complaints = gather_complaints(unit);
+    EACH (complaint, complaints)
+        if (complaint->is_note)
+            report_note(report, complaint->at, complaint->message);
+        else
+            report_error(report, complaint->at, "%s", complaint->message);
+    return !complaints.count;
+}
+
+static void note_header(CXFile file, CXSourceLocation *stack, unsigned depth, CXClientData data) {
+    const Unit *unit = data;
+    const Clang *clang = unit->clang;
+    (void)stack;
+    if (!depth ||
+        clang->Location_isInSystemHeader(clang->getLocationForOffset(unit->parsed, file, 0)))
+        return;
+    const char *name = file_name(unit, file);
+    EACH (known, unit->l->headers)
+        if (text_equal(*known, name)) return;
+    PUSH(unit->l->arena, unit->l->headers, name);
+}
+
+static void bind_helpers(Unit *unit, size_t from) {
+    const Clang *clang = unit->clang;
+    Lowering *l = unit->l;
+    Cursors declarations = libclang_children(clang, clang->getTranslationUnitCursor(unit->parsed));
+    EACH (cursor, declarations) {
+        if (cursor->kind != CXCursor_FunctionDecl || !clang->isCursorDefinition(*cursor) ||
+            clang->Location_isInSystemHeader(clang->getCursorLocation(*cursor)))
+            continue;
+        const char *text = libclang_name(clang, *cursor);
+        Name *name = name_intern(&l->names, text, strlen(text));
+        Helper helper = {name, name->helper ? name->helper->from : from, unit, *cursor,
+                         .outer = name->helper};
+        name->helper = NEW(l->arena, helper);
+        PUSH(l->arena, l->helpers, name->helper);
+    }
+}
+
+static void gather_pieces(Unit *unit, const Unit *before, const Statement *s) {
+    Lowering *l = unit->l;
+    if (before)
+        EACH (piece, before->pieces) PUSH(l->arena, unit->pieces, *piece);
+    else
+        PUSH(l->arena, unit->pieces, (Piece){prelude, s->at, false});
+    for (int i = before ? before->symbols : 0; i < l->symbols.count; i++) {
+        const char *declaration = c_declaration(l->arena, l->symbols.at[i]);
+        if (declaration)
+            PUSH(l->arena, unit->pieces, (Piece){declaration, l->symbols.at[i]->word.at, false});
+    }
+    unit->symbols = l->symbols.count;
+    // A line end takes the place of the closing brace.
+    Position start = {s->at.source, s->word.at.offset + 1};
+    const char *text = text_format(l->arena, "%.*s\n", (int)(s->end - 1 - start.offset),
+                                   start.source->text + start.offset);
+    PUSH(l->arena, unit->pieces, (Piece){text, start, true});
+}
+
+// After an error in C the run stops, as each later unit would repeat it.
+void declare_c(Lowering *l, const Statement *s) {
+    const Clang *clang = l->units ? l->units->clang : libclang_open(l->arena);
+    if (!clang) {
+        diag_fail(l->report.diag, EXIT_MISSING, s->at,
+                  "c { } needs libclang 17 or later; install it (on Debian, the package "
+                  "libclang-19-dev), or name its file in FOLDC_LIBCLANG");
+        l->report.errors++;
+        l->report.stopped = true;
+        return;
+    }
+    // The unit is in no folder that exists, so that only the spec's is searched for headers.
+    Unit *unit = NEW(l->arena, (Unit){l, clang, clang->createIndex(0, 0), .earlier = l->units,
+                                      .path = "/<spec>/c.c"});
+    l->units = unit;
+    gather_pieces(unit, l->frame->unit, s);
+    l->frame->unit = unit;
+    if (!check(unit, s->at)) {
+        l->report.stopped = true;
+        return;
+    }
+    clang->getInclusions(unit->parsed, note_header, unit);
+    bind_helpers(unit, s->end);
+}
+
+void helpers_leave(Lowering *l) {
+    for (; l->helpers.count > l->frame->outer_helpers; l->helpers.count--)
+        LAST(l->helpers)->name->helper = LAST(l->helpers)->outer;
+}
+
+void helpers_close(Lowering *l) {
+    for (const Unit *unit = l->units; unit; unit = unit->earlier) {
+        unit->clang->disposeTranslationUnit(unit->parsed);
+        unit->clang->disposeIndex(unit->index);
+    }
+}
