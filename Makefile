@@ -2,7 +2,9 @@
 VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
-CUDA_HOME ?= /usr/local/cuda
+JOBS ?= $(shell nproc)
+TOOLS := $(CURDIR)/.tools
+CUDA_HOME ?= $(firstword $(wildcard /usr/local/cuda $(TOOLS)/cuda) /usr/local/cuda)
 LLVM_HOME ?= $(lastword $(wildcard /usr/lib/llvm-1[7-9] /usr/lib/llvm-[2-9]?))
 
 ALL_CPPFLAGS = -D_GNU_SOURCE -DFOLDC_VERSION_STRING='"$(VERSION)"' -Igenerator -Iruntime -I$(BUILD) \
@@ -16,8 +18,15 @@ RUNTIME_SOURCES := $(wildcard runtime/*.c)
 RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES))
 TEMPLATES := $(sort $(shell find templates -name '*.in'))
 
-.PHONY: all clean help
+.PHONY: all setup demo clean help
 .DELETE_ON_ERROR:
+
+# These two must end before the next goal starts; the long goals use every core unless told not to.
+ifneq ($(filter setup clean,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+else ifneq ($(filter demo test test-all lint,$(MAKECMDGOALS)),)
+MAKEFLAGS += -j$(JOBS) --output-sync=target
+endif
 
 all: $(BUILD)/foldc ## Build the generator and the runtime
 
@@ -42,7 +51,19 @@ $(BUILD)/generator.a: $(GENERATOR_OBJECTS)
 $(BUILD)/foldc: $(BUILD)/generator/cli/main.o $(BUILD)/generator.a $(RUNTIME_OBJECTS)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ -lm -o $@
 
-include tests/tests.mk
+setup: ## Install what building, testing and linting need, on Debian
+	.ci/setup $(TOOLS) $(CUDA_HOME)
+
+demo: $(BUILD)/foldc ## Take a softmax from its spec to a checked and timed kernel
+	@mkdir -p $(BUILD)/demo
+	cat examples/softmax.fold
+	$< plan examples/softmax.fold
+	$< examples/softmax.fold -o $(BUILD)/demo/softmax.c
+	$< examples/softmax.fold -o $(BUILD)/demo/softmax.cu --arch sm_90
+	$< check examples/softmax.fold rows=61 cols=1000 && echo "It agrees with the reference."
+	$< bench examples/softmax.fold rows=1024 cols=1000
+
+include tests/tests.mk tests/lint.mk tests/bench/bench.mk
 
 clean: ## Remove everything that was built
 	$(RM) -r $(BUILD)

@@ -1,9 +1,11 @@
-# Each tests/AREA/NAME_test.c is a Check suite, and a program of its own.
+# Each tests/AREA/NAME_test.c is a Check suite, and a program of its own. To run one:
+# make build/tests/AREA/NAME_test.run
 TEST_SOURCES := $(sort $(wildcard tests/*/*_test.c))
 SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
-$(BUILD)/tests/%.o: ALL_CPPFLAGS += -Itests -DBUILD_FOLDER='"$(abspath $(BUILD))"'
+TEST_CPPFLAGS = -Itests -DBUILD_FOLDER='"$(abspath $(BUILD))"' -isystem $(CUDA_HOME)/include
+$(BUILD)/tests/%.o: ALL_CPPFLAGS += $(TEST_CPPFLAGS)
 
 $(BUILD)/support.a: $(SUPPORT_OBJECTS)
 	$(RM) $@
@@ -12,8 +14,9 @@ $(BUILD)/support.a: $(SUPPORT_OBJECTS)
 $(TESTS): %: %.o $(BUILD)/support.a $(BUILD)/generator.a $(RUNTIME_OBJECTS)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(shell pkg-config --libs check) -lm -o $@
 
-.PHONY: test $(TESTS:=.run)
+.PHONY: test test-all $(TESTS:=.run)
 $(TESTS:=.run): %.run: % all
-	$<
+	@CUDA_HOME='$(CUDA_HOME)' $<
 
-test: $(TESTS:=.run) ## Run the tests
+test: $(filter-out %_slow_test.run,$(TESTS:=.run)) ## Run the quick tests, on JOBS cores
+test-all: $(TESTS:=.run) ## Run the slow tests too
