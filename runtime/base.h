@@ -12,7 +12,7 @@
 #define LENGTH_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 // Sets this thread's message, which may itself be among the values.
-void rt_say(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
+void rt_say(const char *pattern, ...) __attribute__((__format__(printf, 1, 2)));
 #define FAIL(status, ...) (rt_say(__VA_ARGS__), status)
 #define OUT_OF_MEMORY FAIL(FOLDC_ESYSTEM, "out of memory")
 // Returns a failure to the caller.

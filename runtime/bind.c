@@ -274,8 +274,8 @@ int rt_bind(Call *call, const foldc_value *values, size_t count, bool is_launch)
     TRY(fill_params(&b, is_launch));
     TRY(fill_free_sizes(&b));
     evaluate(call);
-    for (const Guard *guard = m->guards; guard < m->guards + m->guard_count; guard++)
-        if (call->values[guard->fails]) return FAIL(guard->status, "%s", guard->message);
+    for (const Refusal *refusal = m->refusals; refusal < m->refusals + m->refusal_count; refusal++)
+        if (call->values[refusal->fails]) return FAIL(refusal->status, "%s", refusal->message);
     TRY(settle_other_sizes(&b));
     for (int i = 0; i < m->formal_count; i++) TRY(check_volume(call, &m->formals[i]));
     return is_launch ? check_memory(call) : FOLDC_OK;

@@ -150,11 +150,11 @@ static void read_derive(Reader *r) {
 }
 
 static void read_check(Reader *r) {
-    Guard *guard = &r->m->guards[r->m->guard_count++];
-    guard->fails = value(r);
-    guard->status = below(r, FOLDC_EDEVICE);
-    guard->message = r->rest;
-    r->amiss |= !r->rest || !guard->status;
+    Refusal *refusal = &r->m->refusals[r->m->refusal_count++];
+    refusal->fails = value(r);
+    refusal->status = below(r, FOLDC_EDEVICE);
+    refusal->message = r->rest;
+    r->amiss |= !r->rest || !refusal->status;
     r->rest = NULL;
 }
 
@@ -223,7 +223,7 @@ static bool make_room(Manifest *m, const char *text) {
     m->extents = room_for(text, "\ndim", sizeof *m->extents, &failed);
     m->aliases = room_for(text, "\nalias", sizeof *m->aliases, &failed);
     m->steps = room_for(text, "\nlet", sizeof *m->steps, &failed);
-    m->guards = room_for(text, "\ncheck", sizeof *m->guards, &failed);
+    m->refusals = room_for(text, "\ncheck", sizeof *m->refusals, &failed);
     m->routes = room_for(text, "\nvariant", sizeof *m->routes, &failed);
     m->functions = room_for(text, "\nlaunch", sizeof *m->functions, &failed);
     m->blocks = room_for(text, "\nlaunch", sizeof *m->blocks, &failed);
@@ -256,7 +256,7 @@ int rt_manifest_read(Bytes text, Manifest *m) {
 }
 
 void rt_manifest_free(Manifest *m) {
-    void *parts[] = {m->extents, m->formals,   m->aliases, m->steps, m->guards,
+    void *parts[] = {m->extents, m->formals,   m->aliases, m->steps, m->refusals,
                      m->routes,  m->functions, m->blocks,  m->text};
     for (int i = 0; i < LENGTH_OF(parts); i++) free(parts[i]);
     *m = (Manifest){0};

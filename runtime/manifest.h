@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     int fails, status;
     const char *message;
-} Guard;
+} Refusal;
 
 // A GPU's variant, which launches the functions from `first` up to `end`.
 typedef struct {
@@ -52,11 +52,11 @@ typedef struct {
     Formal *formals;
     Alias *aliases;
     Step *steps;
-    Guard *guards;
+    Refusal *refusals;
     Route *routes;
     foldc_jit_function *functions; // one per launch
     int *blocks;                   // the value of each one's grid
-    int extent_count, formal_count, alias_count, step_count, guard_count, route_count;
+    int extent_count, formal_count, alias_count, step_count, refusal_count, route_count;
     int function_count;
 
     int workspace_offset; // the packet's last member
