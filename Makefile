@@ -63,7 +63,8 @@ demo: $(BUILD)/foldc ## Take a softmax from its spec to a checked and timed kern
 	$< check examples/softmax.fold rows=61 cols=1000 && echo "It agrees with the reference."
 	$< bench examples/softmax.fold rows=1024 cols=1000
 
-include tests/tests.mk tests/lint.mk tests/bench/bench.mk
+include runtime/install/install.mk
+include tests/tests.mk tests/lint.mk tests/bench/bench.mk tests/runtime/runtime.mk
 
 clean: ## Remove everything that was built
 	$(RM) -r $(BUILD)

@@ -1,0 +1,285 @@
+// The GPU back ends: the real NVRTC and hiprtc, with stand-ins for the drivers.
+#include "stand_in/stand_in.h"
+#include "survey.h"
+#include "tools.h"
+
+#include <dlfcn.h>
+
+typedef struct {
+    const char *target, *library, *setting;
+    const char *reported, *arch, *unknown;
+    int warp_size, device_type;
+    int first; // what is current while device 0 is in use; device 1 has the next
+} Vendor;
+
+static const Vendor vendors[] = {
+    {"cuda", "libcuda.so.1", "FOLDC_NVRTC", "sm_90", "sm_90", "sm_999", 32, kDLCUDA, 1},
+    {"hip", "libamdhip64.so.7", "FOLDC_HIPRTC", "gfx90a:sramecc+:xnack-", "gfx90a", "gfx9999", 64,
+     kDLROCM, 0},
+};
+
+static StandIn *open_stand_in(const Vendor *vendor) {
+    void *library = dlopen(format(BUILD_FOLDER "/tests/%s", vendor->library), RTLD_NOW);
+    StandIn *gpu = library ? dlsym(library, "stand_in") : NULL;
+    if (!gpu) return NULL;
+    gpu->arch = vendor->reported;
+    gpu->warp_size = vendor->warp_size;
+    gpu->shared_bytes = vendor->device_type == kDLCUDA ? 227 << 10 : 64 << 10;
+    return gpu;
+}
+
+#define START_WITH_STAND_IN               \
+    const Vendor *vendor = &vendors[_i];  \
+    StandIn *gpu = open_stand_in(vendor); \
+    SKIP_UNLESS(gpu, format("the toolkit for %s", vendor->target))
+
+// The calls since the last look.
+static const char *calls(StandIn *gpu) {
+    const char *log = format("%s", gpu->log);
+    *gpu->log = 0;
+    return log;
+}
+
+static const foldc_jit_function functions[] = {{"fill", {8, 4, 2}, 0, 1},
+                                               {"stage", {256, 1, 1}, 60000, 1}};
+static const char *const source[] = {"extern \"C\" __global__ void fill(float *y) { *y = 1; }\n",
+                                     "extern \"C\" __global__ void stage(float *y) { *y = 2; }\n",
+                                     NULL};
+
+#define DECLARE_JIT                                                                \
+    foldc_jit_plan plan = {vendor->arch, vendor->warp_size, source, functions, 2}; \
+    foldc_jit jit = {vendor->target, &plan, 1, NULL};                              \
+    const foldc_jit_module *module;                                                \
+    int chosen
+
+START_TEST(devices_are_listed) {
+    START_WITH_STAND_IN;
+    GpuFacts facts;
+    assert_ok(rt_survey_gpu(vendor->target, 1, &facts));
+    ck_assert_str_eq(facts.name, "Stand-in 1");
+    ck_assert_str_eq(facts.arch, vendor->arch);
+    ck_assert(facts.warp_size == vendor->warp_size && facts.shared_bytes == gpu->shared_bytes);
+    assert_fails(rt_survey_gpu(vendor->target, 2, &facts), FOLDC_EMISSING, "there is no device");
+    ck_assert_str_eq(calls(gpu), "init@0 ");
+}
+
+START_TEST(whatever_is_missing_is_named) {
+    START_WITH_STAND_IN;
+    DECLARE_JIT;
+    foldc_kernel *kernel;
+    setenv("FOLDC_CACHE_DIR", temp_path("cache"), 1);
+    gpu->devices = 0;
+    assert_fails(foldc_load(OPTIONS(TRIPLE, {FOLDC_DEVICE, vendor->target}), &kernel),
+                 FOLDC_EMISSING, "finds no device: no device is detected");
+    gpu->devices = 1;
+    assert_fails(
+        foldc_load(OPTIONS(TRIPLE, {FOLDC_DEVICE, format("%s:1", vendor->target)}), &kernel),
+        FOLDC_EMISSING, format("there is no device %s:1", vendor->target));
+    setenv(vendor->setting, temp_path("absent.so"), 1);
+    assert_fails(foldc_jit_load(&jit, &module, &chosen), FOLDC_EDEVICE, "absent.so");
+    setenv(vendor->setting, "libm.so.6", 1);
+    assert_fails(foldc_jit_load(&jit, &module, &chosen), FOLDC_EDEVICE, "it lacks");
+    unsetenv(vendor->setting);
+    gpu->arch = vendor->unknown;
+    assert_fails(foldc_jit_load(&jit, &module, &chosen), FOLDC_EDEVICE,
+                 format("does not know %s", vendor->unknown));
+    gpu->arch = vendor->reported;
+    plan.source = WORDS("not C++");
+    assert_fails(foldc_jit_load(&jit, &module, &chosen), FOLDC_EDEVICE, "error");
+    ck_assert_int_eq(gpu->modules, 0);
+}
+
+START_TEST(without_a_driver_cuda_is_missing) {
+    if (dlopen("libcuda.so.1", RTLD_NOW)) return skip_test(tcase_name(), "a bare machine", true);
+    foldc_kernel *kernel;
+    assert_fails(foldc_load(OPTIONS(TRIPLE, {FOLDC_DEVICE, "cuda"}), &kernel), FOLDC_EMISSING,
+                 "the CUDA driver (libcuda.so.1) was not found");
+}
+
+START_TEST(a_jit_file_loads_once_per_context_and_then_only_enqueues) {
+    START_WITH_STAND_IN;
+    DECLARE_JIT;
+    int first = vendor->first;
+    float *parameter = &(float){0};
+    gpu->parameter_bytes = sizeof parameter;
+    assert_ok(foldc_jit_load(&jit, &module, &chosen));
+    ck_assert_str_eq(calls(gpu), first ? "init@0 retain@0 load@1 " : "init@0 load@0 ");
+    assert_ok(foldc_jit_load(&jit, &module, &chosen));
+    assert_ok(foldc_jit_launch(module, 0, 5, (void *)&parameter, (void *)7));
+    assert_ok(foldc_jit_launch(module, 0, 0, (void *)&parameter, NULL));
+    assert_ok(foldc_jit_launch(module, 1, 1, (void *)&parameter, NULL));
+    ck_assert_str_eq(
+        calls(gpu),
+        format("launch(fill,5,8x4x2,0,7)@%d launch(stage,1,256x1x1,60000,0)@%d ", first, first));
+    ck_assert_mem_eq(gpu->parameter, (void *)&parameter, sizeof parameter);
+    ck_assert_int_eq(gpu->current, 0);
+
+    int64_t too_many = first ? INT64_C(1) << 31 : 1 << 24;
+    assert_fails(foldc_jit_launch(module, 1, too_many, (void *)&parameter, NULL), FOLDC_EDEVICE,
+                 "more than");
+    assert_fails(foldc_jit_launch(module, 2, 1, (void *)&parameter, NULL), FOLDC_EDEVICE,
+                 "no function 2");
+    assert_ok(foldc_jit_launch(module, 1, too_many - 1, (void *)&parameter, NULL));
+
+    calls(gpu);
+    gpu->current = first ? OWN_CONTEXT : 1;
+    assert_ok(foldc_jit_load(&jit, &module, &chosen));
+    assert_ok(foldc_jit_load(&jit, &module, &chosen));
+    ck_assert_str_eq(calls(gpu), format("load@%d ", gpu->current));
+}
+
+START_TEST(a_jit_file_gets_the_plan_that_fits) {
+    START_WITH_STAND_IN;
+    static const foldc_jit_function large[] = {{"stage", {32, 1, 1}, 150000, 1}};
+    static const foldc_jit_function clustered[] = {{"stage", {32, 1, 1}, 0, 16}};
+    const foldc_jit_plan plans[] = {{"sm_75", 32, source, functions, 2},
+                                    {"sm_80", 32, source, large, 1},
+                                    {"sm_90", 32, source, clustered, 1}};
+    static const struct {
+        const char *arch;
+        int shared_bytes, plan;
+    } devices[] = {{"sm_86", 99 << 10, 0}, {"sm_87", 163 << 10, 1}, {"sm_90", 227 << 10, 2}};
+    foldc_jit jit = {"cuda", plans, COUNT_OF(plans), NULL};
+    const foldc_jit_module *module;
+    int chosen;
+    for (int i = 0; i < COUNT_OF(devices); i++) {
+        gpu->current = OWN_CONTEXT + i;
+        gpu->arch = devices[i].arch;
+        gpu->shared_bytes = devices[i].shared_bytes;
+        assert_ok(foldc_jit_load(&jit, &module, &chosen));
+        ck_assert_int_eq(chosen, devices[i].plan);
+    }
+    ck_assert_str_eq(calls(gpu), "init@10 load@10 load@11 load@12 allow_large_clusters@12 ");
+    gpu->current++;
+    gpu->warp_size = 64;
+    assert_fails(foldc_jit_load(&jit, &module, &chosen), FOLDC_EDEVICE, "no plan that fits");
+}
+
+static const char pooled[] = "pool k { in x: f32[n] strided; param a: i8; out y: f32[m];\n"
+                             "  param b: f32 = 1.5; window n -> m: size=2, stride=2;\n"
+                             "  y = max(x) * a + b; }";
+typedef struct {
+    const void *x;
+    int64_t x_stride;
+    int8_t a;
+    void *y;
+    float b;
+    int64_t n, m;
+    void *workspace;
+} PooledArguments;
+
+static DLTensor on_device(const foldc_kernel *kernel, DLTensor tensor) {
+    tensor.device = (DLDevice){foldc_device_type(kernel), foldc_device_id(kernel)};
+    assert_ok(foldc_allocate(kernel, sizeof(float) * (size_t)tensor.shape[0], &tensor.data));
+    return tensor;
+}
+
+START_TEST(a_kernel_stays_on_its_device) {
+    START_WITH_STAND_IN;
+    int second = vendor->first + 1;
+    gpu->current = vendor->first;
+    foldc_kernel *kernel =
+        LOAD({FOLDC_SPEC_TEXT, pooled}, {FOLDC_DEVICE, format("%s:1", vendor->target)});
+    ck_assert_str_eq(foldc_arch(kernel), vendor->arch);
+    ck_assert(foldc_device_type(kernel) == vendor->device_type && foldc_device_id(kernel) == 1);
+    assert_contains(calls(gpu), format("load@%d ", second));
+    DLTensor x = on_device(kernel, F32(NULL, 10)), y = on_device(kernel, F32(NULL, 5));
+    assert_ok(foldc_copy(kernel, x.data, (float[10]){0}, sizeof(float[10])));
+    ck_assert_str_eq(calls(gpu),
+                     format("allocate@%d allocate@%d copy@%d ", second, second, second));
+
+    foldc_value values[] = {foldc_tensor("x", &x), foldc_tensor("y", &y), foldc_integer("a", -2),
+                            foldc_stream((void *)9)};
+    PooledArguments got;
+    gpu->parameter_bytes = sizeof got;
+    assert_ok(foldc_launch(kernel, values, 4));
+    const char *log = calls(gpu);
+    ck_assert_msg(text_starts(log, "launch(") && text_equal(strchr(log, ' '), " "), "%s", log);
+    assert_contains(log, format(",9)@%d", second));
+    memcpy(&got, gpu->parameter, sizeof got);
+    ck_assert(got.x == x.data && got.x_stride == 1 && got.a == -2 && got.y == y.data);
+    ck_assert(got.b == 1.5 && got.n == 10 && got.m == 5 && !got.workspace);
+
+    y.device.device_id = 0;
+    assert_fails(foldc_launch(kernel, values, 4), FOLDC_EARGUMENT,
+                 format("'y' is on the device %s:0", vendor->target));
+    y.device.device_id = 1;
+    x.shape[0] = y.shape[0] = 0;
+    assert_ok(foldc_launch(kernel, values, 4));
+    foldc_any_function *function;
+    assert_fails(foldc_function(kernel, &function), FOLDC_EARGUMENT, "no typed function");
+    ck_assert_str_eq(calls(gpu), "");
+
+    foldc_free(kernel, x.data);
+    foldc_free(kernel, y.data);
+    calls(gpu);
+    foldc_release(kernel);
+    ck_assert_str_eq(calls(gpu), format("synchronize@%d unload@%d ", second, second));
+    ck_assert(gpu->current == vendor->first && !gpu->modules && !gpu->allocations);
+}
+
+START_TEST(cuda_loads_in_the_callers_context_and_a_hit_needs_no_tools) {
+    START_WITH_STAND_IN;
+    gpu->current = OWN_CONTEXT;
+    setenv("CC", "/absent/cc", 1);
+    foldc_kernel *kernel = LOAD(TRIPLE, {FOLDC_DEVICE, "cuda"});
+    ck_assert_str_eq(calls(gpu), "init@10 load@10 ");
+    ck_assert_int_eq(foldc_device_id(kernel), 1);
+    foldc_release(kernel);
+    setenv("FOLDC", "/absent/foldc", 1);
+    foldc_release(LOAD(TRIPLE, {FOLDC_DEVICE, "cuda"}));
+    setenv("FOLDC_NVRTC", FOLDC, 1); // any other file is another compiler, and a miss
+    assert_fails(foldc_load(OPTIONS(TRIPLE, {FOLDC_DEVICE, "cuda"}), &kernel), FOLDC_EMISSING,
+                 "/absent/foldc");
+}
+
+START_TEST(a_workspace_is_given_back_whatever_fails) {
+    START_WITH_STAND_IN;
+    foldc_option options[] = {
+        {FOLDC_SPEC_TEXT, "reduce k { in x: f32[n]; out y: f32[]; over n; y = sum(x); }"},
+        {FOLDC_DEVICE, vendor->target},
+        {FOLDC_SCHEDULE, "tier=split"},
+        {FOLDC_SCHEDULE, "splits=4"}};
+    foldc_kernel *kernel = load_or_fail(options, 4), *other;
+    DLTensor x = on_device(kernel, F32(NULL, 100000)), y = on_device(kernel, F32(NULL, 1));
+    y.ndim = 0;
+    foldc_value values[] = {foldc_tensor("x", &x), foldc_tensor("y", &y), foldc_stream((void *)9)};
+    int first = vendor->first;
+    calls(gpu);
+    assert_ok(foldc_launch(kernel, values, 3));
+    const char *log = calls(gpu);
+    ck_assert_msg(text_starts(log, format("allocate(9)@%d launch(", first)), "%s", log);
+    assert_contains(log, format(",9)@%d free(9)@%d ", first, first));
+
+    gpu->failing = "launch";
+    assert_fails(foldc_launch(kernel, values, 3), FOLDC_EDEVICE,
+                 "cannot launch the kernel: the stand-in refuses");
+    gpu->failing = "allocate";
+    assert_fails(foldc_launch(kernel, values, 3), FOLDC_EDEVICE, "cannot allocate a workspace");
+    gpu->failing = "synchronize";
+    assert_fails(foldc_synchronize(kernel), FOLDC_EDEVICE, "cannot finish its work");
+    gpu->failing = "load";
+    assert_fails(foldc_load(options, 4, &other), FOLDC_EDEVICE, "cannot load the kernel");
+    gpu->failing = NULL;
+    gpu->warp_size = 16;
+    assert_fails(foldc_load(options, 4, &other), FOLDC_EDEVICE, "has warps of 16 threads");
+    gpu->warp_size = vendor->warp_size;
+
+    gpu->has_pools = false;
+    other = load_or_fail(options, 4);
+    calls(gpu);
+    assert_ok(foldc_launch(other, values, 3));
+    assert_contains(calls(gpu), format(",9)@%d synchronize@%d free@%d ", first, first, first));
+    ck_assert(gpu->allocations == 2 && gpu->modules == 2 && gpu->current == 0);
+}
+
+void add_tests(TCase *tests) {
+    add_table_test(tests, devices_are_listed, vendors);
+    add_table_test(tests, whatever_is_missing_is_named, vendors);
+    tcase_add_test(tests, without_a_driver_cuda_is_missing);
+    add_table_test(tests, a_jit_file_loads_once_per_context_and_then_only_enqueues, vendors);
+    tcase_add_test(tests, a_jit_file_gets_the_plan_that_fits);
+    add_table_test(tests, a_kernel_stays_on_its_device, vendors);
+    tcase_add_test(tests, cuda_loads_in_the_callers_context_and_a_hit_needs_no_tools);
+    add_table_test(tests, a_workspace_is_given_back_whatever_fails, vendors);
+}

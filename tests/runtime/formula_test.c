@@ -1,0 +1,122 @@
+// The runtime's arithmetic and its reader of manifests, against the generator's own arithmetic.
+#include "calls.h"
+#include "entry.h"
+#include "ir/op.h"
+#include "manifest.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define HEAD "manifest 1\nkernel k k scalar 0\n"
+
+static int read_text(const char *text, Manifest *m) {
+    return rt_manifest_read((Bytes){(char *)text, strlen(text)}, m);
+}
+
+static int64_t last_value(const char *lines) {
+    Manifest m;
+    uint64_t values[8];
+    assert_ok(read_text(format(HEAD "%s", lines), &m));
+    rt_evaluate(m.steps, m.step_count, NULL, values);
+    int64_t last = (int64_t)values[m.step_count - 1];
+    rt_manifest_free(&m);
+    return last;
+}
+
+static const uint64_t corners[] = {0, 1, 7, 0x80, 0x8000, 1U << 31, 1ULL << 63, -3ULL, -1ULL};
+
+static const char *constant(Type type, Value value) {
+    return format("let %s const %" PRIu64 "\n", type_name(type), value_to_bits(value, type));
+}
+
+START_TEST(integer_operations_are_the_languages) {
+    Type type = (Type)_i;
+    for (Op op = OP_NEG; op <= OP_LE; op++) {
+        if (op == OP_MULADD) continue;
+        Type result = op_is_comparison(op) ? TYPE_BOOL : type;
+        for (int i = 0; i < COUNT_OF(corners) * COUNT_OF(corners); i++) {
+            Value in[] = {value_from_bits(corners[i / COUNT_OF(corners)], type),
+                          value_from_bits(corners[i % COUNT_OF(corners)], type)};
+            const char *lines =
+                format("%s%slet %s %s 0%s\n", constant(type, in[0]), constant(type, in[1]),
+                       type_name(result), op_info(op)->name, op_info(op)->arity == 2 ? " 1" : "");
+            ck_assert_msg(last_value(lines) == op_compute(op, result, type, in).i, "%s", lines);
+        }
+    }
+    for (Type to = TYPE_BOOL; to <= TYPE_U64; to++)
+        for (int i = 0; i < COUNT_OF(corners); i++) {
+            Value in = value_from_bits(corners[i], type);
+            const char *lines = format("%slet %s cast 0\n", constant(type, in), type_name(to));
+            ck_assert_msg(last_value(lines) == value_convert(in, type, to).i, "%s", lines);
+        }
+}
+
+START_TEST(conditions_choose) {
+    const char *start = "let i64 const -1\nlet i64 const 4\nlet i64 const 5\n";
+    ck_assert_int_eq(last_value(format("%slet bool inside 1 2\n", start)), 1);
+    ck_assert_int_eq(last_value(format("%slet bool inside 2 2\n", start)), 0);
+    ck_assert_int_eq(last_value(format("%slet bool inside 0 2\n", start)), 0);
+    ck_assert_int_eq(last_value(format("%slet bool lt 0 1\nlet i64 select 3 1 2\n", start)), 4);
+    ck_assert_int_eq(last_value(format("%slet bool lt 0 1\nlet bool not 3\n", start)), 0);
+}
+
+// Every value of the type, the ties between neighbours, and what lies just beside those.
+START_TEST(params_round_to_nearest_even) {
+    Type type = (Type)_i;
+    const Scalar *scalar = rt_scalar(type_name(type));
+    uint64_t end = value_to_bits(type_highest(type), type), wrong = 0;
+    for (uint64_t bits = 0; bits < end; bits += type == TYPE_F32 ? 65521 : 1) {
+        double low = value_from_bits(bits, type).f, high = value_from_bits(bits + 1, type).f;
+        if (isinf(high)) high = 2 * low - value_from_bits(bits - 1, type).f;
+        double tie = (low + high) / 2;
+        wrong += rt_round(low, scalar) != bits;
+        wrong += rt_round(nextafter(tie, 0), scalar) != bits;
+        wrong += rt_round(tie, scalar) != bits + bits % 2;
+        wrong += rt_round(nextafter(tie, INFINITY), scalar) != bits + 1;
+    }
+    ck_assert_uint_eq(wrong, 0);
+    ck_assert_uint_eq(rt_round(1e300, scalar), end);
+    ck_assert_uint_eq(rt_round(INFINITY, scalar), end);
+    ck_assert_uint_eq(rt_round(-1e-300, scalar), 1ULL << (scalar->bits - 1));
+    ck_assert(isnan(value_from_bits(rt_round(NAN, scalar), type).f));
+}
+
+static const char *const malformed[] = {
+    "",
+    "manifest 2\nkernel k k scalar 0\n",
+    "manifest 1\n",
+    HEAD "novelty 1\n",
+    HEAD "in x f32 0 0\n",
+    HEAD "in x f31 0\n",
+    HEAD "dim n free -1\nin x f32 0 0 0 0 0 0 0 0 0 0\n",
+    HEAD "dim n derived -1\n",
+    HEAD "dim n fixed 3\nlet i64 size 0\n",
+    HEAD "let i64 add 0 0\n",
+    HEAD "let i64 param 0\n",
+    HEAD "dim n free -1\nin x f32 1 0\nlet i64 stride 0 1\n",
+    HEAD "let i64 const 1\ncheck 0 0 fine\n",
+    HEAD "let i64 const 1\nlaunch f 0 32 1 1 0 1\n",
+};
+
+START_TEST(malformed_manifests_are_refused) {
+    Manifest m;
+    ck_assert_int_eq(read_text(malformed[_i], &m), FOLDC_ECOMPILE);
+    rt_manifest_free(&m);
+}
+
+START_TEST(a_record_that_is_cut_short_is_absent) {
+    static const char whole[] = "a 1\nx\0code 3\nabc";
+    ck_assert_str_eq(rt_record((Bytes){(char *)whole, sizeof whole}, "code").at, "abc");
+    for (size_t length = 0; length < sizeof whole; length++) {
+        char *cut = memcpy(guarded_alloc(length + 1, GUARD_AFTER), whole, length);
+        ck_assert_ptr_null(rt_record((Bytes){cut, length}, "code").at);
+    }
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, integer_operations_are_the_languages, TYPE_I8, TYPE_U64 + 1);
+    tcase_add_test(tests, conditions_choose);
+    tcase_add_loop_test(tests, params_round_to_nearest_even, TYPE_F16, TYPE_F32 + 1);
+    add_table_test(tests, malformed_manifests_are_refused, malformed);
+    tcase_add_test(tests, a_record_that_is_cut_short_is_absent);
+}
