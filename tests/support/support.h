@@ -8,6 +8,7 @@
 #include "util/text.h"
 
 #include <check.h>
+#include <stdio.h>
 
 #define FOLDC BUILD_FOLDER "/foldc"
 

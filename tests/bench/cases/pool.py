@@ -70,7 +70,8 @@ def pool_like_torch(rng: Rng) -> Cases:
     k = rand(rng, 5, 3, 3)
     yield Case(
         """pool k { in x: f32[n, c, h, w]; in k: f32[c, i, j]; out y: f32[n, c, oh, ow];
-                  window h -> oh: taps=i, stride=2, pad=1; window w -> ow: taps=j, stride=2, pad=1; y = sum(k * x); }""",
+                  window h -> oh: taps=i, stride=2, pad=1; window w -> ow: taps=j, stride=2, pad=1;
+                  y = sum(k * x); }""",
         dict(x=x, k=k),
         dict(y=F.conv2d(t(x), t(k)[:, None], None, 2, 1, groups=5).numpy()),
     )
