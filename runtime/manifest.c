@@ -209,27 +209,23 @@ static void finish(Reader *r) {
     r->amiss |= !m->name;
 }
 
-// Room for every line that starts so, and for the zeros that a reader gives once it is amiss.
-static void *room_for(const char *text, const char *start, size_t size, bool *failed) {
-    size_t count = 1;
-    for (const char *at = text; (at = strstr(at, start)); at++) count++;
-    void *items = calloc(count, size);
-    *failed |= !items;
-    return items;
+static size_t count_of(const char *text, const char *part) {
+    size_t count = 0;
+    for (const char *at = text; (at = strstr(at, part)); at++) count++;
+    return count;
 }
 
+// Each array has one item to spare, since a reader that is amiss looks at item 0.
 static bool make_room(Manifest *m, const char *text) {
-    bool failed = false;
-    m->extents = room_for(text, "\ndim", sizeof *m->extents, &failed);
-    m->aliases = room_for(text, "\nalias", sizeof *m->aliases, &failed);
-    m->steps = room_for(text, "\nlet", sizeof *m->steps, &failed);
-    m->refusals = room_for(text, "\ncheck", sizeof *m->refusals, &failed);
-    m->routes = room_for(text, "\nvariant", sizeof *m->routes, &failed);
-    m->functions = room_for(text, "\nlaunch", sizeof *m->functions, &failed);
-    m->blocks = room_for(text, "\nlaunch", sizeof *m->blocks, &failed);
-    m->formals = calloc(ARGUMENT_LIMIT + 1, sizeof *m->formals);
+#define ROOM(array, count) ((m->array = calloc((count) + 1, sizeof *m->array)) != NULL)
+    size_t formals = count_of(text, "\nin") + count_of(text, "\nout") + count_of(text, "\nparam");
+    size_t launches = count_of(text, "\nlaunch");
     m->text = strdup(text);
-    return !failed && m->formals && m->text;
+    return m->text && ROOM(formals, formals) && ROOM(extents, count_of(text, "\ndim")) &&
+           ROOM(aliases, count_of(text, "\nalias")) && ROOM(steps, count_of(text, "\nlet")) &&
+           ROOM(refusals, count_of(text, "\ncheck")) && ROOM(routes, count_of(text, "\nvariant")) &&
+           ROOM(functions, launches) && ROOM(blocks, launches);
+#undef ROOM
 }
 
 int rt_manifest_read(Bytes text, Manifest *m) {

@@ -70,24 +70,25 @@ static bool collect(int stream, Bytes *bytes) {
     return lseek(stream, 0, SEEK_SET) == 0 && rt_read(stream, MAX_OUTPUT, bytes);
 }
 
+// Returns an errno.
+static int run_on(const char *const *argv, const int *streams, Outcome *outcome) {
+    pid_t child = 0;
+    TRY(spawn(argv, streams, &child));
+    outcome->exit = wait_for(child);
+    bool collected = collect(streams[STDOUT_FILENO], &outcome->output) &&
+                     collect(streams[STDERR_FILENO], &outcome->log);
+    return collected ? 0 : errno;
+}
+
 // The streams are files in memory: unlike pipes they never fill, and raise no SIGPIPE.
 int rt_run(const char *const *argv, Bytes input, Outcome *outcome) {
     *outcome = (Outcome){0};
-    int streams[STREAM_COUNT], error = 0;
-    for (int i = 0; i < STREAM_COUNT; i++) {
-        streams[i] = rt_memory_file(i == STDIN_FILENO ? input : (Bytes){0});
-        if (streams[i] < 0) error = errno;
-    }
-    pid_t child = 0;
-    if (!error) error = spawn(argv, streams, &child);
-    if (!error) {
-        outcome->exit = wait_for(child);
-        if (!collect(streams[STDOUT_FILENO], &outcome->output) ||
-            !collect(streams[STDERR_FILENO], &outcome->log))
-            error = errno;
-    }
-    for (int i = 0; i < STREAM_COUNT; i++)
-        if (streams[i] >= 0) close(streams[i]);
+    int streams[STREAM_COUNT], opened = 0;
+    while (opened < STREAM_COUNT &&
+           (streams[opened] = rt_memory_file(opened == STDIN_FILENO ? input : (Bytes){0})) >= 0)
+        opened++;
+    int error = opened == STREAM_COUNT ? run_on(argv, streams, outcome) : errno;
+    while (opened) close(streams[--opened]);
     if (!error) return FOLDC_OK;
     return FAIL(error == ENOENT || error == ENOEXEC ? FOLDC_EMISSING : FOLDC_ESYSTEM,
                 "cannot run '%s': %s", argv[0], strerror(error));

@@ -79,4 +79,4 @@ dist: ## Pack the sources as build/foldc-VERSION.tar.gz
 	tar -czf $(BUILD)/foldc-$(VERSION).tar.gz --transform 's,^,foldc-$(VERSION)/,S' --sort=name \
 		--owner=0 --group=0 --numeric-owner --exclude=build --exclude=__pycache__ \
 		generator templates runtime examples tests man Makefile \
-		$(wildcard README.md .ci .clang-* .gitignore)
+		$(wildcard README.md .ci .clang-* .ruff.toml .gitignore)

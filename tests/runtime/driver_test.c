@@ -105,21 +105,20 @@ START_TEST(a_jit_file_loads_once_per_context_and_then_only_enqueues) {
     assert_ok(foldc_jit_load(&jit, &module, &chosen));
     ck_assert_str_eq(calls(gpu), first ? "init@0 retain@0 load@1 " : "init@0 load@0 ");
     assert_ok(foldc_jit_load(&jit, &module, &chosen));
-    assert_ok(foldc_jit_launch(module, 0, 5, (void *)&parameter, (void *)7));
-    assert_ok(foldc_jit_launch(module, 0, 0, (void *)&parameter, NULL));
-    assert_ok(foldc_jit_launch(module, 1, 1, (void *)&parameter, NULL));
+    assert_ok(foldc_jit_launch(module, 0, 5, &parameter, (void *)7));
+    assert_ok(foldc_jit_launch(module, 0, 0, &parameter, NULL));
+    assert_ok(foldc_jit_launch(module, 1, 1, &parameter, NULL));
     ck_assert_str_eq(
         calls(gpu),
         format("launch(fill,5,8x4x2,0,7)@%d launch(stage,1,256x1x1,60000,0)@%d ", first, first));
-    ck_assert_mem_eq(gpu->parameter, (void *)&parameter, sizeof parameter);
+    ck_assert_mem_eq(gpu->parameter, &parameter, sizeof parameter);
     ck_assert_int_eq(gpu->current, 0);
 
     int64_t too_many = first ? INT64_C(1) << 31 : 1 << 24;
-    assert_fails(foldc_jit_launch(module, 1, too_many, (void *)&parameter, NULL), FOLDC_EDEVICE,
+    assert_fails(foldc_jit_launch(module, 1, too_many, &parameter, NULL), FOLDC_EDEVICE,
                  "more than");
-    assert_fails(foldc_jit_launch(module, 2, 1, (void *)&parameter, NULL), FOLDC_EDEVICE,
-                 "no function 2");
-    assert_ok(foldc_jit_launch(module, 1, too_many - 1, (void *)&parameter, NULL));
+    assert_fails(foldc_jit_launch(module, 2, 1, &parameter, NULL), FOLDC_EDEVICE, "no function 2");
+    assert_ok(foldc_jit_launch(module, 1, too_many - 1, &parameter, NULL));
 
     calls(gpu);
     gpu->current = first ? OWN_CONTEXT : 1;
