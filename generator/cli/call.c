@@ -155,7 +155,7 @@ static bool bind_name(const Options *o, const Kernel *kernel, Binding *b, const 
     Strings names = {0};
     for (int i = 0; i < kernel->arguments.count; i++) {
         Argument argument = kernel->arguments.at[i];
-        PUSH(o->arena, names, argument.tensor ? argument.tensor->name : argument.param->name);
+        PUSH(o->arena, names, argument.param ? argument.param->name : argument.tensor->name);
         if (!text_equal(name, LAST(names))) continue;
         if (b->given[i]) return options_refuse(o, "'%s' is given twice", name);
         b->given[i] = text;

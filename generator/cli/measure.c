@@ -36,8 +36,10 @@ static bool time_burst(Contender *c) {
         if (!time_batch(c, times, batches)) return false;
         if (*batches >= BATCH_SECONDS) break;
     }
-    for (double spent = 0; spent < BURST_SECONDS && count < MOST_BATCHES; spent += batches[count++])
-        if (!time_batch(c, times, &batches[count])) return false;
+    double end = measure_now() + BURST_SECONDS;
+    do {
+        if (!time_batch(c, times, &batches[count++])) return false;
+    } while (count < MOST_BATCHES && measure_now() < end);
     qsort(batches, (size_t)count, sizeof *batches, compare_times);
     c->seconds = fmin(c->seconds, batches[(count - 1) / 2] / (double)times);
     return true;

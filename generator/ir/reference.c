@@ -126,7 +126,7 @@ static Span place_window(Reference *r, const Window *window, double *doubt) {
 static void add_element(Reference *r, Folding *f, uint64_t place) {
     const Node *node = f->node;
     const Recipe *recipe = node->fold->recipe;
-    if (!recipe) {
+    if (!f->state) {
         tally_add(&f->tally, node->count ? evaluate(r, node->args[0]) : exactly(0), (int64_t)place);
         return;
     }
@@ -267,7 +267,7 @@ static void store_all(Reference *r, const Store *store, int level, int64_t offse
     } else if (!store->output->written || evaluate(r, store->output->written).value.i) {
         Estimate element = evaluate(r, store->output->value);
         value_store(store->operand->data, offset, tensor->type, element.value);
-        if (r->bounding) store->operand->errors[offset] = element.error;
+        if (store->operand->errors) store->operand->errors[offset] = element.error;
     }
 }
 

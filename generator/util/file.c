@@ -69,10 +69,14 @@ bool path_same(Arena *arena, const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
+static bool write_all(FILE *stream, const File *file) {
+    return fwrite(file->bytes, 1, file->length, stream) == file->length && fflush(stream) == 0;
+}
+
 static bool write_and_close(FILE *stream, const File *file) {
     if (!stream) return false;
-    bool written = fwrite(file->bytes, 1, file->length, stream) == file->length;
-    return (stream == stdout ? fflush(stream) : fclose(stream)) == 0 && written;
+    bool written = write_all(stream, file);
+    return fclose(stream) == 0 && written;
 }
 
 bool path_is_stream(const char *path) {
@@ -105,8 +109,8 @@ bool file_replace(Arena *arena, Diag *diag, Files files) {
     EACH (file, files) {
         if (!path_is_stream(file->path))
             PUSH(arena, regular, *file);
-        else if (!write_and_close(text_equal(file->path, "-") ? stdout : fopen(file->path, "wb"),
-                                  file))
+        else if (text_equal(file->path, "-") ? !write_all(stdout, file)
+                                             : !write_and_close(fopen(file->path, "wb"), file))
             return report(diag, file);
     }
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 static char *extend(Text *text, size_t length) {
-    if (text->length + length >= text->room) {
+    if (!text->bytes || text->length + length >= text->room) {
         text->room = MAX(text->length + length + 1, 2 * text->room);
         char *larger = arena_alloc(text->arena, text->room);
         if (text->bytes) memcpy(larger, text->bytes, text->length);
