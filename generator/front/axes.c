@@ -213,15 +213,22 @@ static void settle_edge(Lowering *l, const Dim *dim) {
     if (!axis->edge.mode && axis->window)
         report_error(&l->report, axis->window->at,
                      "the window on '%s' needs a boundary, such as 'boundary clamp;'", dim->name);
-    if (axis->edge.mode != BOUNDARY_CONSTANT || l->report.errors) return;
+}
+
+static bool lower_fill(Lowering *l, Axis *axis) {
+    if (axis->edge.mode != BOUNDARY_CONSTANT) return true;
     const Expr *value = axis->edge.statement->value;
     axis->fill = lower(l, value);
     if (axis->fill.needs.uses & ~(USES_PARAM | USES_NON_INTEGER | USES_ARITHMETIC))
-        report_error(&l->report, value->at, "a boundary's value may use only consts and params");
+        return report_error(&l->report, value->at,
+                            "a boundary's value may use only consts and params");
+    return axis->fill.node;
 }
 
 void settle_axes(Lowering *l) {
     if (l->kernel->kind == KERNEL_REDUCE) return;
     list_moving_dims(l);
     for (int id = 0; id < l->kernel->dims.count; id++) settle_edge(l, l->kernel->dims.at[id]);
+    EACH (dim, l->frame->moving)
+        if (!lower_fill(l, axis_of(l, *dim))) break;
 }

@@ -149,6 +149,7 @@ Token lexer_next(Lexer *lexer) {
     token.length = (size_t)(end - start);
     if (token.kind != TOKEN_BAD && token.length > MAX_NAME_BYTES) {
         token.kind = TOKEN_BAD;
+        token.name = NULL;
         token.fault = text_format(lexer->names->arena,
                                   "this word is too long; the limit is %d bytes", MAX_NAME_BYTES);
     }

@@ -157,8 +157,11 @@ static Complaints gather_complaints(Unit *unit) {
         if (clang->getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error) {
             PUSH(l->arena, complaints, complaint);
             CXDiagnosticSet notes = clang->getChildDiagnostics(diagnostic);
-            for (unsigned k = 0; k < MIN(clang->getNumDiagnosticsInSet(notes), 2); k++)
-                PUSH(l->arena, complaints, complaint_of(unit, clang->getDiagnosticInSet(notes, k)));
+            for (unsigned k = 0; k < MIN(clang->getNumDiagnosticsInSet(notes), 2); k++) {
+                Complaint note = complaint_of(unit, clang->getDiagnosticInSet(notes, k));
+                if (!text_starts(note.message, "in file included from"))
+                    PUSH(l->arena, complaints, note);
+            }
         } else if (name && name->symbol && name->symbol->kind == SYMBOL_CONST &&
                    strstr(complaint.message, "evaluates to 0")) {
             complaint.message = text_format(

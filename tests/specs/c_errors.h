@@ -1,0 +1,4 @@
+// Part of c_errors.fold.
+float f(float v) {
+    return v;
+}
