@@ -22,8 +22,9 @@ typedef struct {
 typedef struct {
     const Dim *dim; // null for scalar code
     int width;
-    const char *count; // of the lanes that are in use; null for all
-    DimSet varying;    // the dim's bit, and the states of loops that are vectors
+    const char *count;   // of the lanes that are in use; null for all
+    const char *streams; // a condition under which whole vectors of outputs bypass the cache
+    DimSet varying;      // the dim's bit, and the states of loops that are vectors
 } Lanes;
 
 typedef struct Scope Scope;

@@ -136,11 +136,17 @@ typedef struct {
     Text out;
 } Render;
 
-static const char *fill(const Holes *holes, const char *name, size_t length) {
+static void render_section(Render *render, const char *name, size_t length, const Holes *holes,
+                           int indent);
+
+static const char *fill(const Render *render, const Holes *holes, const char *name, size_t length) {
     if (*name != '@') {
         const Hole *hole = find_hole(holes, name, length);
-        if (!hole) broken("hole", name, length);
-        return hole->text;
+        if (hole) return hole->text;
+        Render inner = {render->files, {.arena = holes->arena}};
+        render_section(&inner, name, length, holes, 0);
+        return text_slice(holes->arena, text_string(&inner.out),
+                          inner.out.length - (inner.out.length > 0));
     }
     for (const Holes *owner = holes; owner; owner = owner->outer)
         if (owner->requester)
@@ -161,19 +167,17 @@ static void render_line(Render *render, const char *line, const Holes *holes, in
     const char *end = line + strcspn(line, "\n"), *at = line + strspn(line, " ");
     indent += (int)(at - line);
     if (text_starts(at, "${") && strchr(at, '}') + 1 == end &&
-        !*fill(holes, at + 2, (size_t)(end - at - 3)))
+        !*fill(render, holes, at + 2, (size_t)(end - at - 3)))
         return;
     if (at < end) text_addf(&render->out, "%*s", indent, "");
     for (const char *open = NULL; (open = memmem(at, (size_t)(end - at), "${", 2));
          at = strchr(open, '}') + 1) {
         text_append(&render->out, at, (size_t)(open - at));
-        add_indented(&render->out, fill(holes, open + 2, strcspn(open + 2, "}")), indent);
+        add_indented(&render->out, fill(render, holes, open + 2, strcspn(open + 2, "}")), indent);
     }
     text_append(&render->out, at, (size_t)(end - at));
     text_add(&render->out, "\n");
 }
-
-static void render_section(Render *render, const char *name, const Holes *holes, int indent);
 
 // Renders up to the @else or @end that closes the block, or only skips there if `holes` is null.
 static const char *render_block(Render *render, const char *line, const Holes *holes, int indent) {
@@ -191,7 +195,8 @@ static const char *render_block(Render *render, const char *line, const Holes *h
                 EACH (item, list->items) render_block(render, body, *item, indent);
             line = render_block(render, body, NULL, indent);
         } else if (holes && text_starts(word, "@use ")) {
-            render_section(render, word + 5, holes, indent + (int)(word - line));
+            render_section(render, word + 5, strcspn(word + 5, "\n"), holes,
+                           indent + (int)(word - line));
         } else if (holes && !text_starts(word, "@#")) {
             render_line(render, line, holes, indent);
         }
@@ -199,10 +204,10 @@ static const char *render_block(Render *render, const char *line, const Holes *h
     return line;
 }
 
-static void render_section(Render *render, const char *name, const Holes *holes, int indent) {
-    size_t length = strcspn(name, "\n");
+static void render_section(Render *render, const char *name, size_t length, const Holes *holes,
+                           int indent) {
     const char *first = find_section(render->files, name, length, holes);
-    if (!first) broken("section", name, length);
+    if (!first) broken("hole or section", name, length);
     render_block(render, first, holes, indent);
     // The blank lines between sections belong to neither.
     Text *out = &render->out;
@@ -212,7 +217,7 @@ static void render_section(Render *render, const char *name, const Holes *holes,
 
 const char *template_render(const char *files, const char *section, const Holes *holes) {
     Render render = {files, {.arena = holes->arena}};
-    render_section(&render, section, holes, 0);
+    render_section(&render, section, strlen(section), holes, 0);
     return text_string(&render.out);
 }
 

@@ -9,7 +9,8 @@
 //                                 that holds only an empty hole is dropped
 //   ${@request}                   the name of a helper function, which is then emitted too
 //
-// A flag holds if its hole is set and not empty. A hole that is not set is a bug, and aborts.
+// A flag holds if its hole is set and not empty. A hole that is not set stands for the section of
+// its name; if there is none, that is a bug, and aborts.
 #ifndef FOLDC_EMIT_TEMPLATE_H
 #define FOLDC_EMIT_TEMPLATE_H
 

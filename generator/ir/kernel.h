@@ -10,10 +10,11 @@ enum { MAX_RANK = 8 };
 #define MAX_SIZE (INT64_C(1) << 59)
 
 typedef enum {
-    DIM_FREE,    // passed at the call
-    DIM_FIXED,   // by the spec
-    DIM_DERIVED, // by a window
-    DIM_HIDDEN,  // made by foldc, to count or place the elements of a window
+    DIM_FREE,      // passed at the call
+    DIM_FIXED,     // by the spec
+    DIM_DERIVED,   // by a window
+    DIM_HIDDEN,    // made by foldc, to count or place the elements of a window
+    DIM_UNBOUNDED, // a planner's twin of another dim, whose index may lie outside it
 } DimKind;
 
 struct Dim {

@@ -16,6 +16,7 @@ typedef LIST(Node *) Nodes;
 // Bit d is the position along the dim with that id; bit MAX_DIMS + d is the state of a loop on it.
 typedef uint64_t DimSet;
 enum { MAX_DIMS = 32 };
+#define STATE_DIMS (~(DimSet)0 << MAX_DIMS)
 
 struct Node {
     Op op;

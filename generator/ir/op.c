@@ -54,6 +54,10 @@ bool op_is_comparison(Op op) {
     return op >= OP_EQ && op <= OP_LE;
 }
 
+bool op_is_approximate(Op op) {
+    return op >= OP_FIRST_MATH && op < OP_FABS && op != OP_SQRT && op != OP_RSQRT;
+}
+
 const char *boundary_name(Boundary mode) {
     static const char *const names[] = {"none",  "skip",   "constant",  "interior",
                                         "clamp", "mirror", "symmetric", "wrap"};

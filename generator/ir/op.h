@@ -6,6 +6,7 @@
 
 // The language's math functions, whose operands all have one floating type.
 // Each row: the op, its name, its arity, its cost in additions, and its value in double.
+// Those before FABS, but for the roots, are approximated.
 #define MATH_FUNCTIONS(X)                                                         \
     X(EXP, exp, 1, 14, exp(a))                                                    \
     X(EXP2, exp2, 1, 14, exp2(a))                                                 \
@@ -105,6 +106,7 @@ typedef struct {
 const OpInfo *op_info(Op op);
 bool op_is_arithmetic(Op op);
 bool op_is_comparison(Op op);
+bool op_is_approximate(Op op); // its last bits may differ between targets
 
 // The value of an arithmetic op. `operand` is the type of its last operand.
 Value op_compute(Op op, Type result, Type operand, const Value *operands);

@@ -44,8 +44,9 @@ void ranges_widen(Ranges *ranges, const Dim *dim, Node *count) {
 
 Ranges *ranges_new(const Kernel *kernel, Node *when) {
     Graph *g = kernel->graph;
-    Ranges *ranges =
-        NEW(g->arena, (Ranges){.graph = g, .given.arena = g->arena, .known.arena = g->arena});
+    Ranges *ranges = NEW(
+        g->arena,
+        (Ranges){.kernel = kernel, .graph = g, .given.arena = g->arena, .known.arena = g->arena});
     Dims kept = kernel_kept_dims(kernel);
     Nodes terms = ir_conjuncts(g, when);
     const Range positive = {1, MAX_SIZE};
@@ -57,6 +58,12 @@ Ranges *ranges_new(const Kernel *kernel, Node *when) {
         restrict_to(ranges, window->step, positive);
         if (!window->count->dims) restrict_to(ranges, window->count, (Range){0, MAX_SIZE});
         if (window->tap != window->dim) ranges->counts[window->tap->id] = window->count;
+        if (window->out) {
+            Node *position =
+                ix_add(g, window->start, ix_mul(g, ir_index(g, window->tap), window->step));
+            Range reach = range_of(ranges, position);
+            map_put(&ranges->given, ir_index(g, window->at), NEW(g->arena, reach));
+        }
         if (!window->stride) continue;
         restrict_to(ranges, window->stride, positive);
         restrict_to(ranges, window->dim->size, positive);
@@ -115,6 +122,15 @@ static Range of_binary(Op op, Range a, Range b, Type type) {
     }
 }
 
+static Range of_fold(Ranges *ranges, const Node *fold) {
+    if (fold->fold->kind != FOLD_SUM) return whole(fold->type);
+    Range range = hull(range_of(ranges, fold->args[0]), point(0));
+    for (int w = 0; w < ranges->kernel->windows.count; w++)
+        if (fold->fold->windows >> w & 1)
+            range = product(range, range_of(ranges, ranges->kernel->windows.at[w].count));
+    return range;
+}
+
 // The range before it is wrapped into the node's type.
 static Range unwrapped(Ranges *ranges, Node *node) {
     Node **args = node->args;
@@ -123,11 +139,13 @@ static Range unwrapped(Ranges *ranges, Node *node) {
     case OP_CONST: return point(number(node->value, node->type));
     case OP_SIZE: return (Range){0, MAX_SIZE};
     case OP_INDEX: {
+        if (node->dim->kind == DIM_UNBOUNDED) return (Range){-2.0L * MAX_SIZE, 2.0L * MAX_SIZE};
         Node *count =
             ranges->counts[node->dim->id] ? ranges->counts[node->dim->id] : node->dim->size;
         return (Range){0, count ? MAX(0, MIN(range_of(ranges, count).high, 4.0L * MAX_SIZE) - 1)
                                 : MAX_SIZE};
     }
+    case OP_FOLD: return of_fold(ranges, node);
     case OP_LOAD: return of_load(ranges, node->tensor);
     case OP_TAP:
     case OP_CAST: return range_of(ranges, args[0]);

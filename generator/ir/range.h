@@ -11,6 +11,7 @@ typedef struct {
 } Range;
 
 typedef struct {
+    const Kernel *kernel;
     Graph *graph;
     NodeMap given, known;
     Node *counts[MAX_DIMS]; // of the loops that do not simply run over their dim's size

@@ -119,6 +119,12 @@ static Node *simplify_integers(Graph *g, const Node *node, Node *a, Node *b) {
             return node->op == OP_NE ? differ : ir_not(g, differ);
         return ir_binary(g, node->op == OP_LT ? OP_AND : OP_OR, ir_not(g, a), b);
     }
+    if ((node->op == OP_MIN || node->op == OP_MAX) && a->type == TYPE_I64 &&
+        (a->exact || b->exact)) {
+        int64_t in_a = 0, in_b = 0;
+        if (ix_split(g, a, &in_a) == ix_split(g, b, &in_b))
+            return (in_a < in_b) == (node->op == OP_MIN) ? a : b;
+    }
     Node *simpler = NULL;
     if (a == b) simpler = simplify_twins(g, node, a);
     if (ir_is_const(b)) simpler = simplify_with_constant(g, node, a, b);

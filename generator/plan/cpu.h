@@ -1,2 +1,79 @@
+// Plans for a CPU. A variant has one of two forms: passes over a window that lanes or threads
+// share, or a sweep over rows of outputs whose small windows are written out.
+#ifndef FOLDC_PLAN_CPU_H
+#define FOLDC_PLAN_CPU_H
+
+#include "plan/passes.h"
 #include "plan/plan.h"
+
+enum {
+    MAX_SCRATCH = 48 << 10, // bytes of stack for buffers, of the 64 KiB that a call may take
+    PART_STEPS = 96,        // that one lane takes before its part joins the total
+};
+
+// An array on the stack.
+typedef struct {
+    const Tensor *tensor;
+    int64_t elements;
+} Buffer;
+
+// Asks early for the memory `ahead` elements past a place.
+typedef struct {
+    Node *place, *ahead;
+    bool for_writing;
+} Prefetch;
+typedef LIST(Prefetch) Prefetches;
+
+typedef struct {
+    int unroll; // vectors in flight, each with a state of its own
+    Prefetches prefetches;
+    Nodes derived; // across: what it needs of earlier totals, computed once for a tile
+} PassTuning;
+
+typedef struct {
+    Passes passes;
+    PassTuning *tunings; // one per pass
+    bool across;         // lanes are neighbouring outputs, and not elements of one window
+    bool one_part;       // a window is short enough to need no total
+    int lanes;
+    int most_parts; // of a split: room for this many totals, each a vector if `across`
+} CpuFolds;
+
+// One row of a line buffer or, in the last stage, of the outputs.
+typedef struct {
+    const Dim *row, *column; // the stage's own; `row` is null if the output has one dim
+    int64_t lead;            // it works this many rows ahead of the output
+    int64_t warm_up;         // and begins this many steps before the first row of outputs
+    Node *runs;              // whether the row is needed at all
+    Node *first, *end;       // its columns
+    int lanes;
+    Stores edge; // right everywhere
+    // Simpler, and right where `holds`, for the columns between these; null for no limit.
+    Stores inner;
+    Node *holds, *inner_first, *inner_end;
+    Prefetches prefetches;
+} Stage;
+
+typedef struct {
+    LIST(Stage) stages;
+    Loop rows;    // its dim is null if there are none
+    Node *height; // of a band of rows
+    Node *top;    // the first row of the current band
+} CpuSweep;
+
+struct CpuVariant {
+    Ranges *ranges;
+    // A task is a step of these loops: a row of a reduce, a tile of rows, or a band of a sweep.
+    Loops tasks;
+    Node *threaded; // whether there is enough work to wake threads
+    Node *streams;  // whether outputs are too large to be worth caching
+    LIST(Buffer) buffers;
+    // Variables for the current tile's columns, and their values from the task's indices.
+    Node *left, *right, *left_value, *right_value;
+    const CpuFolds *folds;
+    const CpuSweep *sweep;
+};
+
 bool cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag);
+
+#endif

@@ -93,3 +93,14 @@ Interior interior_find(Graph *g, Nodes roots, const Dim *dim) {
     }
     return interior;
 }
+
+static Node *drop_bound(Rewriter *rewriter, Node *node) {
+    bool drops = node->op == OP_BOUND && node->mode == *(const Boundary *)rewriter->context;
+    return drops ? rewrite(rewriter, node->args[0]) : NULL;
+}
+
+Nodes interior_assume(Graph *g, Nodes roots, Boundary mode, Node *condition) {
+    Rewriter rewriter = rewriter_new(g, drop_bound, &mode);
+    map_put(&rewriter.done, condition, ir_bool(g, true));
+    return rewrite_all(&rewriter, roots);
+}

@@ -14,6 +14,9 @@ typedef struct {
 // The roots hold no OP_FOLD. With a null `dim`, `holds` covers every dim.
 Interior interior_find(Graph *g, Nodes roots, const Dim *dim);
 
+// The roots where `condition` is known to hold, and so every position under `mode` to be inside.
+Nodes interior_assume(Graph *g, Nodes roots, Boundary mode, Node *condition);
+
 // An equal condition, in which OP_INSIDE terms that differ by a constant are only the outermost
 // two.
 Node *interior_tighten(Graph *g, Node *condition);

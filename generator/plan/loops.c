@@ -161,7 +161,8 @@ void loops_merge(Ranges *ranges, Loops *loops, Nodes *roots) {
 }
 
 static bool is_own_position(const Node *position, const Node *size, DimSet kept) {
-    return position->op == OP_INDEX && position->dims & kept && position->dim->size == size;
+    return position->op == OP_INDEX && position->dims & kept && position->dim->size == size &&
+           position->dim->kind != DIM_UNBOUNDED;
 }
 
 static Node *drop_mark(Rewriter *rewriter, Node *node) {

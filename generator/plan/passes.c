@@ -177,7 +177,6 @@ Passes passes_build(const Kernel *kernel, Node *when, int64_t part_size, bool on
     loops_order(g, passes.kept, roots);
     loops_merge(passes.ranges, &passes.kept, &roots);
     passes_replace(g, &passes, roots);
-    if (kernel->kind != KERNEL_REDUCE) return passes;
     Loops folded = passes.folded;
     loops_merge(passes.ranges, &folded, &roots);
     passes_replace(g, &passes, roots);

@@ -1,0 +1,32 @@
+// C for CPUs: cpu.c makes the file, and each of the others one form of variant.
+#ifndef FOLDC_EMIT_CPU_H
+#define FOLDC_EMIT_CPU_H
+
+#include "emit/interface.h"
+#include "plan/cpu.h"
+
+const char *cpu_emit(Arena *arena, Units units, Form form);
+
+// Each returns the variant's function. `top` is the scope of its body, and `task` that of one task,
+// in which the indices of the variant's tasks are known.
+typedef struct {
+    const Variant *variant;
+    Holes *holes;
+    Scope *task;
+} Function;
+
+const char *cpu_emit_block(Function f);
+const char *cpu_emit_tiled(Function f);
+const char *cpu_emit_sweep(Function f);
+
+// A scope whose lanes run along the dim; with a `count`, only so many are in use.
+Scope *cpu_lanes(const Scope *outer, const Dim *dim, int width, const char *count, DimSet states);
+// Declares the index of each loop, at step `flat` of the nest.
+void cpu_declare_indices(Scope *scope, Loops loops, const char *flat);
+// For the holes of the section `walk`: returns the scope of a run along the last folded loop.
+Scope *cpu_walk(Holes *holes, Scope *outer, const Passes *passes);
+void cpu_prefetch(Scope *scope, Prefetches prefetches);
+// What a pass does, for its comment.
+const char *cpu_pass_title(Arena *arena, const Pass *pass);
+
+#endif

@@ -1,0 +1,98 @@
+// Fills the holes of cpu/sweep.c.in: rows of outputs, and of the line buffers that they read.
+#include "emit/cpu.h"
+
+#include "ir/linear.h"
+
+#include <stdlib.h>
+
+enum { SHORT_ROW = 4, LONG_ROW = 16 }; // in vectors
+
+static void fill_body(Holes *holes, const char *hole, Scope *scope, Stores stores) {
+    print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
+    holes_set(holes, hole, scope_take(scope));
+}
+
+static bool same_stores(Stores a, Stores b) {
+    for (int i = 0; i < a.count; i++)
+        if (a.at[i].value != b.at[i].value || a.at[i].when != b.at[i].when) return false;
+    return true;
+}
+
+// A long row's whole vectors begin where its first output is aligned.
+static void fill_alignment(Holes *holes, Scope *row, const Stage *stage) {
+    Graph *g = row->printer->graph;
+    const Node *place = stage->inner.at[0].place;
+    bool aligns = place->tensor->kind == TENSOR_OUT && stage->lanes > 1 &&
+                  ir_is(linear_stride(g, place, stage->column), 1);
+    holes_flag(holes, "aligns", aligns);
+    if (!aligns) return;
+    Node *offset = linear_origin(g, tensor_offset(g, place->tensor, place->args), stage->column);
+    holes_setf(holes, "output", "&%s[%s]", print_pointer(row->printer, place->tensor),
+               print_bare(row, offset));
+    holes_number(holes, "long_row", (int64_t)LONG_ROW * stage->lanes);
+}
+
+static void fill_stage(Function f, const Stage *stage) {
+    Graph *g = f.task->printer->graph;
+    Holes *holes = holes_item(f.holes, "stages");
+    Scope *row = scope_new(f.task->printer, f.task);
+    const Tensor *target = stage->inner.at[0].place->tensor;
+    holes_set(holes, "buffer", target->kind == TENSOR_BUFFER ? target->name : "");
+    holes_set(holes, "row_index", stage->row ? index_name(g->arena, stage->row) : "");
+    holes_set(holes, "lead",
+              stage->lead ? text_format(g->arena, " %c %lld", stage->lead < 0 ? '-' : '+',
+                                        llabs(stage->lead))
+                          : "");
+    holes_set(
+        holes, "starts",
+        text_format(g->arena, stage->warm_up ? "top - %lld" : "top", (long long)stage->warm_up));
+    holes_set(holes, "i", index_name(g->arena, stage->column));
+    holes_number(holes, "N", stage->lanes);
+    holes_set(holes, "runs", ir_is(stage->runs, true) ? "" : print_bare(row, stage->runs));
+    holes_set(holes, "runs_lines", scope_take(row));
+
+    holes_set(holes, "from", print_bare(row, stage->first));
+    holes_set(holes, "to", print_bare(row, stage->end));
+    holes_set(holes, "holds", ir_is(stage->holds, true) ? "" : print_scalar(row, stage->holds));
+    holes_set(holes, "inner_from",
+              print_bare(row, stage->inner_first ? ix_max(g, stage->first, stage->inner_first)
+                                                 : stage->first));
+    holes_set(
+        holes, "inner_to",
+        print_bare(row, stage->inner_end ? ix_min(g, stage->end, stage->inner_end) : stage->end));
+    Node *length = ix_sub(g, stage->end, stage->first);
+    bool is_known = ir_is_const(length),
+         is_even = stage->lanes == 1 || (is_known && length->value.i % stage->lanes == 0);
+    holes_flag(holes, "is_short", is_known && length->value.i <= (int64_t)SHORT_ROW * stage->lanes);
+    holes_flag(holes, "has_edge",
+               !is_even || !same_stores(stage->inner, stage->edge) ||
+                   ir_is(f.variant->cpu->streams, true));
+    if (!is_known || length->value.i >= (int64_t)LONG_ROW * stage->lanes)
+        fill_alignment(holes, row, stage);
+    holes_set(holes, "row_lines", scope_take(row));
+
+    Scope *interior = cpu_lanes(row, stage->column, stage->lanes, NULL, 0);
+    print_hoist(interior, stores_roots(g, stage->inner), dim_bit(stage->column));
+    holes_set(holes, "hoisted", scope_take(interior));
+    Scope *inner = scope_new(row->printer, interior);
+    if (!ir_is(f.variant->cpu->streams, false)) inner->lanes.streams = "streams";
+    cpu_prefetch(inner, stage->prefetches);
+    fill_body(holes, "inner", inner, stage->inner);
+    if (*holes_get(holes, "has_edge"))
+        fill_body(holes, "edge", cpu_lanes(row, stage->column, stage->lanes, "n", 0), stage->edge);
+}
+
+const char *cpu_emit_sweep(Function f) {
+    const CpuSweep *sweep = f.variant->cpu->sweep;
+    int64_t warm_up = 0;
+    holes_set(f.holes, "band", ir_is(sweep->top, 0) ? "" : print_bare(f.task, sweep->top));
+    holes_set(f.holes, "rows", print_bare(f.task, sweep->rows.count));
+    holes_set(f.holes, "band_lines", scope_take(f.task));
+    EACH (stage, sweep->stages) {
+        fill_stage(f, stage);
+        warm_up = MAX(warm_up, stage->warm_up);
+    }
+    holes_set(f.holes, "warm_up",
+              warm_up ? text_format(f.task->lines.arena, "%lld", (long long)warm_up) : "");
+    return template_render("cpu/sweep.c.in cpu/file.c.in", "function", f.holes);
+}

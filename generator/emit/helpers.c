@@ -1,0 +1,196 @@
+#include "emit/helpers.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+struct Helpers {
+    Arena *arena;
+    const Arch *arch;
+    const char *files, *qualifier;
+    Helpers *scalars; // the owner of the scalar helpers, if it is another
+    Strings names;
+    Text types, functions;
+};
+
+// What a template that asks for a helper is itself about.
+typedef struct {
+    Helpers *helpers;
+    HelperKey key;
+} Asker;
+
+Helpers *helpers_new(Arena *arena, const Arch *arch, const char *files, const char *qualifier) {
+    files = files && *files ? text_format(arena, "%s scalar.c.in", files) : "scalar.c.in";
+    return NEW(arena, (Helpers){arena, arch, files, qualifier, .types.arena = arena,
+                                .functions.arena = arena});
+}
+
+Helpers *helpers_for_cpu(Helpers *scalars, const Arch *arch, const char *qualifier) {
+    Helpers *helpers = helpers_new(scalars->arena, arch, NULL, qualifier);
+    helpers->scalars = scalars;
+    Text files = {.arena = scalars->arena};
+    if (arch->layers) text_add(&files, arch->layers);
+    text_item(&files, " ", "cpu/simd/portable.c.in cpu/simd/memory.c.in cpu/simd/math.c.in");
+    helpers->files = text_string(&files);
+    return helpers;
+}
+
+const Arch *helpers_arch(const Helpers *helpers) {
+    return helpers->arch;
+}
+
+static Helpers *owner_of(Helpers *helpers, HelperKey key) {
+    return !key.lanes && helpers->scalars ? helpers->scalars : helpers;
+}
+
+static const char *name_of(const Helpers *helpers, HelperKey key) {
+    const char *prefix = !helpers->arch                      ? "fc"
+                         : helpers->arch->target == TARGET_C ? helpers->arch->name
+                                                             : "gpu";
+    const char *shape = type_name(key.type);
+    if (key.lanes && key.type == TYPE_BOOL)
+        shape = text_format(helpers->arena, "mask%d", key.lanes);
+    else if (key.lanes)
+        shape = text_format(helpers->arena, "%sx%d", shape, key.lanes);
+    if (text_equal(key.name, "type"))
+        return key.type == TYPE_BOOL ? text_format(helpers->arena, "%s_%s", prefix, shape) : shape;
+    if (key.converts)
+        return text_format(helpers->arena, "%s_%s_%s_to_%s", prefix, key.name, type_name(key.from),
+                           shape);
+    return text_format(helpers->arena, "%s_%s_%s", prefix, key.name, shape);
+}
+
+// A mask that is a vector fills a register, as do the widest values that it is used with.
+static Type mask_element(const Helpers *helpers, int lanes) {
+    return type_integer(MAX(1, MIN(8, helpers->arch->vector_bytes / lanes)), true);
+}
+
+static Type named_type(const Asker *asker, const char *name) {
+    Type same = asker->key.type;
+    if (text_equal(name, "from")) return asker->key.from;
+    if (text_equal(name, "mask")) return mask_element(asker->helpers, asker->key.lanes);
+    if (text_equal(name, "int") || text_equal(name, "uint"))
+        return type_integer(type_size(same), *name == 'i');
+    for (Type type = 0; type < TYPE_COUNT; type++)
+        if (text_equal(name, type_name(type))) return type;
+    return same;
+}
+
+static const char *answer(void *context, const Holes *holes, const char *request) {
+    (void)holes;
+    const Asker *asker = context;
+    HelperKey key = {.type = asker->key.type, .lanes = asker->key.lanes};
+    if (text_starts(request, "scalar.")) key.lanes = 0;
+    if (text_starts(request, "half.")) key.lanes /= 2;
+    if (strchr(request, '.')) request = strchr(request, '.') + 1;
+    for (int part = 0; *request; part++) {
+        size_t length = strcspn(request, ":");
+        const char *word = text_slice(asker->helpers->arena, request, length);
+        request += length + (request[length] == ':');
+        if (part == 0) key.name = word;
+        if (part == 1) key.type = named_type(asker, word);
+        if (part == 2) key.converts = true, key.from = named_type(asker, word);
+    }
+    return helper_get(asker->helpers, key);
+}
+
+// The holes and flags are listed at the top of scalar.c.in and cpu/simd/portable.c.in.
+static void describe(const Helpers *helpers, Holes *holes, const char *side, Type type, int lanes) {
+    Arena *arena = helpers->arena;
+    int size = type_size(type);
+    const char *kind = type_is_half(type)      ? "half"
+                       : type_is_float(type)   ? "float"
+                       : type_is_integer(type) ? "int"
+                                               : "bool";
+    holes_set(holes, text_format(arena, "%sT", side), type_c_name(type));
+    holes_number(holes, text_format(arena, "%sbits", side), 8 * (int64_t)size);
+    holes_flag(holes, text_format(arena, "%s%s", side, type_name(type)), true);
+    holes_flag(holes, text_format(arena, "%s%s", side, kind), true);
+    holes_flag(holes, text_format(arena, "%ssigned", side), type_is_signed(type));
+    holes_flag(holes, text_format(arena, "%sb%d", side, 8 * size), true);
+    if (!lanes) return;
+    holes_number(holes, text_format(arena, "%sbytes", side), (int64_t)size * lanes);
+    holes_flag(holes, text_format(arena, "%sv%d", side, 8 * size * lanes), true);
+    holes_flag(holes, text_format(arena, "%snative", side),
+               size * lanes >= 16 && size * lanes <= helpers->arch->vector_bytes);
+    holes_flag(holes, text_format(arena, "%soversize", side),
+               size * lanes > helpers->arch->vector_bytes);
+}
+
+static void fill_holes(Helpers *helpers, Holes *holes, HelperKey key) {
+    Arena *arena = helpers->arena;
+    holes_on_request(holes, answer, NEW(arena, (Asker){helpers, key}));
+    describe(helpers, holes, "", key.type, key.lanes);
+    if (helpers->arch) holes_flag(holes, helpers->arch->name, true);
+    if (helpers->arch) holes_flag(holes, "has_fma", helpers->arch->has_fma);
+    if (key.converts) {
+        describe(helpers, holes, "from_", key.from, key.lanes);
+        holes_flag(holes, "widens", type_size(key.type) > type_size(key.from));
+        holes_flag(holes, "narrows", type_size(key.type) < type_size(key.from));
+    }
+    if (!key.lanes) return;
+    Text iota = {.arena = arena};
+    for (int lane = 0; lane < key.lanes; lane++) text_item(&iota, ", ", "%d", lane);
+    holes_set(holes, "iota", text_string(&iota));
+    holes_number(holes, "N", key.lanes);
+    holes_number(holes, "mask_bits", MAX(8, key.lanes));
+}
+
+void helpers_serve(Helpers *helpers, Holes *holes, Type type, int lanes) {
+    holes_on_request(holes, answer,
+                     NEW(helpers->arena, (Asker){helpers, {.type = type, .lanes = lanes}}));
+}
+
+// The section `every` serves every2, every3 and so on.
+static const char *section_of(Helpers *helpers, HelperKey key, Holes *holes) {
+    size_t length = strlen(key.name);
+    fill_holes(helpers, holes, key);
+    if (template_has(helpers->files, key.name, holes) ||
+        !isdigit((unsigned char)key.name[length - 1]))
+        return key.name;
+    holes_set(holes, "stride", key.name + length - 1);
+    holes_flag(holes, text_format(helpers->arena, "stride%s", key.name + length - 1), true);
+    return text_slice(helpers->arena, key.name, length - 1);
+}
+
+bool helper_exists(Helpers *helpers, HelperKey key) {
+    if (key.lanes && !(helpers->scalars && helpers->arch->vector_bytes)) return false;
+    helpers = owner_of(helpers, key);
+    Holes *holes = holes_new(helpers->arena, NULL);
+    fill_holes(helpers, holes, key);
+    return template_has(helpers->files, key.name, holes);
+}
+
+const char *helper_get(Helpers *helpers, HelperKey key) {
+    helpers = owner_of(helpers, key);
+    const char *name = name_of(helpers, key);
+    EACH (known, helpers->names)
+        if (text_equal(*known, name)) return name;
+    PUSH(helpers->arena, helpers->names, name);
+
+    Holes *holes = holes_new(helpers->arena, NULL);
+    holes_set(holes, "name", name);
+    holes_set(holes, "inline", helpers->qualifier);
+    const char *text = template_render(helpers->files, section_of(helpers, key, holes), holes);
+    if (text_equal(key.name, "type"))
+        text_add(&helpers->types, text);
+    else if (helpers->arch)
+        text_addf(&helpers->functions, "\n%s", text);
+    else // Headers hold these too, and any number of those may be included together.
+        text_addf(&helpers->functions, "\n#ifndef have_%s\n#define have_%s\n%s#endif\n", name, name,
+                  text);
+    return name;
+}
+
+const char *helper_scalar(Helpers *helpers, const char *name, Type type) {
+    return helper_vector(helpers, name, type, 0);
+}
+
+const char *helper_vector(Helpers *helpers, const char *name, Type type, int lanes) {
+    return helper_get(helpers, (HelperKey){.name = name, .type = type, .lanes = lanes});
+}
+
+const char *helpers_text(const Helpers *helpers) {
+    const char *functions = text_string(&helpers->functions);
+    return text_format(helpers->arena, "%s%s", text_string(&helpers->types),
+                       functions + (*functions && !helpers->types.length));
+}

@@ -1,0 +1,174 @@
+// Loads and stores. No lane ever touches memory outside its tensor, in use or not.
+#include "emit/interface.h"
+#include "emit/print_parts.h"
+#include "ir/linear.h"
+
+enum { MAX_SHUFFLED_STRIDE = 4 }; // up to this, whole vectors are loaded and their lanes picked
+
+const char *print_pointer(Printer *printer, const Tensor *tensor) {
+    Arena *arena = printer->graph->arena;
+    if (tensor->kind == TENSOR_BUFFER) return tensor->name;
+    if (tensor->kind == TENSOR_TABLE)
+        return text_format(arena, "fc_%s_table_%s", printer->unit, tensor->name);
+    return text_format(arena, "%s%s", printer->prefix ? printer->prefix : "a.",
+                       c_name(arena, tensor->name));
+}
+
+// Whether the element exists, as far as the positions that are the same in all lanes go.
+static Node *exists(Scope *scope, const Node *load) {
+    Graph *g = scope->printer->graph;
+    Node *all = ir_bool(g, true);
+    for (int axis = 0; axis < load->count; axis++) {
+        Node *position = load->args[axis];
+        if (position->op != OP_BOUND) continue;
+        Node *size = position->args[1];
+        if (!boundary_maps(position->mode) && !scope_varies(scope, position))
+            all = ir_and(g, all, ir_inside(g, position->args[0], size));
+        else if (!scope->printer->ranges || range_of(scope->printer->ranges, size).low < 1)
+            all = ir_and(g, all, ix_at_least(g, size, 1));
+    }
+    return all;
+}
+
+static Node *offset_of(Scope *scope, const Node *load, int but_axis) {
+    Graph *g = scope->printer->graph;
+    Nodes positions = nodes_copy(g, ir_args(load));
+    EACH (position, positions)
+        if ((*position)->op == OP_BOUND && !boundary_maps((*position)->mode))
+            *position = (*position)->args[0];
+    if (but_axis >= 0) positions.at[but_axis] = ix(g, 0);
+    return tensor_offset(g, load->tensor, positions.at);
+}
+
+static const char *element(Scope *scope, const Node *load, int but_axis) {
+    return text_format(scope->lines.arena, "%s[%s]", print_pointer(scope->printer, load->tensor),
+                       print_bare(scope, offset_of(scope, load, but_axis)));
+}
+
+static Expr if_it_exists(Scope *scope, const Node *load, Expr value, const char *zero) {
+    Node *condition = exists(scope, load);
+    if (ir_is(condition, true)) return value;
+    return expr_format(scope, BINDS_LOOSELY, "%s ? %s : %s", print_scalar(scope, condition),
+                       value.text, zero);
+}
+
+Expr scalar_load(Scope *scope, Node *load) {
+    const char *zero = load->type == TYPE_I64 ? "(int64_t)0" : "0";
+    return if_it_exists(scope, load, (Expr){element(scope, load, -1), BINDS_TIGHTLY}, zero);
+}
+
+static const char *lane_count(Scope *scope) {
+    return scope->lanes.count ? scope->lanes.count
+                              : text_format(scope->lines.arena, "%d", scope->lanes.width);
+}
+
+// One vector from each of the loads, of which every stride-th lane is kept.
+static Expr deinterleave(Scope *scope, Type type, Strings loads) {
+    if (loads.count == 1) return (Expr){loads.at[0], BINDS_TIGHTLY};
+    const char *helper =
+        lanes_helper(scope, text_format(scope->lines.arena, "every%d", loads.count), type);
+    return expr_format(scope, BINDS_TIGHTLY, "%s(%s)", helper,
+                       text_join(scope->lines.arena, loads, ", "));
+}
+
+static Expr edge_load(Scope *scope, Node *load, int axis, int64_t stride) {
+    Graph *g = scope->printer->graph;
+    Node *bound = load->args[axis];
+    const char *mode = boundary_maps(bound->mode) ? boundary_name(bound->mode) : "inside";
+    const char *helper = lanes_helper(scope, text_format(g->arena, "load_%s", mode), load->type);
+    const char *row = element(scope, load, axis), *size = print_bare(scope, bound->args[1]);
+    Node *lanes = ir_variable(g, TYPE_I64, NULL, 0);
+    scope_bind(scope, lanes, lane_count(scope));
+    Strings loads = {0};
+    for (int64_t i = 0; i < stride; i++) {
+        int64_t skipped = i * scope->lanes.width;
+        const char *start = print_bare(scope, ix_plus(g, bound->args[0], skipped)), *mapping = "";
+        if (boundary_maps(bound->mode)) {
+            const char *wanted =
+                print_bare(scope, ix_plus(g, ix_times(g, lanes, stride), 1 - stride - skipped));
+            mapping = text_format(g->arena, ", %s, %s", print_bare(scope, bound->args[2]), wanted);
+        }
+        PUSH(g->arena, loads,
+             text_format(g->arena, "%s(&%s, %s, %s%s)", helper, row, start, size, mapping));
+    }
+    return deinterleave(scope, load->type, loads);
+}
+
+static bool is_short(const Node *stride) {
+    return ir_is_const(stride) && stride->value.i >= 1 && stride->value.i <= MAX_SHUFFLED_STRIDE;
+}
+
+static Expr even_load(Scope *scope, Node *load, Node *stride) {
+    const char *first = element(scope, load, -1), *count = lane_count(scope);
+    if (ir_is(stride, 1) && !scope->lanes.count)
+        return expr_format(scope, BINDS_TIGHTLY, "%s(&%s)", lanes_helper(scope, "load", load->type),
+                           first);
+    if (!is_short(stride))
+        return expr_format(scope, BINDS_TIGHTLY, "%s(&%s, %s, %s)",
+                           lanes_helper(scope, "gather", load->type), first,
+                           print_bare(scope, stride), count);
+    const char *name = ir_is(stride, 1)
+                           ? "load_first"
+                           : text_format(scope->lines.arena, "load_every%d", (int)stride->value.i);
+    return expr_format(scope, BINDS_TIGHTLY, "%s(&%s, %s)", lanes_helper(scope, name, load->type),
+                       first, count);
+}
+
+Expr vector_load(Scope *scope, Node *load) {
+    Graph *g = scope->printer->graph;
+    int moving = 0, edge = -1;
+    for (int axis = 0; axis < load->count; axis++) {
+        if (!scope_varies(scope, load->args[axis])) continue;
+        moving++;
+        if (load->args[axis]->op == OP_BOUND) edge = axis;
+    }
+    bool follows_state = load->dims & scope->lanes.varying & ~dim_bit(scope->lanes.dim);
+    Node *stride = follows_state ? NULL : linear_stride(g, load, scope->lanes.dim);
+    bool is_row = edge >= 0 && moving == 1 && stride && is_short(stride) &&
+                  ir_is(tensor_stride(g, load->tensor, edge), 1);
+    if (!stride || (edge >= 0 && !is_row)) return lane_by_lane(scope, load);
+    Expr value =
+        is_row ? edge_load(scope, load, edge, stride->value.i) : even_load(scope, load, stride);
+    return if_it_exists(scope, load, value,
+                        text_format(g->arena, "(%s){0}", lanes_helper(scope, "type", load->type)));
+}
+
+static const char *vector_store(Scope *scope, Node *place, const char *value, Node *lanes_written) {
+    Arena *arena = scope->lines.arena;
+    Node *stride = linear_stride(scope->printer->graph, place, scope->lanes.dim);
+    const char *first = element(scope, place, -1), *count = scope->lanes.count;
+    if (ir_is(lanes_written, true) && ir_is(stride, 1)) {
+        if (count)
+            return text_format(arena, "%s(&%s, %s, %s)",
+                               lanes_helper(scope, "store_first", place->type), first, value,
+                               count);
+        if (scope->lanes.streams && place->tensor->kind == TENSOR_OUT)
+            return text_format(arena, "%s(&%s, %s, %s)", lanes_helper(scope, "stream", place->type),
+                               first, value, scope->lanes.streams);
+        return text_format(arena, "%s(&%s, %s)", lanes_helper(scope, "store", place->type), first,
+                           value);
+    }
+    const char *step = print_bare(scope, stride);
+    if (ir_is(lanes_written, true))
+        return text_format(arena, "%s(&%s, %s, %s, %s)",
+                           lanes_helper(scope, "scatter", place->type), first, step, value,
+                           lane_count(scope));
+    return text_format(arena, "%s(&%s, %s, %s, %s, %s)",
+                       lanes_helper(scope, "scatter_where", place->type), first, step, value,
+                       lane_count(scope), print_vector(scope, lanes_written));
+}
+
+void print_store(Scope *scope, const Store *store, const char *value) {
+    Graph *g = scope->printer->graph;
+    Node *when[2] = {ir_bool(g, true), ir_bool(g, true)}; // the same in all lanes, and not
+    Nodes terms = ir_conjuncts(g, store->when);
+    EACH (term, terms)
+        when[scope_varies(scope, *term)] = ir_and(g, when[scope_varies(scope, *term)], *term);
+    const char *action = scope->lanes.dim ? vector_store(scope, store->place, value, when[1])
+                                          : text_format(g->arena, "%s = %s",
+                                                        element(scope, store->place, -1), value);
+    if (ir_is(when[0], true))
+        scope_line(scope, "%s;", action);
+    else
+        scope_line(scope, "if (%s) %s;", print_bare(scope, when[0]), action);
+}

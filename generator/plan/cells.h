@@ -1,0 +1,15 @@
+// Interleaved images: a row of pixels as one run of elements, so that vectors are full whatever
+// the number of channels.
+#ifndef FOLDC_PLAN_CELLS_H
+#define FOLDC_PLAN_CELLS_H
+
+#include "plan/stages.h"
+
+// Whether the roots meet the cell's dim only as the last of dense tensors that have the column's
+// dim before it, and windows along that have a stride of 1.
+bool cells_can_merge(const Kernel *kernel, Nodes roots, Plane plane);
+
+// The same values, with the index of the column's dim counting elements and not cells.
+Nodes cells_merge(Graph *g, Nodes roots, Plane plane);
+
+#endif

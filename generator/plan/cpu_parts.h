@@ -1,0 +1,49 @@
+// Shared by the files of the CPU planner, and by nothing else.
+#ifndef FOLDC_PLAN_CPU_PARTS_H
+#define FOLDC_PLAN_CPU_PARTS_H
+
+#include "plan/cpu.h"
+
+// A family of variants to be planned: what they compute, and what they may assume.
+typedef struct {
+    Plan *plan;
+    const Schedule *schedule;
+    Diag *diag;
+    const Kernel *kernel;
+    Node *when;
+    int most_lanes;
+    bool is_last_resort; // it is seldom run, so it should be one small variant
+} Brief;
+
+typedef enum { PLAN_REFUSED, PLAN_OPEN, PLAN_COMPLETE } Progress;
+
+// Each adds variants. They are complete if one of them runs whenever the brief's condition holds.
+Progress cpu_plan_folds(const Brief *brief);
+Progress cpu_plan_sweeps(const Brief *brief);
+
+// Narrows the values and conditions. Returns how many lanes fit in a vector.
+int cpu_choose_lanes(const Brief *brief, Ranges *ranges, Nodes *values, const Dim *lane);
+// A loop over tiles of `width` along the columns; it sets the variant's left and right.
+Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, int width, int multiple);
+// Sets `threaded` and `streams`, given what one element costs.
+void cpu_weigh(const Brief *brief, CpuVariant *cpu, int cost, int lanes);
+// A dim of the planner's own, with an id that the kernel does not use.
+const Dim *cpu_new_dim(const Kernel *kernel, const char *name, int number);
+
+// Whether later passes repeat a costly value of an earlier one. cpu_keep then has them read it from
+// the stack, if it fits in `room` bytes, or else from an output.
+bool cpu_worth_keeping(Graph *g, const Passes *passes);
+void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int tile, int room);
+// These fill in the passes' tunings: first what is derived, and then the rest.
+void cpu_find_derived(const Kernel *kernel, CpuFolds *folds);
+void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int tile);
+
+static inline int floor_power_of_two(int64_t number) {
+    return 1 << (63 - __builtin_clzll((uint64_t)MAX(1, MIN(number, 1 << 30))));
+}
+
+static inline int64_t round_up(int64_t number, int64_t multiple) {
+    return (number + multiple - 1) / multiple * multiple;
+}
+
+#endif

@@ -1,0 +1,163 @@
+// What makes a CPU's passes fast: values kept between them, independent states, and prefetches.
+#include "plan/cpu_parts.h"
+
+#include "ir/linear.h"
+
+enum {
+    KEEP_COST = 10, // additions, above which a store and a load are cheaper
+    MAX_UNROLL = 4,
+    LIGHT_PASS = 12, // additions; a heavier step hides its own latency with fewer states
+    PREFETCHED_BYTES = 256 << 10, // of the next row at most, which must not push this one out
+};
+
+typedef struct {
+    Node *value;
+    int pass; // the first that computes it
+} Shared;
+
+static Shared costliest_shared(Graph *g, const Passes *passes) {
+    DimSet folded = loops_dims(passes->folded);
+    NodeMap first_pass = {.arena = g->arena};
+    Shared best = {0};
+    EACH (pass, passes->passes) {
+        Nodes all = ir_reach(g, pass_roots(g, pass));
+        EACH (node, all) {
+            const Pass *first = map_get(&first_pass, *node);
+            if (!first) map_put(&first_pass, *node, pass);
+            bool is_value = (*node)->dims & folded && (*node)->type != TYPE_BOOL && !(*node)->exact;
+            if (first && is_value && (!best.value || (*node)->depth > best.value->depth))
+                best = (Shared){*node, (int)(first - passes->passes.at)};
+        }
+    }
+    return best.value && ir_cost(g, NODES(best.value), folded) >= KEEP_COST ? best : (Shared){0};
+}
+
+bool cpu_worth_keeping(Graph *g, const Passes *passes) {
+    return costliest_shared(g, passes).value;
+}
+
+static Node *place_on_stack(Graph *g, CpuVariant *cpu, const CpuFolds *folds, Node *value, int tile,
+                            int room) {
+    const Passes *passes = &folds->passes;
+    Node *count = loops_count(g, passes->folded);
+    long double elements = MAX(1, range_of(passes->ranges, count).high) * tile;
+    if (elements * type_size(value->type) > room) return NULL;
+    Tensor *buffer =
+        NEW(g->arena, (Tensor){.name = "kept", .kind = TENSOR_BUFFER, .type = value->type});
+    Node *position = ix(g, 0);
+    EACH (loop, passes->folded)
+        position = ix_add(g, ix_mul(g, position, loop->count), ir_index(g, loop->dim));
+    if (folds->across)
+        position = ix_add(g, ix_times(g, position, tile),
+                          ix_sub(g, ir_index(g, LAST(passes->kept).dim), cpu->left));
+    PUSH(g->arena, buffer->dims, LAST(passes->folded).dim);
+    buffer->strides = nodes_copy(g, NODES(ix(g, 1))).at;
+    PUSH(g->arena, cpu->buffers, (Buffer){buffer, (int64_t)elements});
+    return ir_load(g, buffer, &position);
+}
+
+// An output can hold the value until it is written, unless it may be an input that is still needed.
+static Node *place_in_output(Graph *g, const Passes *passes, Shared shared) {
+    Nodes later = stores_roots(g, passes->stores);
+    for (int i = shared.pass + 1; i < passes->passes.count; i++)
+        later = nodes_concat(g, later, pass_roots(g, &passes->passes.at[i]));
+    later = ir_reach(g, ir_substitute(g, later, NODES(shared.value),
+                                      NODES(ir_variable(g, shared.value->type, NULL, 0))));
+    EACH (store, LAST(passes->passes).stores) {
+        // With a stride of 0, elements would share a place.
+        bool is_free = store->place->type == shared.value->type && !store->place->tensor->strided;
+        EACH (node, later)
+            is_free &= (*node)->op != OP_LOAD ||
+                       !tensor_may_replace(store->place->tensor, (*node)->tensor);
+        if (is_free) return store->place;
+    }
+    return NULL;
+}
+
+void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int tile, int room) {
+    Graph *g = kernel->graph;
+    Passes *passes = &folds->passes;
+    Shared shared = costliest_shared(g, passes);
+    if (!shared.value) return;
+    Node *place = place_on_stack(g, cpu, folds, shared.value, tile, room);
+    if (!place) place = place_in_output(g, passes, shared);
+    if (!place) return;
+    for (Pass *pass = &passes->passes.at[shared.pass + 1]; pass <= &LAST(passes->passes); pass++) {
+        pass->step = ir_substitute(g, pass->step, NODES(shared.value), NODES(place));
+        EACH (store, pass->stores) store->value = ir_replace(g, store->value, shared.value, place);
+    }
+    PUSH(g->arena, passes->passes.at[shared.pass].stores,
+         (Store){place, shared.value, ir_bool(g, true)});
+    cpu_find_derived(kernel, folds);
+}
+
+static bool reads_totals(Graph *g, Node *node) {
+    Nodes all = ir_reach(g, NODES(node));
+    EACH (part, all)
+        if ((*part)->op == OP_VARIABLE && (*part)->dims) return true;
+    return false;
+}
+
+void cpu_find_derived(const Kernel *kernel, CpuFolds *folds) {
+    Graph *g = kernel->graph;
+    const Passes *passes = &folds->passes;
+    folds->tunings = NEW_ARRAY(g->arena, PassTuning, passes->passes.count);
+    for (int i = 0; folds->across && i < passes->passes.count; i++) {
+        Nodes invariants = ir_invariants(g, pass_roots(g, &passes->passes.at[i]),
+                                         loops_dims(passes->folded) | STATE_DIMS);
+        EACH (node, invariants)
+            if ((*node)->count && reads_totals(g, *node))
+                PUSH(g->arena, folds->tunings[i].derived, *node);
+    }
+}
+
+static int choose_unroll(Graph *g, const CpuFolds *folds, const Pass *pass) {
+    if (folds->across || !pass->join.count || folds->lanes == 1) return 1;
+    int cost = ir_cost(g, pass_roots(g, pass), loops_dims(folds->passes.folded));
+    int unroll = cost > 4 * LIGHT_PASS                        ? 1
+                 : cost > LIGHT_PASS || pass->state.count > 2 ? 2
+                                                              : MAX_UNROLL;
+    long double vectors =
+        range_of(folds->passes.ranges, LAST(folds->passes.folded).count).high / folds->lanes;
+    return MIN(unroll, floor_power_of_two((int64_t)MIN(vectors / 2, MAX_UNROLL)));
+}
+
+static bool is_streamed(Graph *g, const Node *load, const CpuFolds *folds) {
+    const Passes *passes = &folds->passes;
+    if (load->op != OP_LOAD || load->tensor->kind > TENSOR_OUT ||
+        !(load->dims & loops_dims(passes->folded)))
+        return false;
+    for (int axis = 0; axis < load->count; axis++)
+        if (load->args[axis]->op == OP_BOUND) return false;
+    Node *stride = linear_stride(g, load, LAST(folds->across ? passes->kept : passes->folded).dim);
+    return stride && ir_is(stride, 1);
+}
+
+// While the heaviest pass works in the cache, memory would be idle. So it fetches what the next
+// task will read, and the lines that this one is about to write.
+static void add_prefetches(Graph *g, const CpuVariant *cpu, CpuFolds *folds, int tile) {
+    const Passes *passes = &folds->passes;
+    int heaviest = 0, most = 0;
+    for (int i = 1; i < passes->passes.count; i++) {
+        int cost = ir_cost(g, pass_roots(g, &passes->passes.at[i]), loops_dims(passes->folded));
+        if (cost > most) heaviest = i, most = cost;
+    }
+    if (!heaviest || !passes->kept.count || folds->lanes == 1) return;
+    Prefetches *list = &folds->tunings[heaviest].prefetches;
+    Node *fits = ix_at_most(g, loops_count(g, passes->folded), PREFETCHED_BYTES / 4 / tile);
+    Nodes reads = ir_reach(g, passes->passes.at[0].step);
+    EACH (load, reads) {
+        Node *next =
+            is_streamed(g, *load, folds) ? linear_stride(g, *load, LAST(passes->kept).dim) : NULL;
+        if (!next || ir_is(next, 0) || ir_is(fits, false)) continue;
+        if (folds->across) next = ix_sub(g, cpu->right, cpu->left);
+        PUSH(g->arena, *list, (Prefetch){*load, ir_select(g, fits, next, ix(g, 0)), false});
+    }
+}
+
+void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int tile) {
+    Graph *g = kernel->graph;
+    for (int i = 0; i < folds->passes.passes.count; i++)
+        folds->tunings[i].unroll = choose_unroll(g, folds, &folds->passes.passes.at[i]);
+    add_prefetches(g, cpu, folds, tile);
+}

@@ -1,0 +1,31 @@
+#include "plan/plan.h"
+
+#include "ir/lower.h"
+#include "plan/cpu.h"
+#include "plan/gpu.h"
+
+bool plan_add(Plan *plan, Variant variant) {
+    if (ir_is(variant.when, false)) return true;
+    PUSH(plan->kernel->graph->arena, plan->variants, variant);
+    return !ir_is(variant.when, true) || variant.alignment;
+}
+
+static Dims axes_of(const Kernel *kernel) {
+    Dims axes = {0};
+    EACH (dim, kernel->over) PUSH(kernel->graph->arena, axes, *dim);
+    EACH (window, kernel->windows)
+        if (dims_find(axes, window->dim) < 0) PUSH(kernel->graph->arena, axes, window->dim);
+    return axes;
+}
+
+const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrides, Diag *diag) {
+    Schedule schedule;
+    if (!schedule_resolve(kernel, arch, overrides, diag, &schedule)) return NULL;
+    Plan *plan =
+        NEW(kernel->graph->arena,
+            (Plan){.arch = arch, .axes = axes_of(kernel), .phases = kernel_phases(kernel)});
+    plan->kernel = lower_casts(lower_products(kernel));
+    bool planned = arch->target == TARGET_C ? cpu_plan(plan, &schedule, diag)
+                                            : gpu_plan(plan, &schedule, diag);
+    return planned ? plan : NULL;
+}

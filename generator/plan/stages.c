@@ -1,0 +1,229 @@
+#include "plan/stages.h"
+
+#include "ir/fold.h"
+#include "ir/linear.h"
+
+enum {
+    BUFFER_COST = 5,    // in additions: a store, and the loop around it
+    MAX_RING = 64,      // rows
+    ROW_BIAS = 1 << 24, // makes any row that a tap can reach positive
+};
+
+typedef struct {
+    Kernel *kernel;
+    Ranges *ranges;
+    Plane own; // the coordinates of buffered lines
+    Lines lines;
+    NodeMap by_value;
+} Finder;
+
+typedef struct {
+    Finder *finder;
+    Line *line;
+    NodeMap taps; // of a stage's value: how many taps the line has on it
+} Reader;
+
+Node *stages_place(Graph *g, const Line *line, Plane plane, Node *row, Node *column) {
+    Node *positions[] = {
+        row ? ix_mod(g, ix_add(g, row, ix_times(g, line->ring, ROW_BIAS)), line->ring) : ix(g, 0),
+        ix_sub(g, ix(g, 0), line->origin), column, plane.cell ? ir_index(g, plane.cell) : NULL};
+    return ir_load(g, line->buffer, positions);
+}
+
+static Node *index_or_null(Graph *g, const Dim *dim) {
+    return dim ? ir_index(g, dim) : NULL;
+}
+
+static Node *moved_to(Graph *g, Node *value, Plane from, Plane to) {
+    if (from.row) value = ir_replace(g, value, ir_index(g, from.row), ir_index(g, to.row));
+    return ir_replace(g, value, ir_index(g, from.column), ir_index(g, to.column));
+}
+
+static void find_sources(Finder *f, Line *line);
+
+// `value` is in the buffered lines' own coordinates.
+static Line *line_of(Finder *f, Node *value) {
+    Graph *g = f->kernel->graph;
+    Line *line = map_get(&f->by_value, value);
+    if (line) return line;
+    Type type =
+        type_is_float(value->type) ? value->type : range_type(range_of(f->ranges, value), 1);
+    line = NEW(g->arena, (Line){.values = nodes_copy(g, NODES(ir_cast(g, type, value))),
+                                .plane = f->own,
+                                .ring = ir_variable(g, TYPE_I64, "ring", 0),
+                                .origin = ir_variable(g, TYPE_I64, "origin", 0)});
+    map_put(&f->by_value, value, line);
+    line->buffer = NEW(g->arena, (Tensor){.kind = TENSOR_BUFFER, .type = type, .content = value});
+    // The second axis only carries the origin, so that the last two are as in any other tensor.
+    const Dim *dims[] = {f->own.column, f->own.column, f->own.column, f->own.cell};
+    for (int i = 0; i < (f->own.cell ? 4 : 3); i++) PUSH(g->arena, line->buffer->dims, dims[i]);
+    line->buffer->strides =
+        nodes_copy(g,
+                   NODES(ix(g, 0), ix(g, 1), f->own.cell ? f->own.cell->size : ix(g, 1), ix(g, 1)))
+            .at;
+    find_sources(f, line);
+    line->buffer->name = text_format(g->arena, "line%d", f->lines.count);
+    return line;
+}
+
+static int64_t offset_along(const Kernel *kernel, const Node *tap, const Dim *dim) {
+    for (int i = 0; dim && i < kernel->over.count; i++)
+        if (kernel->over.at[i]->id == dim->id) return tap->args[2 + i]->value.i;
+    return 0;
+}
+
+// What a tap reads, but for its offsets within the plane.
+static Node *tapped_value(const Reader *r, const Node *tap) {
+    const Kernel *kernel = r->finder->kernel;
+    int64_t offsets[MAX_DIMS] = {0};
+    for (int i = 0; i < kernel->over.count; i++) {
+        int id = kernel->over.at[i]->id;
+        bool in_plane =
+            id == r->line->plane.column->id || (r->line->plane.row && id == r->line->plane.row->id);
+        offsets[i] = in_plane ? 0 : tap->args[2 + i]->value.i;
+    }
+    return kernel_shift(kernel, tap->args[1], offsets);
+}
+
+static void count_taps(Reader *r, NodeMap *seen, Node *node) {
+    if (map_get(seen, node) || node->op == OP_FOLD) return;
+    map_put(seen, node, node);
+    if (node->op == OP_TAP) {
+        Node *value = tapped_value(r, node);
+        int *taps = map_get(&r->taps, value);
+        if (!taps) map_put(&r->taps, value, taps = NEW_ARRAY(seen->arena, int, 1));
+        ++*taps;
+        return;
+    }
+    for (int i = 0; i < node->count; i++) count_taps(r, seen, node->args[i]);
+}
+
+static bool is_worth_buffering(const Reader *r, Node *value) {
+    const int *taps = map_get(&r->taps, value);
+    if (!taps || !(value->dims & dim_bit(r->line->plane.column))) return false;
+    int cost = ir_cost(r->finder->kernel->graph, NODES(value), value->dims);
+    return *taps * (cost - 1) > cost + BUFFER_COST;
+}
+
+static Node *read_tapped(Reader *r, Node *value, int64_t down, int64_t along) {
+    Graph *g = r->finder->kernel->graph;
+    Plane plane = r->line->plane;
+    Line *source = line_of(r->finder, moved_to(g, value, plane, r->finder->own));
+    PUSH(g->arena, r->line->uses,
+         (LineUse){source, down, down, ix(g, 1), ix(g, along), ix(g, along)});
+    Node *row = plane.row ? ix_plus(g, ir_index(g, plane.row), down) : NULL;
+    return ir_cast(
+        g, value->type,
+        stages_place(g, source, plane, row, ix_plus(g, ir_index(g, plane.column), along)));
+}
+
+static const Window *window_along(const Kernel *kernel, const Fold *fold, const Dim *dim) {
+    for (int w = 0; dim && w < kernel->windows.count; w++)
+        if (fold->windows >> w & 1 && kernel->windows.at[w].out->id == dim->id)
+            return &kernel->windows.at[w];
+    return NULL;
+}
+
+// Whether folding the other windows once for each position of this one saves work.
+static bool is_worth_separating(const Reader *r, const Node *fold, const Window *last, bool rolls) {
+    const Kernel *kernel = r->finder->kernel;
+    Ranges *ranges = r->finder->ranges;
+    if (!last->stride ||
+        nodes_dims(ir_args(fold)) &
+            (dim_bit(last->tap) | (last->out->id == last->at->id ? 0 : dim_bit(last->out))))
+        return false;
+    long double each = ir_cost(kernel->graph, ir_args(fold), fold->fold->binds) + 1;
+    for (int w = 0; w < kernel->windows.count; w++) {
+        const Window *other = &kernel->windows.at[w];
+        if (other == last || !(fold->fold->windows >> w & 1)) continue;
+        if (other->start->dims & dim_bit(last->out)) return false;
+        each *= range_of(ranges, other->count).high;
+    }
+    long double length = range_of(ranges, last->count).high,
+                stride = range_of(ranges, last->stride).low;
+    if (rolls && !(ir_is(last->stride, 1) && ir_is_const(last->step) && ir_is_const(last->count) &&
+                   ir_is_const(linear_origin(kernel->graph, last->start, last->out)) &&
+                   length * last->step->value.i <= MAX_RING))
+        return false;
+    return length * each > stride * (each + BUFFER_COST) + 2 * length + 2;
+}
+
+static Node *separate(Reader *r, Node *fold) {
+    Finder *f = r->finder;
+    Kernel *kernel = f->kernel;
+    Graph *g = kernel->graph;
+    Plane plane = r->line->plane;
+    FoldKind kind = fold->fold->kind;
+    const Window *last = window_along(kernel, fold->fold, plane.column);
+    bool rolls = !last;
+    if (rolls) last = window_along(kernel, fold->fold, plane.row);
+    if (kind > FOLD_MIN || fold->phase > 1 || !last || !(fold->dims & dim_bit(plane.column)) ||
+        !is_worth_separating(r, fold, last, rolls))
+        return NULL;
+
+    unsigned bit = 1U << (last - kernel->windows.at), others = fold->fold->windows & ~bit;
+    if (!others && fold->count > 1) return NULL;
+    Node *value =
+        others ? fold_node(g, fold_builtin(kernel, kind, others), fold->type, 0, ir_args(fold))
+               : fold->args[0];
+    value = ir_replace(g, moved_to(g, value, plane, f->own), ir_index(g, last->at),
+                       ir_index(g, rolls ? f->own.row : f->own.column));
+    Node *low = linear_origin(g, last->start, last->out),
+         *high = ix_add(g, low, ix_mul(g, ix_plus(g, last->count, -1), last->step));
+    LineUse use = {line_of(f, value), 0, 0, last->stride, low, high};
+    if (rolls)
+        use = (LineUse){use.source, low->value.i, high->value.i, ix(g, 1), ix(g, 0), ix(g, 0)};
+    PUSH(g->arena, r->line->uses, use);
+    Node *at = ir_index(g, last->at);
+    Node *read = stages_place(g, use.source, plane, rolls ? at : index_or_null(g, plane.row),
+                              rolls ? ir_index(g, plane.column) : at);
+    return fold_node(g, fold_builtin(kernel, kind, bit), fold->type, 0,
+                     NODES(ir_cast(g, value->type, read)));
+}
+
+static Node *read_from_lines(Rewriter *rewriter, Node *node) {
+    Reader *r = rewriter->context;
+    const Kernel *kernel = r->finder->kernel;
+    if (node->op == OP_FOLD) {
+        Node *separated = separate(r, node);
+        return separated ? separated : node;
+    }
+    if (node->op != OP_TAP) return is_worth_buffering(r, node) ? read_tapped(r, node, 0, 0) : NULL;
+    Node *value = tapped_value(r, node);
+    int64_t down = offset_along(kernel, node, r->line->plane.row);
+    if (!is_worth_buffering(r, value) || down <= -MAX_RING || down >= MAX_RING)
+        return rewrite(rewriter, node->args[0]);
+    return read_tapped(r, value, down, offset_along(kernel, node, r->line->plane.column));
+}
+
+static void find_sources(Finder *f, Line *line) {
+    Graph *g = f->kernel->graph;
+    Reader reader = {f, line, {.arena = g->arena}};
+    NodeMap seen = {.arena = g->arena};
+    EACH (value, line->values) count_taps(&reader, &seen, *value);
+    Rewriter rewriter = rewriter_new(g, read_from_lines, &reader);
+    line->values = rewrite_all(&rewriter, line->values);
+    PUSH(g->arena, f->lines, line);
+}
+
+static const Dim *unbounded(Arena *arena, const Dim *dim) {
+    return dim ? NEW(arena, (Dim){.name = dim->name,
+                                  .id = dim->id,
+                                  .kind = DIM_UNBOUNDED,
+                                  .size = dim->size})
+               : NULL;
+}
+
+Lines stages_find(const Kernel *kernel, Ranges *ranges, Nodes roots, Plane plane, bool may_buffer) {
+    Arena *arena = kernel->graph->arena;
+    Finder finder = {kernel_with_roots(kernel, kernel_roots(kernel)),
+                     ranges,
+                     {unbounded(arena, plane.row), unbounded(arena, plane.column), plane.cell},
+                     .by_value.arena = arena};
+    Line *outputs = NEW(arena, (Line){.values = roots, .plane = plane});
+    if (may_buffer)
+        find_sources(&finder, outputs);
+    else
+        PUSH(arena, finder.lines, outputs);
+    return finder.lines;
+}

@@ -1,0 +1,41 @@
+// Finds what a stencil or pool can compute once into line buffers: lets that are tapped several
+// times, and windows that fold one dim after another.
+#ifndef FOLDC_PLAN_STAGES_H
+#define FOLDC_PLAN_STAGES_H
+
+#include "ir/range.h"
+
+// The rows and columns of the output. A stage has the same, but may lie past the output's edges.
+typedef struct {
+    const Dim *row; // may be null
+    const Dim *column;
+    const Dim *cell; // a dim inside the columns, such as a pixel's channels; may be null
+} Plane;
+
+typedef struct Line Line;
+
+// A reader's column c needs the source's from c * stride + low to c * stride + high.
+typedef struct {
+    Line *source;
+    int64_t top, bottom; // rows, from the reader's
+    Node *stride, *low, *high;
+} LineUse;
+
+struct Line {
+    Tensor *buffer; // with the dims of the plane; null for the outputs
+    Nodes values;   // at the position of `plane`
+    Plane plane;
+    LIST(LineUse) uses;
+    // Variables that its loads hold, for the caller to replace: the number of rows in its ring,
+    // and the element at which the ring's rows begin.
+    Node *ring, *origin;
+};
+typedef LIST(Line *) Lines;
+
+// Sources come before their readers, and the last line has the roots as its values.
+Lines stages_find(const Kernel *kernel, Ranges *ranges, Nodes roots, Plane plane, bool may_buffer);
+
+// The load of a line's buffer at a row and column.
+Node *stages_place(Graph *g, const Line *line, Plane plane, Node *row, Node *column);
+
+#endif
