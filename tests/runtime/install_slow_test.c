@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#define PROJECT "foldc-" FOLDC_VERSION_STRING
+#define PROJECT ("foldc-" FOLDC_VERSION_STRING)
 #define RUN_IN(where, ...) run_ok((Program){.argv = WORDS(__VA_ARGS__), .folder = temp_path(where)})
 
 static const char *files_under(const char *folder) {
@@ -13,7 +13,7 @@ static const char *files_under(const char *folder) {
 // The clone is of the working tree as the tarball has it, so that it needs no .git here.
 static void fetch_sources(bool clone) {
     RUN_OK("make", "dist", format("BUILD=%s", temp_path("dist")));
-    RUN_IN(".", "tar", "-xzf", "dist/" PROJECT ".tar.gz");
+    RUN_IN(".", "tar", "-xzf", format("dist/%s.tar.gz", PROJECT));
     if (!clone) return;
     RUN_IN(".", "mv", PROJECT, "origin");
     RUN_IN("origin", "git", "init");
@@ -33,7 +33,7 @@ static void install(void) {
     RUN_IN(".", "cp", "-a", format("it's staged%s", prefix), prefix);
     RUN_IN(PROJECT, "make", "uninstall", where, destdir);
     ck_assert_str_eq(files_under("it's staged"), "");
-    RUN_IN(".", "mv", PROJECT "/examples", ".");
+    RUN_IN(".", "mv", format("%s/examples", PROJECT), ".");
     RUN_IN(".", "rm", "-rf", PROJECT, "dist");
 
     unsetenv("FOLDC");

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#define SHARED BUILD_FOLDER "/libfoldc.so"
-#define STATIC BUILD_FOLDER "/libfoldc.a"
+#define SHARED (BUILD_FOLDER "/libfoldc.so")
+#define STATIC (BUILD_FOLDER "/libfoldc.a")
 
 static const char *const listings[][2] = {{"--dynamic", SHARED}, {"--extern-only", STATIC}};
 
