@@ -51,6 +51,11 @@ $(BUILD)/generator.a: $(GENERATOR_OBJECTS)
 $(BUILD)/foldc: $(BUILD)/generator/cli/main.o $(BUILD)/generator.a $(RUNTIME_OBJECTS)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ -lm -o $@
 
+all: $(BUILD)/include/foldc/block.h
+$(BUILD)/include/foldc/block.h: $(BUILD)/foldc
+	@mkdir -p $(@D)
+	$< block-header >$@
+
 setup: ## Install what building, testing and linting need, on Debian
 	.ci/setup $(TOOLS) $(CUDA_HOME)
 

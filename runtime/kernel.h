@@ -12,6 +12,7 @@ struct foldc_kernel {
     Manifest manifest;
     GpuModule module; // for the CPU and the simulator, only its device is set
     int (*packed)(void *const *slots);
+    const char *(*simulator_error)(void); // of a simulated kernel
     foldc_any_function *function;
 };
 

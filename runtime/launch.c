@@ -52,7 +52,8 @@ static int call_packed(const Call *call) {
     slots[count++] = call->packet + m->workspace_offset; // only the simulator reads these two
     slots[count] = (void *)&call->stream;
     int status = call->kernel->packed(slots);
-    if (status == FOLDC_EDEVICE) return FAIL(status, "'%s' failed in the simulator", m->name);
+    if (status == FOLDC_EDEVICE && call->kernel->simulator_error)
+        return FAIL(status, "the simulator stopped %s", call->kernel->simulator_error());
     return status ? FAIL(status, "'%s' refused the call with status %d", m->name, status)
                   : FOLDC_OK;
 }

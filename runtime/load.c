@@ -50,6 +50,7 @@ static int load_on_cpu(foldc_kernel *kernel, Bytes code) {
     void *library;
     TRY(rt_cpu_load(code, &library));
     *(void **)&kernel->packed = dlsym(library, "foldc_packed");
+    *(void **)&kernel->simulator_error = dlsym(library, "foldc_sim_error");
     *(void **)&kernel->function = dlsym(library, kernel->manifest.symbol);
     if (kernel->packed && kernel->function) return FOLDC_OK;
     return FAIL(FOLDC_ECOMPILE, "the compiled kernel does not export '%s'",

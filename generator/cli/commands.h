@@ -15,5 +15,7 @@ void command_devices(const Options *options);
 void command_cache(const Options *options);
 // Not for users: libfoldc runs it on a cache miss.
 void command_module(const Options *options);
+// Nor is this: the build runs it to make <foldc/block.h>.
+void command_block_header(const Options *options);
 
 #endif

@@ -22,6 +22,9 @@ static bool check_usage(const Options *o) {
     if (!o->output) return options_refuse(o, "name the output with -o FILE, or -o - to print it");
     if (o->jit && o->target == TARGET_C)
         return options_refuse(o, "--jit needs --target cuda or --target hip");
+    if (o->target != TARGET_C && o->archs.count > 1 && !o->jit)
+        return options_refuse(o, "a file for nvcc or hipcc is planned for one arch; use --jit for "
+                                 "several, or generate one file each with --name");
     if (o->name && !is_identifier(o->name))
         return options_refuse(o, "--name takes a C identifier, not '%s'", o->name);
     if (o->prefix && *o->prefix && !is_identifier(o->prefix))

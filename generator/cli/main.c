@@ -26,6 +26,7 @@ static const Command commands[] = {
     {"cache", command_cache, TAKES_CLEAR, "", "show the cache's folder and size", "--clear"},
     {"module", command_module, TAKES_SPEC | TAKES_TARGET | TAKES_OUTPUT | TAKES_DEVICE, "SPEC",
      NULL, NULL},
+    {"block-header", command_block_header, 0, "", NULL, NULL},
 };
 
 static const Command *find_command(const char *name) {

@@ -1,0 +1,167 @@
+// The holes of gpu/map.cu.in, gpu/tile.cu.in and gpu/pool.cu.in.
+#include "emit/gpu_device.h"
+#include "emit/gpu_step.h"
+#include "emit/interface.h"
+#include "plan/gpu_map.h"
+#include "plan/gpu_pool.h"
+#include "plan/gpu_shape.h"
+#include "plan/gpu_tile.h"
+
+// Returns the function's scope, in which the digits' radices are known. `total` is their product.
+static Scope *open_function(Holes *holes, Printer *printer, Digits digits, const char *total,
+                            int times) {
+    Graph *g = printer->graph;
+    Scope *scope = scope_new(printer, NULL);
+    print_radices(scope, digits);
+    holes_set(holes, total, print_bare(scope, ix_times(g, digits_count(g, digits), times)));
+    holes_set(holes, "lines", scope_take(scope));
+    return scope;
+}
+
+static Holes *kernel_holes(const Variant *variant, Printer *printer, const Holes *outer,
+                           Ranges *ranges) {
+    Holes *holes = gpu_function_holes(printer, outer, &variant->launches.at[0]);
+    holes_set(holes, "reason", variant->reason);
+    printer->ranges = ranges;
+    return holes;
+}
+
+// Returns the scope of a loop's body, which takes `number` apart and may skip it.
+static Scope *open_body(Holes *holes, Scope *outer, Digits digits, const char *number, bool small,
+                        Node *valid, const Step *step) {
+    Scope *scope = scope_new(outer->printer, outer);
+    print_digits(scope, digits, number, small, step_roots(scope->printer->graph, step));
+    holes_set(holes, "valid", ir_is(valid, true) ? "" : print_scalar(scope, valid));
+    holes_set(holes, "indices", scope_take(scope));
+    return scope;
+}
+
+const char *gpu_map_emit(const Variant *variant, Printer *printer, const Holes *outer) {
+    const GpuMap *map = variant->gpu->map;
+    Arena *arena = printer->graph->arena;
+    Holes *holes = kernel_holes(variant, printer, outer, map->ranges);
+    Scope *function = open_function(holes, printer, map->digits, "patches", 1);
+    Scope *patch =
+        open_body(holes, function, map->digits, "patch", map->small, map->valid, &map->step);
+    if (map->march) {
+        Scope *before = scope_new(printer, patch);
+        const char *start = print_declaring_step(patch, &map->start);
+        holes_set(holes, "march", index_name(arena, map->march));
+        holes_set(holes, "end", print_bare(before, map->end));
+        holes_setf(holes, "start", "%s%s", start, scope_take(before));
+        // What was named before the march is stale within it.
+        Scope *fresh = scope_new(printer, function);
+        EACH (variable, map->start.variables)
+            scope_bind(fresh, *variable, print_bare(patch, *variable));
+        patch = fresh;
+    }
+    holes_set(holes, "step", print_step(patch, &map->step));
+    return template_render("gpu/map.cu.in " DEVICE_FILES, "map", holes);
+}
+
+const char *gpu_tile_emit(const Variant *variant, Printer *printer, const Holes *outer) {
+    const GpuTile *tile = variant->gpu->tile;
+    Graph *g = printer->graph;
+    Holes *holes = kernel_holes(variant, printer, outer, tile->ranges);
+    Scope *scope = scope_new(printer, open_function(holes, printer, tile->digits, "tiles", 1));
+    print_digits(scope, tile->digits, "tile", false, step_roots(g, &LAST(tile->stages).step));
+    holes_set(holes, "origins", scope_take(scope));
+    EACH (stage, tile->stages) {
+        Holes *item = holes_item(holes, "stages");
+        if (stage->buffer) {
+            holes_set(item, "buffer", stage->buffer->name);
+            holes_set(item, "type", type_c_name(stage->buffer->type));
+            holes_number(item, "offset", stage->offset);
+        }
+        holes_number(item, "cells", digits_count(g, stage->digits)->value.i);
+        Scope *cell =
+            open_body(item, scope, stage->digits, "cell", true, stage->valid, &stage->step);
+        holes_set(item, "step", print_step(cell, &stage->step));
+    }
+    return template_render("gpu/tile.cu.in " DEVICE_FILES, "tile", holes);
+}
+
+static void describe_shape(Holes *holes, Arena *arena, const PoolShape *shape) {
+    for (int axis = SHAPE_M; axis <= SHAPE_N; axis++) {
+        const struct {
+            const char *name;
+            int value;
+        } fields[] = {{"warps", shape->block_warps[axis]}, {"lanes", shape->threads_per_warp[axis]},
+                      {"tile", shape->thread_tile[axis]},  {"block_tile", shape->block_tile[axis]},
+                      {"repeat", shape->repeat[axis]},     {"threads", shape_threads(shape, axis)}};
+        for (int i = 0; i < COUNT_OF(fields); i++)
+            holes_number(holes, text_format(arena, "%s_%c", fields[i].name, "mn"[axis]),
+                         fields[i].value);
+    }
+    holes_number(holes, "span",
+                 (int64_t)shape_threads(shape, SHAPE_N) * shape->thread_tile[SHAPE_N]);
+    holes_flag(holes, "in_warp", shape->threads_per_warp[SHAPE_N] > 1);
+    holes_flag(holes, "across", shape->block_warps[SHAPE_N] > 1);
+}
+
+// Each lane's total goes through the collectives as a struct.
+static void add_shares(Holes *holes, Scope *scope, const PoolPass *pass) {
+    Arena *arena = scope->lines.arena;
+    const Pass *one = &pass->one;
+    Holes *state =
+        gpu_state_holes(scope->printer, holes, one->total, one->other_total, one->total_join);
+    holes_setf(holes, "collectives", "%s\n%s", template_render(DEVICE_FILES, "state", state),
+               template_render(DEVICE_FILES, "collectives", state));
+    for (int first = 0; first < pass->all.total.count; first += one->total.count) {
+        Holes *item = holes_item(holes, "shares");
+        Text values = {.arena = arena}, results = {.arena = arena};
+        for (int i = 0; i < one->total.count; i++) {
+            const char *total = print_bare(scope, pass->all.total.at[first + i]);
+            text_item(&values, ", ", "%s", total);
+            text_item(&results, "\n", "%s = total.s%d;", total, i);
+        }
+        holes_set(item, "state", holes_get(state, "state"));
+        holes_set(item, "prefix", holes_get(state, "prefix"));
+        holes_set(item, "values", values.bytes);
+        holes_set(item, "results", results.bytes);
+    }
+}
+
+static void add_pass(Holes *holes, Scope *output, const GpuPool *pool, const PoolPass *pass) {
+    const Pass *all = &pass->all;
+    print_declare(output, all->total, all->total_init);
+    holes_set(holes, "totals", scope_take(output));
+    Scope *part = scope_new(output->printer, output), *element = scope_new(output->printer, part);
+    print_declare(part, all->state, all->init);
+    holes_set(holes, "states", scope_take(part));
+    if (shape_threads(&pool->shape, SHAPE_N) > 1) {
+        print_digits(element, pool->elements, "element", false, all->step);
+        holes_set(holes, "taps", scope_take(element));
+    }
+    holes_set(holes, "step", print_step(element, &pass->step));
+    print_effects(part, all->total, all->total_join, (Stores){0});
+    holes_set(holes, "join_part", scope_take(part));
+    if (shape_threads(&pool->shape, SHAPE_N) > 1) add_shares(holes, output, pass);
+}
+
+const char *gpu_pool_emit(const Variant *variant, Printer *printer, const Holes *outer) {
+    const GpuPool *pool = variant->gpu->pool;
+    Graph *g = printer->graph;
+    Holes *holes = kernel_holes(variant, printer, outer, pool->ranges);
+    describe_shape(holes, g->arena, &pool->shape);
+    holes_number(holes, "lanes", pool->lanes);
+    if (pool->part) holes_number(holes, "part", pool->part);
+    Scope *output =
+        scope_new(printer, open_function(holes, printer, pool->outputs, "outputs", pool->lanes));
+    print_digits(output, pool->outputs, "place", pool->small, step_roots(g, &pool->finish));
+    if (pool->passes.count) {
+        print_radices(output, pool->elements);
+        holes_set(holes, "size", print_scalar(output, pool->size));
+    }
+    // One thread alone counts its way through a window, without dividing.
+    for (int i = 0; shape_threads(&pool->shape, SHAPE_N) == 1 && i < pool->elements.count; i++) {
+        Holes *item = holes_item(holes, "taps_in_order");
+        holes_set(item, "tap", print_bare(output, pool->elements.at[i].target));
+        if (pool->passes.count)
+            holes_set(item, "count", print_bare(output, pool->elements.at[i].count));
+    }
+    holes_set(holes, "indices", scope_take(output));
+    EACH (pass, pool->passes) add_pass(holes_item(holes, "passes"), output, pool, pass);
+    holes_set(holes, "finish", print_step(output, &pool->finish));
+    return template_render("gpu/pool.cu.in " DEVICE_FILES, "pool", holes);
+}
