@@ -18,7 +18,7 @@ typedef struct {
     char text[4096];
 } Progress;
 
-static bool check_variant(const Runner *runner, const Plan *plan, int v, Trials trials,
+static void check_variant(const Runner *runner, const Plan *plan, int v, Reach reach,
                           Progress *progress) {
     const Options *o = runner->options;
     const Variant *variant = &plan->variants.at[v];
@@ -26,7 +26,7 @@ static bool check_variant(const Runner *runner, const Plan *plan, int v, Trials 
         text_format(o->arena, "variant %d of '%s' on %s (%s)", v + 1, runner->kernel->name,
                     plan->arch->name, tier_name(variant->tier));
     int64_t elements = 0, unjudged = 0;
-    EACH (trial, trials) {
+    EACH (trial, reach.trials) {
         trial_allocate(trial);
         trial_expect(trial);
         snprintf(progress->text, sizeof progress->text, "%s, with %s", name,
@@ -36,19 +36,20 @@ static bool check_variant(const Runner *runner, const Plan *plan, int v, Trials 
         *progress->text = 0;
         elements += trial->elements, unjudged += trial->unjudged;
         trial_free(trial);
-        if (!right) return false;
+        if (!right) return;
     }
-    if (!trials.count)
-        diag_warning(o->diag, NOWHERE,
-                     "%s is not checked: no call that was tried reaches it; give "
-                     "sizes for which %s",
-                     name, units_condition(plan, variant));
-    else if (unjudged == elements && elements)
+    bool is_listing = print_is_terminal(stdout);
+    if (elements && unjudged == elements)
         diag_warning(o->diag, NOWHERE, "%s is not checked: rounding could give it any result",
                      name);
-    else if (print_is_terminal(stdout))
-        printf("%s is right in %d calls\n", name, trials.count);
-    return true;
+    else if (reach.trials.count && is_listing)
+        printf("%s is right in %d call%s\n", name, reach.trials.count,
+               reach.trials.count == 1 ? "" : "s");
+    else if (reach.too_large && is_listing)
+        printf("%s is not checked: it is for huge calls, such as %s\n", name, reach.too_large);
+    else if (!reach.trials.count && !reach.too_large && !o->bindings.count)
+        diag_warning(o->diag, NOWHERE, "%s is not checked: no call that was tried reaches it",
+                     name);
 }
 
 static void check_plan(const Runner *runner, Binding *b, Progress *progress) {
@@ -56,14 +57,14 @@ static void check_plan(const Runner *runner, Binding *b, Progress *progress) {
     const Kernel *kernel = runner->kernel;
     const Plan *plan = plan_kernel(kernel, arch_find(runner_arch(runner)), o->overrides, o->diag);
     if (!plan) return;
-    const Trials *trials = check_find_trials(o->arena, kernel, plan, b);
+    const Reach *reach = check_find_trials(o->arena, kernel, plan, b);
     int count = 0;
-    for (int v = 0; v < plan->variants.count; v++) count += trials[v].count;
+    for (int v = 0; v < plan->variants.count; v++) count += reach[v].trials.count;
     if (!count && call_fill(o, kernel, b, 0))
         diag_error(o->diag, NOWHERE, "no small call of '%s' was found; give its sizes as NAME=SIZE",
                    kernel->name);
     for (int v = 0; count && v < plan->variants.count; v++)
-        check_variant(runner, plan, v, trials[v], progress);
+        check_variant(runner, plan, v, reach[v], progress);
 }
 
 static void check_kernel(Options o, const Source *source, const Kernel *kernel,

@@ -7,19 +7,23 @@
 #include <math.h>
 
 enum { DRAWS = 3000 }; // per round
+enum { LOG2_HUGE = 40 };
 
 static const struct {
     int log2_work;
     int trials;      // per variant
-    bool is_for_all; // or only for variants that have none yet
+    bool is_for_all; // or only to make up that many
 } rounds[] = {{9, 9, true},   {12, 9, true},  {15, 6, true}, {19, 2, true},
               {22, 3, false}, {25, 2, false}, {27, 1, false}};
 
 typedef struct {
     const Kernel *kernel;
+    const Plan *plan;
     const Binding *binding;
     Random random;
     LIST(int64_t) thresholds;
+    Trial trial; // the latest draw
+    Reference *reference;
     Dims open; // the free dims that nothing has settled
 } Search;
 
@@ -55,7 +59,7 @@ static void draw_sizes(Search *s, Call *call, int64_t room) {
     }
 }
 
-static void draw_params(Search *s, Call *call) {
+static void draw_params(Search *s, Call *call, int64_t room) {
     for (int i = 0; i < s->kernel->arguments.count; i++) {
         const Param *param = s->kernel->arguments.at[i].param;
         if (!param || param->fixed || s->binding->given[i]) continue;
@@ -63,7 +67,7 @@ static void draw_params(Search *s, Call *call) {
         if (param->has_default && (type_is_float(param->type) || draw(s, 2)))
             *value = param->default_value;
         else if (type_is_integer(param->type))
-            *value = value_convert((Value){.i = draw(s, 4) ? draw(s, 6) : draw_size(s, 1 << 10)},
+            *value = value_convert((Value){.i = draw(s, 2) ? draw(s, 6) : draw_size(s, room)},
                                    TYPE_I64, param->type);
         else
             *value = sample_value(&s->random, param->type, SAMPLE_ORDINARY);
@@ -96,7 +100,10 @@ static void draw_layouts(Search *s, Trial *trial) {
 }
 
 static Search start_search(Arena *arena, const Kernel *kernel, const Plan *plan, const Binding *b) {
-    Search s = {.kernel = kernel, .binding = b};
+    Search s = {.kernel = kernel,
+                .plan = plan,
+                .binding = b,
+                .trial = {.kernel = kernel, .call = call_copy(arena, kernel, &b->call)}};
     EACH (dim, kernel->dims)
         if ((*dim)->kind == DIM_FREE && !(b->sized & dim_bit(*dim))) PUSH(arena, s.open, *dim);
     Nodes conditions = {0};
@@ -108,36 +115,54 @@ static Search start_search(Arena *arena, const Kernel *kernel, const Plan *plan,
     return s;
 }
 
-Trials *check_find_trials(Arena *arena, const Kernel *kernel, const Plan *plan, const Binding *b) {
-    Search s = start_search(arena, kernel, plan, b);
-    Trials *found = NEW_ARRAY(arena, Trials, plan->variants.count);
-    int *wanted = NEW_ARRAY(arena, int, plan->variants.count);
-    Trial trial = {.kernel = kernel, .call = call_copy(arena, kernel, &b->call)};
-    Reference *reference = reference_new(arena, kernel, &trial.call);
-    for (int r = 0; r < COUNT_OF(rounds); r++) {
-        int missing = 0;
-        for (int v = 0; v < plan->variants.count; v++)
-            missing += wanted[v] = rounds[r].is_for_all || !found[v].count ? rounds[r].trials : 0;
-        // Sizes that the user has settled are tried however large they are.
-        int64_t room = INT64_C(1) << rounds[r].log2_work;
-        double most = s.open.count || r + 1 < COUNT_OF(rounds) ? (double)room : INFINITY;
-        for (int attempt = 0; attempt < DRAWS && missing; attempt++) {
-            draw_sizes(&s, &trial.call, MAX(room >> (1 + draw(&s, 4) * draw(&s, 4)), 1));
-            draw_params(&s, &trial.call);
-            if (reference_sizes(kernel, &trial.call)) continue;
-            double work = call_work(kernel, &trial.call, reference);
-            // The first draws of a later round hold out for a size that no earlier one had.
-            bool is_small = r && rounds[r].is_for_all && attempt < DRAWS / 2 && work < most / 4;
-            if (work > MIN(most, (double)MAX_SIZE) || is_small) continue;
-            draw_layouts(&s, &trial);
-            int v = (int)(trial_variant(&trial, plan, reference) - plan->variants.at);
-            if (!wanted[v]) continue;
-            wanted[v]--, missing--;
-            trial.kind = (SampleKind)(found[v].count % SAMPLE_COUNT);
-            trial.random = s.random;
-            PUSH(arena, found[v], trial);
-            LAST(found[v]).call = call_copy(arena, kernel, &trial.call);
-        }
+// Draws a call, and returns the number of the variant that it runs; or -1 if the kernel refuses it,
+// or its work is not between the bounds.
+static int draw_trial(Search *s, int64_t room, double least, double most) {
+    Call *call = &s->trial.call;
+    room = MAX(room >> (1 + draw(s, 4) * draw(s, 5)), 1);
+    draw_sizes(s, call, room);
+    draw_params(s, call, room);
+    if (reference_sizes(s->kernel, call)) return -1;
+    double work = call_work(s->kernel, call, s->reference);
+    if (work < least || work > most) return -1;
+    draw_layouts(s, &s->trial);
+    return (int)(trial_variant(&s->trial, s->plan, s->reference) - s->plan->variants.at);
+}
+
+static void run_round(Arena *arena, Search *s, int r, Reach *reach) {
+    int count = s->plan->variants.count, missing = 0, *wanted = NEW_ARRAY(arena, int, count);
+    for (int v = 0; v < count; v++)
+        missing += wanted[v] =
+            MAX(0, rounds[r].trials - (rounds[r].is_for_all ? 0 : reach[v].trials.count));
+    // Sizes that the user has settled are tried however large they are.
+    int64_t room = INT64_C(1) << rounds[r].log2_work;
+    double most = s->open.count || r + 1 < COUNT_OF(rounds) ? (double)room : ldexp(1, LOG2_HUGE);
+    for (int attempt = 0; attempt < DRAWS && missing; attempt++) {
+        // The first draws of a later round hold out for a size that no earlier one had.
+        bool holds_out = r && rounds[r].is_for_all && attempt < DRAWS / 2;
+        int v = draw_trial(s, room, holds_out ? most / 4 : 0, most);
+        if (v < 0 || !wanted[v]) continue;
+        wanted[v]--, missing--;
+        Trial trial = s->trial;
+        trial.call = call_copy(arena, s->kernel, &trial.call);
+        trial.kind = (SampleKind)(reach[v].trials.count % SAMPLE_COUNT);
+        trial.random = s->random;
+        PUSH(arena, reach[v].trials, trial);
     }
-    return found;
+}
+
+Reach *check_find_trials(Arena *arena, const Kernel *kernel, const Plan *plan, const Binding *b) {
+    Search s = start_search(arena, kernel, plan, b);
+    s.reference = reference_new(arena, kernel, &s.trial.call);
+    Reach *reach = NEW_ARRAY(arena, Reach, plan->variants.count);
+    for (int r = 0; r < COUNT_OF(rounds); r++) run_round(arena, &s, r, reach);
+    int missing = 0;
+    for (int v = 0; v < plan->variants.count; v++) missing += !reach[v].trials.count;
+    for (int attempt = 0; attempt < 4 * DRAWS && missing; attempt++) {
+        int v = draw_trial(&s, INT64_C(1) << LOG2_HUGE, 0, ldexp(1, LOG2_HUGE + 8));
+        if (v < 0 || reach[v].trials.count || reach[v].too_large) continue;
+        reach[v].too_large = call_describe(arena, kernel, &s.trial.call);
+        missing--;
+    }
+    return reach;
 }

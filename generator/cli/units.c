@@ -54,15 +54,3 @@ bool units_plan(const Options *options, const Spec *spec, Archs archs, Units *un
     }
     return true;
 }
-
-const char *units_condition(const Plan *plan, const Variant *variant) {
-    Graph *g = plan->kernel->graph;
-    const char *sizes = emit_describe(g, variant->when);
-    if (!variant->alignment) return sizes;
-    const char *aligned = text_format(g->arena, "aligned(%d)", variant->alignment);
-    if (ir_is_const(variant->when)) return aligned;
-    return text_format(g->arena,
-                       variant->when->op == OP_OR || variant->when->op == OP_SELECT ? "(%s) && %s"
-                                                                                    : "%s && %s",
-                       sizes, aligned);
-}

@@ -20,7 +20,4 @@ Archs units_archs(const Options *options);
 // checked.
 bool units_plan(const Options *options, const Spec *spec, Archs archs, Units *units);
 
-// All that a variant needs in order to run, its alignment included.
-const char *units_condition(const Plan *plan, const Variant *variant);
-
 #endif

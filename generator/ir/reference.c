@@ -103,6 +103,7 @@ typedef struct {
     const Node *node;
     Span spans[MAX_DIMS];
     int span_count;
+    double doubt; // added to the result's error
     Tally tally;
     Estimate *state, *values; // of a user's fold
 } Folding;
@@ -130,7 +131,13 @@ static void add_element(Reference *r, Folding *f, uint64_t place) {
         tally_add(&f->tally, node->count ? evaluate(r, node->args[0]) : exactly(0), (int64_t)place);
         return;
     }
-    for (int i = 0; i < node->count; i++) f->values[i] = evaluate(r, node->args[i]);
+    for (int i = 0; i < node->count; i++) {
+        f->values[i] = evaluate(r, node->args[i]);
+        // Few joins keep their laws on NaN and infinities, so there the order may show.
+        if (recipe->join.count && type_is_float(node->args[i]->type) &&
+            !isfinite(f->values[i].value.f))
+            f->doubt = INFINITY;
+    }
     reference_apply(r, recipe, recipe->step, f->state, recipe->values, f->values, f->state);
 }
 
@@ -154,11 +161,10 @@ static void sweep(Reference *r, Folding *f, int level, uint64_t place) {
 static Estimate fold(Reference *r, const Node *node) {
     const Recipe *recipe = node->fold->recipe;
     Folding f = {.node = node, .tally = tally_start(node)};
-    double doubt = 0;
     bool is_empty = false;
     for (int w = 0; w < r->kernel->windows.count; w++) {
         if (!(node->fold->windows >> w & 1)) continue;
-        Span span = f.spans[f.span_count++] = place_window(r, &r->kernel->windows.at[w], &doubt);
+        Span span = f.spans[f.span_count++] = place_window(r, &r->kernel->windows.at[w], &f.doubt);
         is_empty |= span.first >= span.end;
     }
     if (recipe) {
@@ -171,7 +177,7 @@ static Estimate fold(Reference *r, const Node *node) {
     if (!is_empty) sweep(r, &f, 0, 0);
     if (recipe) reference_apply(r, recipe, recipe->finish, f.state, (Nodes){0}, NULL, f.state);
     Estimate result = recipe ? f.state[node->slot] : tally_result(&f.tally);
-    result.error = r->bounding ? result.error + doubt : 0;
+    result.error = r->bounding ? result.error + f.doubt : 0;
     return result;
 }
 

@@ -12,6 +12,12 @@ static const char *const right[][2] = {
     {"reduce a { in x: i32[n]; out y: i64[]; over n; y = argmin(x); }"
      "pool b { in x: u8[w]; out y: u8[v]; param k: i32; window w -> v: size=k; y = max(x); }",
      "--arch scalar"},
+    // This join is not associative on NaN, which the language does not ask of it.
+    {"c { typedef struct { float a, b; } T; T top_init(void) { return (T){-INFINITY, -INFINITY}; }"
+     "  T top_step(T t, float v) { return (T){fmaxf(t.a, v), fmaxf(t.b, fminf(t.a, v))}; }"
+     "  T top_join(T s, T t) { return top_step(top_step(s, t.a), t.b); } }"
+     "reduce k { in x: f32[r, c=35]; out y: f32[r]; over c; y = top(x).b; }",
+     "--arch generic"},
     {SUM_SPEC, "--device sim:sm_90 -D rows=5 -D cols=300"},
 };
 
@@ -75,20 +81,22 @@ START_TEST(sizes_are_found_for_narrow_conditions) {
     Variant variants[] = {
         {.when = ir_binary(g, OP_EQ, cols, ix(g, 777))},
         {.when = ir_and(g, ix_at_most(g, rows, 2), ix_at_least(g, cols, 3000000))},
-        {.when = ix_at_most(g, rows, -1)},
+        {.when = ix_at_least(g, rows, INT64_C(1) << 31)},
         {.when = ir_bool(g, true), .alignment = 16},
         {.when = ir_bool(g, true)},
     };
     Plan plan = {.variants = {variants, COUNT_OF(variants), 0}};
     Binding binding;
     ck_assert(call_bind(&(Options){.arena = test_arena}, kernel, &binding));
-    const Trials *found = check_find_trials(test_arena, kernel, &plan, &binding);
-    ck_assert(found[0].count && found[1].count && !found[2].count && found[3].count &&
-              found[4].count);
-    EACH (trial, found[0]) ck_assert_int_eq(trial->call.sizes[1], 777);
-    EACH (trial, found[1]) ck_assert(trial->call.sizes[0] <= 2 && trial->call.sizes[1] >= 3000000);
+    const Reach *found = check_find_trials(test_arena, kernel, &plan, &binding);
+    ck_assert(found[0].trials.count && found[1].trials.count && !found[2].trials.count &&
+              found[3].trials.count && found[4].trials.count);
+    assert_contains(found[2].too_large, "rows=");
+    EACH (trial, found[0].trials) ck_assert_int_eq(trial->call.sizes[1], 777);
+    EACH (trial, found[1].trials)
+        ck_assert(trial->call.sizes[0] <= 2 && trial->call.sizes[1] >= 3000000);
     for (int v = 3; v <= 4; v++)
-        EACH (trial, found[v]) {
+        EACH (trial, found[v].trials) {
             trial_allocate(trial);
             const Operand *operands = trial->call.operands;
             ck_assert((((uintptr_t)operands[0].data | (uintptr_t)operands[1].data) % 16 == 0) ==
