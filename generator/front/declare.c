@@ -8,9 +8,9 @@ static Symbol *declare(Lowering *l, const Statement *s) {
     return scope_declare(l, s->word, SYMBOL_BROKEN, s->end);
 }
 
-static bool refuse_definition(Lowering *l, Word word, const char *reason) {
-    return report_error(&l->report, word.at, "-D %s=%s is refused: %s", word.name->text,
-                        word.name->definition->value, reason);
+static bool refuse_definition(Lowering *l, Word word, const Definition *given, const char *reason) {
+    return report_error(&l->report, word.at, "-D %s=%s is refused: %s", given->name, given->value,
+                        reason);
 }
 
 bool refuse_when(Lowering *l, Position at, Node *fails, Status status, const char *message) {
@@ -37,7 +37,7 @@ void declare_const(Lowering *l, const Statement *s) {
     bool valid = lower_constant(l, s->value, "a const", &number);
     const Definition *definition = s->word.name->definition;
     if (valid && definition && !redefine_const(definition->value, &number))
-        valid = refuse_definition(l, s->word, "a const takes a number");
+        valid = refuse_definition(l, s->word, definition, "a const takes a number");
     Symbol *symbol = declare(l, s);
     if (!symbol || !valid) return;
     symbol->kind = SYMBOL_CONST;
@@ -49,8 +49,9 @@ void declare_type(Lowering *l, const Statement *s) {
     bool valid = scope_type(l, s->type, &type);
     const Definition *definition = s->word.name->definition;
     if (definition) type = name_element_type(&(Name){.text = definition->value});
-    if (valid && type == TYPE_COUNT)
-        valid = refuse_definition(l, s->word, "a type takes an element type, such as f32 or u8");
+    if (definition && type == TYPE_COUNT)
+        valid = refuse_definition(l, s->word, definition,
+                                  "a type takes an element type, such as f32 or u8");
     Symbol *symbol = declare(l, s);
     if (!symbol || !valid) return;
     symbol->kind = SYMBOL_TYPE;
@@ -161,7 +162,8 @@ void declare_param(Lowering *l, const Statement *s) {
     if (valid && definition &&
         !front_parse_value(definition->value, param->type, &param->default_value))
         valid = refuse_definition(
-            l, s->word, text_format(l->arena, "it is not a value of %s", type_name(param->type)));
+            l, s->word, definition,
+            text_format(l->arena, "it is not a value of %s", type_name(param->type)));
     Symbol *symbol = declare(l, s);
     if (!symbol || !valid) return;
     Type passed = param->type == TYPE_BOOL ? TYPE_U8 : param->type;
@@ -182,15 +184,14 @@ static void hold_to(Lowering *l, Word word, Node *passed, Node *given) {
 }
 
 // A size that a window derives is held to -D when the window is placed.
-static void define_dim(Lowering *l, const Symbol *symbol) {
+static void define_dim(Lowering *l, const Symbol *symbol, const Definition *definition) {
     Dim *dim = symbol->dim;
     Value size = {0};
-    if (!front_parse_value(symbol->word.name->definition->value, TYPE_I64, &size) || size.i < 0 ||
-        size.i > MAX_SIZE) {
-        refuse_definition(l, symbol->word, "a size is a whole number from 0 to 2^59");
+    if (!front_parse_value(definition->value, TYPE_I64, &size) || size.i < 0 || size.i > MAX_SIZE) {
+        refuse_definition(l, symbol->word, definition, "a size is a whole number from 0 to 2^59");
     } else if (ir_is_const(dim->size) && dim->size->value.i != size.i) {
         refuse_definition(
-            l, symbol->word,
+            l, symbol->word, definition,
             text_format(l->arena, "the spec fixes it at %" PRId64, dim->size->value.i));
     } else {
         dim->size = ix(l->g, size.i);
@@ -212,7 +213,7 @@ void settle_arguments(Lowering *l) {
     for (int i = l->frame->outer_symbols; i < l->symbols.count; i++) {
         const Symbol *symbol = l->symbols.at[i];
         if (!symbol->word.name->definition) continue;
-        if (symbol->kind == SYMBOL_DIM) define_dim(l, symbol);
+        if (symbol->kind == SYMBOL_DIM) define_dim(l, symbol, symbol->word.name->definition);
         if (symbol->kind != SYMBOL_PARAM) continue;
         const Param *param = symbol->param;
         hold_to(l, symbol->word, ir_cast(g, param->type, param->passed),

@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-enum { NAME_BUCKETS = 1 << 13 };
+enum { NAME_BUCKETS = 1 << 16 };
 
 static const char keywords[] =
     " auto break case char const continue default do double else enum extern float for goto if"

@@ -1,10 +1,6 @@
 // Lowering: the AST becomes IR. A file is lowered from top to bottom, and each kernel in three
-// rounds: its declarations, the geometry of its windows, and then its lets and outputs.
-//
-//     scope.c      names            term.c      types and conversions    read.c    reads and taps
-//     declare.c    declarations     lower.c     operators                reach.c   `interior`
-//     axes.c       over, window,    call.c      functions and folds      output.c  outputs
-//                  boundary         window.c    geometry
+// rounds: its declarations (declare.c, axes.c), the geometry of its windows (window.c), and then
+// its lets and outputs (output.c). Expressions start in lower.c, and c/ has the user's C.
 #ifndef FOLDC_FRONT_LOWER_H
 #define FOLDC_FRONT_LOWER_H
 

@@ -114,9 +114,11 @@ static Term shift(Lowering *l, Term term, const int64_t *offsets) {
             PUSH(l->arena, to, ix_plus(l->g, indices[k], offsets[i]));
         }
     }
+    int work = l->work;
     Nodes parts = term_parts(&term), moved = move_indices(l, parts, from, to);
+    work = l->work - work; // which marking each part as a stage does again
     bool is_stage = (term.needs.uses & (USES_ARITHMETIC | USES_CENTER)) == USES_ARITHMETIC;
-    for (int i = 0; i < parts.count && is_stage; i++)
+    for (int i = 0; i < parts.count && is_stage && l->work <= MAX_WORK; i++, l->work += work)
         if (moved.at[i]->reads) moved.at[i] = kernel_tap(l->kernel, parts.at[i], offsets);
     return term_with(term, moved);
 }
@@ -135,7 +137,7 @@ static Term lower_tap(Lowering *l, const Expr *expr, Symbol *symbol) {
     if (expr->args.count - 1 != over.count)
         return FAIL(l, expr->at, "a tap needs one offset for each 'over' dim: %d, not %d",
                     over.count, expr->args.count - 1);
-    int64_t offsets[MAX_RANK];
+    int64_t offsets[MAX_RANK] = {0};
     for (int i = 0; i < over.count; i++)
         if (!lower_offset(l, expr->args.at[i + 1], over.at[i], &offsets[i])) return FAILED;
     Term term = lower_any(l, expr->args.at[0]);

@@ -15,7 +15,7 @@ Part shape_element(const Shape *shape, int64_t index) {
 }
 
 Part shape_part_at(const Shape *shape, int offset) {
-    if (shape->element) return shape_element(shape, offset / shape->element->size);
+    if (shape->element) return (Part){NULL, shape->element, offset - offset % shape->element->size};
     const Part *member = &LAST(shape->members);
     while (member->offset > offset) member--;
     return *member;

@@ -1,5 +1,6 @@
 // Helpers that helpers_test.c both compiles and gives to foldc. Between them they use all of the
 // C that foldc translates, and nothing whose value C leaves undefined for the test's inputs.
+// NOLINTBEGIN
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -366,3 +367,4 @@ static int defined_later(int v) {
     X(absent_clauses) X(whiles) X(breaks) X(continues) X(loop_in_branch) X(switch_in_loop) \
     X(sorted) X(copies) X(designated) X(overridden) X(elided) X(grids) X(globals) X(macros) \
     X(exact_math) X(more_math) X(classes)
+// NOLINTEND

@@ -1,7 +1,7 @@
 // The user's C. Each helper in helpers.inc must give, bit for bit, what this file's compiler gives.
 #include "fixture.h"
 
-// NOLINTBEGIN: the helpers are meant to lean on C's rules, and to leave parameters unused.
+// The helpers are meant to lean on C's rules, and to leave parameters unused.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wunknown-warning-option"
@@ -15,7 +15,6 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #include "helpers.inc"
 #pragma GCC diagnostic pop
-// NOLINTEND
 
 #define NEEDS_LIBCLANG SKIP_UNLESS(front_libclang(test_arena), "libclang")
 
@@ -79,6 +78,10 @@ static const struct {
     {"c { float exp2f(float v) { return v; } float max(float a, float b) { return a + b; } float "
      "gamma(float y1) { return -y1; } }" ROW("y = sum(max(exp2f(x), gamma(1)));"),
      11},
+    {"const remainder = 1; const time = 2; const floor = 4;"
+     "c {\n#include <time.h>\n float f(float v) { return floor(v / 2); } }" ROW(
+         "y = sum(f(x)) + remainder + time + floor;"),
+     13},
     {"c { float f(float v) { return rsqrtf(v); } }" ROW("y = f(sum(x) + 2);"), 0.25F},
     {"c { static float rsqrt(float v) { return v; } }" ROW("y = rsqrt(sum(x));"), 14},
     {"c { int f(int v); int g(int v) { return f(v) + 1; } }" ROW(

@@ -30,7 +30,7 @@ static Node **copy_nodes(const Machine *m, Node *const *nodes, int count) {
 }
 
 static void put_nodes(Node **to, Node *const *nodes, int count) {
-    for (int i = 0; i < count; i++) to[i] = nodes[i];
+    if (nodes) memcpy((void *)to, (const void *)nodes, sizeof(Node *) * (size_t)count);
 }
 
 // Also the value of whatever has failed, so that evaluation can wind down.

@@ -71,10 +71,10 @@ static bool import_roles(Lowering *l, const Expr *call, const CFunction **functi
             helper ? import_function(helper->unit, helper->cursor) : NULL;
         if (!function) return false;
         const Shape *state = functions[INIT]->result;
-        if (!has_form(function, role, state))
-            return report_error(&l->report, function->at, "'%s' must %s; '%s' makes the state %s",
-                                function->name, roles[role].form, functions[INIT]->name,
-                                state->name);
+        if (has_form(function, role, state)) continue;
+        report_error(&l->report, function->at, "'%s' must %s; '%s' makes the state %s",
+                     function->name, roles[role].form, functions[INIT]->name, state->name);
+        return false;
     }
     return functions[INIT]->result->size <= MAX_STATE_SCALARS ||
            report_limit(&l->report, functions[INIT]->at, "this fold's state holds too many scalars",

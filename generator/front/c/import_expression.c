@@ -55,9 +55,10 @@ static const CTree *import_name(Importer *in, CXCursor cursor) {
     return NEW(in->arena, use);
 }
 
-static const Operator *operator_of(Importer *in, CXString spelling, size_t dropped, bool prefix) {
+// One that assigns, as ++ and += do, is the operator that it spells without its last character.
+static const Operator *operator_of(Importer *in, CXString spelling, bool assigns, bool prefix) {
     const char *symbol = libclang_string(in->clang, spelling);
-    return operator_find(symbol, strlen(symbol) - dropped, prefix);
+    return operator_find(symbol, strlen(symbol) - assigns, prefix);
 }
 
 static const CTree *import_unary(Importer *in, CXCursor cursor, CXCursor below) {
@@ -141,7 +142,7 @@ static const char *plain_name(const char *name) {
 static const CTree *import_external(Importer *in, CXCursor cursor, const char *name, CTrees args) {
     Function math;
     bool is_known = function_find(plain_name(name), &math) && (math.floating || math.op == OP_ABS);
-    if (!is_known || args.count != math.arity)
+    if (!is_known || !args.count || args.count != math.arity)
         return import_refuse(in, cursor,
                              text_format(in->arena,
                                          "'%s', which is neither one of foldc's math functions nor "

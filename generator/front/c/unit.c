@@ -50,8 +50,7 @@ static void add_table(Text *text, const Tensor *table) {
 static const char *c_declaration(Arena *arena, const Symbol *symbol) {
     const char *name = symbol->word.name->text;
     Text text = {.arena = arena};
-    Function function;
-    if (symbol->outer || (function_find(name, &function) && function.floating)) return NULL;
+    if (symbol->outer) return NULL;
     text_addf(&text, "#undef %s\n", name);
     if (symbol->kind == SYMBOL_TYPE) {
         text_addf(&text, "typedef %s %s;\n", c_type(symbol->type), name);
@@ -77,7 +76,7 @@ static const char *file_name(const Unit *unit, CXFile file) {
 
 static Position position_in_spec(const Unit *unit, size_t offset) {
     EACH (piece, unit->pieces) {
-        size_t length = strlen(piece->text);
+        size_t length = piece->length;
         if (offset < length || piece == &LAST(unit->pieces))
             return (Position){piece->at.source,
                               piece->at.offset + (piece->is_copy ? MIN(offset, length - 1) : 0)};
@@ -128,7 +127,7 @@ static bool parse(Unit *unit) {
 typedef struct {
     Position at;
     const char *message;
-    bool is_note;
+    bool is_note, in_system_header;
 } Complaint;
 typedef LIST(Complaint) Complaints;
 
@@ -140,9 +139,11 @@ static Name *quoted_name(Lowering *l, const char *message, const char *lead) {
 
 static Complaint complaint_of(Unit *unit, CXDiagnostic diagnostic) {
     const Clang *clang = unit->clang;
-    return (Complaint){unit_position(unit, clang->getDiagnosticLocation(diagnostic)),
+    CXSourceLocation location = clang->getDiagnosticLocation(diagnostic);
+    return (Complaint){unit_position(unit, location),
                        libclang_string(clang, clang->getDiagnosticSpelling(diagnostic)),
-                       clang->getDiagnosticSeverity(diagnostic) == CXDiagnostic_Note};
+                       clang->getDiagnosticSeverity(diagnostic) == CXDiagnostic_Note,
+                       clang->Location_isInSystemHeader(location)};
 }
 
 // Clang's errors with their notes; and of its warnings, those of an #if that takes a const for 0.
@@ -188,15 +189,39 @@ static bool declare_missed_math(Unit *unit, Complaints complaints) {
         for (int i = 1; i < function.arity; i++) text_addf(&text, ", %s", type);
         text_add(&text, ");\n");
     }
-    unit->pieces.at[0].text =
-        text_format(text.arena, "%s%s", unit->pieces.at[0].text, text_string(&text));
+    Piece *first = unit->pieces.at;
+    first->text = text_format(text.arena, "%s%s", first->text, text_string(&text));
+    first->length += text.length;
     return text.length;
+}
+
+// A const may be called `remainder` or `time`. In C the name then stays the library's, so the
+// declaration that clashed is withdrawn. Returns whether any was.
+static bool yield_to_library(Unit *unit, Complaints complaints) {
+    bool yielded = false;
+    for (int i = 1; i < complaints.count; i++) {
+        Complaint error = complaints.at[i - 1], note = complaints.at[i];
+        if (error.is_note || !note.is_note || error.in_system_header == note.in_system_header)
+            continue;
+        Position own = error.in_system_header ? note.at : error.at;
+        EACH (piece, unit->pieces)
+            if (!piece->is_copy && piece != unit->pieces.at && piece->at.source == own.source &&
+                piece->at.offset == own.offset) {
+                *piece = (Piece){.text = ""};
+                yielded = true;
+            }
+    }
+    return yielded;
 }
 
 static bool check(Unit *unit, Position at) {
     Report *report = &unit->l->report;
     bool parsed = parse(unit);
-    if (parsed && declare_missed_math(unit, gather_complaints(unit))) parsed = parse(unit);
+    if (parsed) {
+        Complaints first = gather_complaints(unit);
+        bool yielded = yield_to_library(unit, first);
+        if (declare_missed_math(unit, first) || yielded) parsed = parse(unit);
+    }
     if (!parsed) return report_error(report, at, "libclang could not parse this C");
     Complaints complaints = gather_complaints(unit);
     EACH (complaint, complaints)
@@ -237,23 +262,26 @@ static void bind_helpers(Unit *unit, size_t from) {
     }
 }
 
+static void add_piece(Unit *unit, const char *text, Position at, bool is_copy) {
+    PUSH(unit->l->arena, unit->pieces, (Piece){text, strlen(text), at, is_copy});
+}
+
 static void gather_pieces(Unit *unit, const Unit *before, const Statement *s) {
     Lowering *l = unit->l;
     if (before)
         EACH (piece, before->pieces) PUSH(l->arena, unit->pieces, *piece);
     else
-        PUSH(l->arena, unit->pieces, (Piece){prelude, s->at, false});
+        add_piece(unit, prelude, s->at, false);
     for (int i = before ? before->symbols : 0; i < l->symbols.count; i++) {
         const char *declaration = c_declaration(l->arena, l->symbols.at[i]);
-        if (declaration)
-            PUSH(l->arena, unit->pieces, (Piece){declaration, l->symbols.at[i]->word.at, false});
+        if (declaration) add_piece(unit, declaration, l->symbols.at[i]->word.at, false);
     }
     unit->symbols = l->symbols.count;
     // A line end takes the place of the closing brace.
     Position start = {s->at.source, s->word.at.offset + 1};
     const char *text = text_format(l->arena, "%.*s\n", (int)(s->end - 1 - start.offset),
                                    start.source->text + start.offset);
-    PUSH(l->arena, unit->pieces, (Piece){text, start, true});
+    add_piece(unit, text, start, true);
 }
 
 // After an error in C the run stops, as each later unit would repeat it.

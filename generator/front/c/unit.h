@@ -8,6 +8,7 @@
 // A stretch of the unit's text, and the place in the spec that it comes from.
 typedef struct {
     const char *text;
+    size_t length;
     Position at;
     bool is_copy; // of the spec's own text, rather than made for the const or type that is there
 } Piece;
