@@ -46,7 +46,7 @@ static const char *functions_of(const Variant *variant, Printer *printer, const 
     if (gpu->map) return gpu_map_emit(variant, printer, holes);
     if (gpu->tile) return gpu_tile_emit(variant, printer, holes);
     if (gpu->pool) return gpu_pool_emit(variant, printer, holes);
-    return ""; // gpu_reduce
+    return gpu_reduce_emit(variant, printer, holes);
 }
 
 const char *gpu_functions(const Plan *plan, Printer *printer, const Holes *outer) {

@@ -23,6 +23,7 @@ Holes *gpu_state_holes(Printer *printer, const Holes *outer, Nodes state, Nodes 
 
 const char *gpu_map_emit(const Variant *variant, Printer *printer, const Holes *outer);
 const char *gpu_tile_emit(const Variant *variant, Printer *printer, const Holes *outer);
+const char *gpu_reduce_emit(const Variant *variant, Printer *printer, const Holes *outer);
 const char *gpu_pool_emit(const Variant *variant, Printer *printer, const Holes *outer);
 
 #endif

@@ -3,6 +3,7 @@
 #include "ir/lower.h"
 #include "plan/gpu_map.h"
 #include "plan/gpu_pool.h"
+#include "plan/gpu_reduce.h"
 #include "plan/gpu_shape.h"
 #include "plan/gpu_tile.h"
 
@@ -105,7 +106,7 @@ bool gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
     if (!check_for_any_kernel(plan, schedule, diag)) return false;
     bool splits = tier == TIER_SPLIT || schedule->of[KEY_SPLITS].from;
     if (kernel->windows.count && (kernel->kind == KERNEL_REDUCE || splits))
-        return false; // gpu_reduce
+        return gpu_reduce_plan(plan, schedule, diag);
     if (!check_for_patches(kernel, schedule, diag)) return false;
 
     kernel = lower_folds(kernel, false);

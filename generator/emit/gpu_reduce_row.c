@@ -1,0 +1,366 @@
+// Fills gpu/sweep.cu.in: where a row lies, and the loads, steps and stores of each pass over it.
+#include "emit/gpu_reduce.h"
+
+#include "emit/interface.h"
+#include "ir/linear.h"
+
+// What is dealt out to a team: the packs of a row, or its edges.
+typedef struct {
+    const Row *row;
+    bool edges;
+    int width, depth;
+} Deal;
+
+static Arena *arena_of(const Row *row) {
+    return row->printer->graph->arena;
+}
+
+static bool is_tile(const Row *row) {
+    return row->reduce->team == TEAM_COLUMN;
+}
+
+static Deal deal_of(const Row *row, bool edges) {
+    const GpuReduce *r = row->reduce;
+    return (Deal){row, edges, edges ? 1 : r->width, edges ? r->edge_depth : r->depth};
+}
+
+static int deal_count(const Row *row) {
+    return row->reduce->leader ? 2 : 1;
+}
+
+static Holes *add_deal(Deal deal, Holes *outer) {
+    Holes *holes = holes_item(outer, "deals");
+    holes_set(holes, "slots",
+              deal.edges                 ? "edges"
+              : deal.row->reduce->leader ? "packs"
+                                         : "elements");
+    if (deal.edges) holes_number(holes, "edges", deal.row->reduce->edges);
+    holes_number(holes, "depth", deal.depth);
+    return holes;
+}
+
+static const char *each_lane(const Row *row, int width, const char *lines) {
+    if (width == 1 || !*lines) return lines;
+    Holes *holes = holes_new(arena_of(row), row->holes);
+    holes_set(holes, "body", lines);
+    return template_render(REDUCE_FILES, "each_lane", holes);
+}
+
+const char *row_each_output(const Row *row, const char *lines) {
+    return each_lane(row, is_tile(row) ? row->reduce->width : 1, lines);
+}
+
+static const char *address_of(Scope *scope, const Node *place) {
+    Graph *g = scope->printer->graph;
+    return text_format(g->arena, "%s + %s", print_pointer(scope->printer, place->tensor),
+                       print_scalar(scope, tensor_offset(g, place->tensor, place->args)));
+}
+
+// The indices of the loops at step `number` of their nest; the last counts in steps of `scale`.
+static const char *indices(const Row *row, Scope *scope, Loops loops, const char *number,
+                           int scale) {
+    Holes *holes = holes_new(arena_of(row), row->holes);
+    holes_set(holes, "number", number);
+    for (int i = loops.count - 1; i >= 0; i--) {
+        Holes *item = holes_item(holes, i ? "digits" : "outermost");
+        holes_set(item, "index", index_name(arena_of(row), loops.at[i].dim));
+        if (i) holes_set(item, "count", print_bare(scope, loops.at[i].count));
+        holes_setf(item, "scale", scale > 1 && i == loops.count - 1 ? " * %d" : "", scale);
+    }
+    return text_format(arena_of(row), "%s%s", scope_take(scope),
+                       template_render(REDUCE_FILES, "indices", holes));
+}
+
+static void measure(Row *row) {
+    const GpuReduce *r = row->reduce;
+    Graph *g = row->printer->graph;
+    Loop last = LAST(r->passes.folded);
+    Loops runs = gpu_reduce_runs(r);
+    Holes *holes = row->holes;
+    holes_set(holes, "int", r->held ? "int" : "int64_t");
+    holes_flag(holes, "held", r->held);
+    if (r->batches) holes_number(holes, "batches", r->batches);
+    holes_set(holes, "along", index_name(g->arena, last.dim));
+    holes_set(holes, "length", print_scalar(row->scope, last.count));
+    if (runs.count) holes_set(holes, "runs", print_scalar(row->scope, loops_count(g, runs)));
+    const char *run_indices = "";
+    if (runs.count) run_indices = indices(row, scope_new(row->printer, row->scope), runs, "run", 1);
+    if (r->leader) {
+        Scope *scope = runs.count ? scope_new(row->printer, row->scope) : row->scope;
+        holes_set(holes, "leader", address_of(scope, linear_origin(g, r->leader, last.dim)));
+        holes_number(holes, "leader_bytes", type_size(r->leader->type));
+        holes_number(holes, "last_lane", r->width - 1);
+        if (runs.count) run_indices = text_format(g->arena, "%s%s", run_indices, scope_take(scope));
+    }
+    holes_set(holes, "run_indices", run_indices);
+}
+
+Row *row_new(const GpuReduce *r, const Scope *function, Holes *holes, bool sweeps) {
+    Printer *printer = function->printer;
+    Graph *g = printer->graph;
+    Scope *scope = scope_new(printer, function);
+    Row *row = NEW(g->arena, (Row){r, printer, holes, scope, scope, {.arena = g->arena}});
+    holes_number(holes, "width", r->width);
+    holes_setf(holes, "per_output", is_tile(row) ? "[%d]" : "", r->width);
+    Holes *place = holes_new(g->arena, holes);
+    holes_set(place, "row_indices",
+              indices(row, scope, gpu_reduce_rows(g, r), "row", is_tile(row) ? r->width : 1));
+    if (is_tile(row)) {
+        Loop along = gpu_reduce_along(g, r);
+        Node *left = along.dim ? ix_sub(g, along.count, ir_index(g, along.dim)) : along.count;
+        bool is_full = ir_is(gpu_divides(g, r->width, along.count), true);
+        holes_number(holes, "tile", r->width);
+        holes_set(
+            place, "filled",
+            print_scalar(scope, is_full ? ix(g, r->width) : ix_min(g, left, ix(g, r->width))));
+        // The outputs that a tile lacks repeat its last one.
+        row->output = scope_new(printer, scope);
+        if (along.dim)
+            scope_bind(row->output, ir_index(g, along.dim),
+                       text_format(g->arena, "(%s + %s)", index_name(g->arena, along.dim),
+                                   is_full ? "j" : "(j < filled ? j : filled - 1)"));
+    }
+    if (sweeps) measure(row);
+    for (int i = 0; sweeps && i < deal_count(row); i++) add_deal(deal_of(row, i), place);
+    holes_set(place, "extent", scope_take(scope));
+    holes_set(holes, "place", template_render(REDUCE_FILES, "where", place));
+    return row;
+}
+
+// What the loop over `dims` need not repeat is computed first: in a tile, into an array.
+static const char *hoist(Row *row, Nodes roots, DimSet dims) {
+    if (!is_tile(row)) {
+        print_hoist(row->scope, roots, dims);
+        return scope_take(row->scope);
+    }
+    Graph *g = row->printer->graph;
+    Nodes invariants = ir_invariants(g, roots, dims);
+    Scope *scope = scope_new(row->printer, row->output);
+    Text arrays = {.arena = g->arena};
+    EACH (at, invariants) {
+        Node *node = *at;
+        bool is_position = node->exact || node->op == OP_BOUND;
+        if ((!node->count && node->op != OP_LOAD) || is_position || map_get(&row->names, node))
+            continue;
+        const char *name = print_name(row->printer, node->label);
+        text_addf(&arrays, "%s %s[%d];\n", print_type(node->type), name, row->reduce->width);
+        scope_line(scope, "%s[j] = %s;", name, print_bare(scope, node));
+        scope_bind(row->output, node, text_format(g->arena, "%s[j]", name));
+        map_put(&row->names, node, name);
+    }
+    return text_format(g->arena, "%s%s", text_string(&arrays),
+                       row_each_output(row, scope_take(scope)));
+}
+
+static void name_registers(Row *row, Registers packs) {
+    EACH (pack, packs) {
+        const Node *node = pack->node;
+        map_put(&row->names, node,
+                print_name(row->printer, node->op == OP_LOAD ? node->tensor->name : node->label));
+    }
+}
+
+static bool moves_whole(Deal deal, const Packed *pack) {
+    return pack->stride && !deal.edges;
+}
+
+static const char *name_of(Deal deal, const Packed *pack) {
+    return text_format(arena_of(deal.row), "%s%s",
+                       (const char *)map_get(&deal.row->names, pack->node),
+                       deal.edges ? "_edge" : "");
+}
+
+static const char *pack_helper(Deal deal, const char *name, const Packed *pack) {
+    return helper_vector(deal.row->printer->helpers, name, pack->node->type, deal.width);
+}
+
+// Element `j` of pack `k`.
+static const char *element_of(Deal deal, const Packed *pack) {
+    const char *lane = moves_whole(deal, pack) ? ".at[j]" : deal.width > 1 ? "[j]" : "";
+    return text_format(arena_of(deal.row), "%s[k]%s", name_of(deal, pack), lane);
+}
+
+static void declare_registers(Deal deal, Registers packs, Holes *holes, const char *list) {
+    EACH (pack, packs) {
+        bool whole = moves_whole(deal, pack);
+        holes_setf(holes_item(holes, list), "declaration",
+                   whole || deal.width == 1 ? "%s %s[%d]" : "%s %s[%d][%d]",
+                   whole ? pack_helper(deal, "type", pack) : print_type(pack->node->type),
+                   name_of(deal, pack), deal.depth, deal.width);
+    }
+}
+
+static bool is_aligned(Deal deal, const Packed *pack) {
+    return pack->node == deal.row->reduce->leader && ir_is(pack->stride, 1);
+}
+
+// The arguments of a wide load or store that say where it goes.
+static const char *span_of(Deal deal, Scope *scope, const Packed *pack) {
+    Arena *arena = arena_of(deal.row);
+    if (is_aligned(deal, pack)) return address_of(scope, pack->node);
+    return text_format(arena, "%s, %s, %s", address_of(scope, pack->node),
+                       print_bare(scope, pack->stride),
+                       is_tile(deal.row) ? "filled" : holes_get(deal.row->holes, "width"));
+}
+
+static const char *load_of(Deal deal, Scope *scope, const Packed *pack) {
+    return text_format(arena_of(deal.row), "%s(%s)",
+                       pack_helper(deal, is_aligned(deal, pack) ? "load" : "gather", pack),
+                       span_of(deal, scope, pack));
+}
+
+// For one element of a pack.
+static Scope *lane_scope(Deal deal, const Scope *outer) {
+    const Row *row = deal.row;
+    Scope *scope = scope_new(row->printer, outer);
+    const Dim *along = LAST(row->reduce->passes.folded).dim;
+    if (!is_tile(row) && deal.width > 1)
+        scope_bind(scope, ir_index(row->printer->graph, along),
+                   text_format(arena_of(row), "(%s + j)", index_name(arena_of(row), along)));
+    return scope;
+}
+
+static const char *fetches(Deal deal, Registers packs) {
+    const Row *row = deal.row;
+    Scope *whole = scope_new(row->printer, row->scope), *lane = lane_scope(deal, row->output);
+    EACH (pack, packs) {
+        if (moves_whole(deal, pack))
+            scope_line(whole, "%s[k] = %s;", name_of(deal, pack), load_of(deal, whole, pack));
+        else
+            scope_line(lane, "%s = %s;", element_of(deal, pack), print_bare(lane, pack->node));
+    }
+    return text_format(arena_of(row), "%s%s", scope_take(whole),
+                       each_lane(row, deal.width, scope_take(lane)));
+}
+
+static const char *clear(Deal deal, Registers packs) {
+    Text lines = {.arena = arena_of(deal.row)};
+    EACH (pack, packs) text_addf(&lines, "%s = 0;\n", element_of(deal, pack));
+    return each_lane(deal.row, deal.width, text_string(&lines));
+}
+
+static const Packed *result_for(Deal deal, const Sweep *sweep, const Store *store) {
+    EACH (pack, sweep->results)
+        if (pack->node == store->place && moves_whole(deal, pack)) return pack;
+    return NULL;
+}
+
+// One pack's assignments and stores, between the wide loads and stores that serve them.
+static const char *effects(Deal deal, const Sweep *sweep, Scope *lane, Nodes variables,
+                           Nodes values, Stores stores) {
+    const Row *row = deal.row;
+    Graph *g = row->printer->graph;
+    Scope *whole = scope_new(row->printer, row->scope);
+    EACH (pack, sweep->cached) {
+        if (!moves_whole(deal, pack)) continue;
+        const char *name = print_name(row->printer, pack->node->tensor->name);
+        scope_line(whole, "const %s %s = %s;", pack_helper(deal, "type", pack), name,
+                   load_of(deal, whole, pack));
+        scope_bind(lane, pack->node, text_format(g->arena, "%s.at[j]", name));
+    }
+    Node *is_filled = is_tile(row) ? ir_variable(g, TYPE_BOOL, NULL, 0) : ir_bool(g, true);
+    if (is_tile(row)) scope_bind(lane, is_filled, "(j < filled)");
+    Stores singly = {0};
+    Text after = {.arena = g->arena};
+    EACH (store, stores) {
+        const Packed *pack = result_for(deal, sweep, store);
+        if (!pack) {
+            PUSH(g->arena, singly,
+                 (Store){store->place, store->value, ir_and(g, is_filled, store->when)});
+            continue;
+        }
+        const char *name = print_name(row->printer, pack->node->tensor->name);
+        scope_line(whole, "%s %s;", pack_helper(deal, "type", pack), name);
+        scope_bind(lane, pack->node, text_format(g->arena, "%s.at[j]", name));
+        variables = nodes_concat(g, variables, NODES(pack->node));
+        values = nodes_concat(g, values, NODES(store->value));
+        text_addf(&after, "%s(%s, %s);\n",
+                  pack_helper(deal, is_aligned(deal, pack) ? "put" : "scatter", pack),
+                  span_of(deal, whole, pack), name);
+    }
+    print_effects(lane, variables, values, singly);
+    return text_format(g->arena, "%s%s%s", scope_take(whole),
+                       each_lane(row, deal.width, scope_take(lane)), text_string(&after));
+}
+
+static void bind_registers(Deal deal, Scope *lane, Registers packs) {
+    EACH (pack, packs) scope_bind(lane, pack->node, element_of(deal, pack));
+}
+
+static const char *elements(Deal deal, int number, const Scope *state) {
+    const GpuReduce *r = deal.row->reduce;
+    Graph *g = deal.row->printer->graph;
+    const Pass *pass = &r->passes.passes.at[number];
+    const Sweep *sweep = &r->sweeps.at[number];
+    Scope *lane = lane_scope(deal, state);
+    for (const Sweep *earlier = r->sweeps.at; r->held && earlier < sweep; earlier++) {
+        bind_registers(deal, lane, earlier->ahead);
+        bind_registers(deal, lane, earlier->kept);
+    }
+    bind_registers(deal, lane, sweep->ahead);
+    Nodes variables = nodes_copy(g, pass->state), values = nodes_copy(g, pass->step);
+    EACH (pack, sweep->kept) {
+        PUSH(g->arena, variables, ir_variable(g, pack->node->type, NULL, 0));
+        PUSH(g->arena, values, pack->node);
+        scope_bind(lane, LAST(variables), element_of(deal, pack));
+    }
+    return effects(deal, sweep, lane, variables, values, pass->stores);
+}
+
+// A thread's own part of a fold: how it starts, and how it is added to the total. Returns its
+// scope.
+static Scope *fill_part(const Row *row, const Pass *pass, Holes *holes) {
+    Arena *arena = arena_of(row);
+    Scope *scope = scope_new(row->printer, row->output);
+    holes_set(holes, "init", "");
+    holes_set(holes, "flush", "");
+    if (!pass->state.count) return scope;
+    Text arrays = {.arena = arena};
+    EACH (variable, pass->state) {
+        const char *name = print_name(row->printer, (*variable)->label);
+        text_addf(&arrays, "%s %s%s;\n", print_type((*variable)->type), name,
+                  holes_get(holes, "per_output"));
+        scope_bind(scope, *variable, text_format(arena, "%s%s", name, is_tile(row) ? "[j]" : ""));
+    }
+    Scope *init = scope_new(row->printer, scope), *flush = scope_new(row->printer, scope);
+    print_effects(init, pass->state, pass->init, (Stores){0});
+    holes_setf(holes, "init", "%s%s", text_string(&arrays), row_each_output(row, scope_take(init)));
+    const char *name = print_name(row->printer, "part");
+    for (int i = 0; i < pass->total.count; i++)
+        scope_bind(flush, pass->other_total.at[i], text_format(arena, "%s.s%d", name, i));
+    print_effects(flush, pass->other_total, pass->widen, (Stores){0});
+    holes_set(holes, "part_name", name);
+    holes_set(holes, "widen", scope_take(flush));
+    holes_set(holes, "flush",
+              row_each_output(row, template_render(REDUCE_FILES, "add_part", holes)));
+    return scope;
+}
+
+void row_sweep(Row *row, int number, Holes *holes) {
+    Graph *g = row->printer->graph;
+    const Pass *pass = &row->reduce->passes.passes.at[number];
+    const Sweep *sweep = &row->reduce->sweeps.at[number];
+    DimSet folded = loops_dims(row->reduce->passes.folded);
+    folded |= nodes_dims(pass->state) >> MAX_DIMS << MAX_DIMS;
+    holes_number(holes, "pass_number", number + 1);
+    holes_set(holes, "invariants",
+              hoist(row, nodes_concat(g, pass->step, stores_values(g, pass->stores)), folded));
+    name_registers(row, sweep->ahead);
+    name_registers(row, sweep->kept);
+    for (int i = 0; i < deal_count(row); i++) {
+        Deal deal = deal_of(row, i);
+        Holes *item = add_deal(deal, holes);
+        declare_registers(deal, sweep->ahead, item, "loaded");
+        declare_registers(deal, sweep->kept, item, "kept");
+        holes_set(item, "fetches", fetches(deal, sweep->ahead));
+        holes_set(item, "clear", clear(deal, sweep->kept));
+        holes_set(item, "elements", elements(deal, number, fill_part(row, pass, item)));
+    }
+}
+
+const char *row_results(const Row *row) {
+    const GpuReduce *r = row->reduce;
+    Deal deal = {row, false, is_tile(row) ? r->width : 1, 1};
+    return effects(deal, &r->totals, scope_new(row->printer, row->output), (Nodes){0}, (Nodes){0},
+                   r->passes.stores);
+}
