@@ -119,7 +119,8 @@ static Search start_search(Arena *arena, const Kernel *kernel, const Plan *plan,
 // or its work is not between the bounds.
 static int draw_trial(Search *s, int64_t room, double least, double most) {
     Call *call = &s->trial.call;
-    room = MAX(room >> (1 + draw(s, 4) * draw(s, 5)), 1);
+    int64_t halvings = 1 + draw(s, 4) * draw(s, 5); // to leave room for windows and fixed dims
+    room = MAX(room >> halvings, 1);
     draw_sizes(s, call, room);
     draw_params(s, call, room);
     if (reference_sizes(s->kernel, call)) return -1;

@@ -32,7 +32,7 @@ END_TEST
 static const char *const planted[][2] = {
     {"return sin(x) * (1 + 2e-6);", "'k' is wrong on scalar: y["},
     {"return isnan(x) ? 0 : sin(x);", "is 0, and should be nan"},
-    {"return raise(SIGSEGV);", "Segmentation fault in variant 1 of 'k' on scalar"},
+    {"return raise(SIGABRT);", "Aborted in variant 1 of 'k' on scalar"},
 };
 
 static Program with_fault(const char *line, const char *body) {
