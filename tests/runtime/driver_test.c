@@ -46,9 +46,11 @@ static const char *const source[] = {"extern \"C\" __global__ void fill(float *y
                                      "extern \"C\" __global__ void stage(float *y) { *y = 2; }\n",
                                      NULL};
 
+static foldc_jit jit; // which keeps its modules for good
+
 #define DECLARE_JIT                                                                \
     foldc_jit_plan plan = {vendor->arch, vendor->warp_size, source, functions, 2}; \
-    foldc_jit jit = {vendor->target, &plan, 1, NULL};                              \
+    jit = (foldc_jit){vendor->target, &plan, 1, NULL};                             \
     const foldc_jit_module *module;                                                \
     int chosen
 
@@ -138,7 +140,7 @@ START_TEST(a_jit_file_gets_the_plan_that_fits) {
         const char *arch;
         int shared_bytes, plan;
     } devices[] = {{"sm_86", 99 << 10, 0}, {"sm_87", 163 << 10, 1}, {"sm_90", 227 << 10, 2}};
-    foldc_jit jit = {"cuda", plans, COUNT_OF(plans), NULL};
+    jit = (foldc_jit){"cuda", plans, COUNT_OF(plans), NULL};
     const foldc_jit_module *module;
     int chosen;
     for (int i = 0; i < COUNT_OF(devices); i++) {
@@ -217,6 +219,38 @@ START_TEST(a_kernel_stays_on_its_device) {
     ck_assert(gpu->current == vendor->first && !gpu->modules && !gpu->allocations);
 }
 
+// The launcher that --jit writes and the runtime's reading of a manifest share no code.
+START_TEST(a_generated_jit_file_launches_as_a_loaded_kernel_does) {
+    START_WITH_STAND_IN;
+    RUN_OK(FOLDC, temp_file("k.fold", pooled), "--jit", "--target", vendor->target, "--arch",
+           vendor->arch, "-o", temp_path("k.c"));
+    RUN_OK("cc", "-shared", "-fPIC", "-Iruntime", temp_path("k.c"), "-L", BUILD_FOLDER, "-lfoldc",
+           "-Xlinker", "-rpath", "-Xlinker", BUILD_FOLDER, "-o", temp_path("k.so"));
+    void *file = dlopen(temp_path("k.so"), RTLD_NOW);
+    ck_assert_msg(file, "%s", dlerror());
+    int (*k)(const float *, int64_t, int8_t, float *, float, int64_t, void *, void *);
+    int (*k_load)(void);
+    *(void **)&k = dlsym(file, format("k_%s", vendor->target));
+    *(void **)&k_load = dlsym(file, format("k_%s_load", vendor->target));
+    ck_assert_int_eq(k_load(), FOLDC_OK);
+
+    foldc_kernel *kernel = LOAD({FOLDC_SPEC_TEXT, pooled}, {FOLDC_DEVICE, vendor->target});
+    for (int64_t n = 2; n < 1 << 22; n = 7 * n + 1) {
+        DLTensor x = on_device(kernel, F32(NULL, n)), y = on_device(kernel, F32(NULL, n / 2));
+        calls(gpu);
+        ck_assert_int_eq(k(x.data, 1, 3, y.data, 1.5F, n, NULL, NULL), FOLDC_OK);
+        const char *generated = calls(gpu);
+        assert_ok(foldc_launch(
+            kernel, VALUES(foldc_tensor("x", &x), foldc_tensor("y", &y), foldc_integer("a", 3))));
+        const char *loaded = calls(gpu);
+        ck_assert(text_starts(generated, "launch("));
+        ck_assert_str_eq(generated, loaded);
+        foldc_free(kernel, x.data);
+        foldc_free(kernel, y.data);
+    }
+    foldc_release(kernel);
+}
+
 START_TEST(cuda_loads_in_the_callers_context_and_a_hit_needs_no_tools) {
     START_WITH_STAND_IN;
     gpu->current = OWN_CONTEXT;
@@ -270,6 +304,10 @@ START_TEST(a_workspace_is_given_back_whatever_fails) {
     assert_ok(foldc_launch(other, values, 3));
     assert_contains(calls(gpu), format(",9)@%d synchronize@%d free@%d ", first, first, first));
     ck_assert(gpu->allocations == 2 && gpu->modules == 2 && gpu->current == 0);
+    foldc_free(kernel, x.data);
+    foldc_free(kernel, y.data);
+    foldc_release(kernel);
+    foldc_release(other);
 }
 
 void add_tests(TCase *tests) {
@@ -279,6 +317,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, a_jit_file_loads_once_per_context_and_then_only_enqueues, vendors);
     tcase_add_test(tests, a_jit_file_gets_the_plan_that_fits);
     add_table_test(tests, a_kernel_stays_on_its_device, vendors);
+    add_table_test(tests, a_generated_jit_file_launches_as_a_loaded_kernel_does, vendors);
     tcase_add_test(tests, cuda_loads_in_the_callers_context_and_a_hit_needs_no_tools);
     add_table_test(tests, a_workspace_is_given_back_whatever_fails, vendors);
 }

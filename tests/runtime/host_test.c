@@ -2,6 +2,7 @@
 #include "footprint.h"
 #include "tools.h"
 
+#include <errno.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
@@ -102,7 +103,9 @@ START_TEST(a_decimal_comma_changes_nothing) {
 
 static void reap_every_child(int number) {
     (void)number;
+    int saved = errno;
     while (waitpid(-1, NULL, WNOHANG) > 0) continue;
+    errno = saved;
 }
 
 START_TEST(the_host_may_ignore_or_reap_children) {

@@ -67,6 +67,31 @@ static void try_cmake(void) {
     ck_assert_ptr_null(strstr(RUN_IN("examples/cmake", "cmake", "--build", "build"), "Generating"));
 }
 
+// Both build systems regenerate when an included header changes, and CMake links a JIT file.
+static void try_dependencies(void) {
+    temp_file("own/k.fold", "c {\n#include \"my gain.h\"\n}\n"
+                            "reduce k { in x: i32[n]; out y: i32[n]; y = gain(x); }\n");
+    temp_file("own/main.c", "#include \"k.h\"\n"
+                            "int main(void) { int x = 1, y = 0; k(&x, &y, 1); return y; }\n");
+    temp_file("own/load.c", "#include \"k.h\"\nint load(void) { return k_cuda_load(); }\n");
+    temp_file("own/Makefile", "include $(shell pkg-config --variable=makefile foldc)\n"
+                              "FOLDCFLAGS = -I include\nmain: main.o k.o\nmain.o: k.h\n");
+    temp_file("own/CMakeLists.txt",
+              "cmake_minimum_required(VERSION 3.20)\nproject(own C)\nfind_package(foldc REQUIRED)\n"
+              "add_library(kernels STATIC)\n"
+              "foldc_add_kernel(kernels k.fold INCLUDE include ARCH generic)\n"
+              "foldc_add_kernel(kernels k.fold INCLUDE include TARGET cuda JIT)\n"
+              "add_executable(main main.c load.c)\ntarget_link_libraries(main kernels)\n");
+    RUN_IN("own", "cmake", "-B", "build");
+    for (int gain = 2; gain <= 3; gain++) {
+        temp_file("own/include/my gain.h", format("int gain(int x) { return x * %d; }\n", gain));
+        RUN_IN("own", "make");
+        RUN_IN("own", "cmake", "--build", "build");
+        ck_assert_int_eq(RUN(temp_path("own/main")).status, gain);
+        ck_assert_int_eq(RUN(temp_path("own/build/main")).status, gain);
+    }
+}
+
 // With four classes and logits of (2, 0, 0, 0) / 2, the confidence is e / (e + 3).
 static void try_jit(void) {
     RUN_IN("examples/jit", "make");
@@ -126,6 +151,7 @@ START_TEST(the_examples_work_against_an_installed_copy) {
     install();
     try_make();
     try_cmake();
+    try_dependencies();
     try_jit();
     try_python();
     try_mpi();
