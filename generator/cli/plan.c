@@ -40,7 +40,8 @@ static const char *axis_names(Arena *arena, const Plan *plan, const char *quote)
     return text_string(&names);
 }
 
-static void print_json_variant(Arena *arena, const Plan *plan, const Variant *v) {
+// This variant and the rest.
+static void print_json_variants(Arena *arena, const Plan *plan, const Variant *v) {
     Graph *g = plan->kernel->graph;
     printf("    {\"when\": %s, \"tier\": \"%s\", \"tile_width\": %d, \"block_size\": %d,\n"
            "     \"simd_width\": %d, \"phases\": %d, \"reason\": %s",
@@ -55,7 +56,13 @@ static void print_json_variant(Arena *arena, const Plan *plan, const Variant *v)
                    parts.at[i].extent[0], parts.at[i].extent[1]);
         printf("}");
     }
-    printf("}");
+    // Where only the addresses can keep a call from this variant, those after it are its fallback.
+    bool has_fallback = ir_is_const(v->when) && v < &LAST(plan->variants);
+    printf("%s", has_fallback                ? ",\n     \"unaligned\": [\n"
+                 : v < &LAST(plan->variants) ? "},\n"
+                                             : "}");
+    if (v < &LAST(plan->variants)) print_json_variants(arena, plan, v + 1);
+    if (has_fallback) printf("]}");
 }
 
 static void print_json(Arena *arena, const Plan *plan) {
@@ -64,10 +71,7 @@ static void print_json(Arena *arena, const Plan *plan) {
            "\"axes\": [%s], \"variants\": [\n",
            plan->kernel->name, target_name(arch->target), arch->name, MAX(arch->warp_size, 1),
            axis_names(arena, plan, "\""));
-    EACH (variant, plan->variants) {
-        if (variant != plan->variants.at) printf(",\n");
-        print_json_variant(arena, plan, variant);
-    }
+    print_json_variants(arena, plan, plan->variants.at);
     printf("]}");
 }
 

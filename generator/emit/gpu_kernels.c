@@ -130,7 +130,7 @@ static void add_pass(Holes *holes, Scope *output, const GpuPool *pool, const Poo
     print_declare(part, all->state, all->init);
     holes_set(holes, "states", scope_take(part));
     if (shape_threads(&pool->shape, SHAPE_N) > 1) {
-        print_digits(element, pool->elements, "element", false, all->step);
+        print_digits(element, pool->elements, "element", pool->small_window, all->step);
         holes_set(holes, "taps", scope_take(element));
     }
     holes_set(holes, "step", print_step(element, &pass->step));

@@ -8,13 +8,14 @@
 #include "plan/unroll.h"
 
 enum {
-    MAX_WINDOW = 49,    // elements that are written out
-    MAX_NODES = 3000,   // in a patch
-    MAX_REGISTERS = 88, // of loaded and carried values, which leaves room for the rest
-    MAX_CARRIED = 40,   // of those, which are also copied at each step
-    MAX_CELL = 15,      // channels of a pixel that are too few for packs of their own
-    MAX_ROWS = 64,      // that one thread marches over
-    SPREAD = 4,         // outputs per thread without packs, to have as many bytes in flight
+    MAX_WINDOW = 49,       // elements that are written out
+    MAX_NODES = 900,       // in a patch
+    MAX_REGISTERS = 88,    // of loaded and carried values, which leaves room for the rest
+    MAX_CARRIED = 40,      // of those, which are also copied at each step
+    MAX_SPREAD_LOADS = 40, // in a patch without packs, each of which has an address
+    MAX_CELL = 15,         // channels of a pixel that are too few for packs of their own
+    MAX_ROWS = 64,         // that one thread marches over
+    SPREAD = 4,            // outputs per thread without packs, to have as many bytes in flight
 };
 
 typedef struct {
@@ -55,8 +56,7 @@ static void merge_cells(Mapping *m) {
 
 static Mapping mapping_of(const Kernel *kernel, bool small) {
     Graph *g = kernel->graph;
-    Mapping m = {kernel, g, small ? small_condition(kernel) : NULL, .loops = loops_kept(kernel),
-                 .inside.arena = g->arena};
+    Mapping m = {kernel, g, small ? small_condition(kernel) : NULL, .loops = loops_kept(kernel)};
     m.ranges = ranges_new(kernel, small ? m.small : ir_bool(g, true));
     if (small) small_restrict(kernel, m.ranges);
     m.roots = unroll_folds(kernel, m.ranges, stores_roots(g, stores_of(kernel)), MAX_WINDOW);
@@ -68,7 +68,6 @@ static Mapping mapping_of(const Kernel *kernel, bool small) {
     EACH (node, all)
         if ((*node)->op == OP_BOUND && (*node)->args[0]->op != OP_INDEX)
             m.tapped |= (*node)->dims & dims_set(kernel->over);
-    EACH (loop, m.loops) map_put(&m.inside, ir_index(g, loop->dim), loop->count);
     return m;
 }
 
@@ -83,6 +82,8 @@ static Node *drop_known_test(Rewriter *rewriter, Node *node) {
 static Nodes patch_of(Mapping *m, Loop loop, int outputs, Node *apart) {
     Graph *g = m->graph;
     Nodes patch = m->roots;
+    m->inside = (NodeMap){.arena = g->arena};
+    EACH (each, m->loops) map_put(&m->inside, ir_index(g, each->dim), each->count);
     for (int i = 1; i < outputs; i++) {
         Node *index = ir_index(g, loop.dim);
         Node *wanted = ix_add(g, index, apart ? ix_times(g, apart, i) : ix(g, i));
@@ -177,6 +178,13 @@ static int registers_of(Graph *g, const GpuMap *map) {
     return is_large ? INT32_MAX : bytes / 4;
 }
 
+static int loads_of(Graph *g, Nodes roots) {
+    int count = 0;
+    Nodes all = ir_reach(g, roots);
+    EACH (node, all) count += (*node)->op == OP_LOAD;
+    return count;
+}
+
 static Digit *digit_for(Graph *g, Digits digits, const Dim *dim) {
     Digit *digit = digits.at;
     while (digit->target != ir_index(g, dim)) digit++;
@@ -257,11 +265,17 @@ bool gpu_map_wide(Plan *plan, const Kernel *kernel, const Schedule *schedule, in
     const Loop inner = LAST(m.loops), *march = march_of(&m);
     int limit = gpu_choice(schedule, KEY_SIMD_WIDTH, INT32_MAX);
     int lanes = outputs ? outputs : MIN(limit, packer_lanes(g, m.roots, inner.dim));
-    for (; lanes > 1; lanes = outputs ? 0 : lanes / 2) {
+    // Marching is worth half of the width, and no more.
+    for (int widest = lanes; widest > 1; lanes /= 2) {
+        if (lanes < (outputs ? outputs : march ? MAX(2, widest / 2) : 2)) {
+            if (!march) break;
+            march = NULL;
+            lanes = widest;
+        }
         Packer packer = packer_new(m.ranges, inner, lanes, limit);
         GpuMap map = steps_of(&m, &packer, patch_of(&m, inner, lanes, NULL), march);
         if (packer.widest == 1 || ir_is(packer.when, false)) continue;
-        if (!outputs && registers_of(g, &map) > MAX_REGISTERS) continue;
+        if ((march || !outputs) && registers_of(g, &map) > MAX_REGISTERS) continue;
         map.digits = digits_of(g, m.loops, lanes);
         const char *reason =
             text_format(g->arena, "a thread takes %d neighbours along %s, in accesses of %d bytes",
@@ -294,14 +308,12 @@ bool gpu_map_spread(Plan *plan, const Kernel *kernel, const Schedule *schedule, 
         Packer packer = {.ranges = m.ranges, .lanes = 1};
         Node *apart = spread ? ix_ceil_div(g, spread->count, ix(g, count)) : NULL;
         GpuMap map =
-            steps_of(&m, &packer, spread ? patch_of(&m, *spread, count, apart) : m.roots, march);
-        // Scalar loads hold more of the registers for their addresses.
-        int budget = count > 1 ? MAX_REGISTERS / 3 : MAX_REGISTERS;
-        bool is_heavy = registers_of(g, &map) > budget ||
-                        (count > 1 && ir_reach(g, m.roots).count * count > MAX_NODES / 8);
+            steps_of(&m, &packer, patch_of(&m, spread ? *spread : (Loop){0}, count, apart), march);
+        bool is_heavy = registers_of(g, &map) > MAX_REGISTERS ||
+                        (count > 1 && count * loads_of(g, m.roots) > MAX_SPREAD_LOADS);
         if (is_heavy && count > 1 && !outputs) {
             count /= 2;
-        } else if (is_heavy && march) {
+        } else if (march && registers_of(g, &map) > MAX_REGISTERS) {
             march = NULL;
         } else {
             map.digits = digits_of(g, m.loops, 1);

@@ -73,6 +73,7 @@ static void shrink(const Kernel *kernel, GpuPool *pool) {
     small_restrict(kernel, pool->ranges);
     EACH (digit, pool->elements) digit->count = small_node(&shrinker, digit->count);
     pool->size = digits_count(kernel->graph, pool->elements);
+    pool->small_window = range_of(pool->ranges, passes_window_size(kernel)).high <= INT32_MAX;
     EACH (pass, pool->passes) small_step(&shrinker, &pass->step);
     small_step(&shrinker, &pool->finish);
 }
@@ -88,12 +89,12 @@ static bool add_variant(const Pooling *p, Node *when, PoolShape shape, int lanes
     // A thread takes its elements in runs, so with long runs it may get far more than its share.
     one_part &= !p->passes.joins || shape.thread_tile[N] <= PART / 2;
     Passes passes = passes_build(p->kernel, when, part_size, one_part);
-    GpuPool pool = {passes.ranges,
-                    p->small,
-                    shape,
-                    lanes,
-                    digits_of(g, passes.kept, lanes),
-                    digits_of(g, passes.folded, 1),
+    GpuPool pool = {.ranges = passes.ranges,
+                    .small = p->small,
+                    .shape = shape,
+                    .lanes = lanes,
+                    .outputs = digits_of(g, passes.kept, lanes),
+                    .elements = digits_of(g, passes.folded, 1),
                     .part = one_part ? 0 : PART};
     Packer packer = {.ranges = passes.ranges, .lanes = 1, .when = ir_bool(g, true), .widest = 1};
     if (lanes > 1)
@@ -144,7 +145,7 @@ static Node *typical_size(const Kernel *kernel) {
     Node *size = ix(g, 1);
     EACH (window, kernel->windows) {
         Node *length = window->count->dims ? average_stride(g, window) : window->count;
-        size = ix_min(g, ix_mul(g, size, ix_min(g, length, ix(g, INT32_MAX))), ix(g, INT32_MAX));
+        size = ir_binary(g, OP_MUL, size, length);
     }
     return size;
 }

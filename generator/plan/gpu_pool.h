@@ -16,7 +16,7 @@ typedef struct {
 
 struct GpuPool {
     Ranges *ranges;
-    bool small; // see plan/gpu_small.h
+    bool small, small_window; // see plan/gpu_small.h
     PoolShape shape;
     int lanes; // of a thread's outputs, how many share a window's positions and are folded at once
     Digits outputs, elements;

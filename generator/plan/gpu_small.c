@@ -4,19 +4,24 @@
 
 #include <stdlib.h>
 
-enum { MAX_OPTION = 1 << 10, MAX_POSITION = 1 << 30 };
+enum { MAX_OPTION = 1 << 10, MAX_SPAN = 1 << 19, MAX_POSITION = 1 << 30 };
+// Tiny calls gain nothing. Leaving them to the variant for huge ones lets `foldc check` reach that.
+enum { FEWEST_ELEMENTS = 64 };
 
-static Nodes window_params(const Kernel *kernel) {
+// What a param stays below, or 0 if it places no window. One that multiplies a position gets less.
+static int param_limit(const Kernel *kernel, const Param *param) {
     Graph *g = kernel->graph;
-    Nodes options = {0}, params = {0};
-    EACH (window, kernel->windows)
-        options = nodes_concat(g, options, NODES(window->start, window->step, window->count));
-    Nodes all = ir_reach(g, options);
-    EACH (node, all)
-        if ((*node)->op == OP_PARAM && type_is_integer((*node)->type) &&
-            type_size((*node)->type) > 1)
-            PUSH(g->arena, params, *node);
-    return params;
+    int limit = 0;
+    if (!param || !type_is_integer(param->type)) return 0;
+    EACH (window, kernel->windows) {
+        if (window->stride &&
+            nodes_find(ir_reach(g, NODES(window->stride, window->step)), param->passed) >= 0)
+            return MAX_OPTION;
+        if (nodes_find(ir_reach(g, NODES(window->start, window->count)), param->passed) >= 0 &&
+            window->stride)
+            limit = MAX_SPAN;
+    }
+    return limit;
 }
 
 static Node *element_count(Graph *g, const Tensor *tensor) {
@@ -38,12 +43,18 @@ Node *small_condition(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Node *when = ir_bool(g, true), *places = ix(g, 1);
     Ranges *ranges = ranges_new(kernel, when);
-    Nodes params = window_params(kernel);
+    const Tensor *largest = NULL;
+    EACH (argument, kernel->arguments)
+        if (argument->tensor && (!largest || argument->tensor->dims.count > largest->dims.count))
+            largest = argument->tensor;
     EACH (argument, kernel->arguments) {
         if (!argument->tensor) continue;
         Node *count = element_count(g, argument->tensor);
+        if (count == element_count(g, largest) && !ir_is_const(count))
+            gpu_require(g, &when, ix_at_least(g, count, FEWEST_ELEMENTS));
+        else if (range_of(ranges, count).low < 1)
+            gpu_require(g, &when, ix_at_least(g, count, 1));
         gpu_require(g, &when, ix_at_most(g, count, INT32_MAX));
-        if (range_of(ranges, count).low < 1) gpu_require(g, &when, ix_at_least(g, count, 1));
     }
     EACH (dim, kernel->over) gpu_require(g, &when, ix_at_most(g, (*dim)->size, MAX_POSITION));
     EACH (window, kernel->windows) {
@@ -54,15 +65,22 @@ Node *small_condition(const Kernel *kernel) {
         places = ix_mul(g, places, window->dim->size);
     }
     if (has_places(kernel)) gpu_require(g, &when, ix_at_most(g, places, INT32_MAX));
-    EACH (param, params)
-        gpu_require(g, &when, ir_inside(g, ir_cast(g, TYPE_I64, *param), ix(g, MAX_OPTION)));
+    EACH (argument, kernel->arguments) {
+        int limit = param_limit(kernel, argument->param);
+        if (limit)
+            gpu_require(g, &when,
+                        ir_inside(g, ir_cast(g, TYPE_I64, argument->param->passed), ix(g, limit)));
+    }
     return when;
 }
 
 void small_restrict(const Kernel *kernel, Ranges *ranges) {
     Arena *arena = kernel->graph->arena;
-    Nodes params = window_params(kernel);
-    EACH (param, params) map_put(&ranges->given, *param, NEW(arena, (Range){0, MAX_OPTION - 1}));
+    EACH (argument, kernel->arguments) {
+        int limit = param_limit(kernel, argument->param);
+        if (limit)
+            map_put(&ranges->given, argument->param->passed, NEW(arena, (Range){0, limit - 1}));
+    }
     ranges->known = (NodeMap){.arena = arena};
 }
 
@@ -120,11 +138,14 @@ static Node *mapped(Rewriter *rewriter, Node *bound) {
     return ir_cast(g, TYPE_I64, result);
 }
 
+static bool is_dense(const Node *load) {
+    return load->tensor->kind <= TENSOR_OUT && !load->tensor->strided && load->count;
+}
+
 // The same element by its offset alone. One that is not there is read from the tensor's start.
-static Node *flat_load(Rewriter *rewriter, Node *load) {
+static Node *flat_load(Rewriter *rewriter, Node *load, Node *exists) {
     Graph *g = rewriter->graph;
     const Tensor *tensor = load->tensor;
-    Node *exists = ir_bool(g, true);
     Nodes positions = nodes_copy(g, ir_args(load));
     EACH (position, positions) {
         if ((*position)->op == OP_BOUND && !boundary_maps((*position)->mode)) {
@@ -150,9 +171,7 @@ static Node *shrink(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
     Node **args = node->args;
     switch (node->op) {
-    case OP_LOAD:
-        if (node->tensor->kind > TENSOR_OUT || node->tensor->strided || !node->count) return NULL;
-        return flat_load(rewriter, node);
+    case OP_LOAD: return is_dense(node) ? flat_load(rewriter, node, ir_bool(g, true)) : NULL;
     case OP_BOUND: return boundary_maps(node->mode) ? mapped(rewriter, node) : NULL;
     case OP_INSIDE: return is_inside(rewriter, args[0], args[1]);
     case OP_CAST:
@@ -193,8 +212,13 @@ static Stores shrink_stores(Rewriter *rewriter, Stores stores) {
 
 static void shrink_packs(Rewriter *rewriter, Packs packs) {
     EACH (pack, packs) {
-        pack->first = rewrite(rewriter, pack->first);
         pack->whole = rewrite(rewriter, pack->whole);
+        if (pack->stores.count || pack->gathers || !is_dense(pack->first)) {
+            pack->first = rewrite(rewriter, pack->first);
+        } else {
+            pack->first = flat_load(rewriter, pack->first, pack->whole);
+            pack->whole = ir_bool(rewriter->graph, true);
+        }
         pack->stores = shrink_stores(rewriter, pack->stores);
         EACH (lane, pack->lanes)
             if (*lane) *lane = rewrite(rewriter, *lane);
