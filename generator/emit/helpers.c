@@ -1,5 +1,7 @@
 #include "emit/helpers.h"
 
+#include "ir/op.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -29,7 +31,9 @@ Helpers *helpers_for_cpu(Helpers *scalars, const Arch *arch, const char *qualifi
     helpers->scalars = scalars;
     Text files = {.arena = scalars->arena};
     if (arch->layers) text_add(&files, arch->layers);
-    text_item(&files, " ", "cpu/simd/portable.c.in cpu/simd/memory.c.in cpu/simd/math.c.in");
+    text_item(&files, " ",
+              "cpu/simd/halves.c.in cpu/simd/portable.c.in cpu/simd/memory.c.in "
+              "cpu/simd/float.c.in cpu/simd/math.c.in cpu/simd/series.c.in");
     helpers->files = text_string(&files);
     return helpers;
 }
@@ -86,7 +90,7 @@ static const char *answer(void *context, const Holes *holes, const char *request
         size_t length = strcspn(request, ":");
         const char *word = text_slice(asker->helpers->arena, request, length);
         request += length + (request[length] == ':');
-        if (part == 0) key.name = word;
+        if (part == 0) key.name = text_equal(word, "self") ? asker->key.name : word;
         if (part == 1) key.type = named_type(asker, word);
         if (part == 2) key.converts = true, key.from = named_type(asker, word);
     }
@@ -140,10 +144,24 @@ void helpers_serve(Helpers *helpers, Holes *holes, Type type, int lanes) {
                      NEW(helpers->arena, (Asker){helpers, {.type = type, .lanes = lanes}}));
 }
 
+// The arity of arithmetic on a vector that is wider than a register; 0 for any other helper.
+static int arity_by_halves(const Helpers *helpers, HelperKey key) {
+    if (!key.lanes || type_size(key.type) * key.lanes <= helpers->arch->vector_bytes) return 0;
+    for (Op op = OP_NEG; op < OP_COUNT; op++)
+        if (!op_is_comparison(op) && text_equal(key.name, op_info(op)->name))
+            return op_info(op)->arity;
+    return 0;
+}
+
 // The section `every` serves every2, every3 and so on.
 static const char *section_of(Helpers *helpers, HelperKey key, Holes *holes) {
     size_t length = strlen(key.name);
     fill_holes(helpers, holes, key);
+    int arity = arity_by_halves(helpers, key);
+    if (arity) {
+        holes_flag(holes, arity == 1 ? "unary" : arity == 2 ? "binary" : "ternary", true);
+        return "by_halves";
+    }
     if (template_has(helpers->files, key.name, holes) ||
         !isdigit((unsigned char)key.name[length - 1]))
         return key.name;
@@ -155,6 +173,7 @@ static const char *section_of(Helpers *helpers, HelperKey key, Holes *holes) {
 bool helper_exists(Helpers *helpers, HelperKey key) {
     if (key.lanes && !(helpers->scalars && helpers->arch->vector_bytes)) return false;
     helpers = owner_of(helpers, key);
+    while (arity_by_halves(helpers, key)) key.lanes /= 2;
     Holes *holes = holes_new(helpers->arena, NULL);
     fill_holes(helpers, holes, key);
     return template_has(helpers->files, key.name, holes);

@@ -3,6 +3,7 @@
 //
 // A template asks with ${@[scalar.|half.]NAME[:TYPE[:FROM]]}. Without a prefix it gets a helper
 // with as many lanes as the asker; TYPE is an element type, or `same`, `int`, `uint` or `from`.
+// The NAME `self` is the asker's own.
 #ifndef FOLDC_EMIT_HELPERS_H
 #define FOLDC_EMIT_HELPERS_H
 
