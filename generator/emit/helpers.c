@@ -97,6 +97,10 @@ static const char *answer(void *context, const Holes *holes, const char *request
     return helper_get(asker->helpers, key);
 }
 
+static bool is_oversize(const Helpers *helpers, Type type, int lanes) {
+    return lanes && type_size(type) * lanes > helpers->arch->vector_bytes;
+}
+
 // The holes and flags are listed at the top of scalar.c.in and cpu/simd/portable.c.in.
 static void describe(const Helpers *helpers, Holes *holes, const char *side, Type type, int lanes) {
     Arena *arena = helpers->arena;
@@ -116,8 +120,7 @@ static void describe(const Helpers *helpers, Holes *holes, const char *side, Typ
     holes_flag(holes, text_format(arena, "%sv%d", side, 8 * size * lanes), true);
     holes_flag(holes, text_format(arena, "%snative", side),
                size * lanes >= 16 && size * lanes <= helpers->arch->vector_bytes);
-    holes_flag(holes, text_format(arena, "%soversize", side),
-               size * lanes > helpers->arch->vector_bytes);
+    holes_flag(holes, text_format(arena, "%soversize", side), is_oversize(helpers, type, lanes));
 }
 
 static void fill_holes(Helpers *helpers, Holes *holes, HelperKey key) {
@@ -146,7 +149,7 @@ void helpers_serve(Helpers *helpers, Holes *holes, Type type, int lanes) {
 
 // The arity of arithmetic on a vector that is wider than a register; 0 for any other helper.
 static int arity_by_halves(const Helpers *helpers, HelperKey key) {
-    if (!key.lanes || type_size(key.type) * key.lanes <= helpers->arch->vector_bytes) return 0;
+    if (!is_oversize(helpers, key.type, key.lanes)) return 0;
     for (Op op = OP_NEG; op < OP_COUNT; op++)
         if (!op_is_comparison(op) && text_equal(key.name, op_info(op)->name))
             return op_info(op)->arity;
@@ -188,7 +191,12 @@ const char *helper_get(Helpers *helpers, HelperKey key) {
 
     Holes *holes = holes_new(helpers->arena, NULL);
     holes_set(holes, "name", name);
-    holes_set(holes, "inline", helpers->qualifier);
+    // A call would pass such a vector through memory, and draw a note from gcc that no pragma
+    // stops.
+    bool must_inline =
+        is_oversize(helpers, key.type, key.lanes) || is_oversize(helpers, key.from, key.lanes);
+    holes_setf(holes, "inline", "%s%s", helpers->qualifier,
+               must_inline ? " __attribute__((always_inline))" : "");
     const char *text = template_render(helpers->files, section_of(helpers, key, holes), holes);
     if (text_equal(key.name, "type"))
         text_add(&helpers->types, text);
