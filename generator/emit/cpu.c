@@ -48,7 +48,8 @@ Scope *cpu_walk(Holes *holes, Scope *outer, const Passes *passes) {
     return run;
 }
 
-void cpu_prefetch(Scope *scope, Prefetches prefetches) {
+void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches) {
+    bool may_stream = !ir_is(cpu->streams, false);
     Graph *g = scope->printer->graph;
     EACH (prefetch, prefetches) {
         const Node *place = prefetch->place;
@@ -57,7 +58,9 @@ void cpu_prefetch(Scope *scope, Prefetches prefetches) {
             helper_scalar(scope->printer->helpers,
                           prefetch->for_writing ? "prefetch_write" : "prefetch", place->type);
         const char *at = print_bare(scope, offset);
-        scope_line(scope, "%s(%s, %s);", helper, print_pointer(scope->printer, place->tensor), at);
+        scope_line(scope, "%s%s(%s, %s);",
+                   prefetch->for_writing && may_stream ? "if (!streams) " : "", helper,
+                   print_pointer(scope->printer, place->tensor), at);
     }
 }
 
@@ -99,9 +102,9 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     }
     holes_set(holes, "indices", scope_take(task));
     Function function = {variant, holes, task};
-    return cpu->sweep           ? cpu_emit_sweep(function)
-           : cpu->folds->across ? cpu_emit_tiled(function)
-                                : cpu_emit_block(function);
+    if (cpu->sweep) return cpu_emit_sweep(function);
+    if (cpu->folds->across) return cpu_emit_tiled(function);
+    return cpu->folds->batch_row ? cpu_emit_batch(function) : cpu_emit_block(function);
 }
 
 static void add_dispatch(Holes *holes, const Variant *variant, Printer *host) {
@@ -120,10 +123,6 @@ static void add_dispatch(Holes *holes, const Variant *variant, Printer *host) {
     holes_set(holes, "lines", scope_take(scope));
 }
 
-static const char *qualifier_of(Arena *arena, const Arch *arch, const char *words) {
-    return arch->features ? text_format(arena, "FOLDC_%s %s", arch->name, words) : words;
-}
-
 static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers *helpers,
                      Helpers *host, Text *functions) {
     Graph *g = unit->kernel->graph;
@@ -132,7 +131,7 @@ static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers 
     holes_set(arch, "arch", plan->arch->name);
     holes_set(arch, "compiles_if", plan->arch->compiles_if);
     holes_set(arch, "runs_if", plan->arch->runs_if);
-    holes_set(arch, "static", qualifier_of(g->arena, plan->arch, "static"));
+    holes_set(arch, "features", plan->arch->features);
     holes_flag(arch, "vectors", plan->arch->vector_bytes);
     holes_flag(arch, "masked", plan->arch->has_masked_memory);
     EACH (variant, plan->variants) {
@@ -162,7 +161,7 @@ const char *cpu_emit(Arena *arena, Units units, Form form) {
     }
     for (int p = 0; p < units.at[0].plans.count; p++) {
         const Arch *arch = units.at[0].plans.at[p]->arch;
-        Helpers *helpers = helpers_for_cpu(host, arch, qualifier_of(arena, arch, "static inline"));
+        Helpers *helpers = helpers_for_cpu(host, arch, text_format(arena, "INLINE_%s", arch->name));
         Holes *item = holes_item(file, "archs");
         Text functions = {.arena = arena};
         for (int u = 0; u < units.count; u++)
@@ -170,7 +169,8 @@ const char *cpu_emit(Arena *arena, Units units, Form form) {
         holes_set(item, "arch", arch->name);
         holes_set(item, "compiles_if", arch->compiles_if);
         holes_set(item, "features", arch->features);
-        holes_set(item, "header", arch->header);
+        holes_flag(item, "vectors", arch->vector_bytes);
+        holes_set(item, "includes", arch->layers ? helpers_section(helpers, "includes") : "");
         holes_set(item, "helpers", helpers_text(helpers));
         holes_set(item, "functions", text_string(&functions));
         holes_flag(file, "runs_anywhere", !arch->compiles_if);

@@ -7,8 +7,7 @@
 
 const char *cpu_emit(Arena *arena, Units units, Form form);
 
-// Each returns the variant's function. `top` is the scope of its body, and `task` that of one task,
-// in which the indices of the variant's tasks are known.
+// Each returns a variant's function. In the scope `task`, a task's indices are known.
 typedef struct {
     const Variant *variant;
     Holes *holes;
@@ -16,6 +15,7 @@ typedef struct {
 } Function;
 
 const char *cpu_emit_block(Function f);
+const char *cpu_emit_batch(Function f);
 const char *cpu_emit_tiled(Function f);
 const char *cpu_emit_sweep(Function f);
 
@@ -25,7 +25,9 @@ Scope *cpu_lanes(const Scope *outer, const Dim *dim, int width, const char *coun
 void cpu_declare_indices(Scope *scope, Loops loops, const char *flat);
 // For the holes of the section `walk`: returns the scope of a run along the last folded loop.
 Scope *cpu_walk(Holes *holes, Scope *outer, const Passes *passes);
-void cpu_prefetch(Scope *scope, Prefetches prefetches);
+// The holes of block.c.in's sections `states` and `runs` for one pass. Returns the states' names.
+Strings cpu_fill_steps(Holes *holes, Scope *task, const CpuVariant *cpu, int number);
+void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches);
 // What a pass does, for its comment.
 const char *cpu_pass_title(Arena *arena, const Pass *pass);
 

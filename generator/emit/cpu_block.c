@@ -1,6 +1,8 @@
 // Fills the holes of cpu/block.c.in: passes whose lanes are elements of one window.
 #include "emit/cpu.h"
 
+#include "ir/linear.h"
+
 typedef struct {
     const CpuFolds *folds;
     const Pass *pass;
@@ -49,16 +51,17 @@ static void fill_steps(const Block *b, Scope *run, const CpuVariant *cpu) {
     const Pass *pass = b->pass;
     Scope *whole = with_states(b, run, NULL, "u");
     if (!pass->state.count && !ir_is(cpu->streams, false)) whole->lanes.streams = "streams";
-    cpu_prefetch(whole, b->tuning->prefetches);
+    cpu_prefetch(whole, cpu, b->tuning->prefetches);
     print_effects(whole, pass->state, pass->step, pass->stores);
     holes_set(b->holes, "step", scope_take(whole));
 
     Node *length = LAST(b->folds->passes.folded).count;
     int64_t stride = (int64_t)b->folds->lanes * b->tuning->unroll;
     bool is_even = ir_is_const(length) && length->value.i % stride == 0;
-    holes_flag(b->holes, "has_tail", stride > 1 && !is_even);
-    if (stride == 1 || is_even) return;
+    holes_flag(b->holes, "has_tail", stride > 1 && (!is_even || b->tuning->aligns));
+    if (stride == 1 || (is_even && !b->tuning->aligns)) return;
     Scope *tail = with_states(b, run, "n", "0");
+    if (b->folds->batch_row) cpu_prefetch(tail, cpu, b->tuning->prefetches);
     Node *in_use = ir_variable(g, TYPE_BOOL, NULL, dim_bit(b->lane));
     if (pass->state.count)
         scope_bind_vector(
@@ -128,34 +131,45 @@ static void fill_totals(const Block *b, Function f) {
     holes_set(b->holes, "gather", scope_take(gather));
 }
 
-static void fill_pass(Function f, int number) {
-    Graph *g = f.task->printer->graph;
-    const CpuFolds *folds = f.variant->cpu->folds;
-    const Pass *pass = &folds->passes.passes.at[number];
-    Block b = {folds, pass, &folds->tunings[number], holes_item(f.holes, "passes"),
-               .lane = LAST(folds->passes.folded).dim};
-    int64_t stride = (int64_t)folds->lanes * b.tuning->unroll;
-    holes_set(b.holes, "title", cpu_pass_title(g->arena, pass));
-    holes_flag(b.holes, "chunked", pass->state.count && !folds->one_part);
-    holes_flag(b.holes, "unrolled", b.tuning->unroll > 1);
-    holes_number(b.holes, "U", b.tuning->unroll);
-    holes_number(b.holes, "stride", stride);
-    holes_number(b.holes, "part_size", PART_STEPS * stride);
+// A pass that only stores begins with part of a vector, so that the rest are aligned.
+static void fill_alignment(const Block *b, Scope *run) {
+    Graph *g = run->printer->graph;
+    const Node *place = b->pass->stores.at[0].place;
+    Node *offset = linear_origin(g, tensor_offset(g, place->tensor, place->args), b->lane);
+    holes_setf(b->holes, "aligned", "&%s[%s]", print_pointer(run->printer, place->tensor),
+               print_bare(run, offset));
+}
 
-    Nodes roots = pass_roots(g, pass),
-          invariant = nodes_concat(g, nodes_concat(g, roots, pass->init), pass->total_init);
+static Block fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int number) {
+    Graph *g = task->printer->graph;
+    const CpuFolds *folds = cpu->folds;
+    const Pass *pass = &folds->passes.passes.at[number];
+    Block b = {folds, pass, &folds->tunings[number], holes, .lane = LAST(folds->passes.folded).dim};
+    int64_t stride = (int64_t)folds->lanes * b.tuning->unroll;
+    holes_set(holes, "title", cpu_pass_title(g->arena, pass));
+    holes_flag(holes, "chunked", pass->state.count && !folds->one_part);
+    holes_flag(holes, "unrolled", b.tuning->unroll > 1);
+    holes_number(holes, "U", b.tuning->unroll);
+    holes_number(holes, "stride", stride);
+    holes_number(holes, "part_size", PART_STEPS * stride);
+
+    Nodes roots = pass_roots(g, pass);
+    Nodes invariant = nodes_concat(g, nodes_concat(g, roots, pass->init), pass->total_init);
     EACH (prefetch, b.tuning->prefetches) PUSH(g->arena, invariant, prefetch->ahead);
     EACH (loop, folds->passes.folded) PUSH(g->arena, invariant, loop->count);
-    print_hoist(f.task, invariant, loops_dims(folds->passes.folded) | STATE_DIMS);
-    Scope *run = cpu_walk(b.holes, f.task, &folds->passes);
-    holes_set(b.holes, "hoisted", scope_take(f.task));
+    print_hoist(task, invariant, loops_dims(folds->passes.folded) | STATE_DIMS);
+    Scope *run = cpu_walk(holes, task, &folds->passes);
+    holes_set(holes, "hoisted", scope_take(task));
     print_hoist(run, roots, dim_bit(b.lane) | STATE_DIMS);
-    holes_set(b.holes, "run_lines", scope_take(run));
-    declare_states(&b, f.task);
-    fill_steps(&b, run, f.variant->cpu);
-    if (!pass->state.count) return;
-    fill_joins(&b, f.task);
-    fill_totals(&b, f);
+    if (b.tuning->aligns) fill_alignment(&b, run);
+    holes_set(holes, "run_lines", scope_take(run));
+    declare_states(&b, task);
+    fill_steps(&b, run, cpu);
+    return b;
+}
+
+Strings cpu_fill_steps(Holes *holes, Scope *task, const CpuVariant *cpu, int number) {
+    return fill_pass(holes, task, cpu, number).states;
 }
 
 const char *cpu_emit_block(Function f) {
@@ -163,7 +177,12 @@ const char *cpu_emit_block(Function f) {
     holes_number(f.holes, "N", folds->lanes);
     holes_flag(f.holes, "lanes", folds->lanes > 1);
     holes_number(f.holes, "part_steps", PART_STEPS);
-    for (int i = 0; i < folds->passes.passes.count; i++) fill_pass(f, i);
+    for (int i = 0; i < folds->passes.passes.count; i++) {
+        Block b = fill_pass(holes_item(f.holes, "passes"), f.task, f.variant->cpu, i);
+        if (!b.states.count) continue;
+        fill_joins(&b, f.task);
+        fill_totals(&b, f);
+    }
     print_effects(f.task, (Nodes){0}, (Nodes){0}, folds->passes.stores);
     holes_set(f.holes, "stores", scope_take(f.task));
     return template_render("cpu/block.c.in cpu/file.c.in", "function", f.holes);

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { SHORT_ROW = 4, LONG_ROW = 16 }; // in vectors
+enum { SHORT_ROW = 4, LONG_ROW = 8 }; // in vectors
 
 static void fill_body(Holes *holes, const char *hole, Scope *scope, Stores stores) {
     print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
@@ -22,14 +22,35 @@ static bool same_stores(Stores a, Stores b) {
 static void fill_alignment(Holes *holes, Scope *row, const Stage *stage) {
     Graph *g = row->printer->graph;
     const Node *place = stage->inner.at[0].place;
-    bool aligns = place->tensor->kind == TENSOR_OUT && stage->lanes > 1 &&
-                  ir_is(linear_stride(g, place, stage->column), 1);
+    bool aligns = stage->lanes > 1 && ir_is(linear_stride(g, place, stage->column), 1);
     holes_flag(holes, "aligns", aligns);
     if (!aligns) return;
     Node *offset = linear_origin(g, tensor_offset(g, place->tensor, place->args), stage->column);
     holes_setf(holes, "output", "&%s[%s]", print_pointer(row->printer, place->tensor),
                print_bare(row, offset));
     holes_number(holes, "long_row", (int64_t)LONG_ROW * stage->lanes);
+}
+
+static void fill_lagging(Holes *holes, Scope *interior, Scope *inner, const Stage *stage) {
+    Graph *g = inner->printer->graph;
+    Node *index = ir_index(g, stage->column), *has_begun = ir_variable(g, TYPE_BOOL, NULL, 0);
+    Nodes held = {0}, zeros = {0};
+    Stores last = {0}, late = {0};
+    EACH (store, stage->inner) {
+        PUSH(g->arena, held, ir_variable(g, store->value->type, "held", index->dims));
+        PUSH(g->arena, zeros, ir_number(g, store->value->type, 0));
+        Node *place = ir_replace(g, store->place, index, ix_plus(g, index, -stage->lanes));
+        PUSH(g->arena, last, (Store){place, LAST(held), store->when});
+        PUSH(g->arena, late, (Store){place, LAST(held), ir_and(g, has_begun, store->when)});
+    }
+    print_declare(interior, held, zeros);
+    holes_set(holes, "held", scope_take(interior));
+    scope_bind(inner, has_begun, text_format(g->arena, "%s > begin", holes_get(holes, "i")));
+    print_effects(inner, held, stores_values(g, stage->inner), late);
+    holes_set(holes, "inner", scope_take(inner));
+    Scope *after = scope_new(inner->printer, interior);
+    after->lanes = inner->lanes;
+    fill_body(holes, "last_store", after, last);
 }
 
 static void fill_stage(Function f, const Stage *stage) {
@@ -76,10 +97,18 @@ static void fill_stage(Function f, const Stage *stage) {
     holes_set(holes, "hoisted", scope_take(interior));
     Scope *inner = scope_new(row->printer, interior);
     if (!ir_is(f.variant->cpu->streams, false)) inner->lanes.streams = "streams";
-    cpu_prefetch(inner, stage->prefetches);
-    fill_body(holes, "inner", inner, stage->inner);
-    if (*holes_get(holes, "has_edge"))
-        fill_body(holes, "edge", cpu_lanes(row, stage->column, stage->lanes, "n", 0), stage->edge);
+    cpu_prefetch(inner, f.variant->cpu, stage->prefetches);
+    if (stage->lags && !*holes_get(holes, "is_short") && *holes_get(holes, "has_edge"))
+        fill_lagging(holes, interior, inner, stage);
+    else
+        fill_body(holes, "inner", inner, stage->inner);
+    if (!*holes_get(holes, "has_edge")) return;
+    Scope *edge = cpu_lanes(row, stage->column, stage->lanes, "n", 0);
+    cpu_prefetch(edge, f.variant->cpu, stage->prefetches);
+    holes_set(holes, "prefetches", scope_take(edge));
+    if (!stage->inner_first && !ir_is(stage->holds, true) && !is_even)
+        fill_body(holes, "tail", scope_new(row->printer, edge), stage->inner);
+    fill_body(holes, "edge", edge, stage->edge);
 }
 
 const char *cpu_emit_sweep(Function f) {

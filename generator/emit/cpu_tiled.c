@@ -67,7 +67,9 @@ static void fill_group(const Tiled *t, Holes *holes, const Scope *run, int numbe
                 dim_bit(LAST(t->folds->passes.folded).dim) | STATE_DIMS);
     holes_set(holes, "load_states", scope_take(group));
     Scope *step = scope_new(run->printer, group);
-    cpu_prefetch(step, t->folds->tunings[number].prefetches);
+    if (!pass->state.count && !ir_is(t->f.variant->cpu->streams, false))
+        step->lanes.streams = "streams";
+    cpu_prefetch(step, t->f.variant->cpu, t->folds->tunings[number].prefetches);
     print_effects(step, copies, ir_substitute(g, pass->step, pass->state, copies), pass->stores);
     holes_set(holes, "step", scope_take(step));
     print_effects(group, pass->state, copies, (Stores){0});
@@ -92,6 +94,7 @@ static void fill_pass(const Tiled *t, int number, bool has_whole, bool has_tail)
     const Pass *pass = &passes->passes.at[number];
     Holes *holes = holes_item(t->f.holes, "passes");
     holes_set(holes, "title", cpu_pass_title(g->arena, pass));
+    holes_number(holes, "group_size", t->folds->tunings[number].unroll);
     holes_flag(holes, "folds", pass->state.count);
     holes_flag(holes, "chunked", pass->state.count && !t->folds->one_part);
 
@@ -132,15 +135,13 @@ const char *cpu_emit_tiled(Function f) {
     holes_set(f.holes, "column", index_name(f.task->lines.arena, columns.dim));
     holes_set(f.holes, "left", print_scalar(f.task, cpu->left));
     holes_set(f.holes, "right", print_scalar(f.task, cpu->right));
-    holes_set(f.holes, "widest",
-              print_scalar(f.task, ix_min(f.task->printer->graph, columns.count,
-                                          ix(f.task->printer->graph, width))));
     holes_set(f.holes, "tile_lines", scope_take(f.task));
 
     bool is_even = lanes == 1 || (ir_is_const(columns.count) &&
                                   columns.count->value.i % lanes == 0 && width % lanes == 0);
-    bool has_whole = is_even || !helpers_arch(f.task->printer->helpers)->has_masked_memory;
-    for (int i = 0; i < folds->passes.passes.count; i++) fill_pass(&t, i, has_whole, !is_even);
+    bool is_masked = !is_even && helpers_arch(f.task->printer->helpers)->has_masked_memory;
+    for (int i = 0; i < folds->passes.passes.count; i++)
+        fill_pass(&t, i, !is_masked || !folds->passes.passes.at[i].state.count, !is_even);
     Scope *last = vector_scope(&t, f.task, is_even);
     print_effects(last, (Nodes){0}, (Nodes){0}, folds->passes.stores);
     holes_set(f.holes, "stores", scope_take(last));

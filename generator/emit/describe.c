@@ -7,6 +7,10 @@ const char *emit_describe(Graph *g, Node *node) {
     if (node->op == OP_LE && ir_is_const(node->args[0]))
         return text_format(arena, "%s >= %s", emit_describe(g, node->args[1]),
                            emit_describe(g, node->args[0]));
+    if (node->op == OP_ADD && ir_is_const(node->args[1]) && node->args[1]->value.i < 0 &&
+        node->exact)
+        return text_format(arena, "%s - %s", emit_describe(g, node->args[0]),
+                           emit_describe(g, ix(g, -node->args[1]->value.i)));
     if (node->op == OP_CAST || node->op == OP_BITCAST) return emit_describe(g, node->args[0]);
     if (node->op == OP_CONST)
         return node->type == TYPE_BOOL

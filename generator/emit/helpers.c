@@ -12,6 +12,7 @@ struct Helpers {
     Helpers *scalars; // the owner of the scalar helpers, if it is another
     Strings names;
     Text types, functions;
+    bool has_narrow;
 };
 
 // What a template that asks for a helper is itself about.
@@ -188,15 +189,18 @@ const char *helper_get(Helpers *helpers, HelperKey key) {
     EACH (known, helpers->names)
         if (text_equal(*known, name)) return name;
     PUSH(helpers->arena, helpers->names, name);
+    if (key.lanes && key.type != TYPE_BOOL)
+        helpers->has_narrow |= type_size(key.type) < 4 || type_size(key.type) * key.lanes < 64;
 
     Holes *holes = holes_new(helpers->arena, NULL);
     holes_set(holes, "name", name);
-    // A call would pass such a vector through memory, and draw a note from gcc that no pragma
-    // stops.
-    bool must_inline =
+    bool is_wide =
         is_oversize(helpers, key.type, key.lanes) || is_oversize(helpers, key.from, key.lanes);
-    holes_setf(holes, "inline", "%s%s", helpers->qualifier,
-               must_inline ? " __attribute__((always_inline))" : "");
+    const char *abi = is_wide ? "BY_REFERENCE " : "";
+    holes_setf(holes, "inline", "%s%s", abi, helpers->qualifier);
+    if (helpers->scalars)
+        holes_setf(holes, "static", "%sSTATIC_%s inline", abi, helpers->arch->name);
+
     const char *text = template_render(helpers->files, section_of(helpers, key, holes), holes);
     if (text_equal(key.name, "type"))
         text_add(&helpers->types, text);
@@ -220,4 +224,11 @@ const char *helpers_text(const Helpers *helpers) {
     const char *functions = text_string(&helpers->functions);
     return text_format(helpers->arena, "%s%s", text_string(&helpers->types),
                        functions + (*functions && !helpers->types.length));
+}
+
+const char *helpers_section(const Helpers *helpers, const char *section) {
+    Holes *holes = holes_new(helpers->arena, NULL);
+    holes_flag(holes, helpers->arch->name, true);
+    holes_flag(holes, "narrow", helpers->has_narrow);
+    return template_render(helpers->files, section, holes);
 }

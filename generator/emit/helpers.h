@@ -37,6 +37,9 @@ bool helper_exists(Helpers *helpers, HelperKey key);
 
 // Lets templates that are rendered with these holes ask for helpers.
 void helpers_serve(Helpers *helpers, Holes *holes, Type type, int lanes);
+// A section of the helpers' files, with the flag `narrow` if any was of under 512 bits or had
+// elements of under 32.
+const char *helpers_section(const Helpers *helpers, const char *section);
 // The definitions of all that were asked for.
 const char *helpers_text(const Helpers *helpers);
 

@@ -132,6 +132,7 @@ static Expr name_it(Scope *scope, Node *node, bool as_vector, Expr expr) {
 
 static bool deserves_name(const Scope *scope, const Node *node, bool as_vector, Expr expr) {
     if (!node->count && node->op != OP_LOAD) return false;
+    if (node == scope->assigned) return false;
     if (is_address(node) && !as_vector) return strlen(expr.text) > LONG_POSITION;
     const char *uses = map_get(&scope->uses, node);
     return !uses || *uses != '1' || strlen(expr.text) > LONG_TEXT;
@@ -214,6 +215,12 @@ const char *print_vector(Scope *scope, Node *node) {
     return root_of(scope, node, true).text;
 }
 
+void print_named(Scope *scope, Node *node, const char *label) {
+    if (!node->label) node->label = label;
+    const char *text = print_bare(scope, node);
+    if (!find_scalar(scope, node)) name_it(scope, node, false, (Expr){text, BINDS_LOOSELY});
+}
+
 static void hoist(Scope *scope, Node *node) {
     if (is_named(scope, node) || (!node->count && node->op != OP_LOAD)) return;
     bool as_vector = scope_varies(scope, node);
@@ -249,6 +256,7 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
     print_expect(scope, all);
     // Any effect could change what a later value reads, so those are computed beforehand.
     EACH (value, all) {
+        scope->assigned = all.count == 1 && variables.count ? *value : NULL;
         const char *text = root_of(scope, *value, as_vector).text;
         bool is_settled = is_named(scope, *value) && (*value)->op != OP_VARIABLE;
         if (value > all.at && !is_settled) text = declare(scope, "const ", *value, as_vector, text);

@@ -36,6 +36,7 @@ struct Scope {
     Text lines;
     NodeMap scalars, vectors;
     NodeMap uses;
+    const Node *assigned; // is about to get a name from the variable that it is assigned to
 };
 
 // It sees the outer scope's names, and has its lanes. `outer` may be null.

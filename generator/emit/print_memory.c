@@ -14,17 +14,26 @@ const char *print_pointer(Printer *printer, const Tensor *tensor) {
                        c_name(arena, tensor->name));
 }
 
+static bool has_elements(const Scope *scope, Node *size) {
+    return scope->printer->ranges && range_of(scope->printer->ranges, size).low >= 1;
+}
+
+// Any value will do for a position outside. Vector code reads row 0 then, which takes no branch.
+static bool is_redirected(const Scope *scope, const Node *bound) {
+    return scope->lanes.dim && !scope_varies(scope, bound) && has_elements(scope, bound->args[1]);
+}
+
 // Whether the element exists, as far as the positions that are the same in all lanes go.
 static Node *exists(Scope *scope, const Node *load) {
     Graph *g = scope->printer->graph;
     Node *all = ir_bool(g, true);
     for (int axis = 0; axis < load->count; axis++) {
         Node *position = load->args[axis];
-        if (position->op != OP_BOUND) continue;
+        if (position->op != OP_BOUND || is_redirected(scope, position)) continue;
         Node *size = position->args[1];
         if (!boundary_maps(position->mode) && !scope_varies(scope, position))
             all = ir_and(g, all, ir_inside(g, position->args[0], size));
-        else if (!scope->printer->ranges || range_of(scope->printer->ranges, size).low < 1)
+        else if (!has_elements(scope, size))
             all = ir_and(g, all, ix_at_least(g, size, 1));
     }
     return all;
@@ -33,16 +42,26 @@ static Node *exists(Scope *scope, const Node *load) {
 static Node *offset_of(Scope *scope, const Node *load, int but_axis) {
     Graph *g = scope->printer->graph;
     Nodes positions = nodes_copy(g, ir_args(load));
-    EACH (position, positions)
-        if ((*position)->op == OP_BOUND && !boundary_maps((*position)->mode))
-            *position = (*position)->args[0];
+    EACH (position, positions) {
+        const Node *bound = *position;
+        if (bound->op != OP_BOUND || boundary_maps(bound->mode)) continue;
+        *position = bound->args[0];
+        if (is_redirected(scope, bound))
+            *position = ir_select(g, ir_inside(g, *position, bound->args[1]), *position, ix(g, 0));
+    }
     if (but_axis >= 0) positions.at[but_axis] = ix(g, 0);
     return tensor_offset(g, load->tensor, positions.at);
 }
 
+// Neighbouring taps share all of their offset but a constant, so a long one is worth a name.
 static const char *element(Scope *scope, const Node *load, int but_axis) {
+    enum { SHALLOW = 2 };
+    int64_t constant = 0;
+    Node *offset = offset_of(scope, load, but_axis),
+         *rest = ix_split(scope->printer->graph, offset, &constant);
+    if (rest->depth > SHALLOW && ir_is(exists(scope, load), true)) print_named(scope, rest, "at");
     return text_format(scope->lines.arena, "%s[%s]", print_pointer(scope->printer, load->tensor),
-                       print_bare(scope, offset_of(scope, load, but_axis)));
+                       print_bare(scope, offset));
 }
 
 static Expr if_it_exists(Scope *scope, const Node *load, Expr value, const char *zero) {

@@ -37,6 +37,9 @@ Expr vector_load(Scope *scope, Node *load);
 Expr lane_by_lane(Scope *scope, Node *node);
 void print_store(Scope *scope, const Store *store, const char *value);
 
+// Gives a scalar a line of its own, unless it has one.
+void print_named(Scope *scope, Node *node, const char *label);
+
 // The helper for the scope's lanes. A bool's vector is a mask.
 const char *lanes_helper(Scope *scope, const char *name, Type type);
 // Whether the operation may be written plainly, as it cannot overflow.

@@ -35,7 +35,8 @@ static void count_uses(Graph *g, Fusing *fusing, Nodes roots) {
         if ((*node)->op == OP_TAP) continue;
         Node *user = rewrite(&fusing->shapes, *node);
         for (int i = 0; i < (*node)->count; i++)
-            add_use(fusing, (*node)->args[i], user->op == (*node)->op ? (void *)&user->args[i] : *node);
+            add_use(fusing, (*node)->args[i],
+                    user->op == (*node)->op ? (void *)&user->args[i] : *node);
     }
 }
 

@@ -24,7 +24,6 @@
 
 static const Arch archs[] = {
     {.name = "avx512",
-     .header = "immintrin.h",
      .streams = true,
      .layers = "cpu/simd/avx512.c.in cpu/simd/x86.c.in",
      .vector_bytes = 64,
@@ -35,7 +34,6 @@ static const Arch archs[] = {
                 "    __builtin_cpu_supports(\"avx512vl\")",
      .features = "avx512f,avx512bw,avx512dq,avx512vl,fma,f16c,bmi2"},
     {.name = "avx2",
-     .header = "immintrin.h",
      .streams = true,
      .layers = "cpu/simd/avx2.c.in cpu/simd/x86.c.in",
      .vector_bytes = 32,
@@ -44,7 +42,6 @@ static const Arch archs[] = {
      .runs_if = "__builtin_cpu_supports(\"avx2\") && __builtin_cpu_supports(\"fma\")",
      .features = "avx2,fma,f16c"},
     {.name = "neon",
-     .header = "arm_neon.h",
      .layers = "cpu/simd/neon.c.in",
      .vector_bytes = 16,
      .has_fma = true,

@@ -16,8 +16,8 @@ typedef struct {
 
     // A CPU's code, as C expressions and attributes; null where it runs anywhere.
     const char *compiles_if, *runs_if, *features;
-    const char *layers;     // templates with its intrinsics, in the order searched
-    const char *header;     // that declares them
+    const char *layers; // templates with its intrinsics, in the order searched
+
     bool streams;           // it has stores that bypass the cache
     bool has_masked_memory; // partial loads and stores cost no more than whole ones
 

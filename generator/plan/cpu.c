@@ -5,9 +5,9 @@
 #include "ir/recipe.h"
 
 enum {
-    THREADED_WORK = 24000,     // vector operations, which take about as long as waking threads does
-    STREAMED_BYTES = 24 << 20, // of outputs
-    SMALL_SIZE = 1 << 29,      // below this, positions and their sums fit in 32 bits
+    THREADED_WORK = 24000,    // vector operations, which take about as long as waking threads does
+    STREAMED_BYTES = 4 << 20, // of outputs; well past what the cores' own caches hold
+    SMALL_SIZE = 1 << 29,     // below this, positions and their sums fit in 32 bits
 };
 
 int cpu_choose_lanes(const Brief *brief, Ranges *ranges, Nodes *values, const Dim *lane) {
@@ -23,12 +23,12 @@ const Dim *cpu_new_dim(const Kernel *kernel, const char *name, int number) {
 }
 
 // Tiles are made equal, so that threads get equal shares.
-Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, int width, int multiple) {
+Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *width, int multiple) {
     Graph *g = kernel->graph;
-    Loop tiles = {cpu_new_dim(kernel, "tile", 0), ix_ceil_div(g, columns.count, ix(g, width))};
+    Loop tiles = {cpu_new_dim(kernel, "tile", 0), ix_ceil_div(g, columns.count, width)};
     Node *even =
         ix_times(g, ix_ceil_div(g, columns.count, ix_times(g, tiles.count, multiple)), multiple);
-    if (width % multiple || !ir_is_const(even)) even = ix(g, width);
+    if (!ir_is_const(even) || even->value.i > width->value.i) even = width;
     if (ir_is(tiles.count, 1)) {
         cpu->left = ix(g, 0);
         cpu->right = columns.count;

@@ -25,7 +25,8 @@ typedef struct {
 typedef LIST(Prefetch) Prefetches;
 
 typedef struct {
-    int unroll; // vectors in flight, each with a state of its own
+    int unroll; // vectors in flight, each with its own state; if `across`, steps taken in registers
+    bool aligns; // its first store is of part of a vector, so that the rest are aligned
     Prefetches prefetches;
     Nodes derived; // across: what it needs of earlier totals, computed once for a tile
 } PassTuning;
@@ -36,7 +37,9 @@ typedef struct {
     bool across;         // lanes are neighbouring outputs, and not elements of one window
     bool one_part;       // a window is short enough to need no total
     int lanes;
-    int most_parts; // of a split: room for this many totals, each a vector if `across`
+    Node *width;     // of a tile, at most the variant's tile_width; 1 unless `across`
+    Node *batch_row; // if as many rows as lanes go through each pass together: which of them
+    int most_parts;  // of a split: room for this many totals, each a vector if `across`
 } CpuFolds;
 
 // One row of a line buffer or, in the last stage, of the outputs.
@@ -46,11 +49,13 @@ typedef struct {
     int64_t warm_up;         // and begins this many steps before the first row of outputs
     Node *runs;              // whether the row is needed at all
     Node *first, *end;       // its columns
+    bool is_scaled;          // it has several for each of the output's
     int lanes;
     Stores edge; // right everywhere
     // Simpler, and right where `holds`, for the columns between these; null for no limit.
     Stores inner;
     Node *holds, *inner_first, *inner_end;
+    bool lags; // each vector of `inner` is stored a step late
     Prefetches prefetches;
 } Stage;
 

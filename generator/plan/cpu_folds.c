@@ -6,13 +6,14 @@
 
 enum {
     PART_SIZE = 1 << 15,      // elements in a part at most, which bounds its integer sums
-    SHORT_ROW = 7,            // up to this, rows are better side by side than one after another
+    SHORT_ROW = 4,            // up to this, rows are better side by side than one after another
     MANY_TASKS = 64,          // with these, threads need not share a window
     SPLIT_ELEMENTS = 1 << 13, // in each part, at least
     MAX_SPLITS = 64,
     KEPT_ELEMENTS = 1 << 13, // of a row whose values are kept on the stack, if its size is free
     TILE_BYTES = 4 << 10,    // of each row, when it is read only once
-    REREAD_BYTES = 24 << 10, // of a whole tile that is read again, so that it stays in the cache
+    SHORT_COLUMN = 96,       // up to this, a tile is narrowed until all of it stays in the cache
+    BATCH_BYTES = 16 << 10,  // of the rows that go through a pass together
     CACHED_BYTES = 2 << 20,  // past this, a second pass over a window costs a second trip to memory
 };
 
@@ -21,6 +22,7 @@ typedef struct {
     bool across;
     Node *when;
     const char *reason;
+    bool batched;
 } Option;
 
 static int bytes_of(Nodes values) {
@@ -54,8 +56,9 @@ static bool can_go_across(const Passes *passes) {
 static CpuFolds *build_folds(const Brief *brief, const Kernel *kernel, Option option,
                              bool one_part) {
     Graph *g = kernel->graph;
-    CpuFolds *folds =
-        NEW(g->arena, (CpuFolds){.across = option.across, .one_part = one_part, .lanes = 1});
+    CpuFolds *folds = NEW(
+        g->arena,
+        (CpuFolds){.across = option.across, .one_part = one_part, .lanes = 1, .width = ix(g, 1)});
     folds->passes =
         passes_build(kernel, option.when, option.across ? PART_STEPS : PART_SIZE, one_part);
     Loops loops = option.across ? folds->passes.kept : folds->passes.folded;
@@ -81,19 +84,25 @@ static int state_bytes(const CpuFolds *folds, bool totals_only) {
     return MAX(1, bytes);
 }
 
-static int choose_tile(const Brief *brief, const CpuFolds *folds, Tier tier) {
+// Returns the widest that a tile can be, and sets how wide it is.
+static int choose_tile(const Brief *brief, CpuFolds *folds, Tier tier) {
     Graph *g = brief->kernel->graph;
     const Passes *passes = &folds->passes;
-    int element = MAX(1, brief->plan->arch->vector_bytes / folds->lanes);
-    int64_t window = most_of(folds, loops_count(g, passes->folded)), tile = TILE_BYTES / element;
-    if (passes->passes.count > 1 && tier != TIER_SPLIT)
-        tile = MAX(REREAD_BYTES / element / MAX(1, window), tile / 4);
     const Choice *splits = &brief->schedule->of[KEY_SPLITS];
     int parts = tier != TIER_SPLIT ? 0 : splits->from ? splits->value : 4;
-    tile = MIN(tile, MAX_SCRATCH / (state_bytes(folds, false) + parts * state_bytes(folds, true)));
-    tile = MIN(floor_power_of_two(MIN(tile, TILE_BYTES)),
-               round_up(most_of(folds, LAST(passes->kept).count), folds->lanes));
-    return (int)MAX(2, tile);
+    int room = cpu_worth_keeping(g, passes) && !parts ? MAX_SCRATCH / 4 : MAX_SCRATCH;
+    int64_t tile = MIN(TILE_BYTES / MAX(1, brief->plan->arch->vector_bytes / folds->lanes),
+                       room / (state_bytes(folds, false) + parts * state_bytes(folds, true)));
+    tile = MAX(2, MIN(floor_power_of_two(tile),
+                      round_up(most_of(folds, LAST(passes->kept).count), folds->lanes)));
+    folds->width = ix(g, tile);
+    Node *window = loops_count(g, passes->folded);
+    if (passes->passes.count < 2 || window->dims || tile < folds->lanes ||
+        most_of(folds, window) > SHORT_COLUMN)
+        return (int)tile;
+    Node *fits = ix_div(g, ix(g, TILE_ELEMENTS / folds->lanes), ix_max(g, window, ix(g, 1)));
+    folds->width = ix_min(g, ix_times(g, ix_max(g, fits, ix(g, 1)), folds->lanes), folds->width);
+    return (int)MAX(2, most_of(folds, folds->width));
 }
 
 // Parts depend on the sizes alone, so that the result does not depend on the number of threads.
@@ -125,7 +134,11 @@ static bool wants_one_pass(const Brief *brief, Option option) {
 static CpuFolds *choose_form(const Brief *brief, Option option) {
     Graph *g = brief->kernel->graph;
     const Kernel *kernel = lower_folds(brief->kernel, wants_one_pass(brief, option));
-    CpuFolds *folds = build_folds(brief, kernel, option, false);
+    CpuFolds *folds = build_folds(brief, kernel, option, option.batched);
+    if (option.batched) {
+        folds->batch_row = ir_variable(g, TYPE_I64, NULL, loops_dims(folds->passes.kept));
+        return folds;
+    }
     Loops folded = folds->passes.folded;
     bool shares_lanes = !option.across && folded.count == 1;
     int64_t part = 2 * (int64_t)PART_STEPS * (shares_lanes ? folds->lanes : 1);
@@ -164,16 +177,17 @@ static Progress add_variant(const Brief *brief, Option option) {
                        .block_size = 1,
                        .cpu = cpu};
     EACH (loop, passes->kept) PUSH(g->arena, cpu->tasks, *loop);
-    int room = MAX_SCRATCH;
+    int room = option.batched ? MAX_SCRATCH - MAX_SCRATCH / 3 : MAX_SCRATCH;
     cpu_find_derived(kernel, folds);
     if (option.across) {
         const Choice *forced = &brief->schedule->of[KEY_TILE_WIDTH];
+        folds->width = ix(g, forced->value);
         variant.tile_width = forced->from ? forced->value : choose_tile(brief, folds, option.tier);
         folds->lanes = MIN(folds->lanes, floor_power_of_two(variant.tile_width));
         if (round_up(variant.tile_width, folds->lanes) * state_bytes(folds, false) > room)
             return refuse_scratch(brief);
         room -= (int)round_up(variant.tile_width, folds->lanes) * state_bytes(folds, false);
-        LAST(cpu->tasks) = cpu_tile_loop(kernel, cpu, LAST(passes->kept), variant.tile_width,
+        LAST(cpu->tasks) = cpu_tile_loop(kernel, cpu, LAST(passes->kept), folds->width,
                                          forced->from ? variant.tile_width : folds->lanes);
     }
     if (option.tier == TIER_SPLIT) {
@@ -184,8 +198,8 @@ static Progress add_variant(const Brief *brief, Option option) {
     int cost = 0;
     EACH (pass, passes->passes) cost += ir_cost(g, pass_roots(g, pass), loops_dims(passes->folded));
     cpu_weigh(brief, cpu, cost, folds->lanes);
-    cpu_keep(kernel, cpu, folds, variant.tile_width, room);
-    cpu_tune_passes(kernel, cpu, folds, variant.tile_width);
+    cpu_keep(kernel, cpu, folds, room);
+    cpu_tune_passes(kernel, cpu, folds);
     variant.simd_width = folds->lanes;
     plan_add(brief->plan, variant);
     return is_last ? PLAN_COMPLETE : PLAN_OPEN;
@@ -193,6 +207,7 @@ static Progress add_variant(const Brief *brief, Option option) {
 
 typedef struct {
     bool joins, can_go_across, is_outer, keeps;
+    int batched; // the longest window that goes in batches; 0 for none
     Node *rows, *columns, *window,
         *run; // outputs, those along the last loop, elements, those in a run
 } Survey;
@@ -208,6 +223,12 @@ static Survey survey(const Brief *brief) {
     s.columns = passes.kept.count ? LAST(passes.kept).count : ix(g, 1);
     s.run = passes.folded.count ? LAST(passes.folded).count : ix(g, 1);
     if (s.window->dims) s.window = NULL;
+    int lanes = passes.folded.count ? narrow_passes(brief, &passes, LAST(passes.folded).dim) : 1,
+        states = 0;
+    EACH (pass, passes.passes) states += bytes_of(pass->state) * lanes * lanes;
+    if (s.window && lanes > 1 && states && states <= MAX_SCRATCH / 3)
+        s.batched = MIN(BATCH_BYTES / brief->plan->arch->vector_bytes,
+                        passes.folded.count > 1 ? 2 * PART_STEPS : INT32_MAX);
     if (!s.can_go_across || !passes.folded.count) return s;
     Nodes roots = passes_roots(g, &passes);
     s.is_outer = ir_is(s.run, 1) || loops_affinity(g, roots, LAST(passes.kept).dim) >
@@ -226,7 +247,7 @@ static Progress plan_forced(const Brief *brief, const Survey *s, Tier tier) {
         return PLAN_REFUSED;
     }
     return add_variant(brief, (Option){tier, across, ir_bool(brief->kernel->graph, true),
-                                       "the schedule asks for it"});
+                                       "the schedule asks for it", false});
 }
 
 // Whether each thread can have windows to itself: there are many, or they are short.
@@ -237,28 +258,34 @@ static Node *needs_no_split(Graph *g, const Survey *s, Node *tasks, int64_t shor
 
 static int list_outer(Graph *g, const Survey *s, Option *options) {
     Node *tiles = ix_div(g, s->rows, ix_min(g, s->columns, ix(g, TILE_BYTES / 4)));
-    options[0] = (Option){TIER_TILED, true, needs_no_split(g, s, tiles, 512),
-                          "neighbouring outputs are contiguous, so each is a lane"};
+    Node *whole = needs_no_split(g, s, tiles, 512);
+    // With free sizes, a variant that keeps values on the stack must know that they fit.
+    if (s->keeps && s->window && !ir_is_const(s->window))
+        whole = ix_at_most(g, s->window, SHORT_COLUMN);
+    options[0] = (Option){TIER_TILED, true, whole,
+                          "neighbouring outputs are contiguous, so each is a lane", false};
     options[1] = (Option){TIER_SPLIT, true, ir_bool(g, true),
-                          "few tiles of long columns, so threads share each tile"};
+                          "long columns, which threads share if there are few tiles", false};
     return 2;
 }
 
 static int list_inner(Graph *g, const Survey *s, Option *options) {
-    Node *is_short = ir_bool(g, false),
-         *whole = needs_no_split(g, s, s->rows, 2 * (int64_t)SPLIT_ELEMENTS);
-    if (s->can_go_across && !s->run->dims)
-        is_short = ir_and(g, ix_at_most(g, s->run, SHORT_ROW), ix_at_least(g, s->columns, 4));
-    // With free sizes, the variant that keeps values on the stack must know that they fit.
+    Node *whole = needs_no_split(g, s, s->rows, 2 * (int64_t)SPLIT_ELEMENTS),
+         *is_short = ir_bool(g, false);
+    bool is_tiny = s->can_go_across && ir_is_const(s->run) && s->run->value.i <= SHORT_ROW;
+    bool are_few = ir_is_const(s->rows) && s->rows->value.i < 8;
+    if (s->batched && !are_few) is_short = ix_at_most(g, s->window, s->batched);
     if (s->keeps && s->window && !ir_is_const(s->window))
         whole = ix_at_most(g, s->window, KEPT_ELEMENTS);
-    options[0] =
-        (Option){TIER_TILED, true, is_short, "rows are shorter than a vector, so each is a lane"};
-    options[1] = (Option){TIER_BLOCK, false, whole,
-                          "the window is contiguous, so its elements are the lanes"};
-    options[2] = (Option){TIER_SPLIT, false, ir_bool(g, true),
-                          "long rows, which threads share if there are few"};
-    return 3;
+    options[0] = (Option){TIER_TILED, true, ir_bool(g, is_tiny),
+                          "rows are a few elements, so each is a lane", false};
+    options[1] = (Option){TIER_BLOCK, false, is_short,
+                          "short rows, whose lanes are joined several at a time", true};
+    options[2] = (Option){TIER_BLOCK, false, whole,
+                          "the window is contiguous, so its elements are the lanes", false};
+    options[3] = (Option){TIER_SPLIT, false, ir_bool(g, true),
+                          "long rows, which threads share if there are few", false};
+    return 4;
 }
 
 Progress cpu_plan_folds(const Brief *brief) {
@@ -273,15 +300,16 @@ Progress cpu_plan_folds(const Brief *brief) {
     if (tier == TIER_TILED && !s.can_go_across && brief->plan->variants.count) tier = TIER_ANY;
     if (tier) return plan_forced(brief, &s, tier);
 
-    Option options[3] = {
-        {TIER_SERIAL, false, ir_bool(g, true), "a fold without a _join runs in order"}};
+    Option options[4] = {
+        {TIER_SERIAL, false, ir_bool(g, true), "a fold without a _join runs in order", false}};
     int count = 1;
     if (!s.joins && s.can_go_across)
-        options[0] = (Option){TIER_TILED, true, options[0].when,
-                              "a fold without a _join runs in order, so each output is a lane"};
+        options[0] =
+            (Option){TIER_TILED, true, options[0].when,
+                     "a fold without a _join runs in order, so each output is a lane", false};
     else if (s.joins && brief->is_last_resort)
         options[0] = (Option){brief->most_lanes > 1 ? TIER_BLOCK : TIER_SERIAL, false,
-                              options[0].when, "for any sizes and strides"};
+                              options[0].when, "for any sizes and strides", false};
     else if (s.joins)
         count = (s.is_outer ? list_outer : list_inner)(g, &s, options);
     Progress progress = PLAN_OPEN;

@@ -15,6 +15,8 @@ typedef struct {
     bool is_last_resort; // it is seldom run, so it should be one small variant
 } Brief;
 
+enum { TILE_ELEMENTS = 6 << 10 }; // of a tile that several passes read, so that it stays cached
+
 typedef enum { PLAN_REFUSED, PLAN_OPEN, PLAN_COMPLETE } Progress;
 
 // Each adds variants. They are complete if one of them runs whenever the brief's condition holds.
@@ -24,7 +26,7 @@ Progress cpu_plan_sweeps(const Brief *brief);
 // Narrows the values and conditions. Returns how many lanes fit in a vector.
 int cpu_choose_lanes(const Brief *brief, Ranges *ranges, Nodes *values, const Dim *lane);
 // A loop over tiles of `width` along the columns; it sets the variant's left and right.
-Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, int width, int multiple);
+Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *width, int multiple);
 // Sets `threaded` and `streams`, given what one element costs.
 void cpu_weigh(const Brief *brief, CpuVariant *cpu, int cost, int lanes);
 // A dim of the planner's own, with an id that the kernel does not use.
@@ -33,10 +35,15 @@ const Dim *cpu_new_dim(const Kernel *kernel, const char *name, int number);
 // Whether later passes repeat a costly value of an earlier one. cpu_keep then has them read it from
 // the stack, if it fits in `room` bytes, or else from an output.
 bool cpu_worth_keeping(Graph *g, const Passes *passes);
-void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int tile, int room);
+void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int room);
 // These fill in the passes' tunings: first what is derived, and then the rest.
 void cpu_find_derived(const Kernel *kernel, CpuFolds *folds);
-void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int tile);
+void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds);
+
+// Whether the node is a load or store of an argument that a pass runs straight along.
+bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds);
+void cpu_prefetch_passes(Graph *g, const CpuVariant *cpu, CpuFolds *folds);
+void cpu_prefetch_sweep(const Kernel *kernel, const CpuVariant *cpu, CpuSweep *sweep);
 
 static inline int floor_power_of_two(int64_t number) {
     return 1 << (63 - __builtin_clzll((uint64_t)MAX(1, MIN(number, 1 << 30))));

@@ -1,13 +1,11 @@
 // What makes a CPU's passes fast: values kept between them, independent states, and prefetches.
 #include "plan/cpu_parts.h"
 
-#include "ir/linear.h"
-
 enum {
     KEEP_COST = 10, // additions, above which a store and a load are cheaper
     MAX_UNROLL = 4,
+    GROUP = 8,       // rows of a tile that are read side by side
     LIGHT_PASS = 12, // additions; a heavier step hides its own latency with fewer states
-    PREFETCHED_BYTES = 256 << 10, // of the next row at most, which must not push this one out
 };
 
 typedef struct {
@@ -36,11 +34,15 @@ bool cpu_worth_keeping(Graph *g, const Passes *passes) {
     return costliest_shared(g, passes).value;
 }
 
-static Node *place_on_stack(Graph *g, CpuVariant *cpu, const CpuFolds *folds, Node *value, int tile,
+static Node *place_on_stack(Graph *g, CpuVariant *cpu, const CpuFolds *folds, Node *value,
                             int room) {
     const Passes *passes = &folds->passes;
     Node *count = loops_count(g, passes->folded);
-    long double elements = MAX(1, range_of(passes->ranges, count).high) * tile;
+    long double most = MAX(1, range_of(passes->ranges, count).high);
+    long double elements =
+        most * (folds->batch_row ? folds->lanes : range_of(passes->ranges, folds->width).high);
+    if (!ir_is_const(folds->width)) elements = MAX(TILE_ELEMENTS, most * folds->lanes);
+    if (folds->batch_row) elements += folds->lanes * folds->lanes;
     if (elements * type_size(value->type) > room) return NULL;
     Tensor *buffer =
         NEW(g->arena, (Tensor){.name = "kept", .kind = TENSOR_BUFFER, .type = value->type});
@@ -48,8 +50,14 @@ static Node *place_on_stack(Graph *g, CpuVariant *cpu, const CpuFolds *folds, No
     EACH (loop, passes->folded)
         position = ix_add(g, ix_mul(g, position, loop->count), ir_index(g, loop->dim));
     if (folds->across)
-        position = ix_add(g, ix_times(g, position, tile),
+        position = ix_add(g, ix_mul(g, position, folds->width),
                           ix_sub(g, ir_index(g, LAST(passes->kept).dim), cpu->left));
+    if (folds->batch_row)
+        position =
+            ix_add(g,
+                   ix_mul(g, folds->batch_row,
+                          ix_times(g, ix_ceil_div(g, count, ix(g, folds->lanes)), folds->lanes)),
+                   position);
     PUSH(g->arena, buffer->dims, LAST(passes->folded).dim);
     buffer->strides = nodes_copy(g, NODES(ix(g, 1))).at;
     PUSH(g->arena, cpu->buffers, (Buffer){buffer, (int64_t)elements});
@@ -74,13 +82,14 @@ static Node *place_in_output(Graph *g, const Passes *passes, Shared shared) {
     return NULL;
 }
 
-void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int tile, int room) {
+void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int room) {
     Graph *g = kernel->graph;
     Passes *passes = &folds->passes;
     Shared shared = costliest_shared(g, passes);
     if (!shared.value) return;
-    Node *place = place_on_stack(g, cpu, folds, shared.value, tile, room);
+    Node *place = place_on_stack(g, cpu, folds, shared.value, room);
     if (!place) place = place_in_output(g, passes, shared);
+    if (place && place->tensor->kind == TENSOR_OUT) cpu->streams = ir_bool(g, false);
     if (!place) return;
     for (Pass *pass = &passes->passes.at[shared.pass + 1]; pass <= &LAST(passes->passes); pass++) {
         pass->step = ir_substitute(g, pass->step, NODES(shared.value), NODES(place));
@@ -112,7 +121,8 @@ void cpu_find_derived(const Kernel *kernel, CpuFolds *folds) {
 }
 
 static int choose_unroll(Graph *g, const CpuFolds *folds, const Pass *pass) {
-    if (folds->across || !pass->join.count || folds->lanes == 1) return 1;
+    if (folds->across) return pass->state.count ? GROUP : 1;
+    if (folds->batch_row || !pass->join.count) return 1;
     int cost = ir_cost(g, pass_roots(g, pass), loops_dims(folds->passes.folded));
     int unroll = cost > 4 * LIGHT_PASS                        ? 1
                  : cost > LIGHT_PASS || pass->state.count > 2 ? 2
@@ -122,42 +132,20 @@ static int choose_unroll(Graph *g, const CpuFolds *folds, const Pass *pass) {
     return MIN(unroll, floor_power_of_two((int64_t)MIN(vectors / 2, MAX_UNROLL)));
 }
 
-static bool is_streamed(Graph *g, const Node *load, const CpuFolds *folds) {
-    const Passes *passes = &folds->passes;
-    if (load->op != OP_LOAD || load->tensor->kind > TENSOR_OUT ||
-        !(load->dims & loops_dims(passes->folded)))
-        return false;
-    for (int axis = 0; axis < load->count; axis++)
-        if (load->args[axis]->op == OP_BOUND) return false;
-    Node *stride = linear_stride(g, load, LAST(folds->across ? passes->kept : passes->folded).dim);
-    return stride && ir_is(stride, 1);
-}
-
-// While the heaviest pass works in the cache, memory would be idle. So it fetches what the next
-// task will read, and the lines that this one is about to write.
-static void add_prefetches(Graph *g, const CpuVariant *cpu, CpuFolds *folds, int tile) {
-    const Passes *passes = &folds->passes;
-    int heaviest = 0, most = 0;
-    for (int i = 1; i < passes->passes.count; i++) {
-        int cost = ir_cost(g, pass_roots(g, &passes->passes.at[i]), loops_dims(passes->folded));
-        if (cost > most) heaviest = i, most = cost;
-    }
-    if (!heaviest || !passes->kept.count || folds->lanes == 1) return;
-    Prefetches *list = &folds->tunings[heaviest].prefetches;
-    Node *fits = ix_at_most(g, loops_count(g, passes->folded), PREFETCHED_BYTES / 4 / tile);
-    Nodes reads = ir_reach(g, passes->passes.at[0].step);
-    EACH (load, reads) {
-        Node *next =
-            is_streamed(g, *load, folds) ? linear_stride(g, *load, LAST(passes->kept).dim) : NULL;
-        if (!next || ir_is(next, 0) || ir_is(fits, false)) continue;
-        if (folds->across) next = ix_sub(g, cpu->right, cpu->left);
-        PUSH(g->arena, *list, (Prefetch){*load, ir_select(g, fits, next, ix(g, 0)), false});
-    }
-}
-
-void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int tile) {
+void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds) {
     Graph *g = kernel->graph;
-    for (int i = 0; i < folds->passes.passes.count; i++)
-        folds->tunings[i].unroll = choose_unroll(g, folds, &folds->passes.passes.at[i]);
-    add_prefetches(g, cpu, folds, tile);
+    const Passes *passes = &folds->passes;
+    if (!passes->passes.count || folds->lanes == 1) {
+        for (int i = 0; i < passes->passes.count; i++) folds->tunings[i].unroll = 1;
+        return;
+    }
+    long double longest = range_of(passes->ranges, LAST(passes->folded).count).high;
+    for (int i = 0; i < passes->passes.count; i++) {
+        const Pass *pass = &passes->passes.at[i];
+        folds->tunings[i].unroll = choose_unroll(g, folds, pass);
+        folds->tunings[i].aligns = !pass->state.count && !folds->across &&
+                                   longest > 16 * folds->lanes &&
+                                   cpu_is_contiguous(g, pass->stores.at[0].place, folds);
+    }
+    cpu_prefetch_passes(g, cpu, folds);
 }

@@ -9,6 +9,7 @@
 #include "plan/unroll.h"
 
 enum {
+    ALIGNED = 64,           // columns that are whole vectors of any type
     STRIP = 8192,           // columns, without line buffers
     LEAST_STRIP = 128,      // below this, line buffers cost more than they save
     UNROLLED_COST = 256,    // additions that a window may be written out to
@@ -76,7 +77,7 @@ static void find_extents(Sweeping *s, Node *left, Node *right) {
 }
 
 static int64_t line_width(const Extent *e, int64_t strip) {
-    return round_up((int64_t)(e->scale * strip + e->halo), 64);
+    return round_up((int64_t)(e->scale * strip + e->halo), ALIGNED) + (e->halo > 0 ? ALIGNED : 0);
 }
 
 // The widest strip whose line buffers fit on the stack.
@@ -87,10 +88,18 @@ static int64_t widest_strip(const Sweeping *s) {
         long double bytes =
             (long double)(e->bottom - e->top + 1) * type_size(s->lines.at[i]->buffer->type);
         per_column += bytes * e->scale;
-        fixed += bytes * (e->halo + 64);
+        fixed += bytes * (e->halo + 2 * ALIGNED);
     }
-    return per_column ? (int64_t)MAX(0, MIN((MAX_SCRATCH - fixed) / per_column, STRIP)) / 64 * 64
-                      : STRIP;
+    return per_column
+               ? (int64_t)MAX(0, MIN((MAX_SCRATCH - fixed) / per_column, STRIP)) / ALIGNED * ALIGNED
+               : STRIP;
+}
+
+// So that a buffer's vectors line up with the input's.
+static Node *aligned_origin(Graph *g, Node *first) {
+    int64_t offset = 0;
+    Node *rest = ix_split(g, first, &offset);
+    return ix_plus(g, rest, offset & -ALIGNED);
 }
 
 // Every stage's loads and stores learn the size of each ring, and where its rows begin.
@@ -99,8 +108,9 @@ static Nodes place_rings(const Sweeping *s, Nodes roots) {
     Nodes from = {0}, to = {0};
     for (int i = 0; i + 1 < s->lines.count; i++) {
         from = nodes_concat(g, from, NODES(s->lines.at[i]->ring, s->lines.at[i]->origin));
-        to = nodes_concat(
-            g, to, NODES(ix(g, s->extents[i].bottom - s->extents[i].top + 1), s->extents[i].first));
+        to = nodes_concat(g, to,
+                          NODES(ix(g, s->extents[i].bottom - s->extents[i].top + 1),
+                                aligned_origin(g, s->extents[i].first)));
     }
     return from.count ? ir_substitute(g, roots, from, to) : roots;
 }
@@ -149,12 +159,29 @@ static Nodes skip_unwritten(Graph *g, Stage *stage, Nodes roots) {
     return interior_assume(g, roots, BOUNDARY_INTERIOR, when);
 }
 
+// A load waits for any recent store whose address has the same last 12 bits, and large arrays tend
+// to be aligned alike. So a tap that looks back along the row must come before the last step's
+// store.
+static bool looks_back(Graph *g, const Stage *stage) {
+    bool found = false;
+    Nodes all = ir_reach(g, stores_values(g, stage->inner));
+    EACH (node, all) {
+        if ((*node)->op != OP_LOAD || (*node)->tensor->kind != TENSOR_IN || !(*node)->count)
+            continue;
+        int64_t offset = 0;
+        Node *rest = ix_split(g, (*node)->args[(*node)->count - 1], &offset);
+        found |= offset < 0 && rest == ir_index(g, stage->column);
+    }
+    EACH (store, stage->inner) found &= !(store->when->dims & dim_bit(stage->column));
+    return found && stage->lanes > 1 && LAST(stage->inner).place->tensor->kind == TENSOR_OUT;
+}
+
 static Stage build_stage(const Sweeping *s, int number, Nodes roots) {
     Graph *g = s->graph;
     const Extent *e = &s->extents[number];
     Plane plane = s->lines.at[number]->plane;
     Stage stage = {plane.row,        plane.column, e->bottom, e->bottom - e->top,
-                   ir_bool(g, true), e->first,     e->end,    .holds = NULL};
+                   ir_bool(g, true), e->first,     e->end,    .is_scaled = e->scale > 1};
     roots = skip_unwritten(g, &stage, roots);
     Interior interior = interior_find(g, roots, plane.column);
     stage.holds = interior.holds;
@@ -164,6 +191,7 @@ static Stage build_stage(const Sweeping *s, int number, Nodes roots) {
     stage.edge = stores_from(g, roots);
     stage.lanes = narrow_stores(s, stage.inner, plane.column);
     narrow_stores(s, stage.edge, plane.column);
+    stage.lags = looks_back(g, &stage);
     return stage;
 }
 
@@ -242,8 +270,8 @@ static Progress add_variant(const Brief *brief, Node *when, bool has_cells, cons
     Plane plane = choose_plane(&s, &roots, has_cells);
     int64_t strip = find_lines(&s, roots, plane, brief->schedule->of[KEY_TILE_WIDTH].value);
     if (ir_is_const(s.columns.count))
-        strip = MIN(strip, round_up(MAX(1, s.columns.count->value.i), 64));
-    add_bands(&s, cpu_tile_loop(kernel, cpu, s.columns, (int)strip, 64),
+        strip = MIN(strip, round_up(MAX(1, s.columns.count->value.i), ALIGNED));
+    add_bands(&s, cpu_tile_loop(kernel, cpu, s.columns, ix(g, strip), ALIGNED),
               s.outer.count && kernel->kind == KERNEL_STENCIL &&
                   moved_dims(kernel) & dim_bit(LAST(s.outer).dim));
     find_extents(&s, cpu->left, cpu->right);
@@ -261,6 +289,7 @@ static Progress add_variant(const Brief *brief, Node *when, bool has_cells, cons
         variant.simd_width = MAX(variant.simd_width, LAST(sweep->stages).lanes);
     }
     cpu_weigh(brief, cpu, cost, variant.simd_width);
+    cpu_prefetch_sweep(kernel, cpu, sweep);
     variant.tile_width = brief->schedule->of[KEY_TILE_WIDTH].from
                              ? brief->schedule->of[KEY_TILE_WIDTH].value
                              : (int)strip;

@@ -59,25 +59,28 @@ Nodes loops_split(Graph *g, Loops loops, Node *flat) {
     return indices;
 }
 
-// A strided tensor is guessed to be laid out as it is declared.
-static bool is_innermost(Graph *g, const Node *load, const Dim *dim) {
+// From 0 to 4, how much of each cache line a run along the dim uses. A strided tensor is guessed to
+// be laid out as it is declared.
+static int contiguity(Graph *g, const Node *load, const Dim *dim) {
     for (int axis = load->count - 1; axis >= 0; axis--) {
         if (ir_is(load->tensor->dims.at[axis]->size, 1)) continue;
         Node *position = load->args[axis];
         Node *slope = linear_slope(g, position->op == OP_BOUND ? position->args[0] : position, dim);
-        return slope && !ir_is(slope, 0);
+        if (!slope || ir_is(slope, 0)) return 0;
+        return ir_is_const(slope) ? (int)(4 / MAX(slope->value.i, 1)) : 1;
     }
-    return false;
+    return 0;
 }
 
 int loops_affinity(Graph *g, Nodes roots, const Dim *dim) {
-    int bytes = 0;
+    int64_t weight = 0;
     Nodes all = ir_reach(g, roots);
-    // A tensor with more dims is read afresh at more steps, so it weighs more.
+    // A load that varies on more dims is of new memory at more steps.
     EACH (node, all)
-        if ((*node)->op == OP_LOAD && is_innermost(g, *node, dim))
-            bytes += type_size((*node)->type) << 2 * MIN(4, __builtin_popcountll((*node)->dims));
-    return bytes;
+        if ((*node)->op == OP_LOAD)
+            weight += contiguity(g, *node, dim) * type_size((*node)->type)
+                      << 3 * MIN(6, __builtin_popcountll((*node)->dims));
+    return (int)MIN(weight, INT32_MAX);
 }
 
 void loops_order(Graph *g, Loops loops, Nodes roots) {

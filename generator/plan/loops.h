@@ -30,7 +30,7 @@ Node *loops_count(Graph *g, Loops loops);
 // The index of each loop at step `flat` of the whole nest.
 Nodes loops_split(Graph *g, Loops loops, Node *flat);
 
-// How many bytes per step the roots read or write contiguously along the dim.
+// A measure of how much the roots read or write contiguously along the dim.
 int loops_affinity(Graph *g, Nodes roots, const Dim *dim);
 // Moves the loop along which memory is most contiguous to the end.
 void loops_order(Graph *g, Loops loops, Nodes roots);

@@ -1,0 +1,173 @@
+// Software prefetches. The hardware's stop at each page, and are idle while a pass or a stage works
+// in the cache.
+#include "plan/cpu_parts.h"
+
+#include "ir/linear.h"
+
+enum {
+    LINE_BYTES = 64,
+    READ_AHEAD = 4 << 10, // bytes
+    WRITE_AHEAD = 1 << 10,
+    ROWS_AHEAD = 8,              // of a tile
+    NEXT_TASK_BYTES = 256 << 10, // at most, so that it does not push the current one out
+};
+
+static Node *bytes_ahead(Graph *g, const Node *load, int64_t bytes) {
+    return ix(g, bytes / type_size(load->type));
+}
+
+// How many elements a lane is from the next, if that is few enough to use every line; else 0.
+static int64_t dense_stride(Graph *g, const Node *load, const Dim *lane) {
+    if (load->op != OP_LOAD || load->tensor->kind > TENSOR_OUT) return 0;
+    for (int axis = 0; axis < load->count; axis++)
+        if (load->args[axis]->op == OP_BOUND || load->args[axis]->reads) return 0;
+    Node *stride = linear_stride(g, load, lane);
+    return stride && ir_is_const(stride) && stride->value.i <= 4 ? MAX(0, stride->value.i) : 0;
+}
+
+bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds) {
+    const Passes *passes = &folds->passes;
+    return load->dims & loops_dims(passes->folded) &&
+           dense_stride(g, load, LAST(folds->across ? passes->kept : passes->folded).dim) == 1;
+}
+
+static int heaviest_pass(Graph *g, const Passes *passes, int first, int end) {
+    int heaviest = -1, most = -1;
+    for (int i = first; i < end; i++) {
+        int cost = ir_cost(g, pass_roots(g, &passes->passes.at[i]), loops_dims(passes->folded));
+        if (cost > most) heaviest = i, most = cost;
+    }
+    return heaviest;
+}
+
+// How far on the next task's element lies; 0 if that is too far to fetch yet.
+static Node *next_task(Graph *g, const CpuVariant *cpu, const Node *load) {
+    const CpuFolds *folds = cpu->folds;
+    const Passes *passes = &folds->passes;
+    Node *next = passes->kept.count ? linear_stride(g, load, LAST(passes->kept).dim) : NULL;
+    if (!next || ir_is(next, 0)) return ix(g, 0);
+    if (folds->batch_row) return ix_times(g, next, folds->lanes);
+    if (folds->across) next = ix_sub(g, cpu->right, cpu->left);
+    Node *count = loops_count(g, passes->folded),
+         *most = ix_div(g, bytes_ahead(g, load, NEXT_TASK_BYTES), folds->width);
+    if (range_of(passes->ranges, count).high * (folds->across ? folds->lanes : 1) <=
+        (long double)NEXT_TASK_BYTES / 16)
+        return next;
+    return ir_select(g, ir_binary(g, OP_LE, count, most), next, ix(g, 0));
+}
+
+static Node *same_task(Graph *g, const CpuFolds *folds, const Node *load) {
+    if (!folds->across) return bytes_ahead(g, load, READ_AHEAD);
+    Node *row = linear_stride(g, load, LAST(folds->passes.folded).dim);
+    return row ? ix_times(g, row, ROWS_AHEAD) : ix(g, 0);
+}
+
+// The heaviest later pass fetches what the next task will read; failing that, the first one looks
+// ahead for itself.
+static void prefetch_inputs(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
+    const Passes *passes = &folds->passes;
+    int later = heaviest_pass(g, passes, 1, passes->passes.count);
+    Nodes reads = ir_reach(g, pass_roots(g, &passes->passes.at[0]));
+    EACH (load, reads) {
+        if (!cpu_is_contiguous(g, *load, folds) || (*load)->tensor->kind != TENSOR_IN) continue;
+        if (passes->kept.count && !((*load)->dims & loops_dims(passes->kept))) continue;
+        Node *ahead = later > 0 ? next_task(g, cpu, *load) : ix(g, 0);
+        int pass = ir_is(ahead, 0) ? 0 : later;
+        if (pass == 0) ahead = same_task(g, folds, *load);
+        if (!ir_is(ahead, 0))
+            PUSH(g->arena, folds->tunings[pass].prefetches, (Prefetch){*load, ahead, false});
+    }
+}
+
+// An earlier pass fetches the lines that the last one is to write.
+static void prefetch_outputs(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
+    const Passes *passes = &folds->passes;
+    int earlier = heaviest_pass(g, passes, 0, passes->passes.count - 1);
+    if (earlier < 0 || ir_is(cpu->streams, true)) return;
+    Stores kept = passes->passes.at[earlier].stores;
+    EACH (store, LAST(passes->passes).stores) {
+        if (!cpu_is_contiguous(g, store->place, folds)) continue;
+        bool is_kept_there = kept.count && kept.at[0].place == store->place;
+        Prefetch prefetch = {store->place,
+                             bytes_ahead(g, store->place, is_kept_there ? WRITE_AHEAD : 0), true};
+        PUSH(g->arena, folds->tunings[earlier].prefetches, prefetch);
+    }
+}
+
+void cpu_prefetch_passes(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
+    prefetch_inputs(g, cpu, folds);
+    prefetch_outputs(g, cpu, folds);
+}
+
+// Whether an earlier step of the sweep has already read what `load` reads, through `other`.
+static bool trails(Graph *g, const Node *load, const Node *other, Dims kept) {
+    if (other->tensor != load->tensor) return false;
+    for (int axis = 0; axis < load->count; axis++) {
+        int64_t own = 0, others = 0, step = 1;
+        if (ix_split(g, load->args[axis], &own) != ix_split(g, other->args[axis], &others))
+            return false;
+        EACH (dim, kept) {
+            Node *slope = linear_slope(g, load->args[axis], *dim);
+            if (slope && ir_is_const(slope) && axis + 1 < load->count)
+                step = MAX(step, slope->value.i);
+        }
+        if (own != others && (own > others || others - own >= step)) return own < others;
+        if (own != others) return false;
+    }
+    return false;
+}
+
+// A loop's loads lead at its last step.
+static Nodes at_last_taps(Graph *g, Nodes all) {
+    Nodes from = {0}, to = {0}, loads = {0};
+    EACH (node, all) {
+        if ((*node)->op == OP_LOAD && !((*node)->dims & STATE_DIMS)) PUSH(g->arena, loads, *node);
+        if ((*node)->op != OP_LOOP) continue;
+        PUSH(g->arena, from, ir_index(g, (*node)->dim));
+        PUSH(g->arena, to, ix_plus(g, (*node)->args[0], -1));
+    }
+    return from.count ? ir_substitute(g, loads, from, to) : loads;
+}
+
+static void prefetch_stage(const Kernel *kernel, const CpuVariant *cpu, Stage *stage) {
+    enum { MOST = 12, MOST_LOADS = 512 };
+    Graph *g = kernel->graph;
+    Dims kept = kernel_kept_dims(kernel);
+    Nodes loads = at_last_taps(g, ir_reach(g, stores_roots(g, stage->inner)));
+    if (stage->lanes == 1 || loads.count > MOST_LOADS) return;
+    EACH (load, loads) {
+        int64_t stride = dense_stride(g, *load, stage->column);
+        if (!stride || (stage->row && !((*load)->dims & dim_bit(stage->row)))) continue;
+        bool is_output = (*load)->tensor->kind == TENSOR_OUT,
+             leads = !is_output || !ir_is(cpu->streams, true);
+        EACH (other, loads) leads &= (*other)->op != OP_LOAD || !trails(g, *load, *other, kept);
+        int64_t bytes = stride * stage->lanes * type_size((*load)->type);
+        for (int64_t line = 0; leads && line < bytes && stage->prefetches.count < MOST;
+             line += LINE_BYTES)
+            PUSH(
+                g->arena, stage->prefetches,
+                (Prefetch){*load,
+                           bytes_ahead(g, *load, line + (is_output ? WRITE_AHEAD : READ_AHEAD / 2)),
+                           is_output});
+    }
+}
+
+// Memory reads and writes best at the same time. So what an earlier stage will read for the next
+// row is fetched while the last one writes, where their columns correspond.
+void cpu_prefetch_sweep(const Kernel *kernel, const CpuVariant *cpu, CpuSweep *sweep) {
+    Graph *g = kernel->graph;
+    Stage *last = &LAST(sweep->stages);
+    EACH (stage, sweep->stages) prefetch_stage(kernel, cpu, stage);
+    EACH (stage, sweep->stages) {
+        if (stage == last || !stage->row || stage->lanes != last->lanes || stage->is_scaled)
+            continue;
+        Nodes from = NODES(ir_index(g, stage->row), ir_index(g, stage->column));
+        Nodes to =
+            NODES(ix_plus(g, ir_index(g, last->row), stage->lead + 1), ir_index(g, last->column));
+        EACH (prefetch, stage->prefetches)
+            PUSH(g->arena, last->prefetches,
+                 (Prefetch){ir_substitute(g, NODES(prefetch->place), from, to).at[0], ix(g, 0),
+                            false});
+        stage->prefetches.count = 0;
+    }
+}
