@@ -89,7 +89,7 @@ static int choose_tile(const Brief *brief, CpuFolds *folds, Tier tier) {
     Graph *g = brief->kernel->graph;
     const Passes *passes = &folds->passes;
     const Choice *splits = &brief->schedule->of[KEY_SPLITS];
-    int parts = tier != TIER_SPLIT ? 0 : splits->from ? splits->value : 4;
+    int64_t parts = tier != TIER_SPLIT ? 0 : splits->from ? splits->value : 4;
     int room = cpu_worth_keeping(g, passes) && !parts ? MAX_SCRATCH / 4 : MAX_SCRATCH;
     int64_t tile = MIN(TILE_BYTES / MAX(1, brief->plan->arch->vector_bytes / folds->lanes),
                        room / (state_bytes(folds, false) + parts * state_bytes(folds, true)));
@@ -111,9 +111,9 @@ static Node *choose_splits(const Brief *brief, CpuFolds *folds, int tile, int ro
     const Choice *forced = &brief->schedule->of[KEY_SPLITS];
     int vectors = (tile + folds->lanes - 1) / folds->lanes,
         each = state_bytes(folds, true) * (folds->across ? folds->lanes : 1);
-    folds->most_parts = MIN(room / each, (forced->from ? forced->value : MAX_SPLITS) * vectors);
-    if (forced->from)
-        return folds->most_parts >= forced->value * vectors ? ix(g, forced->value) : NULL;
+    int64_t wanted = (int64_t)(forced->from ? forced->value : MAX_SPLITS) * vectors;
+    folds->most_parts = (int)MIN(room / each, wanted);
+    if (forced->from) return folds->most_parts == wanted ? ix(g, forced->value) : NULL;
     if (folds->most_parts < vectors) return NULL;
     Node *width = folds->across ? ix_min(g, LAST(folds->passes.kept).count, ix(g, tile)) : ix(g, 1);
     Node *elements = ir_binary(g, OP_MUL, passes_window_size(brief->kernel), width);
