@@ -6,7 +6,7 @@ RUFF ?= $(firstword $(wildcard $(TOOLS)/ruff/bin/ruff) $(shell command -v ruff))
 FORMATTED = $(shell find generator runtime examples tests \( -name '*.[ch]' -o -name '*.cpp' \) \
 	-not -path '*/build/*')
 TIDIED := $(addsuffix .tidy,$(GENERATOR_SOURCES) $(RUNTIME_SOURCES) $(TEST_SOURCES) \
-	$(wildcard tests/support/*.c))
+	$(wildcard tests/support/*.c tests/support/rig/*.c tests/random/draft.c tests/random/expression.c tests/emit/cases.c))
 
 .PHONY: lint lint-format lint-python lint-man format $(TIDIED)
 lint: lint-format lint-python lint-man $(TIDIED) ## Run clang-format, clang-tidy, ruff and mandoc

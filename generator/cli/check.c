@@ -57,7 +57,7 @@ static void check_plan(const Runner *runner, Binding *b, Progress *progress) {
     const Kernel *kernel = runner->kernel;
     const Plan *plan = plan_kernel(kernel, arch_find(runner_arch(runner)), o->overrides, o->diag);
     if (!plan) return;
-    const Reach *reach = check_find_trials(o->arena, kernel, plan, b);
+    const Reach *reach = check_find_trials(o->arena, kernel, plan, b, CHECK_LOG2_WORK);
     int count = 0;
     for (int v = 0; v < plan->variants.count; v++) count += reach[v].trials.count;
     if (!count && call_fill(o, kernel, b, 0))

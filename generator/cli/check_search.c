@@ -13,8 +13,13 @@ static const struct {
     int log2_work;
     int trials;      // per variant
     bool is_for_all; // or only to make up that many
-} rounds[] = {{9, 9, true},   {12, 9, true},  {15, 6, true}, {19, 2, true},
-              {22, 3, false}, {25, 2, false}, {27, 1, false}};
+} rounds[] = {{9, 9, true},
+              {12, 9, true},
+              {15, 6, true},
+              {19, 2, true},
+              {22, 3, false},
+              {25, 2, false},
+              {CHECK_LOG2_WORK, 1, false}};
 
 typedef struct {
     const Kernel *kernel;
@@ -152,11 +157,15 @@ static void run_round(Arena *arena, Search *s, int r, Reach *reach) {
     }
 }
 
-Reach *check_find_trials(Arena *arena, const Kernel *kernel, const Plan *plan, const Binding *b) {
+Reach *check_find_trials(Arena *arena, const Kernel *kernel, const Plan *plan, const Binding *b,
+                         int log2_work) {
     Search s = start_search(arena, kernel, plan, b);
     s.reference = reference_new(arena, kernel, &s.trial.call);
     Reach *reach = NEW_ARRAY(arena, Reach, plan->variants.count);
-    for (int r = 0; r < COUNT_OF(rounds); r++) run_round(arena, &s, r, reach);
+    for (int r = 0; r < COUNT_OF(rounds); r++) {
+        if (rounds[r].log2_work > log2_work) return reach;
+        run_round(arena, &s, r, reach);
+    }
     int missing = 0;
     for (int v = 0; v < plan->variants.count; v++) missing += !reach[v].trials.count;
     for (int attempt = 0; attempt < 4 * DRAWS && missing; attempt++) {

@@ -135,46 +135,54 @@ static const char *find_position(Trial *t, int argument, int axis, int64_t offse
     return NULL;
 }
 
-static void report(Trial *t, const Runner *runner, int argument, int64_t index) {
+static void report(Trial *t, const char *arch, Diag *diag, int argument, int64_t index) {
     const Buffer *b = &t->buffers[argument];
     const char *position = find_position(t, argument, 0, index - b->extent.origin, "");
     Type type = b->tensor->type;
-    Diag *diag = runner->options->diag;
     if (position)
         diag_error(diag, NOWHERE, "'%s' is wrong on %s: %s%s is %s, and should be %s within %.2g",
-                   t->kernel->name, runner_arch(runner), b->tensor->name, position,
+                   t->kernel->name, arch, b->tensor->name, position,
                    print_value(value_load(b->memory, index, type), type).text,
                    print_value(value_load(b->expected, index, type), type).text, b->errors[index]);
     else
         diag_error(diag, NOWHERE, "'%s' is wrong on %s: it wrote between the elements of '%s'",
-                   t->kernel->name, runner_arch(runner), b->tensor->name);
+                   t->kernel->name, arch, b->tensor->name);
 }
 
 // What lies between elements, or is left alone by a boundary, is allowed no error.
-static bool compare(Trial *t, const Runner *runner, int argument) {
+static bool compare(Trial *t, const char *arch, Diag *diag, int argument) {
     const Buffer *b = &t->buffers[argument];
     Type type = tensor_element(b->tensor);
     for (int64_t i = 0; i < b->extent.count; i++) {
         Value got = value_load(b->memory, i, type), wanted = value_load(b->expected, i, type);
         if (error_between(got, wanted, type) > b->errors[i])
-            return report(t, runner, argument, i), false;
+            return report(t, arch, diag, argument, i), false;
         t->unjudged += isinf(b->errors[i]) != 0;
     }
     t->elements += b->extent.count;
     return true;
 }
 
-bool trial_judge(Trial *t, const Runner *runner) {
+Call trial_reset(Trial *t) {
     Call call = call_copy(&t->arena, t->kernel, &t->call);
     int count = t->kernel->arguments.count;
     for (const Buffer *b = t->buffers; b < t->buffers + count; b++) {
         if (b->expected) reset_output(t, b, b->memory);
         if (b->replaces >= 0) call.operands[b->replaces].data = b->memory;
     }
-    bool right = runner_run(runner, &call);
-    for (int i = 0; right && i < count; i++)
-        right = !t->buffers[i].expected || compare(t, runner, i);
-    return right;
+    return call;
+}
+
+bool trial_compare(Trial *t, const char *arch, Diag *diag) {
+    for (int i = 0; i < t->kernel->arguments.count; i++)
+        if (t->buffers[i].expected && !compare(t, arch, diag, i)) return false;
+    return true;
+}
+
+bool trial_judge(Trial *t, const Runner *runner) {
+    Call call = trial_reset(t);
+    return runner_run(runner, &call) &&
+           trial_compare(t, runner_arch(runner), runner->options->diag);
 }
 
 void trial_free(Trial *t) {

@@ -39,4 +39,8 @@ void trial_expect(Trial *trial);
 bool trial_judge(Trial *trial, const Runner *runner);
 void trial_free(Trial *trial);
 
+// The halves of trial_judge, for a caller that makes the call itself.
+Call trial_reset(Trial *trial);
+bool trial_compare(Trial *trial, const char *arch, Diag *diag);
+
 #endif

@@ -88,7 +88,7 @@ START_TEST(sizes_are_found_for_narrow_conditions) {
     Plan plan = {.variants = {variants, COUNT_OF(variants), 0}};
     Binding binding;
     ck_assert(call_bind(&(Options){.arena = test_arena}, kernel, &binding));
-    const Reach *found = check_find_trials(test_arena, kernel, &plan, &binding);
+    const Reach *found = check_find_trials(test_arena, kernel, &plan, &binding, CHECK_LOG2_WORK);
     ck_assert(found[0].trials.count && found[1].trials.count && !found[2].trials.count &&
               found[3].trials.count && found[4].trials.count);
     assert_contains(found[2].too_large, "rows=");

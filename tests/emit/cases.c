@@ -1,0 +1,131 @@
+#include "cases.h"
+
+#include "plan/schedule.h"
+
+static const char *const folding_specs[] = {
+    "reduce softmax { in x: f32[r, n]; out y: f32[r, n]; over n;\n"
+    "    let e = exp(x - max(x)); y = e / sum(e); }",
+    "reduce columns { in x: f16[n, c]; out m: f32[c]; out v: f32[c]; out at: i64[c]; over n;\n"
+    "    m = logsumexp(x); v = var(x); at = argmin(x); }",
+    "reduce apart { in x: u8[a, c, b]; out s: i64[c]; out at: i64[c]; out top: u8[a, c, b];\n"
+    "    over b, a; s = sum(x * x); at = argmax(x); top = max(x) - x; }",
+    "reduce views { in x: f64[r, n] strided; in w: bf16[n]; out y: f64[r] strided; over n;\n"
+    "    y = any(x < 0) ? mean(x * w) : min(x); }",
+    "pool peak { in x: i16[w, c]; out y: i16[o, c]; out at: i64[o, c]; param size: i64 = 3;\n"
+    "    window w -> o: size=size, stride=2, pad=1; y = max(x); at = argmax(x); }",
+};
+
+void assert_tiers(const Rig *rig) {
+    static const char *const schedules[] = {"tier=serial", "tier=block", "tier=tiled",
+                                            "tier=split splits=3 tile_width=1",
+                                            "tier=split splits=2 tile_width=20"};
+    Cases cases = {0};
+    for (int i = 0; i < COUNT_OF(folding_specs); i++)
+        for (int s = 0; s < COUNT_OF(schedules); s++)
+            PUSH(test_arena, cases,
+                 (Case){.spec = folding_specs[i], .schedule = split_words(schedules[s])});
+    ck_assert_uint_eq(rig_assert(rig, cases).tiers,
+                      1 << TIER_SERIAL | 1 << TIER_BLOCK | 1 << TIER_TILED | 1 << TIER_SPLIT);
+}
+
+#define TINY "h=1 w=1,h=2 w=3,h=5 w=2,h=0 w=4"
+
+void assert_boundaries(const Rig *rig) {
+    static const char *const modes[] = {"skip",      "constant(-7)", "clamp",   "mirror",
+                                        "symmetric", "wrap",         "interior"};
+    Cases cases = {0};
+    for (int i = 0; i < COUNT_OF(modes); i++) {
+        const char *mode = modes[i], *next = modes[(i + 1) % COUNT_OF(modes)];
+        const char *specs[] = {
+            format("stencil box { in x: i16[h, w]; out y: i32[h, w]; window h, w: size=7;\n"
+                   "    boundary %s; y = sum(x) + count(); }",
+                   mode),
+            format("pool corners { in x: f32[h, w]; out y: f32[oh, ow];\n"
+                   "    window h, w -> oh, ow: size=3, stride=2, dilation=2, pad=4;\n"
+                   "    boundary %s; boundary w: %s; y = max(x) + mean(x); }",
+                   mode, next),
+            format("stencil pixels { in x: u8[h, w, c=3]; out y: u8[h, w, c]; over h, w;\n"
+                   "    boundary %s; let a = x[0, -6] + 2 * x + x[0, 5] * x[0, 1];\n"
+                   "    y = a[-4, 0] - a + a[3, 1] * 3; }",
+                   mode)};
+        for (int s = 0; s < COUNT_OF(specs) - text_equal(mode, "skip"); s++)
+            PUSH(test_arena, cases, (Case){.spec = specs[s], .sizes = TINY});
+    }
+    rig_assert(rig, cases);
+}
+
+void assert_windows(const Rig *rig) {
+    static const char *const options[] = {
+        "size=5, stride=3, pad=2",
+        "size=4, stride=2, pad_before=3, pad_after=1, ceil",
+        "size=3, dilation=3, stride=4, pad=same_upper",
+        "size=6, pad=same_lower",
+        "size=p + 1, stride=q + 1, dilation=q + 1, pad=same_upper",
+        "size=300, stride=7, pad=150",
+        "adaptive",
+        "from=3 * index(ow) - 4, to=4 * index(ow) + p, step=q + 1",
+        "from=first, to=end",
+    };
+    Cases cases = {0};
+    for (int i = 0; i < COUNT_OF(options); i++) {
+        const char *spec =
+            format("pool form { in x: f32[h, w]; out y: f32[h, ow]; out at: i64[h, ow];\n"
+                   "    in first: i64[ow]; in end: i32[ow]; param p: i64 = 4; param q: i32 = 1;\n"
+                   "    window w -> ow: %s; y = mean(x); at = argmax(x); }",
+                   options[i]);
+        PUSH(test_arena, cases, (Case){.spec = spec, .sizes = TINY});
+    }
+    PUSH(test_arena, cases,
+         (Case){.spec = "stencil weighted { in x: f32[h, w]; in k: f32[i]; out y: f32[h, w];\n"
+                        "    const g: f32[j] = {1, 2, 3, 4, 5, 6, 7};\n"
+                        "    window h: taps=i; window w: taps=j, pad_before=5;\n"
+                        "    boundary symmetric; y = sum(k * g * (x - center(x))); }",
+                .sizes = TINY});
+    rig_assert(rig, cases);
+}
+
+void assert_large_calls(const Rig *rig) {
+    Case cases[] = {
+        {folding_specs[0], .sizes = "r=1 n=70001,r=3 n=20011,r=70 n=1001,r=9001 n=5"},
+        {folding_specs[1], .sizes = "n=9001 c=7,n=601 c=131,n=21 c=4099"},
+        {folding_specs[2], .sizes = "a=3 c=2 b=20011,a=301 c=3 b=67"},
+        {"stencil blur { in x: f32[h, w]; out y: f32[h, w]; over h, w; boundary mirror;\n"
+         "    let a = x[0, -2] + x[0, -1] + x + x[0, 1] + x[0, 2];\n"
+         "    y = a[-2, 0] + a[-1, 0] + a + a[1, 0] + a[2, 0]; }",
+         .sizes = "h=7 w=9001"},
+        {"stencil erode { in x: u8[h, w, c]; out y: u8[h, w, c]; window h, w: size=5;\n"
+         "    boundary clamp; y = min(x); }",
+         .sizes = "h=3 w=4001 c=3"},
+        {"stencil planes { in x: f64[z, h, w]; out y: f64[z, h, w]; over z, h, w; boundary wrap;\n"
+         "    y = x[-1, 0, 0] + x[2, 0, 0] - x[0, 1, 0] * x[0, 0, -1]; }",
+         .sizes = "z=4 h=37 w=701"},
+    };
+    rig_assert(rig, (Cases){.at = cases, .count = COUNT_OF(cases)});
+}
+
+Cases awkward_names(void) {
+    Strings names = split_words(
+        "class y1 NAN a n int64_t stream workspace threadIdx args first end task row i_n lane v_1 "
+        "line0 kept errno linux I _x x_ x_stride_0 FOLDC_OK fc_args f32x4 size_t status min exp "
+        "NULL this bytes_a true");
+    Cases cases = {0};
+    for (int i = 0; i < names.count; i++) {
+        const char *n[7];
+        for (int role = 0; role < COUNT_OF(n); role++) n[role] = names.at[(i + role) % names.count];
+        const char *in = n[0], *out = n[1], *kept = n[2], *folded = n[3], *param = n[4],
+                   *table = n[5], *let = n[6];
+        const char *head = format("in %s: f32[%s, %s] strided; param %s: i32;\n"
+                                  "    const %s: f32[entry] = {1, 2};",
+                                  in, kept, folded, param, table);
+        const char *value =
+            format("let %s = %s * %s[entry: %s & 1] + index(%s);", let, in, table, param, folded);
+        const char *spec =
+            i % 2 ? format("reduce k%d { %s out %s: f32[%s]; over %s;\n    %s %s = sum(%s * %s); }",
+                           i, head, out, kept, folded, value, out, let, let)
+                  : format("pool k%d { %s out %s: f32[%s, o]; window %s -> o: size=2;\n"
+                           "    %s %s = sum(%s * %s); }",
+                           i, head, out, kept, folded, value, out, let, let);
+        PUSH(test_arena, cases, (Case){.spec = spec});
+    }
+    return cases;
+}

@@ -1,0 +1,1 @@
+$(filter $(BUILD)/tests/emit/%,$(TESTS)): $(call objects,tests/emit/cases.c)

@@ -1,0 +1,35 @@
+// What kernels_test.c runs, on each of the other archs; large calls; and a CPU without AVX.
+#include "cases.h"
+
+static const char *const archs[] = {"scalar", "avx2", "avx512", "neon"};
+static const char *const threaded[] = {"generic-threads", "native-threads"};
+static const char *const for_names[] = {"generic", "sm_90"};
+
+START_TEST(every_tier_boundary_and_window_is_right) {
+    const Rig *rig = rig_named(archs[_i]);
+    if (!rig_is_here(rig)) return;
+    assert_tiers(rig);
+    assert_boundaries(rig);
+    assert_windows(rig);
+}
+
+START_TEST(large_calls_give_the_same_bits_on_any_threads) {
+    assert_large_calls(rig_named(threaded[_i]));
+}
+
+// The file holds AVX-512 and AVX2 too, which the emulator would stop at.
+START_TEST(an_old_cpu_gets_the_generic_code) {
+    const Rig *rig = rig_named("nehalem");
+    if (rig_is_here(rig)) assert_windows(rig);
+}
+
+START_TEST(awkward_names_change_nothing) {
+    rig_assert(rig_named(for_names[_i]), awkward_names());
+}
+
+void add_tests(TCase *tests) {
+    add_table_test(tests, every_tier_boundary_and_window_is_right, archs);
+    add_table_test(tests, large_calls_give_the_same_bits_on_any_threads, threaded);
+    tcase_add_test(tests, an_old_cpu_gets_the_generic_code);
+    add_table_test(tests, awkward_names_change_nothing, for_names);
+}

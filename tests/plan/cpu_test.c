@@ -1,0 +1,201 @@
+// What the planner chooses for a CPU, and the schedules that it refuses.
+#include "ir/reference.h"
+#include "plan/cpu.h"
+#include "support/rig.h"
+#include "support/spec.h"
+
+#define ROWS "reduce k { in x: f32[r, c]; out y: f32[r]; over c; y = sum(x); "
+#define COLUMNS "reduce k { in x: f32[r, c]; out y: f32[c]; over r; y = sum(x); "
+#define WHOLE "reduce k { in x: f32[r, c]; out y: f32[]; over r, c; y = sum(x); "
+#define SOFTMAX                                              \
+    "reduce k { in x: f32[r, c]; out y: f32[r, c]; over c; " \
+    "let e = exp(x - max(x)); y = e / sum(e); "
+#define IMAGE(T) "stencil k { in x: " T "[r, c]; out y: " T "[r, c]; over r, c; boundary clamp; "
+#define IN_ORDER(out, over)                                                               \
+    "c { int f_init(void) { return 1; } int f_step(int s, int v) { return 3 * s + v; } }" \
+    "reduce k { in x: i32[r, c]; out y: i32[" out "]; over " over "; y = f(x); "
+
+static char *errors;
+
+// The spec lacks its last brace. `definitions` and `schedule` are as for -D and -S.
+static const Plan *plan_for(const char *arch, const char *spec, const char *definitions,
+                            const char *schedule) {
+    Strings defined = split_words(definitions), keys = split_words(schedule);
+    PUSH(test_arena, defined, NULL);
+    Settings overrides = {0};
+    EACH (key, keys)
+        PUSH(test_arena, overrides,
+             (Setting){.key = text_slice(test_arena, *key, strcspn(*key, "=")),
+                       .value = strchr(*key, '=') + 1});
+    size_t length = 0;
+    Diag diag = {.stream = open_memstream(&errors, &length)};
+    const Plan *plan = plan_kernel(kernel_from(format("%s}", spec), defined.at), arch_find(arch),
+                                   overrides, &diag);
+    fclose(diag.stream);
+    return plan;
+}
+
+static const Variant *only_variant(const Plan *plan) {
+    ck_assert_msg(plan != NULL, "%s", errors);
+    ck_assert_int_eq(plan->variants.count, 1);
+    ck_assert(ir_is(plan->variants.at[0].when, true));
+    return plan->variants.at;
+}
+
+static const Variant *variant_at(const Plan *plan, int64_t r, int64_t c) {
+    Reference *reference = reference_new(test_arena, plan->kernel, &(Call){.sizes = {r, c}});
+    EACH (variant, plan->variants)
+        if (reference_value(reference, variant->when).i) return variant;
+    ck_abort_msg("no variant takes these sizes");
+    return NULL;
+}
+
+static const struct {
+    const char *spec;
+    int r, c;
+    Tier tier;
+    bool is_tiled;
+} choices[] = {
+    {ROWS, 1000, 1000, TIER_BLOCK, false},
+    {ROWS, 1, 1000, TIER_BLOCK, false},
+    {ROWS, 1, 10000000, TIER_SPLIT, false},
+    {ROWS, 100000, 3, TIER_TILED, true},
+    {COLUMNS, 100, 100000, TIER_TILED, true},
+    {COLUMNS, 1000000, 32, TIER_SPLIT, true},
+    {WHOLE, 4096, 4096, TIER_SPLIT, false},
+    {SOFTMAX, 1000, 1000, TIER_BLOCK, false},
+    {SOFTMAX, 2, 1000000, TIER_SPLIT, false},
+    {IMAGE("f32") "y = x[-1, 0] + x[0, 1];", 1000, 1000, TIER_TILED, true},
+    {IN_ORDER("r", "c"), 1000, 1000, TIER_TILED, true},
+    {IN_ORDER("", "r, c"), 1000, 1000, TIER_SERIAL, false},
+};
+
+START_TEST(the_tier_follows_the_shape_whether_it_is_fixed_or_not) {
+    const char *spec = choices[_i].spec, *sizes = format("r=%d c=%d", choices[_i].r, choices[_i].c);
+    const Plan *general = plan_for("avx2", spec, NULL, NULL);
+    ck_assert(ir_is(LAST(general->variants).when, true));
+    const Variant *both[] = {only_variant(plan_for("avx2", spec, sizes, NULL)),
+                             variant_at(general, choices[_i].r, choices[_i].c)};
+    for (int i = 0; i < COUNT_OF(both); i++) {
+        ck_assert_str_eq(tier_name(both[i]->tier), tier_name(choices[_i].tier));
+        ck_assert_int_eq(both[i]->tile_width > 1, choices[_i].is_tiled);
+        ck_assert_int_eq(both[i]->block_size, 1);
+        ck_assert_int_eq(both[i]->splits != NULL, choices[_i].tier == TIER_SPLIT);
+        ck_assert_str_ne(both[i]->reason, "");
+    }
+}
+
+static const struct {
+    const char *arch, *spec;
+    int lanes;
+} widths[] = {
+    {"scalar", ROWS, 1},
+    {"generic", ROWS, 4},
+    {"neon", ROWS, 4},
+    {"avx2", ROWS, 8},
+    {"avx512", ROWS, 16},
+    {"avx2", IMAGE("f64") "y = x[0, 1] + x;", 4},
+    {"avx2", IMAGE("u8") "y = maximum(x[0, 1], x);", 32},
+    {"avx2", IMAGE("u8") "y = (x[0, -1] + 2 * x + x[0, 1]) >> 2;", 16},
+    {"avx2", IMAGE("u8") "y = (x[0, -1] * x * x[0, 1]) >> 16;", 8},
+};
+
+START_TEST(lanes_are_as_narrow_as_the_values_allow) {
+    const Plan *plan = plan_for(widths[_i].arch, widths[_i].spec, "r=1000 c=1000", NULL);
+    ck_assert_int_eq(only_variant(plan)->simd_width, widths[_i].lanes);
+}
+
+static const struct {
+    const char *spec;
+    int buffers;
+} reuses[] = {
+    {ROWS, 0},
+    {IMAGE("f32") "y = x[-1, 0] + x[1, 0] + x[0, 1];", 0},
+    {IMAGE("f32") "let a = exp(x); y = a[-1, 0] + a[1, 0] + a[0, 1];", 1},
+    {IMAGE("f32") "let a = exp(x); let b = log(a[0, 1] + a[1, 0] + a); y = b[-1, 0] + b + b[1, 1];",
+     2},
+    {IMAGE("f32") "window r, c: size=15; y = max(x);", 1},
+};
+
+START_TEST(costly_values_are_computed_once) {
+    const Plan *plan = plan_for("avx2", reuses[_i].spec, "r=1000 c=1000", NULL);
+    ck_assert_int_eq(only_variant(plan)->cpu->buffers.count, reuses[_i].buffers);
+}
+
+START_TEST(phases_count_folds_and_outputs_per_element) {
+    ck_assert_int_eq(plan_for("avx2", ROWS, NULL, NULL)->phases, 1);
+    ck_assert_int_eq(plan_for("avx2", SOFTMAX, NULL, NULL)->phases, 3);
+}
+
+START_TEST(only_large_calls_wake_threads) {
+    ck_assert(ir_is(only_variant(plan_for("avx2", SOFTMAX, "r=1 c=1000", NULL))->cpu->threaded, 0));
+    ck_assert(ir_is(only_variant(plan_for("avx2", ROWS, "r=4000 c=4000", NULL))->cpu->threaded, 1));
+}
+
+START_TEST(a_schedule_is_followed_at_every_size) {
+    const Variant *variant =
+        only_variant(plan_for("avx512", COLUMNS, NULL, "tile_width=24 simd_width=4 splits=5"));
+    ck_assert_int_eq(variant->tier, TIER_SPLIT);
+    ck_assert_int_eq(variant->tile_width, 24);
+    ck_assert_int_eq(variant->simd_width, 4);
+    ck_assert(ir_is(variant->splits, 5));
+    ck_assert_int_eq(only_variant(plan_for("avx2", ROWS, NULL, "tier=serial"))->simd_width, 1);
+}
+
+START_TEST(the_most_specific_schedule_wins) {
+    const char *spec = ROWS "schedule avx2: tier=serial; schedule cpu: tier=split, simd_width=2;"
+                            "schedule gpu: tier=warp;";
+    ck_assert_int_eq(only_variant(plan_for("avx2", spec, NULL, NULL))->tier, TIER_SERIAL);
+    ck_assert_int_eq(only_variant(plan_for("neon", spec, NULL, NULL))->tier, TIER_SPLIT);
+    const Variant *overridden = only_variant(plan_for("avx2", spec, NULL, "tier=block"));
+    ck_assert_int_eq(overridden->tier, TIER_BLOCK);
+    ck_assert_int_eq(overridden->simd_width, 2);
+}
+
+#define RAGGED                                                          \
+    "pool k { in x: f32[t]; in a: i64[s]; in b: i64[s]; out y: f32[s];" \
+    "window t -> s: from=a, to=b; y = sum(x);"
+
+static const struct {
+    const char *spec, *schedule, *message;
+} refusals[] = {
+    {ROWS, "tier=warp", "tier=warp is refused: a CPU has no warps"},
+    {ROWS, "block_size=2x2", "block_size=2x2 is refused: a CPU's block is one thread"},
+    {ROWS, "warp_tile=2x2", "warp_tile=2x2 is refused: only a pool on a GPU has a shape"},
+    {ROWS, "tier=block splits=2", "splits=2 is refused: only the split tier has parts"},
+    {ROWS, "tier=serial tile_width=2", "tile_width=2 is refused: a thread folds one output"},
+    {ROWS, "tier=block tile_width=2", "tile_width=2 is refused: a thread folds one output"},
+    {ROWS, "tier=tiled tile_width=1", "tile_width=1 is refused: a thread folds several"},
+    {WHOLE, "tier=tiled", "tier=tiled is refused: a tile needs a dim that is not folded"},
+    {RAGGED, "tile_width=4", "tile_width=4 is refused: a tile needs a dim"},
+    {COLUMNS, "tile_width=100000", "tile_width=100000 is refused: the states"},
+    {ROWS, "splits=16777216", "splits=16777216 is refused: the states"},
+    {COLUMNS, "tile_width=1024 splits=16777216", "splits=16777216 is refused: the states"},
+    {SOFTMAX, "tile_width=16777216", "tile_width=16777216 is refused: the states"},
+    {IN_ORDER("r", "c"), "tier=block", "tier=block is refused: a fold without a _join"},
+    {IN_ORDER("r", "c"), "splits=2", "splits=2 is refused: a fold without a _join"},
+    {ROWS, "tier=fast", "'tier' takes serial, warp, block, tiled or split, not 'fast'"},
+    {ROWS, "splits=0", "'splits' takes a number from 1 to 16777216, not '0'"},
+    {ROWS, "splits=99999999999999999999", "'splits' takes a number"},
+    {ROWS, "tile_width=2x2", "'tile_width' takes a number"},
+    {ROWS, "block_size=1x1x1x1", "'block_size' takes N, XxY or XxYxZ"},
+    {ROWS, "simd_widht=4", "'simd_widht' is not a schedule key; did you mean 'simd_width'?"},
+    {ROWS "schedule avx3: splits=2;", NULL, "not 'avx3'; did you mean 'avx2'?"},
+    {ROWS "schedule cuda: block_warps=2;", NULL, "'block_warps' takes MxN"},
+};
+
+START_TEST(a_schedule_is_refused_with_the_rule_that_it_breaks) {
+    ck_assert_ptr_null(plan_for("avx2", refusals[_i].spec, NULL, refusals[_i].schedule));
+    assert_contains(errors, refusals[_i].message);
+}
+
+void add_tests(TCase *tests) {
+    add_table_test(tests, the_tier_follows_the_shape_whether_it_is_fixed_or_not, choices);
+    add_table_test(tests, lanes_are_as_narrow_as_the_values_allow, widths);
+    add_table_test(tests, costly_values_are_computed_once, reuses);
+    tcase_add_test(tests, phases_count_folds_and_outputs_per_element);
+    tcase_add_test(tests, only_large_calls_wake_threads);
+    tcase_add_test(tests, a_schedule_is_followed_at_every_size);
+    tcase_add_test(tests, the_most_specific_schedule_wins);
+    add_table_test(tests, a_schedule_is_refused_with_the_rule_that_it_breaks, refusals);
+}

@@ -1,0 +1,65 @@
+// A random spec while it is being written: draft.c declares things, and expression.c uses them.
+#ifndef FOLDC_TESTS_DRAFT_H
+#define FOLDC_TESTS_DRAFT_H
+
+#include "cli/sample.h"
+#include "support/rig.h"
+
+typedef unsigned Axes; // a bit for each
+
+typedef struct {
+    const char *name;
+    int size;       // 0 if it is free
+    bool by_option; // fixed by -D
+    bool is_named;  // by some declaration so far
+} Axis;
+typedef LIST(int) Layout;
+
+// An input, a table, a param, a let or an output.
+typedef struct {
+    const char *name;
+    bool is_real;
+    bool is_tensor; // so it can be indexed
+    Layout layout;  // of a tensor
+    Axes needs;     // the positions that it reads
+    int phase;      // levels of folds in it
+    bool takes_taps;
+} Term;
+
+typedef struct {
+    Random random;
+    LIST(Axis) axes;
+    LIST(Term) terms;
+    Axes outer, inner; // that have a position outside a fold, and inside one
+    Layout over;       // what taps move along
+    Axes skipped;      // but not along these
+    bool has_folds, has_places, has_center, has_helpers;
+    int reach;      // of a tap, at most
+    int wildness;   // the percentage of operations that are not plain arithmetic
+    int phase;      // the most levels of folds in the expression being written
+    int open_folds; // around the place where it has got to
+    unsigned used;  // the helpers that are called
+} Draft;
+
+// In one build, a seed always gives the same spec.
+Case draft_spec(int seed);
+
+const char *draft_expression(Draft *d, bool is_real, Axes visible, int depth);
+// One that holds a fold.
+const char *draft_fold(Draft *d, bool is_real, int depth);
+// The C for the helpers that have been called.
+const char *draft_helpers(const Draft *d);
+
+static inline int draw(Draft *d, int end) {
+    return (int)sample_below(&d->random, end);
+}
+
+static inline bool chance(Draft *d, int percent) {
+    return draw(d, 100) < percent;
+}
+
+#define ONE_OF(d, T, ...) ((T[]){__VA_ARGS__}[draw(d, COUNT_OF(((T[]){__VA_ARGS__})))])
+#define NUMBER(d, ...) ONE_OF(d, int, __VA_ARGS__)
+#define WORD(d, ...) ONE_OF(d, const char *, __VA_ARGS__)
+
+#endif

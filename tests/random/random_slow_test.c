@@ -1,0 +1,51 @@
+// Random specs on every rig. `make random RIG=avx2 SEED=5000 SPECS=300` tries others.
+#include "batch.h"
+
+#include <stdlib.h>
+
+enum { BATCH = 25 };
+
+static const Batch batches[] = {{"scalar", 1000, 50},
+                                {"generic", 1100, 50},
+                                {"avx2", 1200, 50},
+                                {"avx512", 1300, 50},
+                                {"neon", 1400, 25},
+                                {"sm_90", 1500, 25},
+                                {"gfx942", 1600, 25},
+                                {"generic-threads", 1700, 25},
+                                {"native-threads", 1800, 25},
+                                {"native-sanitized", 1900, 20},
+                                {"generic-sanitized", 2000, 20},
+                                {"sm_90-sanitized", 2100, 10},
+                                {"native-clang", 2200, 25},
+                                {"native-clang-O2", 2300, 10},
+                                {"native-O2", 2400, 10},
+                                {"generic-O2", 2500, 10}};
+
+START_TEST(random_specs_agree_with_the_reference) {
+    batch_assert(batches[_i]);
+}
+
+static int setting(const char *name, int otherwise) {
+    const char *text = getenv(name);
+    return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+START_TEST(chosen_specs_agree_with_the_reference) {
+    Batch batch = {getenv("FOLDC_RIG"), setting("FOLDC_SEED", 0) + _i * BATCH,
+                   MIN(BATCH, setting("FOLDC_SPECS", BATCH) - _i * BATCH)};
+    Verdict v = rig_run(rig_named(batch.rig), batch_cases(batch));
+    printf("%s: %d of %d from seed %d pass, in %d calls, with %.0f%% of their values judged\n",
+           batch.rig, v.passed, batch.count, batch.first, v.calls,
+           100 - 100 * (double)v.unjudged / (double)MAX(v.elements, 1));
+    fflush(stdout);
+    ck_assert_int_eq(v.passed, batch.count);
+}
+
+void add_tests(TCase *tests) {
+    if (getenv("FOLDC_RIG"))
+        tcase_add_loop_test(tests, chosen_specs_agree_with_the_reference, 0,
+                            (setting("FOLDC_SPECS", BATCH) + BATCH - 1) / BATCH);
+    else
+        add_table_test(tests, random_specs_agree_with_the_reference, batches);
+}
