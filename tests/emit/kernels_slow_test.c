@@ -1,7 +1,7 @@
 // What kernels_test.c runs, on each of the other archs; large calls; and a CPU without AVX.
 #include "cases.h"
 
-static const char *const archs[] = {"scalar", "avx2", "avx512", "neon"};
+static const char *const archs[] = {"scalar", "generic", "avx2", "avx512", "neon"};
 static const char *const threaded[] = {"generic-threads", "native-threads"};
 static const char *const for_names[] = {"generic", "sm_90"};
 

@@ -1,18 +1,16 @@
 // Tiers, boundaries and windows against the reference. kernels_slow_test.c has the other archs.
 #include "cases.h"
 
-static const char *const rigs[] = {"generic", "native-threads"};
-
 START_TEST(every_tier_is_right) {
-    assert_tiers(rig_named(rigs[_i]));
+    assert_tiers(rig_named("native-threads"));
 }
 
 START_TEST(every_boundary_is_right) {
-    assert_boundaries(rig_named(rigs[_i]));
+    assert_boundaries(rig_named("native-threads"));
 }
 
 START_TEST(every_window_is_right) {
-    assert_windows(rig_named(rigs[_i]));
+    assert_windows(rig_named("native-threads"));
 }
 
 START_TEST(awkward_names_change_nothing) {
@@ -20,8 +18,8 @@ START_TEST(awkward_names_change_nothing) {
 }
 
 void add_tests(TCase *tests) {
-    add_table_test(tests, every_tier_is_right, rigs);
-    add_table_test(tests, every_boundary_is_right, rigs);
-    add_table_test(tests, every_window_is_right, rigs);
+    tcase_add_test(tests, every_tier_is_right);
+    tcase_add_test(tests, every_boundary_is_right);
+    tcase_add_test(tests, every_window_is_right);
     tcase_add_test(tests, awkward_names_change_nothing);
 }
