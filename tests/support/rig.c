@@ -12,6 +12,7 @@
 #define EVERY_ARCH "avx512,avx2,neon,generic"
 
 enum { LOG2_WORK = 15 }; // of the largest calls that are drawn
+enum { MOST_THREADS = 1 << 14 };
 
 // Most do not optimise, since compiling takes far longer than running does.
 static const Rig rigs[] = {
@@ -182,9 +183,20 @@ static const char *try_call(Callee *callee, int number, const Subject *s, Trial 
     return NULL;
 }
 
-static const char *try_trials(Callee *callee, int number, const Subject *s, Reach reach,
-                              Verdict *verdict) {
+// A schedule may give a block to each of many tiny windows, which is too slow to simulate.
+static bool has_too_many_threads(const Variant *variant, Trial *trial) {
+    if (!variant->launches.count) return false;
+    Reference *reference = reference_new(&trial->arena, trial->kernel, &trial->call);
+    int64_t blocks = 0;
+    EACH (launch, variant->launches) blocks += reference_value(reference, launch->blocks).i;
+    return blocks * variant->block_size > MOST_THREADS;
+}
+
+static const char *try_trials(Callee *callee, int number, const Subject *s, const Variant *variant,
+                              Reach reach, Verdict *verdict) {
+    int calls = verdict->calls;
     EACH (trial, reach.trials) {
+        if (verdict->calls > calls && has_too_many_threads(variant, trial)) continue;
         trial_allocate(trial);
         trial_expect(trial);
         const char *fault = try_call(callee, number, s, trial);
@@ -207,7 +219,8 @@ static bool try_sizes(Callee *callee, int number, Subject *s, const char *sizes,
         const Reach *reach = check_find_trials(test_arena, kernel, plan, &binding, work);
         for (int v = 0; v < plan->variants.count; v++) {
             Tier tier = plan->variants.at[v].tier;
-            const char *fault = try_trials(callee, number, s, reach[v], verdict);
+            const char *fault =
+                try_trials(callee, number, s, &plan->variants.at[v], reach[v], verdict);
             if (fault)
                 return report(callee->rig, s->from,
                               format("in variant %d (%s), %s", v + 1, tier_name(tier), fault));
