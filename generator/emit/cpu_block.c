@@ -1,8 +1,6 @@
 // Fills the holes of cpu/block.c.in: passes whose lanes are elements of one window.
 #include "emit/cpu.h"
 
-#include "ir/linear.h"
-
 typedef struct {
     const CpuFolds *folds;
     const Pass *pass;
@@ -50,7 +48,8 @@ static void fill_steps(const Block *b, Scope *run, const CpuVariant *cpu) {
     Graph *g = run->printer->graph;
     const Pass *pass = b->pass;
     Scope *whole = with_states(b, run, NULL, "u");
-    if (!pass->state.count && !ir_is(cpu->streams, false)) whole->lanes.streams = "streams";
+    if (!pass->state.count && !ir_is(cpu->streams, false))
+        whole->lanes.streams = b->tuning->aligns ? "streams" : "is_large";
     cpu_prefetch(whole, cpu, b->tuning->prefetches);
     print_effects(whole, pass->state, pass->step, pass->stores);
     holes_set(b->holes, "step", scope_take(whole));
@@ -132,12 +131,12 @@ static void fill_totals(const Block *b, Function f) {
 }
 
 // A pass that only stores begins with part of a vector, so that the rest are aligned.
-static void fill_alignment(const Block *b, Scope *run) {
-    Graph *g = run->printer->graph;
+static void fill_alignment(const Block *b, Scope *run, bool may_stream) {
     const Node *place = b->pass->stores.at[0].place;
-    Node *offset = linear_origin(g, tensor_offset(g, place->tensor, place->args), b->lane);
-    holes_setf(b->holes, "aligned", "&%s[%s]", print_pointer(run->printer, place->tensor),
-               print_bare(run, offset));
+    holes_set(b->holes, "aligned", cpu_row_pointer(run, place, b->lane));
+    holes_set(b->holes, "skew", helper_scalar(run->printer->helpers, "skew", place->type));
+    if (may_stream)
+        holes_set(b->holes, "clear", cpu_keeps_clear(run, place, b->tuning->rivals, b->lane, 0));
 }
 
 static Block fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int number) {
@@ -161,7 +160,7 @@ static Block fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int num
     Scope *run = cpu_walk(holes, task, &folds->passes);
     holes_set(holes, "hoisted", scope_take(task));
     print_hoist(run, roots, dim_bit(b.lane) | STATE_DIMS);
-    if (b.tuning->aligns) fill_alignment(&b, run);
+    if (b.tuning->aligns) fill_alignment(&b, run, !ir_is(cpu->streams, false));
     holes_set(holes, "run_lines", scope_take(run));
     declare_states(&b, task);
     fill_steps(&b, run, cpu);

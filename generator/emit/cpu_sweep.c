@@ -6,6 +6,9 @@
 #include <stdlib.h>
 
 enum { SHORT_ROW = 4, LONG_ROW = 8 }; // in vectors
+enum {
+    STREAMED_ROW = 2048
+}; // bytes; in a shorter one, the lines at its ends cost what streaming saves
 
 static void fill_body(Holes *holes, const char *hole, Scope *scope, Stores stores) {
     print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
@@ -23,12 +26,21 @@ static void fill_alignment(Holes *holes, Scope *row, const Stage *stage) {
     Graph *g = row->printer->graph;
     const Node *place = stage->inner.at[0].place;
     bool aligns = stage->lanes > 1 && ir_is(linear_stride(g, place, stage->column), 1);
-    holes_flag(holes, "aligns", aligns);
     if (!aligns) return;
-    Node *offset = linear_origin(g, tensor_offset(g, place->tensor, place->args), stage->column);
-    holes_setf(holes, "output", "&%s[%s]", print_pointer(row->printer, place->tensor),
-               print_bare(row, offset));
+    holes_flag(holes, "aligns", true);
+    holes_flag(holes, "has_edge", true);
+    holes_set(holes, "output", cpu_row_pointer(row, place, stage->column));
+    holes_set(holes, "skew", helper_scalar(row->printer->helpers, "skew", place->type));
     holes_number(holes, "long_row", (int64_t)LONG_ROW * stage->lanes);
+}
+
+static void fill_streaming(Holes *holes, Scope *row, const Stage *stage) {
+    const Node *place = stage->inner.at[0].place;
+    holes_number(holes, "streamed_row", STREAMED_ROW / type_size(place->type));
+    holes_flag(holes, "may_be_whole", !stage->inner_first);
+    holes_set(
+        holes, "clear",
+        cpu_keeps_clear(row, place, stage->rivals, stage->column, stage->lags ? stage->lanes : 0));
 }
 
 static void fill_lagging(Holes *holes, Scope *interior, Scope *inner, const Stage *stage) {
@@ -85,18 +97,19 @@ static void fill_stage(Function f, const Stage *stage) {
     bool is_known = ir_is_const(length),
          is_even = stage->lanes == 1 || (is_known && length->value.i % stage->lanes == 0);
     holes_flag(holes, "is_short", is_known && length->value.i <= (int64_t)SHORT_ROW * stage->lanes);
-    holes_flag(holes, "has_edge",
-               !is_even || !same_stores(stage->inner, stage->edge) ||
-                   ir_is(f.variant->cpu->streams, true));
+    holes_flag(holes, "has_edge", !is_even || !same_stores(stage->inner, stage->edge));
     if (!is_known || length->value.i >= (int64_t)LONG_ROW * stage->lanes)
         fill_alignment(holes, row, stage);
+    bool may_stream = !ir_is(f.variant->cpu->streams, false) && target->kind == TENSOR_OUT;
+    holes_flag(holes, "streams", may_stream);
+    if (may_stream) fill_streaming(holes, row, stage);
     holes_set(holes, "row_lines", scope_take(row));
 
     Scope *interior = cpu_lanes(row, stage->column, stage->lanes, NULL, 0);
     print_hoist(interior, stores_roots(g, stage->inner), dim_bit(stage->column));
     holes_set(holes, "hoisted", scope_take(interior));
     Scope *inner = scope_new(row->printer, interior);
-    if (!ir_is(f.variant->cpu->streams, false)) inner->lanes.streams = "streams";
+    inner->lanes.streams = may_stream ? "streams" : NULL;
     cpu_prefetch(inner, f.variant->cpu, stage->prefetches);
     if (stage->lags && !*holes_get(holes, "is_short") && *holes_get(holes, "has_edge"))
         fill_lagging(holes, interior, inner, stage);
@@ -104,6 +117,7 @@ static void fill_stage(Function f, const Stage *stage) {
         fill_body(holes, "inner", inner, stage->inner);
     if (!*holes_get(holes, "has_edge")) return;
     Scope *edge = cpu_lanes(row, stage->column, stage->lanes, "n", 0);
+    edge->lanes.streams = inner->lanes.streams;
     cpu_prefetch(edge, f.variant->cpu, stage->prefetches);
     holes_set(holes, "prefetches", scope_take(edge));
     if (!stage->inner_first && !ir_is(stage->holds, true) && !is_even)

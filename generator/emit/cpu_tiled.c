@@ -68,7 +68,7 @@ static void fill_group(const Tiled *t, Holes *holes, const Scope *run, int numbe
     holes_set(holes, "load_states", scope_take(group));
     Scope *step = scope_new(run->printer, group);
     if (!pass->state.count && !ir_is(t->f.variant->cpu->streams, false))
-        step->lanes.streams = "streams";
+        step->lanes.streams = "is_large";
     cpu_prefetch(step, t->f.variant->cpu, t->folds->tunings[number].prefetches);
     print_effects(step, copies, ir_substitute(g, pass->step, pass->state, copies), pass->stores);
     holes_set(holes, "step", scope_take(step));

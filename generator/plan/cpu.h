@@ -28,6 +28,7 @@ typedef struct {
     int unroll; // vectors in flight, each with its own state; if `across`, steps taken in registers
     bool aligns; // its first store is of part of a vector, so that the rest are aligned
     Prefetches prefetches;
+    Nodes rivals;  // loads that keep step with that store, and may be held up by it
     Nodes derived; // across: what it needs of earlier totals, computed once for a tile
 } PassTuning;
 
@@ -57,6 +58,7 @@ typedef struct {
     Node *holds, *inner_first, *inner_end;
     bool lags; // each vector of `inner` is stored a step late
     Prefetches prefetches;
+    Nodes rivals; // loads that keep step with the first store, and may be held up by it
 } Stage;
 
 typedef struct {

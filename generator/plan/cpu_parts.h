@@ -43,7 +43,9 @@ void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds);
 // Whether the node is a load or store of an argument that a pass runs straight along.
 bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds);
 void cpu_prefetch_passes(Graph *g, const CpuVariant *cpu, CpuFolds *folds);
-void cpu_prefetch_sweep(const Kernel *kernel, const CpuVariant *cpu, CpuSweep *sweep);
+void cpu_prefetch_sweep(const Kernel *kernel, CpuSweep *sweep);
+// The rows that are read in step with the first store.
+Nodes cpu_rivals(Graph *g, Stores stores, const Dim *lane);
 
 static inline int floor_power_of_two(int64_t number) {
     return 1 << (63 - __builtin_clzll((uint64_t)MAX(1, MIN(number, 1 << 30))));

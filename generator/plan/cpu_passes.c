@@ -146,6 +146,8 @@ void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds) {
         folds->tunings[i].aligns = !pass->state.count && !folds->across &&
                                    longest > 16 * folds->lanes &&
                                    cpu_is_contiguous(g, pass->stores.at[0].place, folds);
+        if (folds->tunings[i].aligns)
+            folds->tunings[i].rivals = cpu_rivals(g, pass->stores, LAST(passes->folded).dim);
     }
     cpu_prefetch_passes(g, cpu, folds);
 }

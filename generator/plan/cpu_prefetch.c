@@ -25,6 +25,24 @@ static int64_t dense_stride(Graph *g, const Node *load, const Dim *lane) {
     return stride && ir_is_const(stride) && stride->value.i <= 4 ? MAX(0, stride->value.i) : 0;
 }
 
+Nodes cpu_rivals(Graph *g, Stores stores, const Dim *lane) {
+    enum { MOST = 8 };
+    Nodes all = ir_reach(g, stores_values(g, stores)), rows = {0};
+    const Node *place = stores.at[0].place;
+    EACH (item, all) {
+        Node *load = *item;
+        if (dense_stride(g, load, lane) != 1 || type_size(load->type) != type_size(place->type) ||
+            load->dims & ~place->dims)
+            continue;
+        // One for each row: the taps along it are close together.
+        Nodes positions = nodes_copy(g, ir_args(load));
+        LAST(positions) = ix_split(g, LAST(positions), &(int64_t){0});
+        Node *row = ir_load(g, load->tensor, positions.at);
+        if (nodes_find(rows, row) < 0 && rows.count < MOST) PUSH(g->arena, rows, row);
+    }
+    return rows;
+}
+
 bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds) {
     const Passes *passes = &folds->passes;
     return load->dims & loops_dims(passes->folded) &&
@@ -129,7 +147,7 @@ static Nodes at_last_taps(Graph *g, Nodes all) {
     return from.count ? ir_substitute(g, loads, from, to) : loads;
 }
 
-static void prefetch_stage(const Kernel *kernel, const CpuVariant *cpu, Stage *stage) {
+static void prefetch_stage(const Kernel *kernel, Stage *stage) {
     enum { MOST = 12, MOST_LOADS = 512 };
     Graph *g = kernel->graph;
     Dims kept = kernel_kept_dims(kernel);
@@ -138,8 +156,7 @@ static void prefetch_stage(const Kernel *kernel, const CpuVariant *cpu, Stage *s
     EACH (load, loads) {
         int64_t stride = dense_stride(g, *load, stage->column);
         if (!stride || (stage->row && !((*load)->dims & dim_bit(stage->row)))) continue;
-        bool is_output = (*load)->tensor->kind == TENSOR_OUT,
-             leads = !is_output || !ir_is(cpu->streams, true);
+        bool is_output = (*load)->tensor->kind == TENSOR_OUT, leads = true;
         EACH (other, loads) leads &= (*other)->op != OP_LOAD || !trails(g, *load, *other, kept);
         int64_t bytes = stride * stage->lanes * type_size((*load)->type);
         for (int64_t line = 0; leads && line < bytes && stage->prefetches.count < MOST;
@@ -154,10 +171,10 @@ static void prefetch_stage(const Kernel *kernel, const CpuVariant *cpu, Stage *s
 
 // Memory reads and writes best at the same time. So what an earlier stage will read for the next
 // row is fetched while the last one writes, where their columns correspond.
-void cpu_prefetch_sweep(const Kernel *kernel, const CpuVariant *cpu, CpuSweep *sweep) {
+void cpu_prefetch_sweep(const Kernel *kernel, CpuSweep *sweep) {
     Graph *g = kernel->graph;
     Stage *last = &LAST(sweep->stages);
-    EACH (stage, sweep->stages) prefetch_stage(kernel, cpu, stage);
+    EACH (stage, sweep->stages) prefetch_stage(kernel, stage);
     EACH (stage, sweep->stages) {
         if (stage == last || !stage->row || stage->lanes != last->lanes || stage->is_scaled)
             continue;

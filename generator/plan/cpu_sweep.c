@@ -192,6 +192,7 @@ static Stage build_stage(const Sweeping *s, int number, Nodes roots) {
     stage.lanes = narrow_stores(s, stage.inner, plane.column);
     narrow_stores(s, stage.edge, plane.column);
     stage.lags = looks_back(g, &stage);
+    stage.rivals = cpu_rivals(g, stage.inner, plane.column);
     return stage;
 }
 
@@ -289,7 +290,7 @@ static Progress add_variant(const Brief *brief, Node *when, bool has_cells, cons
         variant.simd_width = MAX(variant.simd_width, LAST(sweep->stages).lanes);
     }
     cpu_weigh(brief, cpu, cost, variant.simd_width);
-    cpu_prefetch_sweep(kernel, cpu, sweep);
+    cpu_prefetch_sweep(kernel, sweep);
     variant.tile_width = brief->schedule->of[KEY_TILE_WIDTH].from
                              ? brief->schedule->of[KEY_TILE_WIDTH].value
                              : (int)strip;
