@@ -72,6 +72,23 @@ static bool corners_bound(const Node *node, const Estimate *operands) {
     }
 }
 
+// An integer that wraps at a corner can take any value on the way there.
+static bool wraps(const Node *node, const Value *values, Value result) {
+    if (!type_is_integer(node->type) || !type_is_integer(node->args[0]->type)) return false;
+    long double a = value_exact(values[0], node->args[0]->type),
+                b = value_exact(values[1], node->type), got = value_exact(result, node->type);
+    switch (node->op) {
+    case OP_CAST: return got != a;
+    case OP_NEG: return got != -a;
+    case OP_ABS: return got < 0;
+    case OP_ADD: return got != a + b;
+    case OP_SUB: return got != a - b;
+    case OP_MUL: return got != a * b;
+    case OP_SHL: return got != ldexpl(a, (int)values[1].u & (8 * type_size(node->type) - 1));
+    default: return false;
+    }
+}
+
 static double inherited_error(const Node *node, const Estimate *operands, Value value) {
     unsigned doubted = 0;
     for (int i = 0; i < node->count; i++) doubted |= (unsigned)(operands[i].error > 0) << i;
@@ -87,6 +104,7 @@ static double inherited_error(const Node *node, const Estimate *operands, Value 
                             ? values[0]
                             : corner(operands[i], node->args[i]->type, ends >> i & 1);
         Value other = op_compute(node->op, node->type, node->args[node->count - 1]->type, values);
+        if (wraps(node, values, other)) return INFINITY;
         error = fmax(error, error_between(value, other, node->type));
     }
     return error;
