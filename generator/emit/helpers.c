@@ -196,7 +196,7 @@ const char *helper_get(Helpers *helpers, HelperKey key) {
     holes_set(holes, "name", name);
     bool is_wide =
         is_oversize(helpers, key.type, key.lanes) || is_oversize(helpers, key.from, key.lanes);
-    const char *abi = is_wide ? "BY_REFERENCE " : "";
+    const char *abi = is_wide && helpers->scalars ? "BY_REFERENCE " : "";
     holes_setf(holes, "inline", "%s%s", abi, helpers->qualifier);
     if (helpers->scalars)
         holes_setf(holes, "static", "%sSTATIC_%s inline", abi, helpers->arch->name);
