@@ -1,0 +1,27 @@
+// Small kernels in corners where the generator is easily wrong. Those of a rig share a compilation.
+#include "support/rig.h"
+
+static const char *const rigs[] = {"generic", "sm_90"};
+
+static const struct {
+    const char *rig, *spec;
+} corners[] = {
+    // A table whose reads all become constants.
+    {"generic", "pool k { in x: f32[w]; const g: f32[t] = {2, 3}; out y: f32[o];\n"
+                "    window w -> o: taps=t; y = sum(g * x); }"},
+    // A pack that is wider than one access.
+    {"sm_90", "reduce k { in x: u8[n]; out y: u64[n]; over n; y = x - max(x); }"},
+};
+
+START_TEST(corners_are_right) {
+    Cases cases = {0};
+    for (int i = 0; i < COUNT_OF(corners); i++)
+        if (text_equal(corners[i].rig, rigs[_i]))
+            PUSH(test_arena, cases, (Case){.spec = corners[i].spec});
+    const Rig *rig = rig_named(rigs[_i]);
+    if (rig_is_here(rig)) rig_assert(rig, cases);
+}
+
+void add_tests(TCase *tests) {
+    add_table_test(tests, corners_are_right, rigs);
+}
