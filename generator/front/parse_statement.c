@@ -141,6 +141,8 @@ static void parse_c(Parser *p, Statement *s) {
     if (++p->c_blocks > MAX_C_BLOCKS)
         p->lost = !report_limit(p->report, s->at, "too many c { } items", MAX_C_BLOCKS);
     if (!lexer_skip_c(&p->lexer)) parser_fail(p, s->word.at, "this '{' is never closed");
+    if (!p->lost && p->lexer.at.offset - s->word.at.offset > MAX_C_BYTES)
+        p->lost = !report_limit(p->report, s->at, "this c { } has too many bytes", MAX_C_BYTES);
     parser_advance(p);
 }
 

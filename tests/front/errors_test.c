@@ -102,6 +102,7 @@ static const struct {
     {"", "reduce k%1$d { out y: f32[]; y = 1; }", "", MAX_KERNELS + 1, MAX_KERNELS},
     {"", "c {}", "", 1000, MAX_C_BLOCKS},
     {"", "    ", "", MAX_SPEC_BYTES / 4 + 1, MAX_SPEC_BYTES >> 20},
+    {"c { int f(int v) { return ", "v+", "v; } }", 1000000, MAX_C_BYTES},
     // The rest need libclang.
     {"c { int f(int v) { return ", "v+", "v; } }" KERNEL("y = f(x);"), 2000, MAX_C_DEPTH},
     {"c { int f(int v) { int a[5000]; return v; } }", "", KERNEL("y = f(x);"), 0, MAX_C_CELLS},
@@ -134,6 +135,14 @@ START_TEST(each_limit_is_refused_once_and_briefly) {
 }
 END_TEST
 
+START_TEST(c_that_would_crash_clang_is_refused) {
+    SKIP_UNLESS(front_libclang(test_arena), "libclang");
+    Reading reading = read_spec(
+        repeated("c { int f(int v) { return ", "!", 200000, "v; } }" KERNEL("y = f(x);")), NULL);
+    assert_contains(reading.said, "k.fold:1:1: error: clang cannot parse this C");
+}
+END_TEST
+
 START_TEST(lets_that_double_stay_small) {
     const Kernel *kernel =
         kernel_from(repeated(CHAIN, "let a%1$d = a%2$d + a%2$d;", 1000, "y = a1000; }"), NULL);
@@ -158,6 +167,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, files_are_read_as_people_save_them, saved_forms);
     add_table_test(tests, other_encodings_are_named, not_text);
     add_table_test(tests, each_limit_is_refused_once_and_briefly, excesses);
+    tcase_add_test(tests, c_that_would_crash_clang_is_refused);
     tcase_add_test(tests, lets_that_double_stay_small);
     tcase_add_test(tests, errors_stop_after_a_screenful);
 }

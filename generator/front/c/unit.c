@@ -1,72 +1,11 @@
-// Puts the C of a spec together, has libclang parse it, and reports clang's errors in foldc's form.
+// Has libclang parse the C of a spec, and reports clang's errors in foldc's form.
 #include "front/c/unit.h"
 
 #include "front/c/helpers.h"
 
-#include <inttypes.h>
-#include <math.h>
-
-// The macros keep the names that <math.h> has beyond ISO C's free for the user.
-static const char prelude[] = "#define gamma foldc_gamma\n#define finite foldc_finite\n"
-                              "#define y0 foldc_y0\n#define y1 foldc_y1\n#define yn foldc_yn\n"
-                              "#define j0 foldc_j0\n#define j1 foldc_j1\n#define jn foldc_jn\n"
-                              "#include <math.h>\n#include <stdint.h>\n"
-                              "#undef gamma\n#undef finite\n#undef y0\n#undef y1\n#undef yn\n"
-                              "#undef j0\n#undef j1\n#undef jn\n"
-                              "#define bool _Bool\n#define true 1\n#define false 0\n";
-
-static const char *c_type(Type type) {
-    if (type == TYPE_BOOL) return "_Bool";
-    return type_is_half(type) ? "float" : type_c_name(type);
-}
-
-static void add_value(Text *text, Type type, Value value) {
-    if (!type_is_float(type))
-        text_addf(text, "(%s)%" PRIu64 "u", c_type(type), value.u);
-    else if (isfinite(value.f))
-        text_addf(text, "%a", value.f);
-    else
-        text_add(text, isnan(value.f) ? "__builtin_nan(\"\")"
-                       : value.f < 0  ? "-__builtin_inf()"
-                                      : "__builtin_inf()");
-}
-
-static void add_table(Text *text, const Tensor *table) {
-    int64_t count = 1;
-    text_addf(text, "static const %s %s", c_type(table->type), table->name);
-    EACH (dim, table->dims) {
-        text_addf(text, "[%" PRId64 "]", (*dim)->size->value.i);
-        count *= (*dim)->size->value.i;
-    }
-    for (int64_t i = 0; i < count; i++) {
-        text_add(text, i ? ", " : " = {");
-        add_value(text, table->type, table->values[i]);
-    }
-    text_add(text, "};\n");
-}
-
-// Declarations rather than macros, so that C may use the same names for locals and members. An
-// integer is an enumerator, as only those can size an array.
-static const char *c_declaration(Arena *arena, const Symbol *symbol) {
-    const char *name = symbol->word.name->text;
-    Text text = {.arena = arena};
-    if (symbol->outer) return NULL;
-    text_addf(&text, "#undef %s\n", name);
-    if (symbol->kind == SYMBOL_TYPE) {
-        text_addf(&text, "typedef %s %s;\n", c_type(symbol->type), name);
-    } else if (symbol->kind == SYMBOL_TENSOR && symbol->tensor->kind == TENSOR_TABLE) {
-        add_table(&text, symbol->tensor);
-    } else if (symbol->kind == SYMBOL_CONST) {
-        bool is_float = type_is_float(symbol->number.type);
-        text_addf(&text, is_float ? "static const %s %s = " : "enum : %s { %s = ",
-                  c_type(symbol->number.type), name);
-        add_value(&text, symbol->number.type, symbol->number.value);
-        text_add(&text, is_float ? ";\n" : " };\n");
-    } else {
-        return NULL;
-    }
-    return text_string(&text);
-}
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static const char *file_name(const Unit *unit, CXFile file) {
     const char *name = libclang_string(unit->clang, unit->clang->getFileName(file));
@@ -122,6 +61,39 @@ static bool parse(Unit *unit) {
     return unit->clang->parseTranslationUnit2(unit->index, unit->path, arguments.at,
                                               arguments.count, &file, 1, CXTranslationUnit_None,
                                               &unit->parsed) == CXError_Success;
+}
+
+static Cursors own_declarations(const Unit *unit) {
+    const Clang *clang = unit->clang;
+    Cursors all = libclang_children(clang, clang->getTranslationUnitCursor(unit->parsed)),
+            own = {0};
+    EACH (cursor, all)
+        if (!clang->Location_isInSystemHeader(clang->getCursorLocation(*cursor)))
+            PUSH(clang->arena, own, *cursor);
+    return own;
+}
+
+// Clang overflows its stack on C that is nested deeply enough, and macros can grow without end. So
+// a child process first does all that recurses. It answers by a pipe, as SIGCHLD may be ignored.
+static bool clang_survives(Unit *unit) {
+    int ends[2];
+    char answer = 0;
+    if (pipe(ends) != 0) return true;
+    pid_t child = fork();
+    if (child == 0) {
+        setrlimit(RLIMIT_CPU, &(struct rlimit){MAX_CLANG_SECONDS, MAX_CLANG_SECONDS});
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        close(STDERR_FILENO);
+        if (!parse(unit)) _exit(1);
+        Cursors own = own_declarations(unit);
+        EACH (cursor, own) unit->clang->getCursorPrettyPrinted(*cursor, NULL);
+        _exit(write(ends[1], &answer, 1) != 1);
+    }
+    close(ends[1]);
+    bool survived = child < 0 || read(ends[0], &answer, 1) == 1;
+    close(ends[0]);
+    if (child > 0) waitpid(child, NULL, 0);
+    return survived;
 }
 
 typedef struct {
@@ -216,6 +188,11 @@ static bool yield_to_library(Unit *unit, Complaints complaints) {
 
 static bool check(Unit *unit, Position at) {
     Report *report = &unit->l->report;
+    if (!clang_survives(unit))
+        return report_error(
+            report, at,
+            "clang cannot parse this C: it is nested too deeply, or takes more than %d seconds",
+            MAX_CLANG_SECONDS);
     bool parsed = parse(unit);
     if (parsed) {
         Complaints first = gather_complaints(unit);
@@ -248,11 +225,9 @@ static void note_header(CXFile file, CXSourceLocation *stack, unsigned depth, CX
 static void bind_helpers(Unit *unit, size_t from) {
     const Clang *clang = unit->clang;
     Lowering *l = unit->l;
-    Cursors declarations = libclang_children(clang, clang->getTranslationUnitCursor(unit->parsed));
+    Cursors declarations = own_declarations(unit);
     EACH (cursor, declarations) {
-        if (cursor->kind != CXCursor_FunctionDecl || !clang->isCursorDefinition(*cursor) ||
-            clang->Location_isInSystemHeader(clang->getCursorLocation(*cursor)))
-            continue;
+        if (cursor->kind != CXCursor_FunctionDecl || !clang->isCursorDefinition(*cursor)) continue;
         const char *text = libclang_name(clang, *cursor);
         Name *name = name_intern(&l->names, text, strlen(text));
         Helper helper = {name, name->helper ? name->helper->from : from, unit, *cursor,
@@ -260,28 +235,6 @@ static void bind_helpers(Unit *unit, size_t from) {
         name->helper = NEW(l->arena, helper);
         PUSH(l->arena, l->helpers, name->helper);
     }
-}
-
-static void add_piece(Unit *unit, const char *text, Position at, bool is_copy) {
-    PUSH(unit->l->arena, unit->pieces, (Piece){text, strlen(text), at, is_copy});
-}
-
-static void gather_pieces(Unit *unit, const Unit *before, const Statement *s) {
-    Lowering *l = unit->l;
-    if (before)
-        EACH (piece, before->pieces) PUSH(l->arena, unit->pieces, *piece);
-    else
-        add_piece(unit, prelude, s->at, false);
-    for (int i = before ? before->symbols : 0; i < l->symbols.count; i++) {
-        const char *declaration = c_declaration(l->arena, l->symbols.at[i]);
-        if (declaration) add_piece(unit, declaration, l->symbols.at[i]->word.at, false);
-    }
-    unit->symbols = l->symbols.count;
-    // A line end takes the place of the closing brace.
-    Position start = {s->at.source, s->word.at.offset + 1};
-    const char *text = text_format(l->arena, "%.*s\n", (int)(s->end - 1 - start.offset),
-                                   start.source->text + start.offset);
-    add_piece(unit, text, start, true);
 }
 
 // After an error in C the run stops, as each later unit would repeat it.
@@ -299,7 +252,7 @@ void declare_c(Lowering *l, const Statement *s) {
     Unit *unit = NEW(l->arena, (Unit){l, clang, clang->createIndex(0, 0), .earlier = l->units,
                                       .path = "/<spec>/c.c"});
     l->units = unit;
-    gather_pieces(unit, l->frame->unit, s);
+    unit_gather_pieces(unit, l->frame->unit, s);
     l->frame->unit = unit;
     if (!check(unit, s->at)) {
         l->report.stopped = true;

@@ -53,6 +53,8 @@ struct Helper {
     const Recipe *recipe;
 };
 
+// `before` is the unit of the last c { } in scope, or null.
+void unit_gather_pieces(Unit *unit, const Unit *before, const Statement *s);
 Position unit_position(Unit *unit, CXSourceLocation location);
 // Returns null once it has reported an error.
 const CFunction *import_function(Unit *unit, CXCursor definition);
