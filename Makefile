@@ -69,7 +69,7 @@ demo: $(BUILD)/foldc ## Take a softmax from its spec to a checked and timed kern
 	$< bench examples/softmax.fold rows=1024 cols=1000
 
 include runtime/install/install.mk
-include tests/tests.mk tests/lint.mk tests/bench/bench.mk tests/runtime/runtime.mk tests/random/random.mk tests/emit/emit.mk
+include tests/tests.mk tests/lint.mk tests/fuzz/fuzz.mk tests/bench/bench.mk tests/runtime/runtime.mk tests/random/random.mk tests/emit/emit.mk
 
 clean: ## Remove everything that was built
 	$(RM) -r $(BUILD)

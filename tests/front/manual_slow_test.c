@@ -1,0 +1,63 @@
+// Every spec in fold(5), and every example, runs and agrees with the reference.
+#include "fixture.h"
+#include "util/file.h"
+
+#include <glob.h>
+
+static Strings specs;
+static glob_t examples;
+
+static void check_spec(const char *path, const char *text) {
+    SKIP_UNLESS(!strstr(text, "c {\n") || front_libclang(test_arena), "libclang");
+    Outcome outcome = RUN(FOLDC, "check", path);
+    ck_assert_msg(outcome.status == 0 && !*outcome.err, "%.1500s\n%.1500s", text, outcome.err);
+}
+
+START_TEST(a_spec_of_the_manual_runs) {
+    check_spec(temp_file("k.fold", specs.at[_i]), specs.at[_i]);
+}
+END_TEST
+
+START_TEST(an_example_runs) {
+    check_spec(examples.gl_pathv[_i], read_file(examples.gl_pathv[_i]));
+}
+END_TEST
+
+START_TEST(the_manual_has_specs_of_both_forms) {
+    ck_assert_int_ge(specs.count, 2);
+    assert_contains(specs.at[0], "reduce softmax");
+    assert_contains(LAST(specs), "window");
+}
+END_TEST
+
+// Displays hold whole specs.
+static void add_displays(const char *page) {
+    for (const char *at = page; (at = strstr(at, "\n.Bd -literal"));) {
+        at = strchr(at + 1, '\n');
+        PUSH(test_arena, specs, text_slice(test_arena, at, (size_t)(strstr(at, "\n.Ed") - at)));
+    }
+}
+
+// The lines under another library's call are the body of a kernel.
+static void add_translations(const char *page) {
+    for (const char *at = page; (at = strstr(at, ")\n.Dl window"));) {
+        Text body = {.arena = test_arena};
+        for (at++; text_starts(at, "\n.Dl "); at += 1 + strcspn(at + 1, "\n"))
+            text_addf(&body, "%.*s\n", (int)strcspn(at + 5, "\n"), at + 5);
+        const char *text = text_string(&body);
+        PUSH(test_arena, specs,
+             format("pool k { in x: f32[h, w]; %s out y: f32[%s];\n%s}",
+                    strstr(text, "taps") ? "in k: f32[i, j];" : "",
+                    strstr(text, "->") ? "oh, ow" : "h, w", text));
+    }
+}
+
+void add_tests(TCase *tests) {
+    const char *page = file_read(test_arena, "man/fold.5", MAX_SPEC_BYTES, NULL);
+    add_displays(page ? page : "");
+    add_translations(page ? page : "");
+    glob("examples/*.fold", GLOB_NOCHECK, NULL, &examples);
+    tcase_add_test(tests, the_manual_has_specs_of_both_forms);
+    tcase_add_loop_test(tests, a_spec_of_the_manual_runs, 0, specs.count);
+    tcase_add_loop_test(tests, an_example_runs, 0, (int)examples.gl_pathc);
+}

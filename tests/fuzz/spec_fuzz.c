@@ -1,0 +1,35 @@
+// Any text as a spec: through the front end, and if that accepts it, the planner and an emitter.
+#include "emit/emit.h"
+#include "front/front.h"
+
+#include <stdlib.h>
+
+static const char *const archs[] = {"scalar", "avx2", "neon", "avx512", "sm_90", "gfx90a"};
+
+static void generate(Arena *arena, const Kernel *kernel, const Arch *arch, Diag *diag) {
+    const Plan *plan = plan_kernel(kernel, arch, (Settings){0}, diag);
+    if (!plan) return;
+    Unit unit = {.name = "kernel", .kernel = kernel};
+    PUSH(arena, unit.plans, plan);
+    Units units = {.at = &unit, .count = 1};
+    emit_source(arena, units, FORM_SOURCE);
+    emit_header(arena, units);
+    emit_manifest(arena, &unit);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
+    // Unless it is asked for, libclang is left out: it would take all of the time.
+    setenv("FOLDC_LIBCLANG", "none", 0);
+    Arena arena = {0};
+    Source source = {"k.fold", text_slice(&arena, (const char *)bytes, length), length};
+    Diag diag = {.stream = fopen("/dev/null", "w")};
+    Spec spec;
+    bool accepted =
+        front_read(&arena, &diag, &source, &(FrontOptions){.folder = "examples"}, &spec);
+    if (accepted == (diag.errors > 0)) abort();
+    if (accepted)
+        generate(&arena, spec.kernels.at[0], arch_find(archs[length % COUNT_OF(archs)]), &diag);
+    fclose(diag.stream);
+    arena_free(&arena);
+    return 0;
+}
