@@ -9,7 +9,7 @@ enum {
     MAX_NESTING = 256,  // brackets within brackets
     MAX_DEPTH = 4000,   // operations that each wait for the one before
     MAX_NODES = 200000, // in a kernel, once taps and helpers are expanded
-    MAX_WORK = 2000000, // nodes that are visited to expand them, in the whole file
+    MAX_WORK = 1500000, // nodes that are visited to expand them, in the whole file
     MAX_KERNELS = 1024,
     MAX_ARGUMENTS = 256,      // tensors and params of a kernel
     MAX_PHASES = 64,          // folds within folds

@@ -114,12 +114,11 @@ static Term shift(Lowering *l, Term term, const int64_t *offsets) {
             PUSH(l->arena, to, ix_plus(l->g, indices[k], offsets[i]));
         }
     }
-    int work = l->work;
     Nodes parts = term_parts(&term), moved = move_indices(l, parts, from, to);
-    work = l->work - work; // which marking each part as a stage does again
     bool is_stage = (term.needs.uses & (USES_ARITHMETIC | USES_CENTER)) == USES_ARITHMETIC;
-    for (int i = 0; i < parts.count && is_stage && l->work <= MAX_WORK; i++, l->work += work)
-        if (moved.at[i]->reads) moved.at[i] = kernel_tap(l->kernel, parts.at[i], offsets);
+    for (int i = 0; i < parts.count && is_stage; i++)
+        if (moved.at[i]->reads)
+            moved.at[i] = kernel_tap(l->kernel, moved.at[i], parts.at[i], offsets);
     return term_with(term, moved);
 }
 

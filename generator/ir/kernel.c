@@ -108,9 +108,8 @@ Node *kernel_shift(const Kernel *kernel, Node *value, const int64_t *offsets) {
     return ir_substitute(g, NODES(value), from, to).at[0];
 }
 
-Node *kernel_tap(const Kernel *kernel, Node *value, const int64_t *offsets) {
+Node *kernel_tap(const Kernel *kernel, Node *moved, Node *value, const int64_t *offsets) {
     Graph *g = kernel->graph;
-    Node *moved = kernel_shift(kernel, value, offsets);
     if (moved == value) return value;
     Nodes args = nodes_copy(g, NODES(moved, value));
     for (int i = 0; i < kernel->over.count; i++) PUSH(g->arena, args, ix(g, offsets[i]));

@@ -198,7 +198,7 @@ int kernel_phases(const Kernel *kernel);
 
 // `value` with the position along each `over` dim moved by its offset.
 Node *kernel_shift(const Kernel *kernel, Node *value, const int64_t *offsets);
-// The same value, marked as a stage that the planner may compute once for all of its taps.
-Node *kernel_tap(const Kernel *kernel, Node *value, const int64_t *offsets);
+// Marks `moved`, which is that, as a stage that the planner may compute once for all of its taps.
+Node *kernel_tap(const Kernel *kernel, Node *moved, Node *value, const int64_t *offsets);
 
 #endif
