@@ -171,7 +171,8 @@ static Accumulator recipe_of(Graph *g, Node *fold, Folding folding) {
     return a;
 }
 
-Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Folding folding) {
+static Accumulator in_two_levels(const Kernel *kernel, Ranges *ranges, Node *fold,
+                                 Folding folding) {
     Graph *g = kernel->graph;
     switch (fold->fold->kind) {
     case FOLD_SUM: return sum_of(ranges, fold, folding);
@@ -184,6 +185,26 @@ Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Fo
     }
 }
 
+static bool rounds(const Node *node) {
+    const Fold *fold = node->op == OP_FOLD ? node->fold : NULL;
+    return fold && type_is_float(node->type) &&
+           (fold->kind == FOLD_SUM || (fold->recipe && fold->recipe->widens));
+}
+
+Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Folding folding) {
+    Graph *g = kernel->graph;
+    Accumulator a = in_two_levels(kernel, ranges, fold, folding);
+    if (folding.one_part || folding.part_size < INT64_MAX || !rounds(fold)) return a;
+    // A part that never ends must be as accurate as a total.
+    Nodes values = a.part.values;
+    a.single = ir_substitute(g, a.part.finish, a.part.state, a.single);
+    a.part = a.total;
+    a.part.values = values;
+    a.part.step = ir_substitute(g, a.total.join, a.total.other, a.single);
+    total_like_part(g, &a);
+    return a;
+}
+
 bool folds_can_join(const Kernel *kernel) {
     Nodes all = ir_reach(kernel->graph, kernel_roots(kernel));
     EACH (node, all)
@@ -194,11 +215,7 @@ bool folds_can_join(const Kernel *kernel) {
 
 bool folds_round(const Kernel *kernel) {
     Nodes all = ir_reach(kernel->graph, kernel_roots(kernel));
-    EACH (node, all) {
-        const Fold *fold = (*node)->op == OP_FOLD ? (*node)->fold : NULL;
-        if (fold && type_is_float((*node)->type) &&
-            (fold->kind == FOLD_SUM || (fold->recipe && fold->recipe->widens)))
-            return true;
-    }
+    EACH (node, all)
+        if (rounds(*node)) return true;
     return false;
 }

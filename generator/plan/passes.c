@@ -166,7 +166,7 @@ Passes passes_build(const Kernel *kernel, Node *when, int64_t part_size, bool on
     Nodes roots = loops_drop_marks(kernel, stores_roots(g, stores_of(kernel)));
     roots = linear_recognise(passes.ranges, roots);
     bool in_order = order_folded(kernel, &passes, roots);
-    Folding folding = {passes.joins ? part_size : INT64_MAX, one_part || !passes.joins, in_order};
+    Folding folding = {passes.joins ? part_size : INT64_MAX, one_part, in_order};
     Builder builder = {kernel, &passes, folding, {.arena = g->arena}, loops_dims(passes.kept)};
     Rewriter folds = rewriter_new(g, replace_fold, &builder),
              elements = rewriter_new(g, place_element, (void *)kernel);
