@@ -69,6 +69,7 @@ static Scope *set_up(const GpuReduce *r, Printer *printer, Holes *holes) {
     holes_set(holes, "rows", print_bare(scope, rows));
     if (bits && r->team != TEAM_THREAD) holes_set(holes, "bits", print_scalar(scope, bits));
     if (r->parts) holes_set(holes, "parts", print_bare(scope, r->parts));
+    holes_flag(holes, "fixed_parts", r->parts && ir_is_const(r->parts));
     holes_set(holes, "setup", scope_take(scope));
     holes_set(holes, "block_size", r->any_block ? "(int)blockDim.x" : holes_get(holes, "threads"));
     holes_flag(holes, "spares", r->team == TEAM_LANES || r->team == TEAM_COLUMN);

@@ -56,19 +56,18 @@ static const char *address_of(Scope *scope, const Node *place) {
                        print_scalar(scope, tensor_offset(g, place->tensor, place->args)));
 }
 
-// The indices of the loops at step `number` of their nest; the last counts in steps of `scale`.
-static const char *indices(const Row *row, Scope *scope, Loops loops, const char *number,
-                           int scale) {
-    Holes *holes = holes_new(arena_of(row), row->holes);
-    holes_set(holes, "number", number);
-    for (int i = loops.count - 1; i >= 0; i--) {
-        Holes *item = holes_item(holes, i ? "digits" : "outermost");
-        holes_set(item, "index", index_name(arena_of(row), loops.at[i].dim));
-        if (i) holes_set(item, "count", print_bare(scope, loops.at[i].count));
-        holes_setf(item, "scale", scale > 1 && i == loops.count - 1 ? " * %d" : "", scale);
-    }
-    return text_format(arena_of(row), "%s%s", scope_take(scope),
-                       template_render(REDUCE_FILES, "indices", holes));
+// Declares the loops' indices at step `number` of their nest; the last counts in steps of `scale`.
+static const char *indices(Scope *scope, Loops loops, const char *number, int scale) {
+    Graph *g = scope->printer->graph;
+    Node *step = ir_variable(g, TYPE_I64, NULL, 0);
+    scope_bind(scope, step, number);
+    Nodes values = loops_split(g, loops, step);
+    if (loops.count) LAST(values) = ix_times(g, LAST(values), scale);
+    print_expect(scope, values);
+    for (int i = 0; i < loops.count; i++)
+        scope_line(scope, "FC_UNUSED const int64_t %s = %s;", index_name(g->arena, loops.at[i].dim),
+                   print_bare(scope, values.at[i]));
+    return scope_take(scope);
 }
 
 static void measure(Row *row) {
@@ -77,14 +76,14 @@ static void measure(Row *row) {
     Loop last = LAST(r->passes.folded);
     Loops runs = gpu_reduce_runs(r);
     Holes *holes = row->holes;
-    holes_set(holes, "int", r->held ? "int" : "int64_t");
+    holes_set(holes, "int", r->held ? "int32_t" : "int64_t");
     holes_flag(holes, "held", r->held);
     if (r->batches) holes_number(holes, "batches", r->batches);
     holes_set(holes, "along", index_name(g->arena, last.dim));
     holes_set(holes, "length", print_scalar(row->scope, last.count));
     if (runs.count) holes_set(holes, "runs", print_scalar(row->scope, loops_count(g, runs)));
     const char *run_indices = "";
-    if (runs.count) run_indices = indices(row, scope_new(row->printer, row->scope), runs, "run", 1);
+    if (runs.count) run_indices = indices(scope_new(row->printer, row->scope), runs, "run", 1);
     if (r->leader) {
         Scope *scope = runs.count ? scope_new(row->printer, row->scope) : row->scope;
         holes_set(holes, "leader", address_of(scope, linear_origin(g, r->leader, last.dim)));
@@ -104,7 +103,7 @@ Row *row_new(const GpuReduce *r, const Scope *function, Holes *holes, bool sweep
     holes_setf(holes, "per_output", is_tile(row) ? "[%d]" : "", r->width);
     Holes *place = holes_new(g->arena, holes);
     holes_set(place, "row_indices",
-              indices(row, scope, gpu_reduce_rows(g, r), "row", is_tile(row) ? r->width : 1));
+              indices(scope, gpu_reduce_rows(g, r), "row", is_tile(row) ? r->width : 1));
     if (is_tile(row)) {
         Loop along = gpu_reduce_along(g, r);
         Node *left = along.dim ? ix_sub(g, along.count, ir_index(g, along.dim)) : along.count;
@@ -194,19 +193,16 @@ static bool is_aligned(Deal deal, const Packed *pack) {
     return pack->node == deal.row->reduce->leader && ir_is(pack->stride, 1);
 }
 
-// The arguments of a wide load or store that say where it goes.
-static const char *span_of(Deal deal, Scope *scope, const Packed *pack) {
+// The start of a call that moves a pack: of `checked`, unless the pack is known to be aligned.
+static const char *move(Deal deal, Scope *scope, const Packed *pack, const char *aligned,
+                        const char *checked) {
     Arena *arena = arena_of(deal.row);
-    if (is_aligned(deal, pack)) return address_of(scope, pack->node);
-    return text_format(arena, "%s, %s, %s", address_of(scope, pack->node),
+    const char *address = address_of(scope, pack->node);
+    if (!checked || is_aligned(deal, pack))
+        return text_format(arena, "%s(%s", pack_helper(deal, aligned, pack), address);
+    return text_format(arena, "%s(%s, %s, %s", pack_helper(deal, checked, pack), address,
                        print_bare(scope, pack->stride),
                        is_tile(deal.row) ? "filled" : holes_get(deal.row->holes, "width"));
-}
-
-static const char *load_of(Deal deal, Scope *scope, const Packed *pack) {
-    return text_format(arena_of(deal.row), "%s(%s)",
-                       pack_helper(deal, is_aligned(deal, pack) ? "load" : "gather", pack),
-                       span_of(deal, scope, pack));
 }
 
 // For one element of a pack.
@@ -220,17 +216,35 @@ static Scope *lane_scope(Deal deal, const Scope *outer) {
     return scope;
 }
 
-static const char *fetches(Deal deal, Registers packs) {
+// `narrow` is the helper for packs that may not be aligned; null if all of them are.
+static const char *fetches(Deal deal, Registers packs, const char *narrow) {
     const Row *row = deal.row;
     Scope *whole = scope_new(row->printer, row->scope), *lane = lane_scope(deal, row->output);
     EACH (pack, packs) {
         if (moves_whole(deal, pack))
-            scope_line(whole, "%s[k] = %s;", name_of(deal, pack), load_of(deal, whole, pack));
+            scope_line(whole, "%s[k] = %s);", name_of(deal, pack),
+                       move(deal, whole, pack, "load", narrow));
         else
             scope_line(lane, "%s = %s;", element_of(deal, pack), print_bare(lane, pack->node));
     }
     return text_format(arena_of(row), "%s%s", scope_take(whole),
                        each_lane(row, deal.width, scope_take(lane)));
+}
+
+static void fill_fetch(Deal deal, const Sweep *sweep, Holes *holes) {
+    declare_registers(deal, sweep->ahead, holes, "loaded");
+    declare_registers(deal, sweep->kept, holes, "kept");
+    Scope *scope = scope_new(deal.row->printer, deal.row->scope);
+    EACH (pack, sweep->ahead) {
+        if (!moves_whole(deal, pack) || is_aligned(deal, pack)) continue;
+        Holes *test = holes_item(holes, "tests");
+        holes_setf(test, "is_wide", "%s)", move(deal, scope, pack, NULL, "is_wide"));
+        holes_set(test, "lines", scope_take(scope));
+    }
+    holes_flag(holes, "first_round", sweep->ahead.count || *holes_get(holes, "surveys"));
+    holes_set(holes, "fetches", fetches(deal, sweep->ahead, NULL));
+    if (holes_get(holes, "tests"))
+        holes_set(holes, "narrow_fetches", fetches(deal, sweep->ahead, "pick"));
 }
 
 static const char *clear(Deal deal, Registers packs) {
@@ -254,8 +268,8 @@ static const char *effects(Deal deal, const Sweep *sweep, Scope *lane, Nodes var
     EACH (pack, sweep->cached) {
         if (!moves_whole(deal, pack)) continue;
         const char *name = print_name(row->printer, pack->node->tensor->name);
-        scope_line(whole, "const %s %s = %s;", pack_helper(deal, "type", pack), name,
-                   load_of(deal, whole, pack));
+        scope_line(whole, "const %s %s = %s);", pack_helper(deal, "type", pack), name,
+                   move(deal, whole, pack, "load", "gather"));
         scope_bind(lane, pack->node, text_format(g->arena, "%s.at[j]", name));
     }
     Node *is_filled = is_tile(row) ? ir_variable(g, TYPE_BOOL, NULL, 0) : ir_bool(g, true);
@@ -274,9 +288,7 @@ static const char *effects(Deal deal, const Sweep *sweep, Scope *lane, Nodes var
         scope_bind(lane, pack->node, text_format(g->arena, "%s.at[j]", name));
         variables = nodes_concat(g, variables, NODES(pack->node));
         values = nodes_concat(g, values, NODES(store->value));
-        text_addf(&after, "%s(%s, %s);\n",
-                  pack_helper(deal, is_aligned(deal, pack) ? "put" : "scatter", pack),
-                  span_of(deal, whole, pack), name);
+        text_addf(&after, "%s, %s);\n", move(deal, whole, pack, "put", "scatter"), name);
     }
     print_effects(lane, variables, values, singly);
     return text_format(g->arena, "%s%s%s", scope_take(whole),
@@ -337,22 +349,23 @@ static Scope *fill_part(const Row *row, const Pass *pass, Holes *holes) {
 }
 
 void row_sweep(Row *row, int number, Holes *holes) {
+    const GpuReduce *r = row->reduce;
     Graph *g = row->printer->graph;
-    const Pass *pass = &row->reduce->passes.passes.at[number];
-    const Sweep *sweep = &row->reduce->sweeps.at[number];
-    DimSet folded = loops_dims(row->reduce->passes.folded);
+    const Pass *pass = &r->passes.passes.at[number];
+    const Sweep *sweep = &r->sweeps.at[number];
+    DimSet folded = loops_dims(r->passes.folded);
     folded |= nodes_dims(pass->state) >> MAX_DIMS << MAX_DIMS;
     holes_number(holes, "pass_number", number + 1);
     holes_set(holes, "invariants",
               hoist(row, nodes_concat(g, pass->step, stores_values(g, pass->stores)), folded));
+    holes_flag(holes, "surveys",
+               r->leader && r->passes.folded.count > 1 && (!r->held || number == 0));
     name_registers(row, sweep->ahead);
     name_registers(row, sweep->kept);
     for (int i = 0; i < deal_count(row); i++) {
         Deal deal = deal_of(row, i);
         Holes *item = add_deal(deal, holes);
-        declare_registers(deal, sweep->ahead, item, "loaded");
-        declare_registers(deal, sweep->kept, item, "kept");
-        holes_set(item, "fetches", fetches(deal, sweep->ahead));
+        fill_fetch(deal, sweep, item);
         holes_set(item, "clear", clear(deal, sweep->kept));
         holes_set(item, "elements", elements(deal, number, fill_part(row, pass, item)));
     }

@@ -43,14 +43,7 @@ Node *gpu_divides(Graph *g, int factor, Node *size) {
     return ir_binary(g, OP_EQ, ir_binary(g, OP_MOD, size, ix(g, factor)), ix(g, 0));
 }
 
-typedef struct {
-    ScheduleKey key;
-    bool broken;
-    const char *rule;
-} ScheduleRule;
-
-static bool check_rules(const Schedule *schedule, Diag *diag, const ScheduleRule *rules,
-                        int count) {
+bool gpu_check_rules(const Schedule *schedule, Diag *diag, const ScheduleRule *rules, int count) {
     for (const ScheduleRule *rule = rules; rule < rules + count; rule++)
         if (schedule->of[rule->key].from && rule->broken)
             return schedule_refuse(schedule, rule->key, diag, rule->rule);
@@ -76,7 +69,7 @@ static bool check_for_any_kernel(const Plan *plan, const Schedule *schedule, Dia
         {shape_key, tier == TIER_SPLIT || schedule->of[KEY_SPLITS].from,
          "a shape lays out one block, and cannot be split"},
     };
-    return check_rules(schedule, diag, rules, COUNT_OF(rules));
+    return gpu_check_rules(schedule, diag, rules, COUNT_OF(rules));
 }
 
 // For all but the tiers of reductions, which have rules of their own.
@@ -97,7 +90,7 @@ static bool check_for_patches(const Kernel *kernel, const Schedule *schedule, Di
         {KEY_TILE_WIDTH, tier != TIER_ANY && !has_shape && (width > 1) != (tier == TIER_TILED),
          "it is above 1 in the tiled tier, and 1 in the others"},
     };
-    return check_rules(schedule, diag, rules, COUNT_OF(rules));
+    return gpu_check_rules(schedule, diag, rules, COUNT_OF(rules));
 }
 
 bool gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {

@@ -29,6 +29,15 @@ struct GpuVariant {
 // Returns false once it has reported that the schedule is refused.
 bool gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag);
 
+typedef struct {
+    ScheduleKey key;
+    bool broken;
+    const char *rule;
+} ScheduleRule;
+
+// Refuses the first broken rule whose key the user has set.
+bool gpu_check_rules(const Schedule *schedule, Diag *diag, const ScheduleRule *rules, int count);
+
 // The value of a key, if the user has set it.
 int gpu_choice(const Schedule *schedule, ScheduleKey key, int otherwise);
 

@@ -61,13 +61,15 @@ Loop gpu_reduce_along(Graph *g, const GpuReduce *r);
 Loops gpu_reduce_rows(Graph *g, const GpuReduce *r);
 // The loops over a row's runs, each of which is one round of its last loop.
 Loops gpu_reduce_runs(const GpuReduce *r);
+// The size of one output's totals, at most.
+int gpu_reduce_total_bytes(const Passes *passes);
 // The workspace that each part of a row or tile takes, in the passes before this one.
 int gpu_reduce_part_bytes(const GpuReduce *r, int pass);
 
 // The loads that bring most of the data, and the stores per element.
 Nodes gpu_reduce_streams(Graph *g, const Passes *passes);
-// The stride of a load or store along the dim, if a wide access could serve it.
-Node *gpu_reduce_stride(Graph *g, const Node *place, const Dim *dim);
+// The widest of those that may be contiguous along the dim, a load if there is one; or null.
+Node *gpu_reduce_leader(Graph *g, const Passes *passes, const Dim *dim);
 // Fills in the sweeps. Returns the most bytes per element that are in registers at once.
 int gpu_reduce_sweeps(Graph *g, GpuReduce *r);
 

@@ -26,10 +26,16 @@ Loops gpu_reduce_runs(const GpuReduce *r) {
 }
 
 // Eight bytes for each number of a total.
-int gpu_reduce_part_bytes(const GpuReduce *r, int pass) {
+int gpu_reduce_total_bytes(const Passes *passes) {
     int bytes = 0;
-    for (int p = 0; p < pass; p++) bytes += 8 * r->passes.passes.at[p].total.count;
-    return bytes * (r->team == TEAM_COLUMN ? r->width : 1);
+    EACH (pass, passes->passes) bytes += 8 * pass->total.count;
+    return bytes;
+}
+
+int gpu_reduce_part_bytes(const GpuReduce *r, int pass) {
+    Passes before = r->passes;
+    before.passes.count = pass;
+    return gpu_reduce_total_bytes(&before) * (r->team == TEAM_COLUMN ? r->width : 1);
 }
 
 static Nodes computed_by(Graph *g, const Pass *pass) {
@@ -63,12 +69,24 @@ Nodes gpu_reduce_streams(Graph *g, const Passes *passes) {
     return nodes_concat(g, streams, places);
 }
 
-Node *gpu_reduce_stride(Graph *g, const Node *place, const Dim *dim) {
+// The stride of a load or store along the dim, if a wide access could serve it.
+static Node *wide_stride(Graph *g, const Node *place, const Dim *dim) {
     if (!dim || !(place->dims & dim_bit(dim))) return NULL;
     for (int axis = 0; axis < place->count; axis++)
         if (place->args[axis]->op == OP_BOUND) return NULL;
     Node *stride = linear_stride(g, place, dim);
     return stride && (ir_is(stride, 1) || stride->op == OP_STRIDE) ? stride : NULL;
+}
+
+Node *gpu_reduce_leader(Graph *g, const Passes *passes, const Dim *dim) {
+    Nodes streams = gpu_reduce_streams(g, passes);
+    Node *leader = NULL;
+    EACH (stream, streams) {
+        bool is_wider = leader && (*stream)->tensor->kind != TENSOR_OUT &&
+                        type_size((*stream)->type) > type_size(leader->type);
+        if ((!leader || is_wider) && wide_stride(g, *stream, dim)) leader = *stream;
+    }
+    return leader;
 }
 
 typedef struct {
@@ -85,7 +103,7 @@ static Packed packed(const Sweeper *s, Node *node) {
     bool fits =
         r->wide && node->op == OP_LOAD && r->width * type_size(node->type) <= MAX_PACK_BYTES;
     const Dim *along = gpu_reduce_along(s->graph, r).dim;
-    return (Packed){node, fits ? gpu_reduce_stride(s->graph, node, along) : NULL};
+    return (Packed){node, fits ? wide_stride(s->graph, node, along) : NULL};
 }
 
 // A value is kept if it is costly, or takes fewer registers than the loads that it comes from.
