@@ -70,6 +70,7 @@ demo: $(BUILD)/foldc ## Take a softmax from its spec to a checked and timed kern
 
 include runtime/install/install.mk
 include tests/tests.mk tests/lint.mk tests/fuzz/fuzz.mk tests/bench/bench.mk tests/runtime/runtime.mk tests/random/random.mk tests/emit/emit.mk
+include tests/gpu/report/report.mk
 
 clean: ## Remove everything that was built
 	$(RM) -r $(BUILD)
