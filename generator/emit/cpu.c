@@ -56,7 +56,7 @@ static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers 
                      Helpers *host, Text *functions) {
     Graph *g = unit->kernel->graph;
     Holes *arch = holes_item(kernel, "choices");
-    Printer dispatch = {.graph = g, .helpers = host, .unit = unit->name};
+    Printer dispatch = {.graph = g, .helpers = host, .unit = unit->name, .prefix = "a->"};
     holes_set(arch, "arch", plan->arch->name);
     holes_set(arch, "compiles_if", plan->arch->compiles_if);
     holes_set(arch, "runs_if", plan->arch->runs_if);

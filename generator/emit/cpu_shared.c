@@ -9,6 +9,7 @@ Scope *cpu_lanes(const Scope *outer, const Dim *dim, int width, const char *coun
         width == 1
             ? (Lanes){0}
             : (Lanes){.dim = dim, .width = width, .count = count, .varying = dim_bit(dim) | states};
+    scope->lanes.streams = outer->lanes.streams;
     return scope;
 }
 

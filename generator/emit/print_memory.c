@@ -3,6 +3,8 @@
 #include "emit/print_parts.h"
 #include "ir/linear.h"
 
+#include <stdlib.h>
+
 enum { MAX_SHUFFLED_STRIDE = 4 }; // up to this, whole vectors are loaded and their lanes picked
 
 const char *print_pointer(Printer *printer, const Tensor *tensor) {
@@ -39,7 +41,7 @@ static Node *exists(Scope *scope, const Node *load) {
     return all;
 }
 
-static Node *offset_of(Scope *scope, const Node *load, int but_axis) {
+static Nodes positions_of(Scope *scope, const Node *load) {
     Graph *g = scope->printer->graph;
     Nodes positions = nodes_copy(g, ir_args(load));
     EACH (position, positions) {
@@ -49,18 +51,31 @@ static Node *offset_of(Scope *scope, const Node *load, int but_axis) {
         if (is_redirected(scope, bound))
             *position = ir_select(g, ir_inside(g, *position, bound->args[1]), *position, ix(g, 0));
     }
-    if (but_axis >= 0) positions.at[but_axis] = ix(g, 0);
-    return tensor_offset(g, load->tensor, positions.at);
+    return positions;
 }
 
-// Neighbouring taps share all of their offset but a constant, so a long one is worth a name.
+// Neighbouring taps share one offset, and differ from it by what no loop changes.
 static const char *element(Scope *scope, const Node *load, int but_axis) {
-    enum { SHALLOW = 2 };
-    int64_t constant = 0;
-    Node *offset = offset_of(scope, load, but_axis),
-         *rest = ix_split(scope->printer->graph, offset, &constant);
-    if (rest->depth > SHALLOW && ir_is(exists(scope, load), true)) print_named(scope, rest, "at");
-    return text_format(scope->lines.arena, "%s[%s]", print_pointer(scope->printer, load->tensor),
+    enum { SHALLOW = 2, NEAR = 1 << 16 };
+    Graph *g = scope->printer->graph;
+    Nodes positions = positions_of(scope, load);
+    if (but_axis >= 0) positions.at[but_axis] = ix(g, 0);
+    int64_t taps[MAX_RANK] = {0};
+    for (int axis = 0; axis < load->count; axis++) {
+        Node *rest = ix_split(g, positions.at[axis], &taps[axis]);
+        if (taps[axis] > -NEAR && taps[axis] < NEAR)
+            positions.at[axis] = rest;
+        else
+            taps[axis] = 0;
+    }
+    Node *offset = tensor_offset(g, load->tensor, positions.at);
+    if (offset->depth > SHALLOW && ir_is(exists(scope, load), true))
+        print_named(scope, offset, "at");
+    for (int axis = 0; axis < load->count; axis++) {
+        Node *distance = ix_times(g, tensor_stride(g, load->tensor, axis), llabs(taps[axis]));
+        offset = (taps[axis] < 0 ? ix_sub : ix_add)(g, offset, distance);
+    }
+    return text_format(g->arena, "%s[%s]", print_pointer(scope->printer, load->tensor),
                        print_bare(scope, offset));
 }
 

@@ -30,16 +30,20 @@ Type range_type(Range range, int bytes) {
     return range_fits(range, TYPE_I64) ? TYPE_I64 : TYPE_U64;
 }
 
+void ranges_forget(Ranges *ranges) {
+    ranges->known = (NodeMap){.arena = ranges->graph->arena};
+}
+
 static void restrict_to(Ranges *ranges, Node *node, Range bounds) {
     Range range = range_of(ranges, node);
     range = (Range){MAX(range.low, bounds.low), MIN(range.high, bounds.high)};
     if (!ir_is_const(node)) map_put(&ranges->given, node, NEW(ranges->graph->arena, range));
-    ranges->known = (NodeMap){.arena = ranges->graph->arena};
+    ranges_forget(ranges);
 }
 
 void ranges_widen(Ranges *ranges, const Dim *dim, Node *count) {
     ranges->counts[dim->id] = count;
-    ranges->known = (NodeMap){.arena = ranges->graph->arena};
+    ranges_forget(ranges);
 }
 
 Ranges *ranges_new(const Kernel *kernel, Node *when) {

@@ -8,7 +8,8 @@
 
 enum {
     MAX_SCRATCH = 48 << 10, // bytes of stack for buffers, of the 64 KiB that a call may take
-    PART_STEPS = 96,        // that one lane takes before its part joins the total
+    STREAMED_ROW = 2048, // bytes; in a shorter row, the lines at its ends cost what streaming saves
+    PART_STEPS = 96,     // that one lane takes before its part joins the total
 };
 
 // An array on the stack.
@@ -52,11 +53,16 @@ typedef struct {
     Node *first, *end;       // its columns
     bool is_scaled;          // it has several for each of the output's
     int lanes;
-    Stores edge; // right everywhere
-    // Simpler, and right where `holds`, for the columns between these; null for no limit.
-    Stores inner;
+    // The interior is where `holds`, for the columns between these; they are null for no limit.
     Node *holds, *inner_first, *inner_end;
-    bool lags; // each vector of `inner` is stored a step late
+    Stores inner;  // for its whole vectors
+    Stores border; // for the rows outside it, if it has no limit on the columns; or empty
+    Stores edge;   // for any other vector, or part of one; empty if there is none
+    bool is_even;  // a row is a whole number of vectors
+    bool is_short; // and so few that each is written out
+    bool lags;     // each vector of `inner` is stored a step late
+    bool may_stream;
+    int64_t aligned_from; // in a row of this many columns, `inner` is aligned; 0 for never
     Prefetches prefetches;
     Nodes rivals; // loads that keep step with the first store, and may be held up by it
 } Stage;

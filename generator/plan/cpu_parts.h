@@ -23,7 +23,10 @@ typedef enum { PLAN_REFUSED, PLAN_OPEN, PLAN_COMPLETE } Progress;
 Progress cpu_plan_folds(const Brief *brief);
 Progress cpu_plan_sweeps(const Brief *brief);
 
-// Narrows the values and conditions. Returns how many lanes fit in a vector.
+// Completes a stage whose dims and columns are set. The roots are those of its stores.
+void cpu_plan_stage(const Brief *brief, Ranges *ranges, Stage *stage, Nodes roots);
+
+// Narrows the values. Returns how many lanes fit in a vector.
 int cpu_choose_lanes(const Brief *brief, Ranges *ranges, Nodes *values, const Dim *lane);
 // A loop over tiles of `width` along the columns; it sets the variant's left and right.
 Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *width, int multiple);

@@ -6,7 +6,8 @@
 
 enum {
     LINE_BYTES = 64,
-    READ_AHEAD = 4 << 10, // bytes
+    CACHED_ELEMENTS = 1 << 15, // a kernel on no more than these is likely to find them there
+    READ_AHEAD = 4 << 10,      // bytes
     WRITE_AHEAD = 1 << 10,
     ROWS_AHEAD = 8,              // of a tile
     NEXT_TASK_BYTES = 256 << 10, // at most, so that it does not push the current one out
@@ -75,7 +76,8 @@ static Node *next_task(Graph *g, const CpuVariant *cpu, const Node *load) {
 }
 
 static Node *same_task(Graph *g, const CpuFolds *folds, const Node *load) {
-    if (!folds->across) return bytes_ahead(g, load, READ_AHEAD);
+    // A long row is one run of plain loads, which the hardware follows well enough.
+    if (!folds->across) return bytes_ahead(g, load, folds->batch_row ? READ_AHEAD : 0);
     Node *row = linear_stride(g, load, LAST(folds->passes.folded).dim);
     return row ? ix_times(g, row, ROWS_AHEAD) : ix(g, 0);
 }
@@ -113,6 +115,9 @@ static void prefetch_outputs(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
 }
 
 void cpu_prefetch_passes(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
+    Node *elements = ir_binary(g, OP_MUL, loops_count(g, folds->passes.kept),
+                               loops_count(g, folds->passes.folded));
+    if (range_of(cpu->ranges, elements).high <= CACHED_ELEMENTS) return;
     prefetch_inputs(g, cpu, folds);
     prefetch_outputs(g, cpu, folds);
 }

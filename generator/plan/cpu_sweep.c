@@ -127,6 +127,12 @@ static Nodes unrolled(const Sweeping *s, const Line *line) {
     int each = MAX(2, ir_cost(g, roots, ~dims_set(kernel_kept_dims(s->kernel))));
     roots = unroll_folds(s->kernel, s->cpu->ranges, roots,
                          s->brief->is_last_resort ? 1 : UNROLLED_COST / MAX(4, each));
+    // Written out, a weighted sum has a tighter range, which the buffer's readers should know.
+    if (line->buffer && range_of(s->cpu->ranges, roots.at[1]).high <
+                            range_of(s->cpu->ranges, line->buffer->content).high) {
+        line->buffer->content = roots.at[1];
+        ranges_forget(s->cpu->ranges);
+    }
     // Windows place their elements by the output's own position.
     Plane outputs = LAST(s->lines)->plane;
     if (plane.row)
@@ -138,61 +144,17 @@ static Nodes unrolled(const Sweeping *s, const Line *line) {
     return plane.cell ? cells_merge(g, roots, plane) : roots;
 }
 
-static int narrow_stores(const Sweeping *s, Stores stores, const Dim *column) {
-    Nodes values = stores_values(s->graph, stores);
-    int lanes = cpu_choose_lanes(s->brief, s->cpu->ranges, &values, column);
-    for (int i = 0; i < stores.count; i++) stores.at[i].value = values.at[i];
-    return lanes;
-}
-
-// Where the `interior` boundary treats all outputs alike, the loops leave out the rest.
-static Nodes skip_unwritten(Graph *g, Stage *stage, Nodes roots) {
-    Stores stores = stores_from(g, roots);
-    Node *when = stores.at[0].when;
-    EACH (store, stores)
-        if (store->when != when) return roots;
-    Interior written = interior_find(g, NODES(when), stage->column);
-    if (ir_is(when, true) || !ir_is(written.roots.at[0], true)) return roots;
-    stage->runs = written.holds;
-    if (written.first) stage->first = ix_max(g, stage->first, written.first);
-    if (written.end) stage->end = ix_min(g, stage->end, written.end);
-    return interior_assume(g, roots, BOUNDARY_INTERIOR, when);
-}
-
-// A load waits for any recent store whose address has the same last 12 bits, and large arrays tend
-// to be aligned alike. So a tap that looks back along the row must come before the last step's
-// store.
-static bool looks_back(Graph *g, const Stage *stage) {
-    bool found = false;
-    Nodes all = ir_reach(g, stores_values(g, stage->inner));
-    EACH (node, all) {
-        if ((*node)->op != OP_LOAD || (*node)->tensor->kind != TENSOR_IN || !(*node)->count)
-            continue;
-        int64_t offset = 0;
-        Node *rest = ix_split(g, (*node)->args[(*node)->count - 1], &offset);
-        found |= offset < 0 && rest == ir_index(g, stage->column);
-    }
-    EACH (store, stage->inner) found &= !(store->when->dims & dim_bit(stage->column));
-    return found && stage->lanes > 1 && LAST(stage->inner).place->tensor->kind == TENSOR_OUT;
-}
-
-static Stage build_stage(const Sweeping *s, int number, Nodes roots) {
-    Graph *g = s->graph;
+static Stage build_stage(const Sweeping *s, int number) {
     const Extent *e = &s->extents[number];
-    Plane plane = s->lines.at[number]->plane;
-    Stage stage = {plane.row,        plane.column, e->bottom, e->bottom - e->top,
-                   ir_bool(g, true), e->first,     e->end,    .is_scaled = e->scale > 1};
-    roots = skip_unwritten(g, &stage, roots);
-    Interior interior = interior_find(g, roots, plane.column);
-    stage.holds = interior.holds;
-    stage.inner_first = interior.first;
-    stage.inner_end = interior.end;
-    stage.inner = stores_from(g, interior.roots);
-    stage.edge = stores_from(g, roots);
-    stage.lanes = narrow_stores(s, stage.inner, plane.column);
-    narrow_stores(s, stage.edge, plane.column);
-    stage.lags = looks_back(g, &stage);
-    stage.rivals = cpu_rivals(g, stage.inner, plane.column);
+    const Line *line = s->lines.at[number];
+    Stage stage = {.row = line->plane.row,
+                   .column = line->plane.column,
+                   .lead = e->bottom,
+                   .warm_up = e->bottom - e->top,
+                   .first = e->first,
+                   .end = e->end,
+                   .is_scaled = e->scale > 1};
+    cpu_plan_stage(s->brief, s->cpu->ranges, &stage, unrolled(s, line));
     return stage;
 }
 
@@ -285,11 +247,12 @@ static Progress add_variant(const Brief *brief, Node *when, bool has_cells, cons
     }
     int cost = 0;
     for (int i = 0; i < s.lines.count; i++) {
-        PUSH(g->arena, sweep->stages, build_stage(&s, i, unrolled(&s, s.lines.at[i])));
+        PUSH(g->arena, sweep->stages, build_stage(&s, i));
         cost += ir_cost(g, stores_roots(g, LAST(sweep->stages).inner), ~(DimSet)0);
         variant.simd_width = MAX(variant.simd_width, LAST(sweep->stages).lanes);
     }
     cpu_weigh(brief, cpu, cost, variant.simd_width);
+    LAST(sweep->stages).may_stream = !ir_is(cpu->streams, false);
     cpu_prefetch_sweep(kernel, sweep);
     variant.tile_width = brief->schedule->of[KEY_TILE_WIDTH].from
                              ? brief->schedule->of[KEY_TILE_WIDTH].value

@@ -148,6 +148,38 @@ static bool is_worth_separating(const Reader *r, const Node *fold, const Window 
     return length * each > stride * (each + BUFFER_COST) + 2 * length + 2;
 }
 
+static void add_factors(Ranges *ranges, Nodes *factors, Node *node, DimSet tap) {
+    bool is_product =
+        node->op == OP_MUL && (type_is_float(node->type) || range_is_exact(ranges, node));
+    if (is_product && node->dims & tap && node->dims != tap)
+        for (int i = 0; i < 2; i++) add_factors(ranges, factors, node->args[i], tap);
+    else
+        PUSH(ranges->graph->arena, *factors, node);
+}
+
+// A sum's factors that vary with this window's tap alone can wait until the other windows are
+// folded. Returns their product, or null, and leaves the rest in the fold.
+static Node *take_weight(Ranges *ranges, Node **fold, const Window *last) {
+    Graph *g = ranges->graph;
+    DimSet tap = dim_bit(last->tap);
+    Nodes factors = {0}, rest = {0};
+    Node *weight = NULL;
+    if ((*fold)->fold->kind != FOLD_SUM) return NULL;
+    for (int i = 0; i < (*fold)->count; i++) add_factors(ranges, &factors, (*fold)->args[i], tap);
+    EACH (item, factors) {
+        Node *factor = ir_cast(g, (*fold)->type, *item);
+        if (factor->dims == tap)
+            weight = weight ? ir_binary(g, OP_MUL, weight, factor) : factor;
+        else if (rest.count == 1 + type_is_float(factor->type))
+            rest.at[0] = ir_binary(g, OP_MUL, rest.at[0], factor);
+        else
+            PUSH(g->arena, rest, factor);
+    }
+    if (!weight || !rest.count) return NULL;
+    *fold = fold_node(g, (*fold)->fold, (*fold)->type, 0, rest);
+    return weight;
+}
+
 static Node *separate(Reader *r, Node *fold) {
     Finder *f = r->finder;
     Kernel *kernel = f->kernel;
@@ -157,9 +189,10 @@ static Node *separate(Reader *r, Node *fold) {
     const Window *last = window_along(kernel, fold->fold, plane.column);
     bool rolls = !last;
     if (rolls) last = window_along(kernel, fold->fold, plane.row);
-    if (kind > FOLD_MIN || fold->phase > 1 || !last || !(fold->dims & dim_bit(plane.column)) ||
-        !is_worth_separating(r, fold, last, rolls))
+    if (kind > FOLD_MIN || fold->phase > 1 || !last || !(fold->dims & dim_bit(plane.column)))
         return NULL;
+    Node *weight = take_weight(f->ranges, &fold, last);
+    if (!is_worth_separating(r, fold, last, rolls)) return NULL;
 
     unsigned bit = 1U << (last - kernel->windows.at), others = fold->fold->windows & ~bit;
     if (!others && fold->count > 1) return NULL;
@@ -177,8 +210,11 @@ static Node *separate(Reader *r, Node *fold) {
     Node *at = ir_index(g, last->at);
     Node *read = stages_place(g, use.source, plane, rolls ? at : index_or_null(g, plane.row),
                               rolls ? ir_index(g, plane.column) : at);
-    return fold_node(g, fold_builtin(kernel, kind, bit), fold->type, 0,
-                     NODES(ir_cast(g, value->type, read)));
+    Nodes element = nodes_copy(g, NODES(ir_cast(g, value->type, read)));
+    if (weight && type_is_float(fold->type)) PUSH(g->arena, element, weight);
+    if (weight && !type_is_float(fold->type))
+        element.at[0] = ir_binary(g, OP_MUL, element.at[0], weight);
+    return fold_node(g, fold_builtin(kernel, kind, bit), fold->type, 0, element);
 }
 
 static Node *read_from_lines(Rewriter *rewriter, Node *node) {

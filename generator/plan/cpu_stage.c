@@ -1,0 +1,80 @@
+// One row of a sweep: its interior, its edges, and how its vectors are stored.
+#include "plan/cpu_parts.h"
+
+#include "ir/linear.h"
+#include "plan/interior.h"
+
+enum { SHORT_ROW = 4, LONG_ROW = 8 }; // in vectors
+
+static int narrow_stores(const Brief *brief, Ranges *ranges, Stores stores, const Dim *column) {
+    Nodes values = stores_values(ranges->graph, stores);
+    int lanes = cpu_choose_lanes(brief, ranges, &values, column);
+    for (int i = 0; i < stores.count; i++) stores.at[i].value = values.at[i];
+    return lanes;
+}
+
+// Where the `interior` boundary treats all outputs alike, the loops leave out the rest.
+static Nodes skip_unwritten(Graph *g, Stage *stage, Nodes roots) {
+    Stores stores = stores_from(g, roots);
+    Node *when = stores.at[0].when;
+    EACH (store, stores)
+        if (store->when != when) return roots;
+    Interior written = interior_find(g, NODES(when), stage->column);
+    if (ir_is(when, true) || !ir_is(written.roots.at[0], true)) return roots;
+    stage->runs = written.holds;
+    if (written.first) stage->first = ix_max(g, stage->first, written.first);
+    if (written.end) stage->end = ix_min(g, stage->end, written.end);
+    return interior_assume(g, roots, BOUNDARY_INTERIOR, when);
+}
+
+// A load waits for any recent store whose address has the same last 12 bits, and large arrays tend
+// to be aligned alike. So a tap that looks back along the row must come before the last step's
+// store.
+static bool looks_back(Graph *g, const Stage *stage) {
+    bool found = false;
+    Nodes all = ir_reach(g, stores_values(g, stage->inner));
+    EACH (node, all) {
+        if ((*node)->op != OP_LOAD || (*node)->tensor->kind != TENSOR_IN || !(*node)->count)
+            continue;
+        int64_t offset = 0;
+        Node *rest = ix_split(g, (*node)->args[(*node)->count - 1], &offset);
+        found |= offset < 0 && rest == ir_index(g, stage->column);
+    }
+    EACH (store, stage->inner) found &= !(store->when->dims & dim_bit(stage->column));
+    return found && stage->lanes > 1 && LAST(stage->inner).place->tensor->kind == TENSOR_OUT;
+}
+
+// Only a long row is worth the extra step that aligns the rest.
+static void choose_steps(Graph *g, Stage *stage) {
+    Node *length = ix_sub(g, stage->end, stage->first);
+    int64_t known = ir_is_const(length) ? length->value.i : -1,
+            long_row = (int64_t)LONG_ROW * stage->lanes;
+    stage->is_even = stage->lanes == 1 || (known >= 0 && known % stage->lanes == 0);
+    stage->is_short = known >= 0 && known <= (int64_t)SHORT_ROW * stage->lanes;
+    // Even rows with no edges are all aligned alike, and mostly to begin with.
+    bool is_plain =
+        stage->is_even && !stage->inner_first && known < 8 * long_row && ir_is(stage->first, 0);
+    bool is_contiguous = ir_is(linear_stride(g, stage->inner.at[0].place, stage->column), 1);
+    if (stage->lanes > 1 && is_contiguous && !is_plain && (known < 0 || known >= long_row))
+        stage->aligned_from = long_row;
+}
+
+void cpu_plan_stage(const Brief *brief, Ranges *ranges, Stage *stage, Nodes roots) {
+    Graph *g = ranges->graph;
+    stage->runs = ir_bool(g, true);
+    roots = skip_unwritten(g, stage, roots);
+    Interior interior = interior_find(g, roots, stage->column);
+    stage->holds = interior.holds;
+    stage->inner_first = interior.first;
+    stage->inner_end = interior.end;
+    stage->inner = stores_from(g, interior.roots);
+    Stores anywhere = stores_from(g, roots);
+    stage->lanes = narrow_stores(brief, ranges, stage->inner, stage->column);
+    narrow_stores(brief, ranges, anywhere, stage->column);
+    choose_steps(g, stage);
+    if (interior.first) stage->edge = anywhere;
+    if (!interior.first && (!stage->is_even || stage->aligned_from)) stage->edge = stage->inner;
+    if (!interior.first && !ir_is(interior.holds, true)) stage->border = anywhere;
+    stage->lags = stage->edge.count && !stage->is_short && looks_back(g, stage);
+    stage->rivals = cpu_rivals(g, stage->inner, stage->column);
+}
