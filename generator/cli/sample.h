@@ -8,6 +8,7 @@ typedef enum {
     SAMPLE_ORDINARY,
     SAMPLE_SPECIAL, // with NaN, infinities, zeros, subnormals and the ends of the integers' range
     SAMPLE_TIES,    // a few small whole numbers
+    SAMPLE_LARGE,   // integers at one end of their range, and a mean that dwarfs the variance
     SAMPLE_COUNT
 } SampleKind;
 
