@@ -134,7 +134,7 @@ static void shape_reduce(Writer *w) {
     w->out = some_order(d, w->in, d->outer, 10);
     d->has_folds = d->has_places = over;
     if (over) text_addf(&w->frame, "    over %s;\n", names_of(d, some_order(d, w->in, over, 25)));
-    add_input(w, w->type, some_order(d, w->in, d->inner, 10));
+    add_input(w, w->type, some_order(d, w->in, chance(d, 90) ? d->inner : over, 10));
 }
 
 // A window's option, which now and then is known only at the call.
@@ -203,7 +203,9 @@ static void add_even_window(Writer *w, Spatial *s, Text *line) {
 static const char *some_boundary(Writer *w, bool may_skip) {
     Draft *d = &w->draft;
     if (may_skip && chance(d, 40)) return "skip";
-    const char *constant = format("constant(%s)", WORD(d, "0", "0", "1", "-3", "2.5", "-INFINITY"));
+    const char *constant =
+        format("constant(%s)", chance(d, 15) ? add_param(w, some_type(w), "1")
+                                             : WORD(d, "0", "0", "1", "-3", "2.5", "-INFINITY"));
     return WORD(d, "clamp", "mirror", "symmetric", "wrap", "interior", constant, constant);
 }
 
