@@ -1,7 +1,7 @@
 // Small kernels in corners where the generator is easily wrong. Those of a rig share a compilation.
 #include "support/rig.h"
 
-static const char *const rigs[] = {"generic", "sm_90"};
+static const char *const rigs[] = {"scalar", "generic", "sm_90"};
 
 static const struct {
     const char *rig, *spec;
@@ -9,6 +9,7 @@ static const struct {
     // A table whose reads all become constants.
     {"generic", "pool k { in x: f32[w]; const g: f32[t] = {2, 3}; out y: f32[o];\n"
                 "    window w -> o: taps=t; y = sum(g * x); }"},
+    {"scalar", "reduce k { in x: bool[n]; out y: i32[n]; y = ~x; }"},
     // A pack that is wider than one access.
     {"sm_90", "reduce k { in x: u8[n]; out y: u64[n]; over n; y = x - max(x); }"},
 };
