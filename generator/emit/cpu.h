@@ -29,10 +29,9 @@ Scope *cpu_walk(Holes *holes, Scope *outer, const Passes *passes);
 Strings cpu_fill_steps(Holes *holes, Scope *task, const CpuVariant *cpu, int number);
 void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches);
 // The address that the load has at position 0 of the lanes' dim, as an integer.
-const char *cpu_row_pointer(Scope *scope, const Node *load, const Dim *lane);
+const char *cpu_row_pointer(Scope *scope, Node *load, const Dim *lane);
 // Further terms of the condition for streaming to `place`, `lag` elements late: see is_clear.
-const char *cpu_keeps_clear(Scope *scope, const Node *place, Nodes rivals, const Dim *lane,
-                            int lag);
+const char *cpu_keeps_clear(Scope *scope, Node *place, Nodes rivals, const Dim *lane, int lag);
 // What a pass does, for its comment.
 const char *cpu_pass_title(Arena *arena, const Pass *pass);
 

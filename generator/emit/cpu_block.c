@@ -132,7 +132,7 @@ static void fill_totals(const Block *b, Function f) {
 
 // A pass that only stores begins with part of a vector, so that the rest are aligned.
 static void fill_alignment(const Block *b, Scope *run, bool may_stream) {
-    const Node *place = b->pass->stores.at[0].place;
+    Node *place = b->pass->stores.at[0].place;
     holes_set(b->holes, "aligned", cpu_row_pointer(run, place, b->lane));
     holes_set(b->holes, "skew", helper_scalar(run->printer->helpers, "skew", place->type));
     if (may_stream)

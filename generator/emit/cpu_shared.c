@@ -57,27 +57,25 @@ void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches) {
     if (ir_is(cpu->streams, false)) unless = "";
     EACH (prefetch, prefetches) {
         const Node *place = prefetch->place;
-        Node *offset = ix_add(g, tensor_offset(g, place->tensor, place->args), prefetch->ahead);
+
         const char *helper =
             helper_scalar(scope->printer->helpers,
                           prefetch->for_writing ? "prefetch_write" : "prefetch", place->type);
-        const char *at = print_bare(scope, offset);
+        const char *at = print_offset(scope, place, prefetch->ahead);
         scope_line(scope, "%s%s(%s, %s);", prefetch->for_writing ? unless : "", helper,
                    print_pointer(scope->printer, place->tensor), at);
     }
 }
 
-const char *cpu_row_pointer(Scope *scope, const Node *load, const Dim *lane) {
+const char *cpu_row_pointer(Scope *scope, Node *load, const Dim *lane) {
     Graph *g = scope->printer->graph;
-    const char *offset =
-        print_bare(scope, linear_origin(g, tensor_offset(g, load->tensor, load->args), lane));
+    const char *offset = print_offset(scope, linear_origin(g, load, lane), ix(g, 0));
     return text_format(g->arena, "%s(%s, %s)",
                        helper_scalar(scope->printer->helpers, "address", load->type),
                        print_pointer(scope->printer, load->tensor), offset);
 }
 
-const char *cpu_keeps_clear(Scope *scope, const Node *place, Nodes rivals, const Dim *lane,
-                            int lag) {
+const char *cpu_keeps_clear(Scope *scope, Node *place, Nodes rivals, const Dim *lane, int lag) {
     Text terms = {.arena = scope->lines.arena};
     const char *helper =
         rivals.count ? helper_scalar(scope->printer->helpers, "is_clear", TYPE_I64) : NULL;

@@ -62,7 +62,7 @@ static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const S
 
 static void fill_columns(Holes *holes, Scope *row, const Stage *stage) {
     Graph *g = row->printer->graph;
-    const Node *place = stage->inner.at[0].place;
+    Node *place = stage->inner.at[0].place;
     holes_set(holes, "from", print_bare(row, stage->first));
     holes_set(holes, "to", print_bare(row, stage->end));
     holes_set(holes, "holds", ir_is(stage->holds, true) ? "" : print_scalar(row, stage->holds));
@@ -72,6 +72,7 @@ static void fill_columns(Holes *holes, Scope *row, const Stage *stage) {
     holes_set(holes, "inner_to",
               stage->inner_end ? print_bare(row, ix_min(g, stage->end, stage->inner_end)) : "to");
     holes_flag(holes, "is_short", stage->is_short);
+    holes_flag(holes, "has_limits", stage->inner_first);
     holes_flag(holes, "is_even", stage->is_even);
     if (stage->aligned_from) {
         holes_number(holes, "long_row", stage->aligned_from);
@@ -81,7 +82,7 @@ static void fill_columns(Holes *holes, Scope *row, const Stage *stage) {
     holes_flag(holes, "streams", stage->may_stream);
     if (stage->may_stream) {
         holes_number(holes, "streamed_row", STREAMED_ROW / type_size(place->type));
-        holes_flag(holes, "may_be_whole", !stage->inner_first);
+
         holes_set(holes, "clear",
                   cpu_keeps_clear(row, place, stage->rivals, stage->column,
                                   stage->lags ? stage->lanes : 0));

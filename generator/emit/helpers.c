@@ -12,7 +12,7 @@ struct Helpers {
     Helpers *scalars; // the owner of the scalar helpers, if it is another
     Strings names;
     Text types, functions;
-    bool has_narrow;
+    bool has_narrow, is_for_header;
 };
 
 // What a template that asks for a helper is itself about.
@@ -25,6 +25,12 @@ Helpers *helpers_new(Arena *arena, const Arch *arch, const char *files, const ch
     files = files && *files ? text_format(arena, "%s scalar.c.in", files) : "scalar.c.in";
     return NEW(arena, (Helpers){arena, arch, files, qualifier, .types.arena = arena,
                                 .functions.arena = arena});
+}
+
+Helpers *helpers_for_header(Arena *arena) {
+    Helpers *helpers = helpers_new(arena, NULL, NULL, "static inline");
+    helpers->is_for_header = true;
+    return helpers;
 }
 
 Helpers *helpers_for_cpu(Helpers *scalars, const Arch *arch, const char *qualifier) {
@@ -48,7 +54,8 @@ static Helpers *owner_of(Helpers *helpers, HelperKey key) {
 }
 
 static const char *name_of(const Helpers *helpers, HelperKey key) {
-    const char *prefix = !helpers->arch                      ? "fc"
+    const char *prefix = helpers->is_for_header              ? "foldc_inline"
+                         : !helpers->arch                    ? "fc"
                          : helpers->arch->target == TARGET_C ? helpers->arch->name
                                                              : "gpu";
     const char *shape = type_name(key.type);
@@ -61,6 +68,8 @@ static const char *name_of(const Helpers *helpers, HelperKey key) {
     if (key.converts)
         return text_format(helpers->arena, "%s_%s_%s_to_%s", prefix, key.name, type_name(key.from),
                            shape);
+    if (!key.lanes && key.type == TYPE_I64)
+        return text_format(helpers->arena, "%s_%s", prefix, key.name);
     return text_format(helpers->arena, "%s_%s_%s", prefix, key.name, shape);
 }
 
@@ -183,6 +192,17 @@ bool helper_exists(Helpers *helpers, HelperKey key) {
     return template_has(helpers->files, key.name, holes);
 }
 
+// A template has a small function on one line, which its holes may have made long.
+static const char *unfolded(Arena *arena, const char *text) {
+    enum { COLUMNS = 100 };
+    size_t length = strlen(text);
+    if (length <= COLUMNS || !text_equal(text + length - 3, " }\n")) return text;
+    const char *line = memrchr(text, '\n', length - 1), *body = strstr(line ? line : text, ") { ");
+    if (!body || text + length - (line ? line : text) <= COLUMNS) return text;
+    return text_format(arena, "%.*s) {\n    %.*s\n}\n", (int)(body - text), text,
+                       (int)(text + length - body) - 7, body + 4);
+}
+
 const char *helper_get(Helpers *helpers, HelperKey key) {
     helpers = owner_of(helpers, key);
     const char *name = name_of(helpers, key);
@@ -204,9 +224,9 @@ const char *helper_get(Helpers *helpers, HelperKey key) {
     const char *text = template_render(helpers->files, section_of(helpers, key, holes), holes);
     if (text_equal(key.name, "type"))
         text_add(&helpers->types, text);
-    else if (helpers->arch)
-        text_addf(&helpers->functions, "\n%s", text);
-    else // Headers hold these too, and any number of those may be included together.
+    else if (!helpers->is_for_header)
+        text_addf(&helpers->functions, "\n%s", unfolded(helpers->arena, text));
+    else // Any number of headers may be included together.
         text_addf(&helpers->functions, "\n#ifndef have_%s\n#define have_%s\n%s#endif\n", name, name,
                   text);
     return name;

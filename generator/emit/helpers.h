@@ -25,6 +25,7 @@ typedef struct {
 // Scalar helpers are looked for in `files`, and then in scalar.c.in. `qualifier` goes before each,
 // as "static inline" does. A null arch is for code that runs anywhere.
 Helpers *helpers_new(Arena *arena, const Arch *arch, const char *files, const char *qualifier);
+Helpers *helpers_for_header(Arena *arena);
 // Vector helpers from the arch's SIMD layer; scalar ones are asked of `scalars`.
 Helpers *helpers_for_cpu(Helpers *scalars, const Arch *arch, const char *qualifier);
 const Arch *helpers_arch(const Helpers *helpers);

@@ -186,7 +186,7 @@ Holes *interface_holes(const Unit *unit, Helpers *host, const Holes *outer) {
 }
 
 const char *emit_header(Arena *arena, Units units) {
-    Helpers *host = helpers_new(arena, NULL, NULL, "static inline");
+    Helpers *host = helpers_for_header(arena);
     Holes *file = holes_new(arena, NULL);
     Text kernels = {.arena = arena};
     EACH (unit, units) {

@@ -36,7 +36,7 @@ static bool ends_with(const char *name, const char *end) {
 
 static bool is_foldcs(const char *name) {
     return text_starts(name, "fc_") || text_starts(name, "foldc_") || text_starts(name, "FOLDC_") ||
-           text_starts(name, "have_fc_");
+           text_starts(name, "have_foldc_");
 }
 
 const char *c_name(Arena *arena, const char *name) {

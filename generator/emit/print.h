@@ -23,7 +23,7 @@ typedef struct {
     const Dim *dim; // null for scalar code
     int width;
     const char *count;   // of the lanes that are in use; null for all
-    const char *streams; // a condition under which whole vectors of outputs bypass the cache
+    const char *streams; // a condition under which vectors of outputs bypass the cache
     DimSet varying;      // the dim's bit, and the states of loops that are vectors
 } Lanes;
 
@@ -62,6 +62,9 @@ const char *print_scalar(Scope *scope, Node *node);
 const char *print_bare(Scope *scope, Node *node);
 // A scalar is spread over the lanes.
 const char *print_vector(Scope *scope, Node *node);
+
+// Of a load's element, or of the one so many elements beyond it.
+const char *print_offset(Scope *scope, const Node *load, Node *beyond);
 
 // Call before printing several roots that may share nodes, so that shared ones are named.
 void print_expect(Scope *scope, Nodes roots);

@@ -55,7 +55,7 @@ static Nodes positions_of(Scope *scope, const Node *load) {
 }
 
 // Neighbouring taps share one offset, and differ from it by what no loop changes.
-static const char *element(Scope *scope, const Node *load, int but_axis) {
+static Node *offset_of(Scope *scope, const Node *load, int but_axis) {
     enum { SHALLOW = 2, NEAR = 1 << 16 };
     Graph *g = scope->printer->graph;
     Nodes positions = positions_of(scope, load);
@@ -75,8 +75,17 @@ static const char *element(Scope *scope, const Node *load, int but_axis) {
         Node *distance = ix_times(g, tensor_stride(g, load->tensor, axis), llabs(taps[axis]));
         offset = (taps[axis] < 0 ? ix_sub : ix_add)(g, offset, distance);
     }
-    return text_format(g->arena, "%s[%s]", print_pointer(scope->printer, load->tensor),
-                       print_bare(scope, offset));
+    return offset;
+}
+
+const char *print_offset(Scope *scope, const Node *load, Node *beyond) {
+    return print_bare(scope, ix_add(scope->printer->graph, offset_of(scope, load, -1), beyond));
+}
+
+static const char *element(Scope *scope, const Node *load, int but_axis) {
+    const char *offset = print_bare(scope, offset_of(scope, load, but_axis));
+    return text_format(scope->lines.arena, "%s[%s]", print_pointer(scope->printer, load->tensor),
+                       offset);
 }
 
 static Expr if_it_exists(Scope *scope, const Node *load, Expr value, const char *zero) {
@@ -172,15 +181,14 @@ static const char *vector_store(Scope *scope, Node *place, const char *value, No
     Node *stride = linear_stride(scope->printer->graph, place, scope->lanes.dim);
     const char *first = element(scope, place, -1), *count = scope->lanes.count;
     if (ir_is(lanes_written, true) && ir_is(stride, 1)) {
-        if (count)
-            return text_format(arena, "%s(&%s, %s, %s)",
-                               lanes_helper(scope, "store_first", place->type), first, value,
-                               count);
-        if (scope->lanes.streams && place->tensor->kind == TENSOR_OUT)
-            return text_format(arena, "%s(&%s, %s, %s)", lanes_helper(scope, "stream", place->type),
-                               first, value, scope->lanes.streams);
-        return text_format(arena, "%s(&%s, %s)", lanes_helper(scope, "store", place->type), first,
-                           value);
+        const char *streams = place->tensor->kind == TENSOR_OUT ? scope->lanes.streams : NULL;
+        const char *name =
+            text_format(arena, "%s%s", streams ? "stream" : "store", count ? "_first" : "");
+        Text call = {.arena = arena};
+        text_addf(&call, "%s(&%s, %s", lanes_helper(scope, name, place->type), first, value);
+        if (count) text_addf(&call, ", %s", count);
+        if (streams) text_addf(&call, ", %s", streams);
+        return text_format(arena, "%s)", call.bytes);
     }
     const char *step = print_bare(scope, stride);
     if (ir_is(lanes_written, true))

@@ -75,6 +75,12 @@ static Expr plain(Scope *scope, Node *node) {
     Expr a = scalar_of(scope, node->args[0]);
     if (node->count == 1) return prefixed(scope, op_info(node->op)->symbol, a);
     Node *b = node->args[1];
+    if (node->op == OP_SUB && node->exact && ir_is(node->args[0], 0))
+        return prefixed(scope, "-", scalar_of(scope, b));
+    if ((node->op == OP_LT || node->op == OP_LE) && ir_is_const(node->args[0]))
+        return expr_format(scope, BINDS_COMPARE, "%s %s %s",
+                           expr_at(scope, scalar_of(scope, b), BINDS_SUM),
+                           node->op == OP_LT ? ">" : ">=", a.text);
     if (node->op == OP_ADD && node->exact && ir_is_const(b) && b->value.i < 0)
         return expr_infix(scope, a, OP_SUB,
                           scalar_of(scope, ix(scope->printer->graph, -b->value.i)));

@@ -62,6 +62,8 @@ static Node *gather_constant(Graph *g, Op op, Node *a, Node *b) {
     if (op == OP_MUL && ir_is_const(b) && in_a) return ix_add(g, ix_mul(g, rest_a, b), constant);
     if (op == OP_ADD && (in_a || (in_b && !ir_is_const(b))))
         return ix_add(g, ix_add(g, rest_a, rest_b), constant);
+    if (op == OP_ADD && !ir_is_const(b) && a->op == OP_SUB && a->exact && ir_is(a->args[0], 0))
+        return ix_sub(g, b, a->args[1]);
     if (op == OP_SUB && (in_b || (in_a && !ir_is_const(a))))
         return ix_add(g, ix_sub(g, rest_a, rest_b), constant);
     return NULL;

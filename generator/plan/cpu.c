@@ -52,8 +52,7 @@ void cpu_weigh(const Brief *brief, CpuVariant *cpu, int cost, int lanes) {
     Graph *g = kernel->graph;
     Node *elements = loops_count(g, loops_kept(kernel));
     if (cpu->folds)
-        EACH (window, kernel->windows)
-            elements = ir_binary(g, OP_MUL, elements, typical_length(g, window));
+        EACH (window, kernel->windows) elements = ix_mul(g, elements, typical_length(g, window));
     cpu->threaded = ix_at_least(g, elements, (int64_t)THREADED_WORK * lanes / (cost + 2));
 
     const Tensor *largest = kernel->outputs.at[0].tensor;

@@ -23,6 +23,8 @@ typedef enum { PLAN_REFUSED, PLAN_OPEN, PLAN_COMPLETE } Progress;
 Progress cpu_plan_folds(const Brief *brief);
 Progress cpu_plan_sweeps(const Brief *brief);
 
+// The output's dims that taps or windows move along.
+DimSet cpu_moved_dims(const Kernel *kernel);
 // Completes a stage whose dims and columns are set. The roots are those of its stores.
 void cpu_plan_stage(const Brief *brief, Ranges *ranges, Stage *stage, Nodes roots);
 

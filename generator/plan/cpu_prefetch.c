@@ -27,7 +27,7 @@ static int64_t dense_stride(Graph *g, const Node *load, const Dim *lane) {
 }
 
 Nodes cpu_rivals(Graph *g, Stores stores, const Dim *lane) {
-    enum { MOST = 8 };
+    enum { MOST = 5 }; // with more, a row is bound by its loads anyway
     Nodes all = ir_reach(g, stores_values(g, stores)), rows = {0};
     const Node *place = stores.at[0].place;
     EACH (item, all) {
@@ -39,7 +39,8 @@ Nodes cpu_rivals(Graph *g, Stores stores, const Dim *lane) {
         Nodes positions = nodes_copy(g, ir_args(load));
         LAST(positions) = ix_split(g, LAST(positions), &(int64_t){0});
         Node *row = ir_load(g, load->tensor, positions.at);
-        if (nodes_find(rows, row) < 0 && rows.count < MOST) PUSH(g->arena, rows, row);
+        if (nodes_find(rows, row) < 0) PUSH(g->arena, rows, row);
+        if (rows.count > MOST) return (Nodes){0};
     }
     return rows;
 }

@@ -45,18 +45,22 @@ static bool looks_back(Graph *g, const Stage *stage) {
 }
 
 // Only a long row is worth the extra step that aligns the rest.
-static void choose_steps(Graph *g, Stage *stage) {
+static void choose_steps(Graph *g, Stage *stage, bool runs_along_channels) {
     Node *length = ix_sub(g, stage->end, stage->first);
     int64_t known = ir_is_const(length) ? length->value.i : -1,
             long_row = (int64_t)LONG_ROW * stage->lanes;
     stage->is_even = stage->lanes == 1 || (known >= 0 && known % stage->lanes == 0);
     stage->is_short = known >= 0 && known <= (int64_t)SHORT_ROW * stage->lanes;
-    // Even rows with no edges are all aligned alike, and mostly to begin with.
-    bool is_plain =
-        stage->is_even && !stage->inner_first && known < 8 * long_row && ir_is(stage->first, 0);
     bool is_contiguous = ir_is(linear_stride(g, stage->inner.at[0].place, stage->column), 1);
-    if (stage->lanes > 1 && is_contiguous && !is_plain && (known < 0 || known >= long_row))
+    if (stage->lanes > 1 && is_contiguous && !runs_along_channels &&
+        (known < 0 || known >= long_row))
         stage->aligned_from = long_row;
+}
+
+DimSet cpu_moved_dims(const Kernel *kernel) {
+    DimSet dims = kernel->kind == KERNEL_REDUCE ? 0 : dims_set(kernel->over);
+    EACH (window, kernel->windows) dims |= window->start->dims;
+    return dims;
 }
 
 void cpu_plan_stage(const Brief *brief, Ranges *ranges, Stage *stage, Nodes roots) {
@@ -71,10 +75,13 @@ void cpu_plan_stage(const Brief *brief, Ranges *ranges, Stage *stage, Nodes root
     Stores anywhere = stores_from(g, roots);
     stage->lanes = narrow_stores(brief, ranges, stage->inner, stage->column);
     narrow_stores(brief, ranges, anywhere, stage->column);
-    choose_steps(g, stage);
+    // Such rows are pixels: short, and so many that any work for each of them shows.
+    bool runs_along_channels = stage->row && cpu_moved_dims(brief->kernel) & dim_bit(stage->row) &&
+                               !(cpu_moved_dims(brief->kernel) & dim_bit(stage->column));
+    choose_steps(g, stage, runs_along_channels);
     if (interior.first) stage->edge = anywhere;
     if (!interior.first && (!stage->is_even || stage->aligned_from)) stage->edge = stage->inner;
     if (!interior.first && !ir_is(interior.holds, true)) stage->border = anywhere;
     stage->lags = stage->edge.count && !stage->is_short && looks_back(g, stage);
-    stage->rivals = cpu_rivals(g, stage->inner, stage->column);
+    if (!runs_along_channels) stage->rivals = cpu_rivals(g, stage->inner, stage->column);
 }

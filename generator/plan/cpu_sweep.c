@@ -179,18 +179,12 @@ static void add_bands(Sweeping *s, Loop tiles, bool crosses_planes) {
     PUSH(g->arena, s->cpu->tasks, LAST(s->outer));
 }
 
-static DimSet moved_dims(const Kernel *kernel) {
-    DimSet dims = kernel->kind == KERNEL_REDUCE ? 0 : dims_set(kernel->over);
-    EACH (window, kernel->windows) dims |= window->start->dims;
-    return dims;
-}
-
 // Chooses the loops. Those that nothing moves along may merge; the last two or three are the plane.
 static Plane choose_plane(Sweeping *s, Nodes *roots, bool has_cells) {
     Graph *g = s->graph;
     Loops loops = loops_kept(s->kernel);
     if (!has_cells) loops_order(g, loops, *roots);
-    if (!s->kernel->windows.count && !moved_dims(s->kernel))
+    if (!s->kernel->windows.count && !cpu_moved_dims(s->kernel))
         loops_merge(s->cpu->ranges, &loops, roots);
     if (!loops.count) PUSH(g->arena, loops, (Loop){cpu_new_dim(s->kernel, "only", 2), ix(g, 1)});
     Plane plane = {.cell = has_cells ? loops.at[--loops.count].dim : NULL};
@@ -236,7 +230,7 @@ static Progress add_variant(const Brief *brief, Node *when, bool has_cells, cons
         strip = MIN(strip, round_up(MAX(1, s.columns.count->value.i), ALIGNED));
     add_bands(&s, cpu_tile_loop(kernel, cpu, s.columns, ix(g, strip), ALIGNED),
               s.outer.count && kernel->kind == KERNEL_STENCIL &&
-                  moved_dims(kernel) & dim_bit(LAST(s.outer).dim));
+                  cpu_moved_dims(kernel) & dim_bit(LAST(s.outer).dim));
     find_extents(&s, cpu->left, cpu->right);
 
     for (int i = 0; i + 1 < s.lines.count; i++) {
@@ -293,8 +287,8 @@ static Node *cells_are_small(const Brief *brief) {
     Dims kept = kernel_kept_dims(kernel);
     if (kept.count < 2 || brief->is_last_resort || brief->most_lanes == 1) return ir_bool(g, false);
     Plane plane = {NULL, kept.at[kept.count - 2], LAST(kept)};
-    bool moves =
-        moved_dims(kernel) & dim_bit(plane.column) && !(moved_dims(kernel) & dim_bit(plane.cell));
+    bool moves = cpu_moved_dims(kernel) & dim_bit(plane.column) &&
+                 !(cpu_moved_dims(kernel) & dim_bit(plane.cell));
     if (!moves || !cells_can_merge(kernel, stores_roots(g, stores_of(kernel)), plane))
         return ir_bool(g, false);
     return ix_at_most(g, plane.cell->size, MAX_CELL);
