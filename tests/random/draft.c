@@ -265,7 +265,7 @@ static void shape_windows(Writer *w, bool is_pool) {
         if (!is_pool && motion != MOVES_BY_ARROW) PUSH(test_arena, d->over, spatials[i].in);
         d->has_folds |= motion != MOVES_BY_TAPS;
     }
-    if (chance(d, 35)) add_still_axis(w, "c", chance(d, 65) ? 1 + draw(d, 5) : some_size(w, 1));
+    if (chance(d, 40)) add_still_axis(w, "c", chance(d, 65) ? 1 + draw(d, 5) : some_size(w, 1));
     add_input(w, w->type, some_order(d, w->in, ~0U, 4));
     if (d->over.count) text_addf(&w->frame, "    over %s;\n", names_of(d, d->over));
 
@@ -293,7 +293,6 @@ static void add_other_terms(Writer *w) {
                 .is_real = type_is_float(type)});
 }
 
-// Stages that tap one another, or a value that later phases share.
 static const char *some_value(Writer *w, bool is_real, Axes visible, bool wants_fold) {
     Draft *d = &w->draft;
     const char *a = wants_fold ? draft_fold(d, is_real, NUMBER(d, 0, 0, 1, 2, 3))
@@ -302,13 +301,19 @@ static const char *some_value(Writer *w, bool is_real, Axes visible, bool wants_
         const char *b = draft_expression(d, is_real, visible, draw(d, 2));
         a = format("%s %s %s", a, WORD(d, "+", "+", "-", "*"), b);
     }
-    return a;
+    const Term *latest = &LAST(d->terms);
+    const char *again = latest->is_real <= is_real && !latest->is_tensor && chance(d, 60)
+                            ? draft_reuse(d, latest, visible)
+                            : NULL;
+    if (again) a = chance(d, 50) ? again : format("%s + %s", again, a);
+    return is_real && chance(d, 25) ? format("%s((f32)(%s))", WORD(d, "tanh", "erf", "1 / exp"), a)
+                                    : a;
 }
 
 static void add_statement(Writer *w, bool is_output) {
     Draft *d = &w->draft;
     bool is_reduce = text_equal(w->kind, "reduce");
-    bool is_inner = is_output ? is_reduce && chance(d, 40) : chance(d, 65);
+    bool is_inner = is_output ? is_reduce && chance(d, 55) : chance(d, is_reduce ? 75 : 40);
     Axes visible = is_inner ? d->inner : d->outer;
     Type type = some_type(w);
     bool is_real = chance(d, 85) == type_is_float(is_output ? type : w->type);

@@ -47,6 +47,8 @@ Case draft_spec(int seed);
 const char *draft_expression(Draft *d, bool is_real, Axes visible, int depth);
 // One that holds a fold.
 const char *draft_fold(Draft *d, bool is_real, int depth);
+// Several uses of one term, by taps or in two phases, so that it is worth keeping. It may be null.
+const char *draft_reuse(Draft *d, const Term *term, Axes visible);
 // The C for the helpers that have been called.
 const char *draft_helpers(const Draft *d);
 

@@ -199,6 +199,15 @@ const char *draft_fold(Draft *d, bool is_real, int depth) {
     return text;
 }
 
+const char *draft_reuse(Draft *d, const Term *term, Axes visible) {
+    const char *a = use(d, term, visible);
+    if (!a) return NULL;
+    if (!d->has_folds)
+        return format("(%s - %s + %s)", a, use(d, term, visible), use(d, term, visible));
+    d->phase = MAX(d->phase, term->phase + 1);
+    return format("(%s - %s(%s))", a, WORD(d, "sum", "max", "min"), term->name);
+}
+
 const char *draft_expression(Draft *d, bool is_real, Axes visible, int depth) {
     if (depth <= 0) return leaf(d, is_real, visible);
     if (d->has_folds && chance(d, visible == d->inner ? 12 : 50))
