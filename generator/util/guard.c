@@ -14,7 +14,8 @@ static size_t whole_pages(size_t size) {
 void *guarded_alloc(size_t size, Guard touching) {
     size_t page = whole_pages(1), inside = whole_pages(size);
     char *start = mmap(NULL, inside + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED || mprotect(start + page, inside, PROT_READ | PROT_WRITE) != 0)
+    if (start == MAP_FAILED ||
+        (inside && mprotect(start + page, inside, PROT_READ | PROT_WRITE) != 0))
         arena_exhausted(size);
     return start + page + (touching == GUARD_AFTER ? inside - size : 0);
 }
