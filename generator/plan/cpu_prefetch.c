@@ -83,11 +83,23 @@ static Node *same_task(Graph *g, const CpuFolds *folds, const Node *load) {
     return row ? ix_times(g, row, ROWS_AHEAD) : ix(g, 0);
 }
 
+// Streaming stores leave the memory's reads idle as well, so their pass fetches half of the row.
+static void share_with_last_pass(Graph *g, CpuFolds *folds, int pass, Prefetch whole) {
+    Loop loop = LAST(folds->passes.folded);
+    Node *index = ir_index(g, loop.dim), *position = ix_div(g, index, ix(g, 2));
+    for (int half = 0; half < 2; half++) {
+        PassTuning *tuning = &folds->tunings[half ? folds->passes.passes.count - 1 : pass];
+        PUSH(g->arena, tuning->prefetches,
+             (Prefetch){ir_replace(g, whole.place, index, position), whole.ahead, false});
+        position = ix_add(g, position, ix_ceil_div(g, loop.count, ix(g, 2)));
+    }
+}
+
 // The heaviest later pass fetches what the next task will read; failing that, the first one looks
 // ahead for itself.
 static void prefetch_inputs(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
     const Passes *passes = &folds->passes;
-    int later = heaviest_pass(g, passes, 1, passes->passes.count);
+    int last = passes->passes.count - 1, later = heaviest_pass(g, passes, 1, last + 1);
     Nodes reads = ir_reach(g, pass_roots(g, &passes->passes.at[0]));
     EACH (load, reads) {
         if (!cpu_is_contiguous(g, *load, folds) || (*load)->tensor->kind != TENSOR_IN) continue;
@@ -95,7 +107,10 @@ static void prefetch_inputs(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
         Node *ahead = later > 0 ? next_task(g, cpu, *load) : ix(g, 0);
         int pass = ir_is(ahead, 0) ? 0 : later;
         if (pass == 0) ahead = same_task(g, folds, *load);
-        if (!ir_is(ahead, 0))
+        if (ir_is(ahead, 0)) continue;
+        if (pass > 0 && pass < last && !folds->across && ir_is(cpu->streams, true))
+            share_with_last_pass(g, folds, pass, (Prefetch){*load, ahead, false});
+        else
             PUSH(g->arena, folds->tunings[pass].prefetches, (Prefetch){*load, ahead, false});
     }
 }
