@@ -7,6 +7,8 @@
 #include "plan/gpu_shape.h"
 #include "plan/gpu_tile.h"
 
+enum { FEWEST_RESIDENT_THREADS = 512 }; // which leaves each up to 128 registers
+
 // Returns the function's scope, in which the digits' radices are known. `total` is their product.
 static Scope *open_function(Holes *holes, Printer *printer, Digits digits, const char *total,
                             int times) {
@@ -22,6 +24,7 @@ static Holes *kernel_holes(const Variant *variant, Printer *printer, const Holes
                            Ranges *ranges) {
     Holes *holes = gpu_function_holes(printer, outer, &variant->launches.at[0]);
     holes_set(holes, "reason", variant->reason);
+    holes_number(holes, "spare_registers", MAX(1, FEWEST_RESIDENT_THREADS / variant->block_size));
     printer->ranges = ranges;
     return holes;
 }

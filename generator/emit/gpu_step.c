@@ -107,7 +107,7 @@ const char *print_step(Scope *outer, const Step *step) {
                   nodes_concat(g, values, step->values), step->stores);
     Node **lane = variables.at;
     EACH (pack, step->packed_stores) {
-        Holes *holes = pack_holes(scope, pack, names.at[pack - step->packed_stores.at], "store");
+        Holes *holes = pack_holes(scope, pack, names.at[pack - step->packed_stores.at], "put");
         Scope *singly = scope_new(scope->printer, scope);
         EACH (store, pack->stores) {
             Store one = {store->place, *lane++, store->when};

@@ -240,7 +240,7 @@ static bool add_variant(Plan *plan, const Schedule *schedule, const Mapping *m, 
         small_step(&shrinker, &map.start);
         small_step(&shrinker, &map.step);
         map.valid = small_node(&shrinker, map.valid);
-        map.small = true;
+        map.small = ir_is(map.valid, true); // rectangles add patches that are outside
         gpu_require(g, &variant.when, shrinker.when);
     }
     variant.tier = outputs > 1 ? TIER_TILED : TIER_SERIAL;

@@ -8,7 +8,7 @@
 
 struct GpuMap {
     Ranges *ranges;
-    bool small;    // see plan/gpu_small.h
+    bool small;    // a patch's number fits in 32 bits
     Digits digits; // of a thread's number in the grid
     Node *valid;   // whether the patch is in the output
     // A patch may march along a dim, up to `end`. `start` then declares what each step hands on.

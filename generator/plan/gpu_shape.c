@@ -73,7 +73,7 @@ bool shape_is_set(const Schedule *schedule, ScheduleKey *key) {
 
 static int factor(const Schedule *schedule, ScheduleKey key, int axis, int64_t otherwise) {
     if (schedule->of[key].from) return schedule->of[key].factors[axis];
-    return (int)MIN(otherwise, INT32_MAX / GPU_MAX_THREADS * 16);
+    return (int)MIN(otherwise, INT32_MAX);
 }
 
 bool shape_apply(Arena *arena, const Schedule *schedule, int warp_size, Diag *diag,

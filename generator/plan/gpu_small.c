@@ -19,7 +19,7 @@ static int param_limit(const Kernel *kernel, const Param *param) {
             return MAX_OPTION;
         if (nodes_find(ir_reach(g, NODES(window->start, window->count)), param->passed) >= 0 &&
             window->stride)
-            limit = MAX_SPAN;
+            limit = MIN(MAX_SPAN, 1 << 30 / kernel->windows.count);
     }
     return limit;
 }

@@ -9,7 +9,7 @@ enum {
     UNROLLED = 64,     // elements of a window that are written out
     MOST_CELLS = 2048, // in a tile
     FEWEST_CELLS = 128,
-    MAX_HALO = 4096,
+    MAX_HALO = GPU_STATIC_SHARED, // a buffer with such a halo never fits
     MAX_STAGES = 64,
     ROWS = 4, // outputs per thread, which share what they read
     GAIN = 3, // how many times cheaper stages must be than recomputing them
@@ -276,12 +276,13 @@ static TileStage finish_stage(Tiling *t, const Stage *stage, int down, int rows)
     for (int l = t->loops.count - 1; l >= 0; l--) {
         const Loop *loop = &t->loops.at[l];
         int64_t side = side_of(t, stage, l), weight = l == down ? rows : 1;
-        Node *index = ir_index(g, loop->dim), *end = ix_plus(g, loop->count, stage->halo.high[l]);
+        Node *index = ir_index(g, loop->dim);
         if (stage->buffer && dims_find(stage->buffer->dims, loop->dim) < 0) continue;
         PUSH(g->arena, result.digits,
              (Digit){index, ix(g, side / weight), ix(g, weight), stage->halo.low[l]});
-        if (t->extents[l] > 1)
-            result.valid = ir_and(g, result.valid, ir_binary(g, OP_LT, index, end));
+        // Along a dim with a halo every read has a boundary, and without a test loads can overlap.
+        if (t->extents[l] > 1 && side == t->extents[l])
+            result.valid = ir_and(g, result.valid, ir_binary(g, OP_LT, index, loop->count));
     }
     Rewriter local = rewriter_new(g, localise, t);
     result.valid = rewrite(&local, result.valid);

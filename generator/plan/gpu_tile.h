@@ -12,7 +12,7 @@ typedef struct {
     const Tensor *buffer; // null for the last stage, which stores the outputs
     int offset;           // in bytes of shared memory
     Digits digits;        // of a cell's number
-    Node *valid;          // whether any output needs the cell
+    Node *valid;          // whether the cell may be computed
     Step step;
 } TileStage;
 

@@ -1,0 +1,185 @@
+// The vendors' compilers, which need no GPU: they take every example, keep the wide accesses, spill
+// nothing and fuse nothing; and the host code that they build launches what was planned.
+#include "emit/emit.h"
+#include "gpu.h"
+#include "simulated.h"
+#include "support/spec.h"
+
+#include <glob.h>
+
+#define NVCC format("%s/bin/nvcc", getenv("CUDA_HOME") ? getenv("CUDA_HOME") : "/usr/local/cuda")
+
+static Strings all_specs(void) {
+    glob_t found;
+    Strings paths = {0};
+    ck_assert_int_eq(glob("examples/*.fold", 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        PUSH(test_arena, paths, format("%s", found.gl_pathv[i]));
+    globfree(&found);
+    PUSH(test_arena, paths, KERNELS);
+    return paths;
+}
+
+static Kernels kernels_of(const char *path) {
+    const char *text = read_file(path);
+    const Source *source = NEW(test_arena, (Source){path, text, strlen(text)});
+    Spec spec = {0};
+    ck_assert(front_read(test_arena, &(Diag){.stream = stderr}, source,
+                         &(FrontOptions){.folder = "examples"}, &spec));
+    return spec.kernels;
+}
+
+static const char *const rtc_archs[] = {"sm_80", "sm_90", "gfx90a", "gfx1030"};
+
+START_TEST(the_run_time_compilers_take_every_example) {
+    // FOLDC_TEST_ARCH, with FOLDC_HIPRTC, tries an arch that the usual compiler lacks.
+    const Arch *arch =
+        arch_find(getenv("FOLDC_TEST_ARCH") ? getenv("FOLDC_TEST_ARCH") : rtc_archs[_i]);
+    const Compiler *compiler = (const Compiler *)rt_driver(target_name(arch->target))->rtc;
+    char library[PATH_MAX];
+    SKIP_UNLESS(compiler->find(compiler, library) == FOLDC_OK, "NVRTC or hiprtc");
+    Strings specs = all_specs();
+    EACH (path, specs) {
+        Kernels kernels = kernels_of(*path);
+        EACH (kernel, kernels) {
+            const Plan *plan = plan_kernel(*kernel, arch, (Settings){0}, &(Diag){.stream = stderr});
+            Unit unit = {(*kernel)->name, *kernel, {.at = &plan, .count = 1}};
+            const char *source =
+                emit_source(test_arena, (Units){.at = &unit, .count = 1}, FORM_MODULE);
+            Bytes code = {0};
+            int status = compiler->compile(compiler, (Bytes){(char *)source, strlen(source)},
+                                           arch->name, &code);
+            ck_assert_msg(status == FOLDC_OK, "%s: %.3000s", unit.name, foldc_error());
+            EACH (variant, plan->variants)
+                EACH (launch, variant->launches)
+                    ck_assert(memmem(code.at, code.length, launch->function,
+                                     strlen(launch->function) + 1));
+            free(code.at);
+        }
+    }
+}
+
+static const char *generate(const char *spec, const char *name, const char *arch) {
+    RUN_OK(FOLDC, spec, "-o", temp_path(name), "--arch", arch);
+    return temp_path(name);
+}
+
+START_TEST(nvcc_takes_every_example_and_spills_nothing) {
+    SKIP_UNLESS(have_program(NVCC), "nvcc");
+    Strings specs = all_specs();
+    EACH (path, specs) {
+        Outcome built = RUN(NVCC, "-arch=sm_90", "-c", "-Werror=all-warnings",
+                            "-Xcompiler=-Wall,-Wextra,-Werror", "-Xptxas=-v",
+                            generate(*path, "k.cu", "sm_90"), "-o", temp_path("k.o"));
+        ck_assert_msg(built.status == 0, "%s:\n%.3000s", *path, built.err);
+        assert_contains(built.err, "bytes stack frame");
+        for (const char *at = built.err; (at = strstr(at, "Function properties for ")); at++) {
+            const char *frame = strchr(at, '\n'),
+                       *name = text_slice(test_arena, at, (size_t)(frame - at));
+            bool is_tuned = strstr(name, "_wide_") || strstr(name, "_spread_") ||
+                            strstr(name, "_tile_") || strstr(name, "_window_");
+            ck_assert_msg(!is_tuned ||
+                              text_starts(frame, "\n    0 bytes stack frame, 0 bytes spill"),
+                          "%s%.80s", name, frame);
+        }
+    }
+}
+
+START_TEST(hipcc_takes_every_example) {
+    SKIP_UNLESS(have_program("hipcc"), "hipcc");
+    setenv("HIP_PLATFORM", "amd", 1);
+    Strings specs = all_specs();
+    EACH (path, specs)
+        RUN_OK("hipcc", "--offload-arch=gfx90a", "-c", "-Wall", "-Wextra", "-Werror",
+               "-Wno-unused-command-line-argument", generate(*path, "k.hip", "gfx90a"), "-o",
+               temp_path("k.o"));
+}
+
+static const char *assembly_of(const char *spec, bool hip) {
+    setenv("HIP_PLATFORM", "amd", 1);
+    if (hip)
+        RUN_OK("hipcc", "--offload-arch=gfx90a", "--cuda-device-only", "-S",
+               generate(spec, "k.hip", "gfx90a"), "-o", temp_path("k.s"));
+    else
+        RUN_OK(NVCC, "-arch=sm_90", "-ptx", generate(spec, "k.cu", "sm_90"), "-o",
+               temp_path("k.s"));
+    return read_file(temp_path("k.s"));
+}
+
+static const char *const wide_examples[] = {"heat", "wave", "maxpool", "depthwise", "segment_sum"};
+
+START_TEST(the_first_variant_moves_16_bytes_at_a_time) {
+    bool hip = _i % 2;
+    SKIP_UNLESS(have_program(hip ? "hipcc" : NVCC), "nvcc or hipcc");
+    const char *all = assembly_of(format("examples/%s.fold", wide_examples[_i / 2]), hip);
+    const char *end = strstr(all, hip ? "; Occupancy" : "\n}\n");
+    ck_assert_ptr_nonnull(end);
+    const char *first = text_slice(test_arena, all, (size_t)(end - all));
+    assert_contains(first, hip ? "global_load_dwordx4" : "ld.global.v4.");
+    assert_contains(first, hip ? "global_store_dwordx4" : "st.global.v4.");
+    if (hip) assert_contains(first, "; ScratchSize: 0\n");
+}
+
+// The product has two uses, so it must be rounded before the sum.
+START_TEST(the_compilers_fuse_nothing) {
+    SKIP_UNLESS(have_program(_i ? "hipcc" : NVCC), "nvcc or hipcc");
+    const char *spec = temp_file(
+        "k.fold", "reduce k { in x: f32[]; out y: f32[]; out z: f32[]; y = x * x; z = y + x; }");
+    const char *text = assembly_of(spec, _i);
+    assert_contains(text, _i ? "v_add_f32" : "mul.rn.f32");
+    ck_assert_ptr_null(strstr(text, _i ? "v_fma" : "fma.rn"));
+}
+
+START_TEST(the_block_header_compiles) {
+    SKIP_UNLESS(have_program(_i ? "hipcc" : NVCC), "nvcc or hipcc");
+    setenv("HIP_PLATFORM", "amd", 1);
+    RUN_OK(_i ? "hipcc" : NVCC, _i ? "--offload-arch=gfx90a" : "-Werror=all-warnings", "-I",
+           BUILD_FOLDER "/include", "-c",
+           temp_file(_i ? "block.hip" : "block.cu", read_file("tests/gpu/programs/block.cpp")),
+           "-o", temp_path("block.o"));
+}
+
+START_TEST(the_host_code_launches_or_refuses) {
+    const char *target = _i ? "hip" : "cuda", *compiler = _i ? "hipcc" : NVCC;
+    const char *any = temp_path(_i ? "any.hip" : "any.cu"),
+               *narrow = temp_path(_i ? "narrow.hip" : "narrow.cu");
+    SKIP_UNLESS(have_program(compiler), "nvcc or hipcc");
+    setenv("HIP_PLATFORM", "amd", 1);
+    RUN_OK(FOLDC, "examples/heat.fold", "--name", "any", "-o", any);
+    RUN_OK(FOLDC, "examples/heat.fold", "--name", "narrow", "-Dw=1", "-Sblock_size=16x8", "-o",
+           narrow);
+    RUN_OK("c++", "-c", "-I", temp_folder(), format("-DTARGET=_%s", target),
+           "tests/gpu/programs/launches.cpp", "-o", temp_path("main.o"));
+    RUN_OK(compiler, _i ? "--offload-arch=gfx90a" : "-O2", temp_path("main.o"), any, narrow, "-o",
+           temp_path("main"), "-Xlinker", format("--wrap=%sLaunchKernel", target), "-Xlinker",
+           "--wrap=hipGetDevice", "-Xlinker", "--wrap=hipDeviceGetAttribute");
+    // 64 x 256 elements, in patches of 4 that march over 4 rows, are 1024 threads' work.
+    ck_assert_str_eq(RUN_OK(temp_path("main")),
+                     format("4 blocks of 256x1, 0.5 64x256 on mine: 0\n"
+                            "1 blocks of 16x8, 2 9x1 on mine: 0\n"
+                            "5\n4\n0\n"
+                            "1 blocks of 256x1, 2 1x1 on mine: 7\n%s",
+                            _i ? "7\n" : "1 blocks of 256x1, 2 1x1 on mine: 0\n"));
+}
+
+START_TEST(only_a_jit_file_holds_several_archs) {
+    Outcome refused = RUN(FOLDC, KERNELS, "--arch", "sm_80,sm_90", "-o", temp_path("k.cu"));
+    ck_assert_int_eq(refused.status, 2);
+    assert_contains(refused.err, "--jit");
+    RUN_OK(FOLDC, KERNELS, "--jit", "--target", "hip", "--arch", "gfx90a,gfx1030", "-o",
+           temp_path("k.c"));
+    RUN_OK("cc", "-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror", "-Iruntime", "-c",
+           temp_path("k.c"), "-o", temp_path("k.o"));
+}
+
+void add_tests(TCase *tests) {
+    add_table_test(tests, the_run_time_compilers_take_every_example, rtc_archs);
+    tcase_add_test(tests, nvcc_takes_every_example_and_spills_nothing);
+    tcase_add_test(tests, hipcc_takes_every_example);
+    tcase_add_loop_test(tests, the_first_variant_moves_16_bytes_at_a_time, 0,
+                        2 * COUNT_OF(wide_examples));
+    tcase_add_loop_test(tests, the_compilers_fuse_nothing, 0, 2);
+    tcase_add_loop_test(tests, the_block_header_compiles, 0, 2);
+    tcase_add_loop_test(tests, the_host_code_launches_or_refuses, 0, 2);
+    tcase_add_test(tests, only_a_jit_file_holds_several_archs);
+}

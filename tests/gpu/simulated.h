@@ -1,0 +1,39 @@
+// Runs `foldc check` on the simulator, which compares every variant with the reference.
+#ifndef FOLDC_TESTS_GPU_SIMULATED_H
+#define FOLDC_TESTS_GPU_SIMULATED_H
+
+#include "support/support.h"
+
+#include <stdlib.h>
+
+#define KERNELS "tests/gpu/kernels.fold"
+
+// `options` are separated by spaces.
+static inline Outcome check_on(const char *arch, const char *spec, const char *options) {
+    Strings argv = {0};
+    char *words = (char *)format("--device sim:%s %s", arch, options), *rest = NULL;
+    for (const char *const *word = WORDS(FOLDC, "check", spec); *word; word++)
+        PUSH(test_arena, argv, *word);
+    for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+        PUSH(test_arena, argv, word);
+    PUSH(test_arena, argv, NULL);
+    return run_program((Program){.argv = argv.at});
+}
+
+static inline void assert_right_on(const char *arch, const char *spec, const char *options) {
+    Outcome outcome = check_on(arch, spec, options);
+    ck_assert_msg(outcome.status == 0, "%s %s on %s:\n%.3000s", spec, options, arch, outcome.err);
+}
+
+// From here on, modules are built with ASan and UBSan. Returns false if the compiler lacks them.
+static inline bool use_sanitizers(void) {
+    const char *library = RUN("gcc", "-print-file-name=libasan.so").out;
+    if (*library != '/') return false;
+    // The compiler itself runs without the library.
+    setenv("CC", "env -u LD_PRELOAD gcc -fsanitize=address,undefined -fno-sanitize-recover=all", 1);
+    setenv("LD_PRELOAD", format("%.*s", (int)strcspn(library, "\n"), library), 1);
+    setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
+    return true;
+}
+
+#endif
