@@ -4,6 +4,7 @@
 
 #include "ir/linear.h"
 #include "ir/lower.h"
+#include "ir/recipe.h"
 #include "plan/cells.h"
 #include "plan/interior.h"
 #include "plan/unroll.h"
@@ -260,10 +261,9 @@ static Progress add_variant(const Brief *brief, Node *when, bool has_cells, cons
 }
 
 // Whether the windows suit this form, which a line buffer needs to know to some bound.
-static Node *windows_are_small(const Brief *brief) {
+static Node *windows_are_small(const Brief *brief, Node *when) {
     const Kernel *kernel = brief->kernel;
     Graph *g = kernel->graph;
-    Node *when = unroll_condition(kernel);
     Dims kept = kernel_kept_dims(kernel);
     EACH (window, kernel->windows) {
         if (!window->stride) return ir_bool(g, false);
@@ -300,12 +300,15 @@ Progress cpu_plan_sweeps(const Brief *brief) {
     bool allowed = (of[KEY_TIER].value == TIER_ANY || of[KEY_TIER].value == TIER_TILED) &&
                    !of[KEY_SPLITS].from && of[KEY_TILE_WIDTH].value != 1;
     if (!allowed || (kernel->kind == KERNEL_REDUCE && kernel->windows.count)) return PLAN_OPEN;
-    Node *when = windows_are_small(brief);
+    Node *when = windows_are_small(brief, unroll_condition(kernel));
     if (brief->is_last_resort && !ir_is(when, true)) return PLAN_OPEN;
     Progress progress = add_variant(brief, ir_and(kernel->graph, when, cells_are_small(brief)),
                                     true, "a row of pixels is one run of lanes");
-    if (progress != PLAN_OPEN) return progress;
-    return add_variant(brief, when, false,
-                       brief->is_last_resort ? "for any sizes and strides"
-                                             : "neighbouring outputs are the lanes");
+    const char *reason =
+        brief->is_last_resort ? "for any sizes and strides" : "neighbouring outputs are the lanes";
+    if (progress == PLAN_OPEN) progress = add_variant(brief, when, false, reason);
+    // Folded one dim at a time, even a large box costs far less than it would in passes.
+    if (progress != PLAN_OPEN || kernel->windows.count < 2 || !folds_round(kernel)) return progress;
+    return add_variant(brief, windows_are_small(brief, unroll_limit(kernel)), false,
+                       "a large window, whose sums are kept wider");
 }

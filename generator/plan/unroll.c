@@ -111,6 +111,23 @@ static Nodes fold_from(const Unrolled *u, int level, Nodes state, Nodes values) 
     return joined(u, earlier, state);
 }
 
+static Node *chain_length(const Kernel *kernel) {
+    Node *chain = ix(kernel->graph, 0);
+    EACH (window, kernel->windows) chain = ix_add(kernel->graph, chain, window->count);
+    return chain;
+}
+
+// Each element as a part of its own, which joins the total at once.
+static Accumulator in_totals(Graph *g, Accumulator a) {
+    Recipe part = a.total;
+    part.values = a.part.values;
+    a.single = ir_substitute(g, a.part.finish, a.part.state, a.single);
+    part.step = ir_substitute(g, a.total.join, a.total.other, a.single);
+    part.finish = part.state;
+    a.part = part;
+    return a;
+}
+
 static Nodes results_of(const Unrolling *unrolling, Node *fold) {
     const Kernel *kernel = unrolling->kernel;
     Graph *g = kernel->graph;
@@ -125,8 +142,11 @@ static Nodes results_of(const Unrolling *unrolling, Node *fold) {
         const Node *count = u.windows.at[u.first_unrolled - 1]->count;
         if (!ir_is_const(count) || (copies *= count->value.i) > unrolling->budget) break;
     }
+    bool is_long = fold->fold->kind == FOLD_SUM && type_is_float(fold->type) &&
+                   range_of(unrolling->ranges, chain_length(kernel)).high > MAX_CHAIN;
     u.accumulator = accumulator_for(kernel, unrolling->ranges, fold,
-                                    (Folding){(int64_t)MIN(size, MAX_SIZE), true, true});
+                                    (Folding){(int64_t)MIN(size, MAX_SIZE), !is_long, true});
+    if (is_long) u.accumulator = in_totals(g, u.accumulator);
     const Accumulator *a = &u.accumulator;
     Nodes state = or_init(&u, fold_from(&u, 0, (Nodes){0}, a->values));
     return ir_substitute(g, a->total.finish, a->total.state,
@@ -156,13 +176,19 @@ Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget
     return rewrite_all(&rewriter, roots);
 }
 
-Node *unroll_condition(const Kernel *kernel) {
+Node *unroll_limit(const Kernel *kernel) {
     Graph *g = kernel->graph;
-    Node *when = ir_bool(g, true), *chain = ix(g, 0);
+    Node *when = ir_bool(g, true);
     EACH (window, kernel->windows) {
         if (window->count->dims) return ir_bool(g, false);
         when = ir_and(g, when, ix_at_most(g, window->count, MAX_LENGTH));
-        chain = ix_add(g, chain, window->count);
     }
-    return folds_round(kernel) ? ir_and(g, when, ix_at_most(g, chain, MAX_CHAIN)) : when;
+    return when;
+}
+
+Node *unroll_condition(const Kernel *kernel) {
+    Graph *g = kernel->graph;
+    Node *when = unroll_limit(kernel);
+    return folds_round(kernel) ? ir_and(g, when, ix_at_most(g, chain_length(kernel), MAX_CHAIN))
+                               : when;
 }

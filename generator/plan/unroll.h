@@ -12,8 +12,9 @@ enum { MAX_CHAIN = 250 };
 // Nothing is clipped: elements that do not count are left out by selects on OP_INSIDE.
 Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget);
 
-// The condition under which the windows are short enough for this form. False for uneven windows
-// whose lengths are not bounded.
+// The condition under which this form will do at all; false for windows of uneven lengths.
+Node *unroll_limit(const Kernel *kernel);
+// The same, with sums short enough to be kept in their own type.
 Node *unroll_condition(const Kernel *kernel);
 
 // The parts of an OP_LOOP.
