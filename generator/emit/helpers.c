@@ -21,6 +21,10 @@ typedef struct {
     HelperKey key;
 } Asker;
 
+static const char portable_layers[] =
+    "cpu/simd/halves.c.in cpu/simd/portable.c.in cpu/simd/memory.c.in cpu/simd/partial.c.in "
+    "cpu/simd/float.c.in cpu/simd/math.c.in cpu/simd/series.c.in";
+
 Helpers *helpers_new(Arena *arena, const Arch *arch, const char *files, const char *qualifier) {
     files = files && *files ? text_format(arena, "%s scalar.c.in", files) : "scalar.c.in";
     return NEW(arena, (Helpers){arena, arch, files, qualifier, .types.arena = arena,
@@ -36,12 +40,9 @@ Helpers *helpers_for_header(Arena *arena) {
 Helpers *helpers_for_cpu(Helpers *scalars, const Arch *arch, const char *qualifier) {
     Helpers *helpers = helpers_new(scalars->arena, arch, NULL, qualifier);
     helpers->scalars = scalars;
-    Text files = {.arena = scalars->arena};
-    if (arch->layers) text_add(&files, arch->layers);
-    text_item(&files, " ",
-              "cpu/simd/halves.c.in cpu/simd/portable.c.in cpu/simd/memory.c.in "
-              "cpu/simd/float.c.in cpu/simd/math.c.in cpu/simd/series.c.in");
-    helpers->files = text_string(&files);
+    helpers->files = arch->layers
+                         ? text_format(scalars->arena, "%s %s", arch->layers, portable_layers)
+                         : portable_layers;
     return helpers;
 }
 
@@ -81,7 +82,12 @@ static Type mask_element(const Helpers *helpers, int lanes) {
 static Type named_type(const Asker *asker, const char *name) {
     Type same = asker->key.type;
     if (text_equal(name, "from")) return asker->key.from;
-    if (text_equal(name, "mask")) return mask_element(asker->helpers, asker->key.lanes);
+    Type mask = asker->key.lanes ? mask_element(asker->helpers, asker->key.lanes) : same;
+    if (text_equal(name, "mask") || text_equal(name, "umask"))
+        return type_integer(type_size(mask), *name == 'm');
+    if (text_equal(name, "between"))
+        return type_integer(MAX(type_size(same), type_size(asker->key.from)) / 2,
+                            type_is_signed(asker->key.from));
     if (text_equal(name, "int") || text_equal(name, "uint"))
         return type_integer(type_size(same), *name == 'i');
     for (Type type = 0; type < TYPE_COUNT; type++)
@@ -128,6 +134,9 @@ static void describe(const Helpers *helpers, Holes *holes, const char *side, Typ
     if (!lanes) return;
     holes_number(holes, text_format(arena, "%sbytes", side), (int64_t)size * lanes);
     holes_flag(holes, text_format(arena, "%sv%d", side, 8 * size * lanes), true);
+    holes_flag(holes, text_format(arena, "%ssmall", side), size * lanes < 16);
+    holes_flag(holes, text_format(arena, "%sfull", side),
+               size * lanes == helpers->arch->vector_bytes);
     holes_flag(holes, text_format(arena, "%snative", side),
                size * lanes >= 16 && size * lanes <= helpers->arch->vector_bytes);
     holes_flag(holes, text_format(arena, "%soversize", side), is_oversize(helpers, type, lanes));
@@ -141,8 +150,12 @@ static void fill_holes(Helpers *helpers, Holes *holes, HelperKey key) {
     if (helpers->arch) holes_flag(holes, "has_fma", helpers->arch->has_fma);
     if (key.converts) {
         describe(helpers, holes, "from_", key.from, key.lanes);
-        holes_flag(holes, "widens", type_size(key.type) > type_size(key.from));
-        holes_flag(holes, "narrows", type_size(key.type) < type_size(key.from));
+        int to = type_size(key.type), from = type_size(key.from);
+        holes_flag(holes, "widens", to > from);
+        holes_flag(holes, "narrows", to < from);
+        holes_flag(holes, "far",
+                   type_is_integer(key.type) && type_is_integer(key.from) &&
+                       MAX(to, from) > 2 * MIN(to, from));
     }
     if (!key.lanes) return;
     Text iota = {.arena = arena};
@@ -203,6 +216,18 @@ static const char *unfolded(Arena *arena, const char *text) {
                        (int)(text + length - body) - 7, body + 4);
 }
 
+// Where the arch's own layers may not compile, a helper of theirs stands beside the portable one.
+static const char *render(Helpers *helpers, const char *section, const Holes *holes) {
+    const Arch *arch = helpers->arch;
+    const char *text = template_render(helpers->files, section, holes);
+    if (!arch || !arch->layers_if || !template_has(arch->layers, section, holes)) return text;
+    const char *otherwise = "";
+    if (template_has(portable_layers, section, holes))
+        otherwise = text_format(helpers->arena, "#else\n%s",
+                                template_render(portable_layers, section, holes));
+    return text_format(helpers->arena, "#if %s\n%s%s#endif\n", arch->layers_if, text, otherwise);
+}
+
 const char *helper_get(Helpers *helpers, HelperKey key) {
     helpers = owner_of(helpers, key);
     const char *name = name_of(helpers, key);
@@ -221,7 +246,7 @@ const char *helper_get(Helpers *helpers, HelperKey key) {
     if (helpers->scalars)
         holes_setf(holes, "static", "%sSTATIC_%s inline", abi, helpers->arch->name);
 
-    const char *text = template_render(helpers->files, section_of(helpers, key, holes), holes);
+    const char *text = render(helpers, section_of(helpers, key, holes), holes);
     if (text_equal(key.name, "type"))
         text_add(&helpers->types, text);
     else if (!helpers->is_for_header)

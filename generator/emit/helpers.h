@@ -2,7 +2,8 @@
 // once, after those that it calls, if anything asks for it.
 //
 // A template asks with ${@[scalar.|half.]NAME[:TYPE[:FROM]]}. Without a prefix it gets a helper
-// with as many lanes as the asker; TYPE is an element type, or `same`, `int`, `uint` or `from`.
+// with as many lanes as the asker; TYPE is an element type, or `same`, `int`, `uint`, `from`,
+// `mask`, `umask` or `between` (an integer half as wide as a conversion's wider side).
 // The NAME `self` is the asker's own.
 #ifndef FOLDC_EMIT_HELPERS_H
 #define FOLDC_EMIT_HELPERS_H

@@ -16,7 +16,8 @@ typedef struct {
 
     // A CPU's code, as C expressions and attributes; null where it runs anywhere.
     const char *compiles_if, *runs_if, *features;
-    const char *layers; // templates with its intrinsics, in the order searched
+    const char *layers;    // templates with its intrinsics, in the order searched
+    const char *layers_if; // where they compile, if that is not wherever the arch does
 
     bool streams;           // it has stores that bypass the cache
     bool has_masked_memory; // partial loads and stores cost no more than whole ones
