@@ -124,6 +124,7 @@ static void assume_contiguous(Brief *brief) {
         twin->strides = strides.at;
         c.contiguous[i] = twin;
     }
+    if (ir_is(brief->when, true)) return;
     Rewriter rewriter = rewriter_new(g, load_contiguous, &c);
     Kernel *copy = kernel_with_roots(kernel, rewrite_all(&rewriter, kernel_roots(kernel)));
     EACH (output, copy->outputs) output->tensor = contiguous_twin(&c, output->tensor);

@@ -12,7 +12,6 @@
 enum {
     ALIGNED = 64,           // columns that are whole vectors of any type
     STRIP = 8192,           // columns, without line buffers
-    LEAST_STRIP = 128,      // below this, line buffers cost more than they save
     UNROLLED_COST = 256,    // additions that a window may be written out to
     MAX_CELL = 32,          // of a free size; more channels than this fill vectors by themselves
     MAX_SPAN = 1024,        // of a window that params decide, if it is to have a line buffer
@@ -23,6 +22,7 @@ enum {
 // What a line must hold for a strip of outputs.
 typedef struct {
     int64_t top, bottom; // rows, from the output's
+    int64_t oldest;      // the first that is still to be read when `bottom` is written
     Node *first, *end;
     long double scale, halo; // it has at most strip * scale + halo columns
 } Extent;
@@ -40,6 +40,10 @@ typedef struct {
     Extent *extents;
 } Sweeping;
 
+static int64_t ring_rows(const Extent *e) {
+    return e->bottom - e->oldest + 1;
+}
+
 static Extent *extent_of(const Sweeping *s, const Line *line) {
     int i = 0;
     while (s->lines.at[i] != line) i++;
@@ -56,6 +60,7 @@ static void widen_extent(const Sweeping *s, const Extent *reader, const LineUse 
                            : MAX_SPAN;
     Extent need = {reader->top + use->top,
                    reader->bottom + use->bottom,
+                   reader->bottom + use->top,
                    ix_add(g, ix_mul(g, reader->first, use->stride), ix_mul(g, use->low, s->cell)),
                    ix_plus(g,
                            ix_add(g, ix_mul(g, ix_plus(g, reader->end, -1), use->stride),
@@ -64,21 +69,28 @@ static void widen_extent(const Sweeping *s, const Extent *reader, const LineUse 
                    reader->scale * stride,
                    reader->halo * stride + 2 * span * cell};
     if (e->first)
-        need = (Extent){MIN(e->top, need.top),           MAX(e->bottom, need.bottom),
-                        ix_min(g, e->first, need.first), ix_max(g, e->end, need.end),
-                        MAX(e->scale, need.scale),       MAX(e->halo, need.halo)};
+        need = (Extent){MIN(e->top, need.top),       MAX(e->bottom, need.bottom),
+                        MIN(e->oldest, need.oldest), ix_min(g, e->first, need.first),
+                        ix_max(g, e->end, need.end), MAX(e->scale, need.scale),
+                        MAX(e->halo, need.halo)};
     *e = need;
 }
 
 static void find_extents(Sweeping *s, Node *left, Node *right) {
     s->extents = NEW_ARRAY(s->graph->arena, Extent, s->lines.count);
-    s->extents[s->lines.count - 1] = (Extent){0, 0, left, right, 1, 0};
+    s->extents[s->lines.count - 1] = (Extent){0, 0, 0, left, right, 1, 0};
     for (int i = s->lines.count - 1; i >= 0; i--)
         EACH (use, s->lines.at[i]->uses) widen_extent(s, &s->extents[i], use);
 }
 
-static int64_t line_width(const Extent *e, int64_t strip) {
-    return round_up((int64_t)(e->scale * strip + e->halo), ALIGNED) + (e->halo > 0 ? ALIGNED : 0);
+// The elements of a buffer that fill a cache line.
+static int per_line(const Line *line) {
+    return 64 / type_size(line->buffer->type);
+}
+
+static int64_t line_width(const Line *line, const Extent *e, int64_t strip) {
+    return round_up((int64_t)(e->scale * strip + e->halo), per_line(line)) +
+           (e->halo > 0 ? per_line(line) : 0);
 }
 
 // The widest strip whose line buffers fit on the stack.
@@ -86,10 +98,9 @@ static int64_t widest_strip(const Sweeping *s) {
     long double per_column = 0, fixed = 0;
     for (int i = 0; i + 1 < s->lines.count; i++) {
         const Extent *e = &s->extents[i];
-        long double bytes =
-            (long double)(e->bottom - e->top + 1) * type_size(s->lines.at[i]->buffer->type);
+        long double bytes = (long double)ring_rows(e) * type_size(s->lines.at[i]->buffer->type);
         per_column += bytes * e->scale;
-        fixed += bytes * (e->halo + 2 * ALIGNED);
+        fixed += bytes * (e->halo + 2 * per_line(s->lines.at[i]));
     }
     return per_column
                ? (int64_t)MAX(0, MIN((MAX_SCRATCH - fixed) / per_column, STRIP)) / ALIGNED * ALIGNED
@@ -97,10 +108,10 @@ static int64_t widest_strip(const Sweeping *s) {
 }
 
 // So that a buffer's vectors line up with the input's.
-static Node *aligned_origin(Graph *g, Node *first) {
+static Node *aligned_origin(Graph *g, const Line *line, Node *first) {
     int64_t offset = 0;
     Node *rest = ix_split(g, first, &offset);
-    return ix_plus(g, rest, offset & -ALIGNED);
+    return ix_plus(g, rest, offset & -per_line(line));
 }
 
 // Every stage's loads and stores learn the size of each ring, and where its rows begin.
@@ -110,8 +121,8 @@ static Nodes place_rings(const Sweeping *s, Nodes roots) {
     for (int i = 0; i + 1 < s->lines.count; i++) {
         from = nodes_concat(g, from, NODES(s->lines.at[i]->ring, s->lines.at[i]->origin));
         to = nodes_concat(g, to,
-                          NODES(ix(g, s->extents[i].bottom - s->extents[i].top + 1),
-                                aligned_origin(g, s->extents[i].first)));
+                          NODES(ix(g, ring_rows(&s->extents[i])),
+                                aligned_origin(g, s->lines.at[i], s->extents[i].first)));
     }
     return from.count ? ir_substitute(g, roots, from, to) : roots;
 }
@@ -206,7 +217,7 @@ static int64_t find_lines(Sweeping *s, Nodes roots, Plane plane, int64_t wanted)
         s->lines = stages_find(s->kernel, s->cpu->ranges, roots, plane, may_buffer);
         find_extents(s, ir_variable(g, TYPE_I64, NULL, 0), ir_variable(g, TYPE_I64, NULL, 0));
         int64_t strip = widest_strip(s);
-        if (!may_buffer || strip >= (wanted ? wanted : LEAST_STRIP)) return wanted ? wanted : strip;
+        if (!may_buffer || strip >= (wanted ? wanted : ALIGNED)) return wanted ? wanted : strip;
     }
 }
 
@@ -236,9 +247,9 @@ static Progress add_variant(const Brief *brief, Node *when, bool has_cells, cons
 
     for (int i = 0; i + 1 < s.lines.count; i++) {
         const Extent *e = &s.extents[i];
-        s.lines.at[i]->buffer->strides[0] = ix(g, line_width(e, strip));
+        s.lines.at[i]->buffer->strides[0] = ix(g, line_width(s.lines.at[i], e, strip));
         PUSH(g->arena, cpu->buffers,
-             (Buffer){s.lines.at[i]->buffer, line_width(e, strip) * (e->bottom - e->top + 1)});
+             (Buffer){s.lines.at[i]->buffer, line_width(s.lines.at[i], e, strip) * ring_rows(e)});
     }
     int cost = 0;
     for (int i = 0; i < s.lines.count; i++) {

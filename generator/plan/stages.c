@@ -4,7 +4,8 @@
 #include "ir/linear.h"
 
 enum {
-    BUFFER_COST = 5,    // in additions: a store, and the loop around it
+    BUFFER_COST = 5, // in additions: a store, and the loop around it
+    DEEP = 16,
     MAX_RING = 64,      // rows
     ROW_BIAS = 1 << 24, // makes any row that a tap can reach positive
 };
@@ -14,7 +15,7 @@ typedef struct {
     Ranges *ranges;
     Plane own; // the coordinates of buffered lines
     Lines lines;
-    NodeMap by_value;
+    NodeMap by_value; // in the output's coordinates too
 } Finder;
 
 typedef struct {
@@ -35,8 +36,11 @@ static Node *index_or_null(Graph *g, const Dim *dim) {
 }
 
 static Node *moved_to(Graph *g, Node *value, Plane from, Plane to) {
-    if (from.row) value = ir_replace(g, value, ir_index(g, from.row), ir_index(g, to.row));
-    return ir_replace(g, value, ir_index(g, from.column), ir_index(g, to.column));
+    if (from.column == to.column) return value;
+    if (!from.row) return ir_replace(g, value, ir_index(g, from.column), ir_index(g, to.column));
+    return ir_substitute(g, NODES(value), NODES(ir_index(g, from.row), ir_index(g, from.column)),
+                         NODES(ir_index(g, to.row), ir_index(g, to.column)))
+        .at[0];
 }
 
 static void find_sources(Finder *f, Line *line);
@@ -101,14 +105,18 @@ static void count_taps(Reader *r, NodeMap *seen, Node *node) {
 static bool is_worth_buffering(const Reader *r, Node *value) {
     const int *taps = map_get(&r->taps, value);
     if (!taps || !(value->dims & dim_bit(r->line->plane.column))) return false;
-    int cost = ir_cost(r->finder->kernel->graph, NODES(value), value->dims);
+    // What is deep is costly, and in a long chain is too large to weigh at every tap.
+    int cost = value->depth > DEEP ? value->depth
+                                   : ir_cost(r->finder->kernel->graph, NODES(value), value->dims);
     return *taps * (cost - 1) > cost + BUFFER_COST;
 }
 
 static Node *read_tapped(Reader *r, Node *value, int64_t down, int64_t along) {
     Graph *g = r->finder->kernel->graph;
     Plane plane = r->line->plane;
-    Line *source = line_of(r->finder, moved_to(g, value, plane, r->finder->own));
+    Line *source = map_get(&r->finder->by_value, value);
+    if (!source) source = line_of(r->finder, moved_to(g, value, plane, r->finder->own));
+    map_put(&r->finder->by_value, value, source);
     PUSH(g->arena, r->line->uses,
          (LineUse){source, down, down, ix(g, 1), ix(g, along), ix(g, along)});
     Node *row = plane.row ? ix_plus(g, ir_index(g, plane.row), down) : NULL;
