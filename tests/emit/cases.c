@@ -5,6 +5,8 @@
 static const char *const folding_specs[] = {
     "reduce softmax { in x: f32[r, n]; out y: f32[r, n]; over n;\n"
     "    let e = exp(x - max(x)); y = e / sum(e); }",
+    "reduce needs_x { in x: f32[r, n]; out y: f32[r, n]; over n;\n"
+    "    let e = tanh(x); y = e - mean(e) + x; }",
     "reduce columns { in x: f16[n, c]; out m: f32[c]; out v: f32[c]; out at: i64[c]; over n;\n"
     "    m = logsumexp(x); v = var(x); at = argmin(x); }",
     "reduce apart { in x: u8[a, c, b]; out s: i64[c]; out at: i64[c]; out top: u8[a, c, b];\n"
@@ -87,8 +89,8 @@ void assert_windows(const Rig *rig) {
 void assert_large_calls(const Rig *rig) {
     Case cases[] = {
         {folding_specs[0], .sizes = "r=1 n=70001,r=3 n=20011,r=70 n=1001,r=9001 n=5"},
-        {folding_specs[1], .sizes = "n=9001 c=7,n=601 c=131,n=21 c=4099"},
-        {folding_specs[2], .sizes = "a=3 c=2 b=20011,a=301 c=3 b=67"},
+        {folding_specs[2], .sizes = "n=9001 c=7,n=601 c=131,n=21 c=4099"},
+        {folding_specs[3], .sizes = "a=3 c=2 b=20011,a=301 c=3 b=67"},
         {"stencil blur { in x: f32[h, w]; out y: f32[h, w]; over h, w; boundary mirror;\n"
          "    let a = x[0, -2] + x[0, -1] + x + x[0, 1] + x[0, 2];\n"
          "    y = a[-2, 0] + a[-1, 0] + a + a[1, 0] + a[2, 0]; }",
