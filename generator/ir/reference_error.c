@@ -117,6 +117,9 @@ static bool is_product(const Node *node) {
 
 double error_of_op(const Node *node, const Estimate *operands, Value value, bool reordered) {
     if (!type_is_float(node->type)) return inherited_error(node, operands, value);
+    if (node->op == OP_MUL && isinf(value.f) && isfinite(operands[0].value.f) &&
+        isfinite(operands[1].value.f))
+        return INFINITY; // if it is fused, it does not overflow
     Estimate loose[3] = {0};
     for (int i = 0; i < node->count; i++) {
         loose[i] = operands[i];

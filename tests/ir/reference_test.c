@@ -115,6 +115,7 @@ static const struct {
     {ROW("y = max(exp(x));"), "0", 8, 12},
     {ROW("y = max(exp(x) * 1024);"), "0", 8 * 1024, 12 * 1024},
     {ROW("y = max(x * x - 9);"), "3", 8, 32},
+    {ROW("y = max(x * x - INFINITY);"), "1e200", INFINITY, INFINITY},
     {ROW("y = max(exp(x) < 1 ? 5 : 7);"), "0", 0x2p53, 0x2p53},
     {ROW("y = max(exp(x) < 2 ? 5 : 7);"), "0", 0, 0},
     {ROW("y = max(floor(exp(x)));"), "0", 0x1p53, 0x1p53},
