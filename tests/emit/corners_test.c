@@ -10,6 +10,9 @@ static const struct {
     {"generic", "pool k { in x: f32[w]; const g: f32[t] = {2, 3}; out y: f32[o];\n"
                 "    window w -> o: taps=t; y = sum(g * x); }"},
     {"scalar", "reduce k { in x: bool[n]; out y: i32[n]; y = ~x; }"},
+    // Windows that are known to be empty along their last dim.
+    {"generic", "pool k { in x: f32[h, w=4, c]; out y: f32[oh, ow=1, c]; window h -> oh: size=2;\n"
+                "    window w -> ow: from=index(ow) - 3, to=index(ow) - 1; y = sum(x); }"},
     // A pack that is wider than one access.
     {"sm_90", "reduce k { in x: u8[n]; out y: u64[n]; over n; y = x - max(x); }"},
 };
