@@ -73,6 +73,7 @@ static void fill_columns(Holes *holes, Scope *row, const Stage *stage) {
               stage->inner_end ? print_bare(row, ix_min(g, stage->end, stage->inner_end)) : "to");
     holes_flag(holes, "is_short", stage->is_short);
     holes_flag(holes, "has_limits", stage->inner_first);
+    holes_flag(holes, "overlaps", stage->overlaps);
     holes_flag(holes, "is_even", stage->is_even);
     if (stage->aligned_from) {
         holes_number(holes, "long_row", stage->aligned_from);

@@ -61,6 +61,7 @@ typedef struct {
     bool is_even;  // a row is a whole number of vectors
     bool is_short; // and so few that each is written out
     bool lags;     // each vector of `inner` is stored a step late
+    bool overlaps; // a row may end with a whole vector, which repeats part of the one before
     bool may_stream;
     int64_t aligned_from; // in a row of this many columns, `inner` is aligned; 0 for never
     Prefetches prefetches;

@@ -44,6 +44,16 @@ static bool looks_back(Graph *g, const Stage *stage) {
     return found && stage->lanes > 1 && LAST(stage->inner).place->tensor->kind == TENSOR_OUT;
 }
 
+// Computing an element twice is harmless, unless the first time may have replaced its input.
+static bool can_repeat(Graph *g, const Stage *stage) {
+    Nodes all = ir_reach(g, stores_values(g, stage->inner));
+    EACH (store, stage->inner)
+        EACH (node, all)
+            if ((*node)->op == OP_LOAD && tensor_may_replace(store->place->tensor, (*node)->tensor))
+                return false;
+    return true;
+}
+
 // Only a long row is worth the extra step that aligns the rest.
 static void choose_steps(Graph *g, Stage *stage, bool runs_along_channels) {
     Node *length = ix_sub(g, stage->end, stage->first);
@@ -83,5 +93,7 @@ void cpu_plan_stage(const Brief *brief, Ranges *ranges, Stage *stage, Nodes root
     if (!interior.first && (!stage->is_even || stage->aligned_from)) stage->edge = stage->inner;
     if (!interior.first && !ir_is(interior.holds, true)) stage->border = anywhere;
     stage->lags = stage->edge.count && !stage->is_short && looks_back(g, stage);
+    stage->overlaps =
+        !stage->is_even && !brief->plan->arch->has_masked_memory && can_repeat(g, stage);
     if (!runs_along_channels) stage->rivals = cpu_rivals(g, stage->inner, stage->column);
 }
