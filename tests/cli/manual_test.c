@@ -1,5 +1,6 @@
-// Runs the displays of foldc(1), in order and in one folder. One that starts with "# NAME" is saved
-// as that file. In the others each "$ " line is a command, and any lines after it are its output.
+// Runs the README's commands and the displays of foldc(1), in order and in one folder. One that
+// starts with "# NAME" is saved as that file. In the others each "$ " line is a command, and any
+// lines after it are its output.
 #include "cli/cli.h"
 
 #include <stdlib.h>
@@ -34,6 +35,23 @@ START_TEST(the_examples_work) {
 }
 END_TEST
 
+START_TEST(the_readme_works) {
+    SKIP_UNLESS(RUN("/usr/bin/python3", "-c", "import numpy").status == 0, "Debian's NumPy");
+    setenv("PATH", format(BUILD_FOLDER ":/usr/bin:%s", getenv("PATH")), 1);
+    run_ok(
+        IN_FOLDER("python3", "-c", "import numpy; numpy.save('logits.npy', numpy.zeros((2, 4)))"));
+    const char *readme = read_file("README.md"), *spec = strstr(readme, "```fold\n");
+    temp_file("softmax.fold", up_to(strchr(spec, '\n') + 1, "\n```"));
+    run_ok(IN_FOLDER("sh", "-ec", up_to(strstr(readme, "```sh\n") + strlen("```sh\n"), "\n```")));
+    ck_assert_str_eq(
+        run_ok(IN_FOLDER("python3", "-c", "import numpy; print(numpy.load('p.npy')[1, 3])")),
+        "0.25\n");
+    while ((spec = strstr(spec + 1, "```fold\n")))
+        RUN_OK(FOLDC, "check", "--arch", "generic",
+               temp_file("k.fold", up_to(strchr(spec, '\n') + 1, "\n```")));
+}
+END_TEST
+
 START_TEST(every_long_option_is_described) {
     const char *manual = read_file("man/foldc.1");
     const char *help = format("%s%s%s%s", RUN_OK(FOLDC, "-h"), RUN_OK(FOLDC, "bench", "-h"),
@@ -45,5 +63,6 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, the_examples_work);
+    tcase_add_test(tests, the_readme_works);
     tcase_add_test(tests, every_long_option_is_described);
 }
