@@ -55,6 +55,12 @@ DimSet nodes_dims(Nodes nodes) {
     return dims;
 }
 
+int nodes_bytes(Nodes nodes) {
+    int bytes = 0;
+    EACH (node, nodes) bytes += type_size((*node)->type);
+    return bytes;
+}
+
 Nodes ir_args(const Node *node) {
     return (Nodes){.at = node->args, .count = node->count};
 }

@@ -22,6 +22,7 @@ Nodes nodes_copy(Graph *g, Nodes nodes);
 Nodes nodes_concat(Graph *g, Nodes a, Nodes b);
 int nodes_find(Nodes nodes, const Node *node); // its place, or -1
 DimSet nodes_dims(Nodes nodes);
+int nodes_bytes(Nodes nodes); // of one value of each
 Nodes ir_args(const Node *node);
 
 // Every node under the roots, operands first.

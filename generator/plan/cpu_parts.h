@@ -15,13 +15,30 @@ typedef struct {
     bool is_last_resort; // it is seldom run, so it should be one small variant
 } Brief;
 
-enum { TILE_ELEMENTS = 6 << 10 }; // of a tile that several passes read, so that it stays cached
+enum {
+    PART_SIZE = 1 << 15,      // elements in a part at most, which bounds its integer sums
+    SPLIT_ELEMENTS = 1 << 13, // in each part of a split, at least
+    TILE_BYTES = 4 << 10,     // of each row of a tile, at most
+    // Up to this many rows, a tile that several passes read is narrowed to so many elements.
+    SHORT_COLUMN = 96,
+    TILE_ELEMENTS = 6 << 10,
+    BATCH_STATE_BYTES = MAX_SCRATCH / 3,
+};
+
+typedef struct {
+    Tier tier;
+    Node *when;
+    const char *reason;
+    bool across, batched; // as in CpuFolds
+} TierChoice;
 
 typedef enum { PLAN_REFUSED, PLAN_OPEN, PLAN_COMPLETE } Progress;
 
 // Each adds variants. They are complete if one of them runs whenever the brief's condition holds.
 Progress cpu_plan_folds(const Brief *brief);
 Progress cpu_plan_sweeps(const Brief *brief);
+
+Progress cpu_add_folds(const Brief *brief, TierChoice choice);
 
 // The output's dims that taps or windows move along.
 DimSet cpu_moved_dims(const Kernel *kernel);
@@ -30,6 +47,7 @@ void cpu_plan_stage(const Brief *brief, Ranges *ranges, Stage *stage, Nodes root
 
 // Narrows the values. Returns how many lanes fit in a vector.
 int cpu_choose_lanes(const Brief *brief, Ranges *ranges, Nodes *values, const Dim *lane);
+int cpu_narrow_passes(const Brief *brief, Passes *passes, const Dim *lane);
 // A loop over tiles of `width` along the columns; it sets the variant's left and right.
 Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *width, int multiple);
 // Sets `threaded` and `streams`, given what one element costs.

@@ -1,0 +1,162 @@
+// Which of serial, block, tiled and split a CPU uses, and for which sizes.
+#include "plan/cpu_parts.h"
+
+#include "ir/lower.h"
+
+enum {
+    TINY_ROW = 4,            // up to this, rows are better side by side than one after another
+    BATCH_BYTES = 16 << 10,  // of the rows that go through a pass together
+    KEPT_ELEMENTS = 1 << 13, // of a row whose values are kept on the stack, if its size is free
+    MEDIUM_COLUMN = 512,
+    SOME_TASKS = 4,
+    MANY_TASKS = 64, // with these, threads need never share a window
+};
+
+typedef LIST(TierChoice) TierChoices;
+
+// What the choice depends on.
+typedef struct {
+    bool joins;
+    bool can_go_across; // lanes can be neighbouring outputs
+    bool is_outer;      // and that is the more contiguous way
+    bool keeps;         // a value is worth keeping between passes
+    int batched;        // the longest window that goes in batches; 0 for none
+    Node *rows;         // outputs
+    Node *columns;      // those along the last kept loop
+    Node *window;       // elements for each output; null if that varies
+    Node *run;          // those along the last folded loop
+} Survey;
+
+// Lanes must all take the same steps.
+static bool can_go_across(const Passes *passes) {
+    if (!passes->kept.count) return false;
+    EACH (loop, passes->folded)
+        if (loop->count->dims & dim_bit(LAST(passes->kept).dim)) return false;
+    return true;
+}
+
+static int longest_batched(const Brief *brief, Passes *passes) {
+    int lanes = cpu_narrow_passes(brief, passes, LAST(passes->folded).dim), states = 0;
+    EACH (pass, passes->passes) states += nodes_bytes(pass->state) * lanes * lanes;
+    if (lanes == 1 || !states || states > BATCH_STATE_BYTES) return 0;
+    // Short runs could put every element in one lane.
+    return passes->folded.count > 1 ? 2 * PART_STEPS
+                                    : BATCH_BYTES / brief->plan->arch->vector_bytes;
+}
+
+static Survey survey(const Brief *brief) {
+    Graph *g = brief->kernel->graph;
+    Passes passes = passes_build(lower_folds(brief->kernel, false), brief->when, PART_SIZE, false);
+    Node *window = passes_window_size(brief->kernel);
+    Survey s = {
+        .joins = passes.joins,
+        .can_go_across = can_go_across(&passes),
+        .keeps = cpu_worth_keeping(g, &passes),
+        .rows = loops_count(g, passes.kept),
+        .columns = passes.kept.count ? LAST(passes.kept).count : ix(g, 1),
+        .window = window->dims ? NULL : window,
+        .run = passes.folded.count ? LAST(passes.folded).count : ix(g, 1),
+    };
+    if (!passes.folded.count) return s;
+    if (s.window) s.batched = longest_batched(brief, &passes);
+    if (!s.can_go_across) return s;
+    Nodes roots = passes_roots(g, &passes);
+    int along = loops_affinity(g, roots, LAST(passes.folded).dim);
+    s.is_outer = ir_is(s.run, 1) || loops_affinity(g, roots, LAST(passes.kept).dim) > along;
+    return s;
+}
+
+// With a free size, a variant that keeps values on the stack must know that they fit.
+static bool must_fit(const Survey *s) {
+    return s->keeps && s->window && !ir_is_const(s->window);
+}
+
+static TierChoices for_outer_dims(Graph *g, const Survey *s) {
+    Node *whole = s->window ? ix_at_most(g, s->window, SHORT_COLUMN) : ir_bool(g, true);
+    if (s->window && !must_fit(s)) {
+        Node *tiles = ix_div(g, s->rows, ix_min(g, s->columns, ix(g, TILE_BYTES / 4)));
+        Node *go_round =
+            ir_and(g, ix_at_most(g, s->window, MEDIUM_COLUMN), ix_at_least(g, tiles, SOME_TASKS));
+        whole = ir_or(g, ir_or(g, whole, go_round), ix_at_least(g, tiles, MANY_TASKS));
+    }
+    TierChoices choices = {0};
+    PUSH(g->arena, choices,
+         (TierChoice){TIER_TILED, whole, "neighbouring outputs are contiguous, so each is a lane",
+                      .across = true});
+    PUSH(g->arena, choices,
+         (TierChoice){TIER_SPLIT, ir_bool(g, true),
+                      "long columns, which threads share if there are few tiles", .across = true});
+    return choices;
+}
+
+static TierChoices for_inner_dims(Graph *g, const Survey *s) {
+    bool is_tiny = s->can_go_across && ir_is_const(s->run) && s->run->value.i <= TINY_ROW;
+    bool fills_batches = s->batched && !(ir_is_const(s->rows) && s->rows->value.i < 8);
+    Node *is_short = fills_batches ? ix_at_most(g, s->window, s->batched) : ir_bool(g, false);
+    Node *whole = ir_bool(g, true);
+    if (must_fit(s))
+        whole = ix_at_most(g, s->window, KEPT_ELEMENTS);
+    else if (s->window)
+        whole = ir_or(g, ix_at_most(g, s->window, 2 * SPLIT_ELEMENTS),
+                      ix_at_least(g, s->rows, MANY_TASKS));
+    TierChoices choices = {0};
+    PUSH(g->arena, choices,
+         (TierChoice){TIER_TILED, ir_bool(g, is_tiny), "rows are a few elements, so each is a lane",
+                      .across = true});
+    PUSH(g->arena, choices,
+         (TierChoice){TIER_BLOCK, is_short, "short rows, whose lanes are joined several at a time",
+                      .batched = true});
+    PUSH(g->arena, choices,
+         (TierChoice){TIER_BLOCK, whole, "the window is contiguous, so its elements are the lanes",
+                      .across = false});
+    PUSH(g->arena, choices,
+         (TierChoice){TIER_SPLIT, ir_bool(g, true),
+                      "long rows, which threads share if there are few", .across = false});
+    return choices;
+}
+
+static Tier scheduled_tier(const Brief *brief, const Survey *s) {
+    const Choice *of = brief->schedule->of;
+    Tier tier = (Tier)of[KEY_TIER].value;
+    if (!tier && of[KEY_SPLITS].from) return TIER_SPLIT;
+    if (!tier && of[KEY_TILE_WIDTH].value == 1) return s->joins ? TIER_BLOCK : TIER_SERIAL;
+    if (!tier && of[KEY_TILE_WIDTH].from) tier = TIER_TILED;
+    // A sweep has already served the schedule wherever a tile can be had.
+    return tier == TIER_TILED && !s->can_go_across && brief->plan->variants.count ? TIER_ANY : tier;
+}
+
+static Progress add_only(const Brief *brief, Tier tier, bool across, const char *reason) {
+    return cpu_add_folds(
+        brief, (TierChoice){tier, ir_bool(brief->kernel->graph, true), reason, .across = across});
+}
+
+static Progress add_scheduled(const Brief *brief, const Survey *s, Tier tier) {
+    const Choice *width = &brief->schedule->of[KEY_TILE_WIDTH];
+    bool across = tier == TIER_TILED ||
+                  (tier == TIER_SPLIT && (width->from ? width->value > 1 : s->is_outer));
+    if (!across || s->can_go_across)
+        return add_only(brief, tier, across, "the schedule asks for it");
+    schedule_refuse(brief->schedule, width->from ? KEY_TILE_WIDTH : KEY_TIER, brief->diag,
+                    "a tile needs a dim that is not folded, along which windows have one length");
+    return PLAN_REFUSED;
+}
+
+Progress cpu_plan_folds(const Brief *brief) {
+    Survey s = survey(brief);
+    Tier tier = scheduled_tier(brief, &s);
+    if (tier) return add_scheduled(brief, &s, tier);
+    if (!s.joins && s.can_go_across)
+        return add_only(brief, TIER_TILED, true,
+                        "a fold without a _join runs in order, so each output is a lane");
+    if (!s.joins)
+        return add_only(brief, TIER_SERIAL, false, "a fold without a _join runs in order");
+    if (brief->is_last_resort)
+        return add_only(brief, brief->most_lanes > 1 ? TIER_BLOCK : TIER_SERIAL, false,
+                        "for any sizes and strides");
+
+    TierChoices choices = (s.is_outer ? for_outer_dims : for_inner_dims)(brief->kernel->graph, &s);
+    Progress progress = PLAN_OPEN;
+    EACH (choice, choices)
+        if (progress == PLAN_OPEN) progress = cpu_add_folds(brief, *choice);
+    return progress;
+}
