@@ -4,6 +4,7 @@
 #include "ir/lower.h"
 
 enum {
+    LIGHT_STEP = 4, // additions
     MAX_SPLITS = 64,
     FEWEST_SPLITS = 4,         // that a tile leaves room for
     CACHED_ELEMENTS = 1 << 19, // past this, a second pass over a window is a second trip to memory
@@ -107,6 +108,11 @@ static CpuFolds *choose_form(const Brief *brief, TierChoice choice) {
     const Kernel *kernel = lower_folds(brief->kernel, wants_one_pass(brief, choice));
     CpuFolds *folds = build_folds(brief, kernel, choice, choice.batched);
     if (choice.batched) {
+        // In a light pass over rows shorter than a vector, joining the lanes is most of the work.
+        Node *length = LAST(folds->passes.folded).count;
+        if (folds->passes.passes.count == 1 && most_of(folds, length) < folds->lanes &&
+            ir_cost(g, folds->passes.passes.at[0].step, ~(DimSet)0) <= LIGHT_STEP)
+            folds->lanes = MAX(2, folds->lanes / 2);
         folds->batch_row = ir_variable(g, TYPE_I64, NULL, loops_dims(folds->passes.kept));
         return folds;
     }

@@ -89,10 +89,15 @@ static TierChoices for_outer_dims(Graph *g, const Survey *s) {
     return choices;
 }
 
+static TierChoice in_batches(Graph *g, const Survey *s) {
+    bool fills = s->batched && !(ir_is_const(s->rows) && s->rows->value.i < 8);
+    return (TierChoice){TIER_BLOCK,
+                        fills ? ix_at_most(g, s->window, s->batched) : ir_bool(g, false),
+                        "short rows, whose lanes are joined several at a time", .batched = true};
+}
+
 static TierChoices for_inner_dims(Graph *g, const Survey *s) {
     bool is_tiny = s->can_go_across && ir_is_const(s->run) && s->run->value.i <= TINY_ROW;
-    bool fills_batches = s->batched && !(ir_is_const(s->rows) && s->rows->value.i < 8);
-    Node *is_short = fills_batches ? ix_at_most(g, s->window, s->batched) : ir_bool(g, false);
     Node *whole = ir_bool(g, true);
     if (must_fit(s))
         whole = ix_at_most(g, s->window, KEPT_ELEMENTS);
@@ -103,9 +108,7 @@ static TierChoices for_inner_dims(Graph *g, const Survey *s) {
     PUSH(g->arena, choices,
          (TierChoice){TIER_TILED, ir_bool(g, is_tiny), "rows are a few elements, so each is a lane",
                       .across = true});
-    PUSH(g->arena, choices,
-         (TierChoice){TIER_BLOCK, is_short, "short rows, whose lanes are joined several at a time",
-                      .batched = true});
+    PUSH(g->arena, choices, in_batches(g, s));
     PUSH(g->arena, choices,
          (TierChoice){TIER_BLOCK, whole, "the window is contiguous, so its elements are the lanes",
                       .across = false});
@@ -134,6 +137,10 @@ static Progress add_scheduled(const Brief *brief, const Survey *s, Tier tier) {
     const Choice *width = &brief->schedule->of[KEY_TILE_WIDTH];
     bool across = tier == TIER_TILED ||
                   (tier == TIER_SPLIT && (width->from ? width->value > 1 : s->is_outer));
+    if (tier == TIER_BLOCK && !brief->is_last_resort) {
+        Progress progress = cpu_add_folds(brief, in_batches(brief->kernel->graph, s));
+        if (progress != PLAN_OPEN) return progress;
+    }
     if (!across || s->can_go_across)
         return add_only(brief, tier, across, "the schedule asks for it");
     schedule_refuse(brief->schedule, width->from ? KEY_TILE_WIDTH : KEY_TIER, brief->diag,
