@@ -86,6 +86,8 @@ const char *cpu_emit(Arena *arena, Units units, Form form) {
     holes_flag(file, "packed", form == FORM_MODULE);
     for (int u = 0; u < units.count; u++) {
         kernels[u] = interface_holes(&units.at[u], host, file);
+        holes_setf(holes_item(file, "signatures"), "signature", "int %s(%s);", units.at[u].name,
+                   holes_get(kernels[u], "parameters"));
         text_item(&heads, "\n", "%s", template_render(FILES, "head", kernels[u]));
     }
     for (int p = 0; p < units.at[0].plans.count; p++) {

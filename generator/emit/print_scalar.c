@@ -29,6 +29,8 @@ const char *print_constant(Printer *printer, Type type, Value value) {
     if (type_is_float(type)) return print_float(arena, value.f, type == TYPE_F32);
     if (type == TYPE_U32 || type == TYPE_U64)
         return text_format(arena, "%" PRIu64 "u%s", value.u, type == TYPE_U64 ? "ll" : "");
+    if (value.i > UINT32_MAX && !(value.u & (value.u - 1)))
+        return text_format(arena, "(1ll << %d)", __builtin_ctzll(value.u));
     if (type_size(type) >= 4 && value.i == type_lowest(type).i)
         return text_format(arena, "(%" PRId64 " - 1)", value.i + 1);
     return text_format(arena, "%" PRId64, value.i);

@@ -206,7 +206,9 @@ void settle_arguments(Lowering *l) {
         if ((*each)->kind != DIM_FREE || axis->sized_by) continue;
         Node *size = axis->symbol->dim->passed = (*each)->size;
         refuse_when(
-            l, NOWHERE, ir_or(g, ix_at_most(g, size, -1), ix_at_least(g, size, MAX_SIZE + 1)),
+            l, NOWHERE,
+            ir_or(g, ir_binary(g, OP_LT, size, ix(g, 0)),
+                  ir_binary(g, OP_LT, ix(g, MAX_SIZE), size)),
             STATUS_ESIZE,
             text_format(l->arena, "the size of '%s' is negative or too large", (*each)->name));
     }
