@@ -248,6 +248,15 @@ void print_declare(Scope *scope, Nodes variables, Nodes values) {
     }
 }
 
+static void assign(Scope *scope, Node *variable, const char *value) {
+    HelperKey key = {.name = "assign", .type = variable->type, .lanes = scope->lanes.width};
+    const char *place = (scope->lanes.dim ? find_vector : find_scalar)(scope, variable);
+    if (scope->lanes.dim && helper_exists(scope->printer->helpers, key))
+        scope_line(scope, "%s(&%s, %s);", helper_get(scope->printer->helpers, key), place, value);
+    else
+        scope_line(scope, "%s = %s;", place, value);
+}
+
 void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
     Graph *g = scope->printer->graph;
     bool as_vector = scope->lanes.dim;
@@ -262,9 +271,7 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
         if (value > all.at && !is_settled) text = declare(scope, "const ", *value, as_vector, text);
         PUSH(g->arena, texts, text);
     }
-    for (int i = 0; i < variables.count; i++)
-        scope_line(scope, "%s = %s;",
-                   (as_vector ? find_vector : find_scalar)(scope, variables.at[i]), texts.at[i]);
+    for (int i = 0; i < variables.count; i++) assign(scope, variables.at[i], texts.at[i]);
     for (int i = 0; i < stores.count; i++)
         print_store(scope, &stores.at[i], texts.at[variables.count + i]);
 }
