@@ -1,0 +1,61 @@
+// A sum of n terms is within (256 + log2 n) u sum(|e|) in every tier, on terms for which adding one
+// by one misses that by far.
+#include "ir/type.h"
+#include "numerics/numerics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { TERMS = 1 << 21, SUMS = 3 };
+
+static const char *const tiers[] = {"serial", "block", "tiled", "split"};
+static const char *const archs[] = {"native", "generic"};
+
+static const char spec[] =
+    "reduce rows_f32 { in x: f32[m, n]; out y: f32[m]; over n; y = sum(x); }\n"
+    "reduce rows_f64 { in x: f64[m, n]; out y: f64[m]; over n; y = sum(x); }\n"
+    "reduce columns_f32 { in x: f32[n, m]; out y: f32[m]; over n; y = sum(x); }\n"
+    "reduce columns_f64 { in x: f64[n, m]; out y: f64[m]; over n; y = sum(x); }\n";
+
+static void assert_bound(const char *library, Type type, bool of_rows) {
+    const char *name = format("%s_%s", of_rows ? "rows" : "columns", type_name(type));
+    const double u = type == TYPE_F32 ? 0x1p-24 : 0x1p-53, tenth = type == TYPE_F32 ? 0.1F : 0.1;
+    // Each sum's first term, and all its others: they round the same way again and again, or
+    // vanish.
+    const double terms[SUMS][2] = {{tenth, tenth}, {1, 0.75 * u}, {-1, -0x1p-10 * u}};
+    const int64_t n = TERMS - 3;
+    void *x = malloc(SUMS * n * type_size(type));
+    for (int64_t i = 0; i < n; i++)
+        for (int s = 0; s < SUMS; s++) {
+            int64_t at = of_rows ? s * n + i : i * SUMS + s;
+            if (type == TYPE_F32)
+                ((float *)x)[at] = (float)terms[s][i > 0];
+            else
+                ((double *)x)[at] = terms[s][i > 0];
+        }
+    double y[SUMS];
+    int (*sum)(const void *, void *, int64_t, int64_t) =
+        (int (*)(const void *, void *, int64_t, int64_t))find_kernel(library, name);
+    ck_assert_int_eq(of_rows ? sum(x, y, SUMS, n) : sum(x, y, n, SUMS), 0);
+    for (int s = 0; s < SUMS; s++) {
+        long double exact = terms[s][0] + (long double)(n - 1) * terms[s][1];
+        double error = (double)fabsl((value_load(y, s, type).f - exact) / exact) / u;
+        ck_assert_msg(error <= 256 + log2((double)n), "%s: sum %d is off by %g u", name, s, error);
+    }
+    free(x);
+}
+
+START_TEST(a_sum_keeps_its_bound) {
+    const char *tier = tiers[_i / COUNT_OF(archs)];
+    const char *library =
+        build_library(archs[_i % COUNT_OF(archs)], "sums", spec, WORDS(format("-Stier=%s", tier)));
+    for (int of_rows = 0; of_rows < 2; of_rows++) {
+        assert_bound(library, TYPE_F32, of_rows);
+        assert_bound(library, TYPE_F64, of_rows);
+    }
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, a_sum_keeps_its_bound, 0, COUNT_OF(tiers) * COUNT_OF(archs));
+}
