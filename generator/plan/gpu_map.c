@@ -35,7 +35,9 @@ bool gpu_map_fits(const Kernel *kernel) {
         if (!ir_is_const(window->count) || window->count->value.u > MAX_WINDOW) return false;
         size = ix_mul(kernel->graph, size, window->count);
     }
-    return size->value.i <= MAX_WINDOW;
+    enum { MAX_UNROLLED_NODES = 1 << 15 };
+    int nodes = ir_reach(kernel->graph, kernel_roots(kernel)).count;
+    return size->value.i <= MIN(MAX_WINDOW, MAX(1, MAX_UNROLLED_NODES / nodes));
 }
 
 // A row of pixels of a few channels becomes one loop, which packs can run along.

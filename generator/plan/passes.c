@@ -12,10 +12,14 @@ typedef struct {
     DimSet kept;
 } Builder;
 
+static void append(Graph *g, Nodes *list, Nodes more) {
+    EACH (node, more) PUSH(g->arena, *list, *node);
+}
+
 static Nodes add_variables(Graph *g, Nodes *list, Nodes like, DimSet dims) {
     Nodes added = {0};
     EACH (node, like) PUSH(g->arena, added, ir_variable(g, (*node)->type, (*node)->label, dims));
-    *list = nodes_concat(g, *list, added);
+    append(g, list, added);
     return added;
 }
 
@@ -32,16 +36,16 @@ static Nodes add_fold(Builder *b, Node *fold, int level) {
     Nodes to = add_variables(g, &pass->state, a.part.state, changes);
     to = nodes_concat(g, nodes_concat(g, to, add_variables(g, &pass->other, a.part.other, changes)),
                       a.values);
-    pass->init = nodes_concat(g, pass->init, a.part.init);
-    pass->step = nodes_concat(g, pass->step, ir_substitute(g, a.part.step, from, to));
-    pass->join = nodes_concat(g, pass->join, ir_substitute(g, a.part.join, from, to));
-    pass->widen = nodes_concat(g, pass->widen, ir_substitute(g, a.part.finish, from, to));
+    append(g, &pass->init, a.part.init);
+    append(g, &pass->step, ir_substitute(g, a.part.step, from, to));
+    append(g, &pass->join, ir_substitute(g, a.part.join, from, to));
+    append(g, &pass->widen, ir_substitute(g, a.part.finish, from, to));
 
     from = nodes_concat(g, a.total.state, a.total.other);
     to = add_variables(g, &pass->total, a.total.state, b->kept);
     to = nodes_concat(g, to, add_variables(g, &pass->other_total, a.total.other, b->kept));
-    pass->total_init = nodes_concat(g, pass->total_init, a.total.init);
-    pass->total_join = nodes_concat(g, pass->total_join, ir_substitute(g, a.total.join, from, to));
+    append(g, &pass->total_init, a.total.init);
+    append(g, &pass->total_join, ir_substitute(g, a.total.join, from, to));
     return ir_substitute(g, a.total.finish, from, to);
 }
 

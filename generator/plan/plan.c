@@ -25,7 +25,10 @@ const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrid
         NEW(kernel->graph->arena,
             (Plan){.arch = arch, .axes = axes_of(kernel), .phases = kernel_phases(kernel)});
     plan->kernel = lower_casts(lower_products(kernel));
+    int errors = diag->errors;
     bool planned = arch->target == TARGET_C ? cpu_plan(plan, &schedule, diag)
                                             : gpu_plan(plan, &schedule, diag);
+    if (!planned && diag->errors == errors)
+        diag_error(diag, kernel->at, "no plan was found for '%s' on %s", kernel->name, arch->name);
     return planned ? plan : NULL;
 }
