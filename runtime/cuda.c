@@ -1,7 +1,9 @@
 // NVIDIA's driver API and NVRTC, from CUDA 11.2 on.
 #include "gpu.h"
 
+#include <dlfcn.h>
 #include <dlpack/dlpack.h>
+#include <libgen.h>
 
 // From <cuda.h>.
 enum {
@@ -30,6 +32,7 @@ static struct {
     int (*pop)(void **context);
     int (*set_attribute)(void *entry, int attribute, int value);
 
+    int (*nvrtc_version)(int *major, int *minor);
     int (*arch_count)(int *count);
     int (*archs)(int *numbers);
 } cu;
@@ -100,6 +103,16 @@ static int prepare(void *entry, const foldc_jit_function *function) {
 
 static Rtc nvrtc;
 
+// NVRTC asks the loader for this by name, which fails where NVRTC itself was found by its path.
+static void open_builtins(void) {
+    int major = 0, minor = 0;
+    char path[PATH_MAX], beside[PATH_MAX + 64];
+    cu.nvrtc_version(&major, &minor);
+    rt_library_path(&nvrtc.library, path);
+    snprintf(beside, sizeof beside, "%s/libnvrtc-builtins.so.%d.%d", dirname(path), major, minor);
+    dlopen(beside, RTLD_NOW | RTLD_LOCAL);
+}
+
 // A driver cannot load the cubins of a later major release.
 static int open_nvrtc(void) {
     int version = 0;
@@ -107,7 +120,9 @@ static int open_nvrtc(void) {
     if (rt_cuda.library.handle) cu.version(&version);
     snprintf(soname, sizeof soname, "libnvrtc.so.%d%s", version / 1000,
              version < 12000 ? ".2" : "");
-    return rt_library_open(&nvrtc.library, version ? soname : NULL);
+    TRY(rt_library_open(&nvrtc.library, version ? soname : NULL));
+    open_builtins();
+    return FOLDC_OK;
 }
 
 static int check_arch(const char *arch) {
@@ -131,6 +146,7 @@ static const Symbol nvrtc_symbols[] = {
     {"nvrtcGetCUBIN", &nvrtc.code, false},
     {"nvrtcDestroyProgram", &nvrtc.destroy, false},
     {"nvrtcGetErrorString", &nvrtc.explain, false},
+    {"nvrtcVersion", &cu.nvrtc_version, false},
     {"nvrtcGetNumSupportedArchs", &cu.arch_count, false},
     {"nvrtcGetSupportedArchs", &cu.archs, false},
     {0},

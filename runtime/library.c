@@ -21,6 +21,9 @@ static int find(const Library *library, const char *preferred, void **handle) {
                               library->setting, dlerror());
     }
     *handle = preferred ? open_soname(library, preferred) : NULL;
+    // Only the release that the host uses knows the host's memory and streams.
+    for (const char *const *soname = library->sonames; *soname && !*handle; soname++)
+        *handle = dlopen(*soname, RTLD_NOW | RTLD_NOLOAD);
     for (const char *const *soname = library->sonames; *soname && !*handle; soname++)
         *handle = open_soname(library, *soname);
     return *handle ? FOLDC_OK

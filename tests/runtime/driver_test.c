@@ -98,6 +98,25 @@ START_TEST(without_a_driver_cuda_is_missing) {
                  "the CUDA driver (libcuda.so.1) was not found");
 }
 
+// The host's has no functions, so the message tells which of the two was taken.
+START_TEST(the_hosts_release_of_hip_wins_over_a_newer_one) {
+    const char *newer = BUILD_FOLDER "/tests/libamdhip64.so.7", *hosts = temp_path("hosts.so");
+    SKIP_UNLESS(file_exists(newer), "the toolkit for hip");
+    temp_file("lib/libamdhip64.so.7", "");
+    RUN_OK("cp", newer, temp_path("lib"));
+    setenv("ROCM_PATH", temp_folder(), 1);
+    RUN_OK("cc", "-shared", "-Wl,-soname,libamdhip64.so.6", temp_file("empty.c", ""), "-o", hosts);
+    ck_assert_ptr_nonnull(dlopen(hosts, RTLD_NOW));
+    assert_fails(rt_survey_gpu("hip", 0, &(GpuFacts){0}), FOLDC_EMISSING, "it lacks hipInit");
+}
+
+// Once they are mapped, NVRTC finds them whether or not the loader knows their folder.
+START_TEST(nvrtc_is_opened_with_its_builtins) {
+    char path[PATH_MAX];
+    SKIP_UNLESS(rt_survey_compiler("cuda", path) == FOLDC_OK, "NVRTC");
+    assert_contains(read_file("/proc/self/maps"), "/libnvrtc-builtins.so");
+}
+
 START_TEST(a_jit_file_loads_once_per_context_and_then_only_enqueues) {
     START_WITH_STAND_IN;
     DECLARE_JIT;
@@ -314,6 +333,8 @@ void add_tests(TCase *tests) {
     add_table_test(tests, devices_are_listed, vendors);
     add_table_test(tests, whatever_is_missing_is_named, vendors);
     tcase_add_test(tests, without_a_driver_cuda_is_missing);
+    tcase_add_test(tests, the_hosts_release_of_hip_wins_over_a_newer_one);
+    tcase_add_test(tests, nvrtc_is_opened_with_its_builtins);
     add_table_test(tests, a_jit_file_loads_once_per_context_and_then_only_enqueues, vendors);
     tcase_add_test(tests, a_jit_file_gets_the_plan_that_fits);
     add_table_test(tests, a_kernel_stays_on_its_device, vendors);

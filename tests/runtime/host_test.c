@@ -171,6 +171,27 @@ START_TEST(a_forked_child_can_load_and_launch) {
     ck_assert_int_eq(status_of(start_child()), 0);
 }
 
+static bool triples_many(const foldc_kernel *kernel) {
+    enum { MANY = 1 << 22 };
+    float *data = NEW_ARRAY(test_arena, float, MANY);
+    data[0] = data[MANY - 1] = 1;
+    DLTensor x = F32(data, MANY);
+    return !foldc_launch(kernel, VALUES(foldc_tensor("x", &x), foldc_tensor("y", &x))) &&
+           data[0] == 3 && data[MANY - 1] == 3;
+}
+
+// The manual's two ways: fork before the first launch, or use one thread.
+START_TEST(a_forked_child_keeps_its_kernels_for_large_launches) {
+    setenv("OMP_NUM_THREADS", _i ? "1" : "3", 1);
+    foldc_kernel *kernel = LOAD(TRIPLE, {FOLDC_ARCH, "generic"});
+    if (_i) ck_assert(triples_many(kernel));
+    pid_t child = fork();
+    if (child == 0) _exit(!triples_many(kernel));
+    ck_assert_int_eq(status_of(child), 0);
+    ck_assert(triples_many(kernel));
+    foldc_release(kernel);
+}
+
 START_TEST(a_thousand_loads_leak_nothing) {
     enum { LOADS = 1000 };
     int wrong = 0;
@@ -198,5 +219,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_host_that_runs_out_gets_an_error, 0, 2);
     tcase_add_test(tests, each_thread_has_its_own_message);
     tcase_add_test(tests, a_forked_child_can_load_and_launch);
+    tcase_add_loop_test(tests, a_forked_child_keeps_its_kernels_for_large_launches, 0, 2);
     tcase_add_test(tests, a_thousand_loads_leak_nothing);
 }
