@@ -76,6 +76,8 @@ static Expr *parse_primary(Parser *p) {
         parser_expect(p, ")");
         return inner;
     }
+    if (token_is(p->token, "*") && token_start(&p->token)[-1] == '*')
+        parser_fail(p, p->token.at, "there is no '**'; for a power there is pow()");
     if (p->token.name && p->token.name->is_keyword) parser_miss(p, "an expression");
     Expr *expr = new_expr(p, EXPR_NAME, p->token.at);
     expr->name = parser_word(p, "an expression").name;

@@ -25,6 +25,8 @@ static Words parse_names(Parser *p) {
 // bindings = NAME ["=" expression] {"," NAME ["=" expression]}
 static void parse_bindings(Parser *p, Statement *s) {
     do {
+        if (p->token.kind == TOKEN_NUMBER && s->kind != STATEMENT_WINDOW)
+            parser_fail(p, p->token.at, "a dim needs a name; fix its size as in [n=3]");
         Binding binding = {.word = parse_new_name(p)};
         if (parser_accept(p, "=")) binding.value = parse_expression(p);
         PUSH(p->arena, s->bindings, binding);
@@ -36,8 +38,6 @@ static void parse_layout(Parser *p, Statement *s) {
     s->type = parser_word(p, "an element type");
     parser_expect(p, "[");
     if (parser_accept(p, "]")) return;
-    if (p->token.kind == TOKEN_NUMBER)
-        parser_fail(p, p->token.at, "a dim needs a name; fix its size as in [n=3]");
     parse_bindings(p, s);
     parser_expect(p, "]");
 }
@@ -191,6 +191,8 @@ static void refuse_start(Parser *p, bool in_kernel, Strings keywords) {
         return;
     }
     const char *word = p->token.name->text, *hint = diag_suggestion(p->arena, word, keywords);
+    if (in_kernel && !*hint && parser_peek(p, 1).name && token_is(parser_peek(p, 2), "="))
+        hint = "; a value is named with 'let', and has no declared type";
     if (in_kernel && !token_is(parser_peek(p, 1), "[") && !parser_peek(p, 1).name) {
         parser_advance(p);
         parser_expect(p, "=");

@@ -143,6 +143,15 @@ START_TEST(c_that_would_crash_clang_is_refused) {
 }
 END_TEST
 
+START_TEST(macros_that_double_are_refused) {
+    SKIP_UNLESS(front_libclang(test_arena), "libclang");
+    Reading reading = read_spec(
+        repeated("c {\n#define A0\n", "#define A%1$d A%2$d A%2$d\n", 40, "A40 }" KERNEL("y = x;")),
+        NULL);
+    assert_contains(reading.said, format("takes more than %d ms", MAX_CLANG_MS));
+}
+END_TEST
+
 START_TEST(lets_that_double_stay_small) {
     const Kernel *kernel =
         kernel_from(repeated(CHAIN, "let a%1$d = a%2$d + a%2$d;", 1000, "y = a1000; }"), NULL);
@@ -168,6 +177,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, other_encodings_are_named, not_text);
     add_table_test(tests, each_limit_is_refused_once_and_briefly, excesses);
     tcase_add_test(tests, c_that_would_crash_clang_is_refused);
+    tcase_add_test(tests, macros_that_double_are_refused);
     tcase_add_test(tests, lets_that_double_stay_small);
     tcase_add_test(tests, errors_stop_after_a_screenful);
 }

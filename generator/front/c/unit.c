@@ -3,7 +3,9 @@
 
 #include "front/c/helpers.h"
 
+#include <signal.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -73,6 +75,13 @@ static Cursors own_declarations(const Unit *unit) {
     return own;
 }
 
+// Real headers can take most of a second; a spec's own C never does.
+static int milliseconds_allowed(const Unit *unit) {
+    EACH (piece, unit->pieces)
+        if (piece->is_copy && strstr(piece->text, "include")) return MAX_CLANG_MS_WITH_HEADERS;
+    return MAX_CLANG_MS;
+}
+
 // Clang overflows its stack on C that is nested deeply enough, and macros can grow without end. So
 // a child process first does all that recurses. It answers by a pipe, as SIGCHLD may be ignored.
 static bool clang_survives(Unit *unit) {
@@ -81,7 +90,10 @@ static bool clang_survives(Unit *unit) {
     if (pipe(ends) != 0) return true;
     pid_t child = fork();
     if (child == 0) {
-        setrlimit(RLIMIT_CPU, &(struct rlimit){MAX_CLANG_SECONDS, MAX_CLANG_SECONDS});
+        long allowed = milliseconds_allowed(unit);
+        signal(SIGPROF, SIG_DFL);
+        setitimer(ITIMER_PROF,
+                  &(struct itimerval){.it_value = {allowed / 1000, allowed % 1000 * 1000}}, NULL);
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         close(STDERR_FILENO);
         if (!parse(unit)) _exit(1);
@@ -191,8 +203,8 @@ static bool check(Unit *unit, Position at) {
     if (!clang_survives(unit))
         return report_error(
             report, at,
-            "clang cannot parse this C: it is nested too deeply, or takes more than %d seconds",
-            MAX_CLANG_SECONDS);
+            "clang cannot parse this C: it is nested too deeply, or takes more than %d ms",
+            milliseconds_allowed(unit));
     bool parsed = parse(unit);
     if (parsed) {
         Complaints first = gather_complaints(unit);
