@@ -127,19 +127,9 @@ double error_of_op(const Node *node, const Estimate *operands, Value value, bool
             loose[i].error += ulps(1, operands[i].value.f, node->type); // it may be fused
     }
     double error = inherited_error(node, loose, value), most = fabs(value.f) + error;
+    if (op_is_approximate(node->op) || node->op == OP_RSQRT)
+        return error + ulps(FUNCTION_ULPS, most, node->type);
     switch (node->op) {
-    case OP_EXP:
-    case OP_EXP2:
-    case OP_EXPM1:
-    case OP_LOG:
-    case OP_LOG2:
-    case OP_LOG1P:
-    case OP_POW:
-    case OP_RSQRT:
-    case OP_SIN:
-    case OP_COS:
-    case OP_TANH:
-    case OP_ERF: return error + ulps(FUNCTION_ULPS, most, node->type);
     case OP_ADD:
     case OP_SUB:
     case OP_MUL:
