@@ -38,16 +38,17 @@ static void check_variant(const Runner *runner, const Plan *plan, int v, Reach r
         trial_free(trial);
         if (!right) return;
     }
-    bool is_listing = print_is_terminal(stdout);
     if (elements && unjudged == elements)
         diag_warning(o->diag, NOWHERE, "%s is not checked: rounding could give it any result",
                      name);
-    else if (reach.trials.count && is_listing)
+    else if (reach.trials.count && print_is_terminal(stdout))
         printf("%s is right in %d call%s\n", name, reach.trials.count,
                reach.trials.count == 1 ? "" : "s");
-    else if (reach.too_large && is_listing)
-        printf("%s is not checked: it is for huge calls, such as %s\n", name, reach.too_large);
-    else if (!reach.trials.count && !reach.too_large && !o->bindings.count)
+    else if (reach.too_large)
+        diag_warning(o->diag, NOWHERE,
+                     "%s is not checked: it is for huge calls; to try one, add %s", name,
+                     reach.too_large);
+    else if (!reach.trials.count && !o->bindings.count)
         diag_warning(o->diag, NOWHERE, "%s is not checked: no call that was tried reaches it",
                      name);
 }

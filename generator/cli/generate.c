@@ -18,8 +18,18 @@ static bool is_identifier(const char *name) {
     return *name && !isdigit((unsigned char)*name);
 }
 
+// Suffixes under which a source would only confuse the next tool.
+static bool names_binary(const char *path) {
+    const char *suffix = path_suffix(path);
+    return text_equal(suffix, ".o") || text_equal(suffix, ".a") || text_equal(suffix, ".so");
+}
+
 static bool check_usage(const Options *o) {
     if (!o->output) return options_refuse(o, "name the output with -o FILE, or -o - to print it");
+    if (names_binary(o->output))
+        return options_refuse(
+            o, "foldc writes source, so name a .c, .cu or .hip file and compile that to '%s'",
+            o->output);
     if (o->jit && o->target == TARGET_C)
         return options_refuse(o, "--jit needs --target cuda or --target hip");
     if (o->target != TARGET_C && o->archs.count > 1 && !o->jit)
@@ -91,15 +101,18 @@ static bool check_names(const Options *o, Units units) {
     return o->diag->errors == 0;
 }
 
-// Make's quoting. A run of backslashes is doubled only before a character that is escaped.
+// Make's quoting. A run of backslashes is doubled only before a character that is escaped. Make
+// looks for = and ; before it expands a line, so those two must come out of a function.
 static void add_make_word(Text *text, const char *path, bool is_target) {
     for (const char *c = path; *c; c++) {
-        if (strchr(" \t#:", *c) || (is_target && *c == '%')) {
-            for (const char *before = c; before > path && before[-1] == '\\'; before--)
-                text_add(text, "\\");
+        bool is_escaped = strchr(" \t#:;", *c) || *c == (is_target ? '%' : '|');
+        for (const char *before = c; is_escaped && before > path && before[-1] == '\\'; before--)
             text_add(text, "\\");
-        }
-        text_addf(text, "%s%c", *c == '$' ? "$" : "", *c);
+        const char *escape = is_escaped ? "\\" : *c == '$' ? "$" : "";
+        if (*c == '=' || *c == ';')
+            text_addf(text, "$(strip %s%c)", escape, *c);
+        else
+            text_addf(text, "%s%c", escape, *c);
     }
 }
 

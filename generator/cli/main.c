@@ -46,6 +46,10 @@ static bool refuse_near_miss(const Options *options, const char *word) {
 }
 
 static void dispatch(Options *options, int argc, char **argv) {
+    if (argc > 1 && text_equal(argv[1], "help")) { // `help run` is `run -h`
+        argv[1] = argv[argc - 1];
+        argv[argc - 1] = "-h";
+    }
     const char *first = argc > 1 ? argv[1] : "";
     const Command *command = find_command(first);
     int named = command != commands;

@@ -219,7 +219,8 @@ bool options_parse(Options *options, unsigned takes, int argc, char **argv) {
         if (takes & TAKES_SPEC && !options->spec)
             options->spec = *operand;
         else if (!(takes & TAKES_BINDINGS))
-            return options_refuse(options, "'%s' is one argument too many", *operand);
+            return options_refuse(options, "'%s' is one argument too many%s", *operand,
+                                  strchr(*operand, '=') ? "; a definition takes -D" : "");
         else if (is_assignment(options, "an argument after the spec", *operand))
             PUSH(options->arena, options->bindings, *operand);
         else

@@ -88,7 +88,8 @@ static bool is_up_to_date(void) {
     return status == 0;
 }
 
-static const char *const odd_names[] = {"a b.h", "$(x).h", "#1.h", "c:d.h", "größe.h", "it's.h"};
+static const char *const odd_names[] = {"a b.h",  "$(x).h",       "#1.h",  "c:d.h", "größe.h",
+                                        "it's.h", "os=linux/k.h", "a;b.h", "a|b.h", "50%.h"};
 
 START_TEST(make_follows_a_depfile) {
     const char *header = format("inc/%s", odd_names[_i]);

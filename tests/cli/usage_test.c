@@ -25,6 +25,8 @@ static const struct {
     {"k.fold -o k.c --jit", 2, "--target"},
     {"k.fold -o k.c --name 9a", 2, "identifier"},
     {"k.fold -o k.c -D cols", 2, "NAME=VALUE"},
+    {"k.fold -o k.o", 2, "foldc writes source"},
+    {"plan k.fold cols=3", 2, "a definition takes -D"},
     {"k.fold -o k.h", 2, "two of the outputs"},
     {"two.fold -o k.c --name f", 2, "--prefix"},
     {"chekc k.fold", 2, "did you mean 'check'"},
@@ -63,6 +65,7 @@ START_TEST(each_command_has_help) {
     const char *name = commands[_i];
     assert_contains(RUN_OK(FOLDC, "--help"), format("\n  foldc %s ", name));
     assert_contains(RUN_OK(FOLDC, name, "-h"), format("Example:\n  foldc %s", name));
+    ck_assert_str_eq(RUN_OK(FOLDC, "help", name), RUN_OK(FOLDC, name, "-h"));
     ck_assert_str_eq(RUN_OK(FOLDC, name, "--version"), "foldc " FOLDC_VERSION_STRING "\n");
 }
 END_TEST
