@@ -59,8 +59,10 @@ START_TEST(the_run_time_compilers_take_every_example) {
     }
 }
 
+// Options may follow the spec's path.
 static const char *generate(const char *spec, const char *name, const char *arch) {
-    RUN_OK(FOLDC, spec, "-o", temp_path(name), "--arch", arch);
+    Outcome outcome = foldc_with(WORDS("-o", temp_path(name), "--arch", arch), spec);
+    ck_assert_msg(outcome.status == 0, "%s", outcome.err);
     return temp_path(name);
 }
 
@@ -118,6 +120,38 @@ START_TEST(the_first_variant_moves_16_bytes_at_a_time) {
     assert_contains(first, hip ? "global_load_dwordx4" : "ld.global.v4.");
     assert_contains(first, hip ? "global_store_dwordx4" : "st.global.v4.");
     if (hip) assert_contains(first, "; ScratchSize: 0\n");
+}
+
+// `stores` counts the wide ones of outputs per element.
+static const struct {
+    const char *spec, *sizes;
+    int loads, stores;
+} wide_reductions[] = {
+    {"softmax", "-Dcols=255", 4, 4},
+    {"softmax", "-Dcols=8191", 8, 8},
+    {"add_rmsnorm", "-Dcols=4096", 8, 8},
+    {"cross_entropy", "-Dclasses=50257 -Drows=4096", 4, 0},
+    {"channel_stats", "-Dn=99999 -Dc=64 -Dh=1 -Dw=1", 4, 0},
+    {"channel_stats", "-Dn=256 -Dc=64 -Dh=7 -Dw=7", 4, 0},
+};
+
+static int occurrences(const char *text, const char *part) {
+    int count = 0;
+    for (; (text = strstr(text, part)); text++) count++;
+    return count;
+}
+
+START_TEST(a_reduction_moves_several_packs_of_16_bytes_through_registers) {
+    bool hip = _i % 2;
+    SKIP_UNLESS(have_program(hip ? "hipcc" : NVCC), "nvcc or hipcc");
+    const char *text = assembly_of(
+        format("examples/%s.fold %s", wide_reductions[_i / 2].spec, wide_reductions[_i / 2].sizes),
+        hip);
+    int loads = occurrences(text, hip ? "global_load_dwordx4" : "ld.global.v4.");
+    ck_assert_int_ge(loads + occurrences(text, "ld.global.v2.u64"), wide_reductions[_i / 2].loads);
+    ck_assert_int_ge(occurrences(text, hip ? "global_store_dwordx4" : "st.global.v4."),
+                     wide_reductions[_i / 2].stores);
+    ck_assert_ptr_null(strstr(text, hip ? "buffer_store" : ".local"));
 }
 
 // The product has two uses, so it must be rounded before the sum.
@@ -178,6 +212,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, hipcc_takes_every_example);
     tcase_add_loop_test(tests, the_first_variant_moves_16_bytes_at_a_time, 0,
                         2 * COUNT_OF(wide_examples));
+    tcase_add_loop_test(tests, a_reduction_moves_several_packs_of_16_bytes_through_registers, 0,
+                        2 * COUNT_OF(wide_reductions));
     tcase_add_loop_test(tests, the_compilers_fuse_nothing, 0, 2);
     tcase_add_loop_test(tests, the_block_header_compiles, 0, 2);
     tcase_add_loop_test(tests, the_host_code_launches_or_refuses, 0, 2);

@@ -2,22 +2,40 @@
 #ifndef FOLDC_TESTS_GPU_SIMULATED_H
 #define FOLDC_TESTS_GPU_SIMULATED_H
 
+#include "foldc.h"
 #include "support/support.h"
 
 #include <stdlib.h>
 
 #define KERNELS "tests/gpu/kernels.fold"
+#define REDUCTIONS "tests/gpu/reductions.fold"
+#define USER_FOLDS "tests/gpu/user_folds.fold"
 
-// `options` are separated by spaces.
-static inline Outcome check_on(const char *arch, const char *spec, const char *options) {
+// Runs foldc. `options` follow the first words, and are separated by spaces.
+static inline Outcome foldc_with(const char *const *first, const char *options) {
     Strings argv = {0};
-    char *words = (char *)format("--device sim:%s %s", arch, options), *rest = NULL;
-    for (const char *const *word = WORDS(FOLDC, "check", spec); *word; word++)
-        PUSH(test_arena, argv, *word);
+    char *words = (char *)format("%s", options), *rest = NULL;
+    PUSH(test_arena, argv, FOLDC);
+    for (; *first; first++) PUSH(test_arena, argv, *first);
     for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         PUSH(test_arena, argv, word);
     PUSH(test_arena, argv, NULL);
     return run_program((Program){.argv = argv.at});
+}
+
+static inline Outcome check_on(const char *arch, const char *spec, const char *options) {
+    return foldc_with(WORDS("check", spec, "--device", format("sim:%s", arch)), options);
+}
+
+// The spec's NAME_cuda, to be cast to its type.
+static inline foldc_any_function *simulated_function(const char *spec, const char *schedule) {
+    const foldc_option options[] = {
+        {FOLDC_SPEC_TEXT, spec}, {FOLDC_SCHEDULE, schedule}, {FOLDC_DEVICE, "sim:sm_90"}};
+    foldc_kernel *kernel = NULL;
+    foldc_any_function *function = NULL;
+    bool loaded = foldc_load(options, COUNT_OF(options), &kernel) == FOLDC_OK;
+    ck_assert_msg(loaded && foldc_function(kernel, &function) == FOLDC_OK, "%s", foldc_error());
+    return function;
 }
 
 static inline void assert_right_on(const char *arch, const char *spec, const char *options) {

@@ -46,16 +46,18 @@ class Outcome:
 
 
 class Report:
-    def __init__(self, build: Path, device: str, arch: str, seconds: float) -> None:
+    def __init__(self, build: Path, device: str, arch: str, seconds: float, shares: bool) -> None:
         self.build, self.device, self.arch = build, device, arch
         self.foldc = str(build / "foldc")
         self.simulated = device.startswith("sim:")
+        self.shares = shares  # whether there are several parts
         self.left, self.deadline, self.failures = seconds, 0.0, 0
 
     def begin(self, title: str, share: float) -> None:
         """Starts a part that may take this share of the time that is left."""
         now = time.monotonic()
         self.left += self.deadline - now if self.deadline else 0
+        share = share if self.shares else 1
         self.deadline = now + self.left * share
         self.left -= self.left * share
         print(f"\n{title}", flush=True)
@@ -92,7 +94,7 @@ class Report:
 
 
 def check_values(report: Report) -> None:
-    report.begin("Every example and tier against the reference, through libfoldc", 0.3)
+    report.begin("Every example and tier against the reference, through libfoldc", 0.25)
     jobs = {spec.stem: report.check(spec) for spec in EXAMPLES}
     for spec in EXAMPLES:
         if re.search(r"^(reduce|pool) ", spec.read_text(), re.MULTILINE):
@@ -101,13 +103,13 @@ def check_values(report: Report) -> None:
 
 
 def check_files(report: Report) -> None:
-    report.begin("Every example's generated files against its CPU code: by the GPU's compiler, and --jit", 0.25)
+    report.begin("Every example's generated files against its CPU code: by the GPU's compiler, and --jit", 0.6)
     script = [sys.executable, "-B", str(HERE / "generated.py"), str(report.build), report.device, report.arch]
     report.run_all({f"{spec.stem} {way}": [*script, way, str(spec)] for spec in EXAMPLES for way in ("source", "jit")})
 
 
 def sanitize(report: Report) -> None:
-    report.begin("compute-sanitizer", 0.25)
+    report.begin("compute-sanitizer", 1)
     if report.device.startswith("hip") or not shutil.which("compute-sanitizer"):
         print("  skipped: it needs CUDA, and compute-sanitizer along PATH")
         return
@@ -131,7 +133,7 @@ def time_foldc(report: Report, case: Case) -> dict[str, float] | None:
 
 
 def time_kernels(report: Report) -> None:
-    report.begin("Speed, in microseconds", 1)
+    report.begin("Speed, in microseconds", 0.6)
     table = cases(report.simulated)
     own = [time_foldc(report, case) for case in table]
     peer = report.run([sys.executable, "-B", str(HERE / "timed.py"), report.device])
@@ -153,7 +155,7 @@ def time_kernels(report: Report) -> None:
         print(f"  PyTorch's times are incomplete: {''.join(peer.err.strip().splitlines()[-1:])}")
 
 
-PARTS = {"values": check_values, "files": check_files, "sanitizer": sanitize, "speed": time_kernels}
+PARTS = {"values": check_values, "speed": time_kernels, "files": check_files, "sanitizer": sanitize}
 
 
 def main() -> int:
@@ -173,11 +175,12 @@ def main() -> int:
         print(f"gpu-report: no GPU {args.device or 'was found'}; --device sim:sm_90 rehearses", file=sys.stderr)
         return MISSING
 
-    report = Report(build, device, arch, args.seconds)
+    report = Report(build, device, arch, args.seconds, len(args.only or PARTS) > 1)
     with tempfile.TemporaryDirectory() as cache:
         os.environ.update(FOLDC=report.foldc, FOLDC_CACHE_DIR=cache)
-        for name in args.only or PARTS:
-            PARTS[name](report)
+        for name, part in PARTS.items():
+            if name in (args.only or PARTS):
+                part(report)
     print(f"\n{report.failures} failed or missed, on {device} ({arch})")
     return bool(report.failures)
 

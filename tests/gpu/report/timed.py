@@ -42,8 +42,8 @@ class Case:
 
 def cases(small: bool) -> list[Case]:
     """Unless they are small, tensors are several times the size of any L2 cache."""
-    total, side, images = (1 << 18, 256, 1) if small else (1 << 27, 8192, 128)
-    shapes = [("f32", n) for n in (256, 1024, 4099, 16384, 65536, 262144)] + [("bf16", 4096)]
+    total, side, images = (1 << 18, 256, 1) if small else (1 << 26, 8192, 128)
+    shapes = [("f32", n) for n in (256, 4099, 16384, 65536, 262144)] + [("bf16", 1024)]
     table = [
         Case(kernel, kind, {"r": total // n, "c": n}, 0.9)
         for kernel in ("softmax", "layernorm", "rmsnorm", "sum")
