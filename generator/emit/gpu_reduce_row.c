@@ -100,7 +100,7 @@ Row *row_new(const GpuReduce *r, const Scope *function, Holes *holes, bool sweep
     Scope *scope = scope_new(printer, function);
     Row *row = NEW(g->arena, (Row){r, printer, holes, scope, scope, {.arena = g->arena}});
     holes_number(holes, "width", r->width);
-    holes_setf(holes, "per_output", is_tile(row) ? "[%d]" : "", r->width);
+    holes_set(holes, "per_output", is_tile(row) ? text_format(g->arena, "[%d]", r->width) : "");
     Holes *place = holes_new(g->arena, holes);
     holes_set(place, "row_indices",
               indices(scope, gpu_reduce_rows(g, r), "row", is_tile(row) ? r->width : 1));
