@@ -90,6 +90,9 @@ static void try_dependencies(void) {
         ck_assert_int_eq(RUN(temp_path("own/main")).status, gain);
         ck_assert_int_eq(RUN(temp_path("own/build/main")).status, gain);
     }
+    temp_file("own/CMakeLists.txt", format("%sfoldc_add_kernel(main k.fold TARGET cuda)\n",
+                                           read_file(temp_path("own/CMakeLists.txt"))));
+    assert_contains(RUN("cmake", temp_path("own/build")).err, "add CUDA to the languages");
 }
 
 // With four classes and logits of (2, 0, 0, 0) / 2, the confidence is e / (e + 3).
