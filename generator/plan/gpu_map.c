@@ -27,6 +27,7 @@ typedef struct {
     Nodes roots;    // of one output's stores
     DimSet tapped;  // the dims along which something is read at an offset
     NodeMap inside; // positions that are known to be inside, and of what size
+    bool is_huge;   // so that no patch or march is worth trying
 } Mapping;
 
 bool gpu_map_fits(const Kernel *kernel) {
@@ -67,6 +68,7 @@ static Mapping mapping_of(const Kernel *kernel, bool small) {
     if (kernel->kind == KERNEL_STENCIL) merge_cells(&m);
     loops_merge(m.ranges, &m.loops, &m.roots);
     Nodes all = ir_reach(g, m.roots);
+    m.is_huge = all.count > 8 * MAX_NODES;
     EACH (node, all)
         if ((*node)->op == OP_BOUND && (*node)->args[0]->op != OP_INDEX)
             m.tapped |= (*node)->dims & dims_set(kernel->over);
@@ -141,6 +143,7 @@ static Nodes carry_along(Graph *g, Nodes patch, Carry *c) {
 
 // The outermost loop along which anything is handed on; or null.
 static const Loop *march_of(const Mapping *m) {
+    if (m->is_huge) return NULL;
     for (const Loop *loop = m->loops.at; m->loops.count && loop < &LAST(m->loops); loop++) {
         Carry carry = {.dim = loop->dim};
         if (m->tapped & dim_bit(loop->dim)) carry_along(m->graph, m->roots, &carry);
@@ -263,7 +266,7 @@ bool gpu_map_wide(Plan *plan, const Kernel *kernel, const Schedule *schedule, in
                   int block_size) {
     Mapping m = mapping_of(kernel, kernel->kind != KERNEL_REDUCE);
     Graph *g = m.graph;
-    if (!m.loops.count) return true;
+    if (!m.loops.count || (m.is_huge && !outputs)) return true;
     const Loop inner = LAST(m.loops), *march = march_of(&m);
     int limit = gpu_choice(schedule, KEY_SIMD_WIDTH, INT32_MAX);
     int lanes = outputs ? outputs : MIN(limit, packer_lanes(g, m.roots, inner.dim));
@@ -305,7 +308,7 @@ bool gpu_map_spread(Plan *plan, const Kernel *kernel, const Schedule *schedule, 
     Graph *g = m.graph;
     const Loop *march = march_of(&m), *spread = spread_of(&m, march, 32 * SPREAD);
     if (!spread && outputs > 1) spread = spread_of(&m, march, 0);
-    int count = !spread ? 1 : outputs ? outputs : SPREAD;
+    int count = !spread ? 1 : outputs ? outputs : m.is_huge ? 1 : SPREAD;
     for (;;) {
         Packer packer = {.ranges = m.ranges, .lanes = 1};
         Node *apart = spread ? ix_ceil_div(g, spread->count, ix(g, count)) : NULL;
