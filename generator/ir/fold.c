@@ -5,6 +5,7 @@
 const char *fold_name(FoldKind kind) {
     static const char *const names[] = {"sum",  "prod", "max",       "min", "argmax", "argmin",
                                         "mean", "var",  "logsumexp", "any", "all",    "count"};
+    _Static_assert(COUNT_OF(names) == FOLD_USER, "a name for each FoldKind, in their order");
     return names[kind];
 }
 
