@@ -86,6 +86,35 @@ void assert_windows(const Rig *rig) {
     rig_assert(rig, cases);
 }
 
+void assert_narrow_lanes(const Rig *rig) {
+    static const char *const values[] = {"(u - u[1]) >> 1",
+                                         "abs(s - u)",
+                                         "(u + u[1] + 1) / 2",
+                                         "(s * s[1]) >> 7",
+                                         "(u * u[1]) >> 8",
+                                         "minimum(s * u, u * u[1]) / 3",
+                                         "-s > 127",
+                                         "abs(s) / (s[1] | 1)",
+                                         "s % (u & 7) < -5",
+                                         "(u << (s & 9)) >> 9",
+                                         "((u ^ u[1]) | 256) >> 1",
+                                         "(s < 0 ? u : s[1] - 1) / 2"};
+    static const char *const sums[] = {"u", "s", "u * s", "u * u", "u > 0", "3 * u - s"};
+    Cases cases = {0};
+    for (int i = 0; i < COUNT_OF(values); i++)
+        PUSH(test_arena, cases,
+             (Case){.spec = format("stencil k { in u: u8[n]; in s: i8[n]; out y: i16[n]; over n;\n"
+                                   "    boundary wrap; y = %s; }",
+                                   values[i])});
+    for (int i = 0; i < COUNT_OF(sums); i++)
+        PUSH(test_arena, cases,
+             (Case){.spec = format("reduce k { in u: u8[n, c]; in s: i8[n, c]; out y: i64[c];\n"
+                                   "    over n; y = sum(%s); schedule cpu: tier=tiled; }",
+                                   sums[i]),
+                    .sizes = "n=300 c=5"});
+    rig_assert(rig, cases);
+}
+
 void assert_large_calls(const Rig *rig) {
     Case cases[] = {
         {folding_specs[0], .sizes = "r=1 n=70001,r=3 n=20011,r=70 n=1001,r=9001 n=5"},

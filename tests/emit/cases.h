@@ -9,6 +9,8 @@ void assert_tiers(const Rig *rig);
 // Each boundary under taps and windows, and each option of a window.
 void assert_boundaries(const Rig *rig);
 void assert_windows(const Rig *rig);
+// Integers that only just fit, or only just do not fit, in narrower lanes.
+void assert_narrow_lanes(const Rig *rig);
 // Sizes at which the planner itself splits, tiles, keeps values, streams and wakes threads.
 void assert_large_calls(const Rig *rig);
 // Kernels in which names that C, C++, CUDA or the generated code could claim take every role.

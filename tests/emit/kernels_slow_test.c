@@ -11,6 +11,7 @@ START_TEST(every_tier_boundary_and_window_is_right) {
     assert_tiers(rig);
     assert_boundaries(rig);
     assert_windows(rig);
+    assert_narrow_lanes(rig);
 }
 
 START_TEST(large_calls_give_the_same_bits_on_any_threads) {

@@ -13,6 +13,10 @@ START_TEST(every_window_is_right) {
     assert_windows(rig_named("native-threads"));
 }
 
+START_TEST(narrow_lanes_lose_nothing) {
+    assert_narrow_lanes(rig_named("generic"));
+}
+
 START_TEST(awkward_names_change_nothing) {
     rig_assert(rig_named("scalar"), awkward_names());
 }
@@ -21,5 +25,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, every_tier_is_right);
     tcase_add_test(tests, every_boundary_is_right);
     tcase_add_test(tests, every_window_is_right);
+    tcase_add_test(tests, narrow_lanes_lose_nothing);
     tcase_add_test(tests, awkward_names_change_nothing);
 }
