@@ -50,6 +50,11 @@ static void add_module(const Options *options, Text *records) {
         options_refuse(options, "a kernel is loaded for one arch at a time");
         return;
     }
+    if (options->target == TARGET_C && !arch_runs_here(archs.at[0])) {
+        diag_fail(options->diag, EXIT_MISSING, NOWHERE, "this CPU cannot run %s",
+                  archs.at[0]->name);
+        return;
+    }
     if (!units_read(options, source, &spec) || !units_only_kernel(options, &spec) ||
         !units_plan(options, &spec, archs, &units))
         return;

@@ -76,6 +76,17 @@ START_TEST(a_compiler_without_openmp_will_do) {
     ck_assert_int_eq(compiler_runs(), 2);
 }
 
+START_TEST(an_arch_that_this_cpu_lacks_is_missing) {
+#ifdef __aarch64__
+    const char *foreign = "avx2";
+#else
+    const char *foreign = "neon";
+#endif
+    foldc_kernel *kernel;
+    assert_fails(foldc_load(OPTIONS(TRIPLE, {FOLDC_ARCH, foreign}), &kernel), FOLDC_EMISSING,
+                 "this CPU cannot run");
+}
+
 START_TEST(paths_are_only_text) {
     const char *odd = "-a b'c\"d $(e);\\f";
     ck_assert_int_eq(chdir(temp_folder()), 0);
@@ -211,6 +222,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_process_killed_while_it_compiles_blocks_nobody);
     tcase_add_test(tests, a_compiler_that_fails_is_reported_and_not_cached);
     tcase_add_test(tests, a_compiler_without_openmp_will_do);
+    tcase_add_test(tests, an_arch_that_this_cpu_lacks_is_missing);
     tcase_add_test(tests, paths_are_only_text);
     tcase_add_test(tests, a_decimal_comma_changes_nothing);
     tcase_add_loop_test(tests, the_host_may_ignore_or_reap_children, 0, 2);
