@@ -103,8 +103,12 @@ static bool check_names(const Options *o, Units units) {
 
 // Make's quoting. A run of backslashes is doubled only before a character that is escaped. Make
 // looks for = and ; before it expands a line, so those two must come out of a function.
-static void add_make_word(Text *text, const char *path, bool is_target) {
+static void add_make_word(const Options *o, Text *text, const char *path, bool is_target) {
     for (const char *c = path; *c; c++) {
+        if (o->plain_names && strchr("=;|", *c)) {
+            text_append(text, c, 1);
+            continue;
+        }
         bool is_escaped = strchr(" \t#:;", *c) || *c == (is_target ? '%' : '|');
         for (const char *before = c; is_escaped && before > path && before[-1] == '\\'; before--)
             text_add(text, "\\");
@@ -127,17 +131,17 @@ static const char *depfile_text(const Options *o, Strings inputs, Strings header
     text_add(&text, text_join(o->arena, o->depfile_targets, " "));
     if (!o->depfile_targets.count) {
         if (!fits_depfile(o, o->output)) return NULL;
-        add_make_word(&text, o->output, true);
+        add_make_word(o, &text, o->output, true);
     }
     text_add(&text, ":");
     EACH (input, inputs) {
         if (!fits_depfile(o, *input)) return NULL;
         text_add(&text, input == inputs.at ? " " : " \\\n ");
-        add_make_word(&text, *input, false);
+        add_make_word(o, &text, *input, false);
     }
     text_add(&text, "\n");
     for (int i = 0; o->phony_headers && i < headers.count; i++) {
-        add_make_word(&text, headers.at[i], true);
+        add_make_word(o, &text, headers.at[i], true);
         text_add(&text, ":\n");
     }
     return text.bytes;

@@ -19,6 +19,7 @@ static const struct {
     {TAKES_SPEC, "-I DIR", "look for included headers here too"},
     {TAKES_BUILD, "--name NAME, --prefix P", "rename the function"},
     {TAKES_BUILD, "-MD, -MF FILE, -MT TARGET, -MP", "write a depfile, as cc does"},
+    {TAKES_BUILD, "-MN", "quote its names for Ninja or CMake, not make"},
     {TAKES_JSON, "--json", "print JSON"},
     {TAKES_BUDGET, "--budget SECONDS", "how long to search; 60 by default"},
     {TAKES_CLEAR, "--clear", "remove every entry"},

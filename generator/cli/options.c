@@ -112,11 +112,12 @@ static bool parse_device(Parser *p, const char *device) {
         o, "--device takes cpu, cuda[:N], hip[:N], sim:ARCH (of a GPU) or ref, not '%s'", device);
 }
 
-// -MD, -MP, -MF FILE and -MT TARGET reach getopt as -M with a value.
+// -MD, -MP, -MN, -MF FILE and -MT TARGET reach getopt as -M with a value.
 static bool parse_depfile_option(Parser *p, const char *rest) {
     Options *o = p->options;
     if (text_equal(rest, "D") || text_equal(rest, "MD")) return o->wants_depfile = true;
     if (text_equal(rest, "P")) return o->phony_headers = true;
+    if (text_equal(rest, "N")) return o->plain_names = true;
     if (*rest != 'F' && *rest != 'T') return options_refuse(o, "unknown option '-M%s'", rest);
     if (!rest[1] && optind >= p->argc) return options_refuse(o, "'-M%s' needs a value", rest);
     const char *value = rest[1] ? rest + 1 : p->argv[optind++];

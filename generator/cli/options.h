@@ -37,7 +37,7 @@ typedef struct {
     const char *output, *header, *name, *prefix; // null if not given
     const char *depfile;
     Strings depfile_targets;
-    bool wants_depfile, phony_headers;
+    bool wants_depfile, phony_headers, plain_names;
 
     double budget; // in seconds; 0 if not given
     bool jit, json, clear, help, version;

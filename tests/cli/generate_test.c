@@ -122,6 +122,13 @@ START_TEST(a_depfile_takes_targets_as_written) {
 }
 END_TEST
 
+START_TEST(ninja_and_cmake_get_plain_names) {
+    temp_file("os=linux/a b.fold", SUM_SPEC);
+    run_ok(IN_FOLDER(FOLDC, "os=linux/a b.fold", "-o", "k.c", "-MD", "-MN"));
+    ck_assert_str_eq(temp_text("k.c.d"), "k.c: os=linux/a\\ b.fold\n");
+}
+END_TEST
+
 START_TEST(three_targets_share_a_header_under_make) {
     temp_file("k.fold", SUM_SPEC);
     temp_file("Makefile", "all: user k.cu k.hip\n"
@@ -188,6 +195,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_closed_pipe_is_an_error);
     add_table_test(tests, make_follows_a_depfile, odd_names);
     tcase_add_test(tests, a_depfile_takes_targets_as_written);
+    tcase_add_test(tests, ninja_and_cmake_get_plain_names);
     tcase_add_test(tests, three_targets_share_a_header_under_make);
     tcase_add_test(tests, specialisations_link_together);
     tcase_add_test(tests, the_default_output_cross_compiles);
