@@ -88,34 +88,43 @@ static Scope *after_loads(Scope *outer, const Step *step) {
     return scope;
 }
 
+// A pack that is to be stored, whose stores have its lanes for values.
+typedef struct {
+    const Pack *pack;
+    const char *name;
+    Stores lanes;
+} Filled;
+
+static void print_packed_store(Scope *scope, const Filled *filled) {
+    Holes *holes = pack_holes(scope, filled->pack, filled->name, "put");
+    Scope *singly = scope_new(scope->printer, scope);
+    EACH (store, filled->lanes)
+        print_effects(singly, (Nodes){0}, (Nodes){0}, (Stores){.at = store, .count = 1});
+    holes_set(holes, "lanes", scope_take(singly));
+    text_add(&scope->lines, template_render(FILES, "store_pack", holes));
+}
+
 const char *print_step(Scope *outer, const Step *step) {
     Graph *g = outer->printer->graph;
     Scope *scope = after_loads(outer, step);
     Nodes variables = {0}, values = {0};
-    Strings names = {0};
+    LIST(Filled) packs = {0};
     EACH (pack, step->packed_stores) {
-        PUSH(g->arena, names, print_name(scope->printer, pack->first->tensor->name));
-        scope_line(scope, "%s %s;", pack_helper(scope, pack, "type"), LAST(names));
+        Filled filled = {pack, print_name(scope->printer, pack->first->tensor->name), {0}};
+        scope_line(scope, "%s %s;", pack_helper(scope, pack, "type"), filled.name);
         EACH (store, pack->stores) {
-            PUSH(g->arena, variables, ir_variable(g, store->value->type, NULL, 0));
+            Node *lane = ir_variable(g, store->value->type, NULL, 0);
+            scope_bind(scope, lane,
+                       lane_of(scope, filled.name, nodes_find(pack->lanes, store->place)));
+            PUSH(g->arena, variables, lane);
             PUSH(g->arena, values, store->value);
-            scope_bind(scope, LAST(variables),
-                       lane_of(scope, LAST(names), nodes_find(pack->lanes, store->place)));
+            PUSH(g->arena, filled.lanes, (Store){store->place, lane, store->when});
         }
+        PUSH(g->arena, packs, filled);
     }
     print_effects(scope, nodes_concat(g, variables, step->variables),
                   nodes_concat(g, values, step->values), step->stores);
-    Node **lane = variables.at;
-    EACH (pack, step->packed_stores) {
-        Holes *holes = pack_holes(scope, pack, names.at[pack - step->packed_stores.at], "put");
-        Scope *singly = scope_new(scope->printer, scope);
-        EACH (store, pack->stores) {
-            Store one = {store->place, *lane++, store->when};
-            print_effects(singly, (Nodes){0}, (Nodes){0}, (Stores){.at = &one, .count = 1});
-        }
-        holes_set(holes, "lanes", scope_take(singly));
-        text_add(&scope->lines, template_render(FILES, "store_pack", holes));
-    }
+    EACH (filled, packs) print_packed_store(scope, filled);
     return scope_take(scope);
 }
 

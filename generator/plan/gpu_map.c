@@ -7,6 +7,8 @@
 #include "plan/gpu_small.h"
 #include "plan/unroll.h"
 
+#include <stdlib.h>
+
 enum {
     MAX_WINDOW = 49,       // elements that are written out
     MAX_NODES = 900,       // in a patch
@@ -191,9 +193,9 @@ static int loads_of(Graph *g, Nodes roots) {
 }
 
 static Digit *digit_for(Graph *g, Digits digits, const Dim *dim) {
-    Digit *digit = digits.at;
-    while (digit->target != ir_index(g, dim)) digit++;
-    return digit;
+    EACH (digit, digits)
+        if (digit->target == ir_index(g, dim)) return digit;
+    abort();
 }
 
 // In three dims, a block takes a rectangle across the march, so that its threads share halos in L1.

@@ -43,10 +43,11 @@ Node *small_condition(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Node *when = ir_bool(g, true), *places = ix(g, 1);
     Ranges *ranges = ranges_new(kernel, when);
-    const Tensor *largest = NULL;
-    EACH (argument, kernel->arguments)
-        if (argument->tensor && (!largest || argument->tensor->dims.count > largest->dims.count))
-            largest = argument->tensor;
+    const Tensor *largest = kernel->outputs.at[0].tensor;
+    for (int i = kernel->arguments.count - 1; i >= 0; i--) {
+        const Tensor *tensor = kernel->arguments.at[i].tensor;
+        if (tensor && tensor->dims.count >= largest->dims.count) largest = tensor;
+    }
     EACH (argument, kernel->arguments) {
         if (!argument->tensor) continue;
         Node *count = element_count(g, argument->tensor);

@@ -1,9 +1,7 @@
 // The vendors' compilers, which need no GPU: they take every example, keep the wide accesses, spill
 // nothing and fuse nothing; and the host code that they build launches what was planned.
-#include "emit/emit.h"
 #include "gpu.h"
 #include "simulated.h"
-#include "support/spec.h"
 
 #include <glob.h>
 
@@ -12,7 +10,7 @@
 static Strings all_specs(void) {
     glob_t found;
     Strings paths = {0};
-    ck_assert_int_eq(glob("examples/*.fold", 0, NULL, &found), 0);
+    if (glob("examples/*.fold", 0, NULL, &found) != 0) abort();
     for (size_t i = 0; i < found.gl_pathc; i++)
         PUSH(test_arena, paths, format("%s", found.gl_pathv[i]));
     globfree(&found);
@@ -20,41 +18,37 @@ static Strings all_specs(void) {
     return paths;
 }
 
-static Kernels kernels_of(const char *path) {
-    const char *text = read_file(path);
-    const Source *source = NEW(test_arena, (Source){path, text, strlen(text)});
-    Spec spec = {0};
-    ck_assert(front_read(test_arena, &(Diag){.stream = stderr}, source,
-                         &(FrontOptions){.folder = "examples"}, &spec));
-    return spec.kernels;
-}
-
 static const char *const rtc_archs[] = {"sm_80", "sm_90", "gfx90a", "gfx1030"};
 
+// The source comes from a child, as it does in libfoldc: libclang and hiprtc may need two LLVMs.
+static void compile_kernel(const Compiler *compiler, const char *path, const char *name,
+                           const char *target, const char *arch) {
+    const char *records = run_ok(
+        (Program){WORDS(FOLDC, "module", path, "-k", name, "--device", target, "--arch", arch),
+                  .input = read_file(path)});
+    ck_assert(text_starts(records, "source "));
+    const char *source = strchr(records, '\n') + 1, *prefix = format("fc_%s_", name);
+    Bytes code = {0};
+    int status = compiler->compile(compiler, (Bytes){(char *)source, strlen(source)}, arch, &code);
+    ck_assert_msg(status == FOLDC_OK, "%s: %.3000s", name, foldc_error());
+    ck_assert(memmem(code.at, code.length, prefix, strlen(prefix)));
+    free(code.at);
+}
+
 START_TEST(the_run_time_compilers_take_every_example) {
-    // FOLDC_TEST_ARCH, with FOLDC_HIPRTC, tries an arch that the usual compiler lacks.
-    const Arch *arch =
-        arch_find(getenv("FOLDC_TEST_ARCH") ? getenv("FOLDC_TEST_ARCH") : rtc_archs[_i]);
-    const Compiler *compiler = (const Compiler *)rt_driver(target_name(arch->target))->rtc;
+    const char *arch = getenv("FOLDC_TEST_ARCH") ? getenv("FOLDC_TEST_ARCH") : rtc_archs[_i];
+    const char *target = text_starts(arch, "sm_") ? "cuda" : "hip", *key = "{\"name\": \"";
+    const Compiler *compiler = (const Compiler *)rt_driver(target)->rtc;
     char library[PATH_MAX];
     SKIP_UNLESS(compiler->find(compiler, library) == FOLDC_OK, "NVRTC or hiprtc");
     Strings specs = all_specs();
     EACH (path, specs) {
-        Kernels kernels = kernels_of(*path);
-        EACH (kernel, kernels) {
-            const Plan *plan = plan_kernel(*kernel, arch, (Settings){0}, &(Diag){.stream = stderr});
-            Unit unit = {(*kernel)->name, *kernel, {.at = &plan, .count = 1}};
-            const char *source =
-                emit_source(test_arena, (Units){.at = &unit, .count = 1}, FORM_MODULE);
-            Bytes code = {0};
-            int status = compiler->compile(compiler, (Bytes){(char *)source, strlen(source)},
-                                           arch->name, &code);
-            ck_assert_msg(status == FOLDC_OK, "%s: %.3000s", unit.name, foldc_error());
-            EACH (variant, plan->variants)
-                EACH (launch, variant->launches)
-                    ck_assert(memmem(code.at, code.length, launch->function,
-                                     strlen(launch->function) + 1));
-            free(code.at);
+        const char *at = RUN_OK(FOLDC, "plan", "--json", "--arch", arch, *path);
+        assert_contains(at, key);
+        while ((at = strstr(at, key))) {
+            at += strlen(key);
+            compile_kernel(compiler, *path, text_slice(test_arena, at, strcspn(at, "\"")), target,
+                           arch);
         }
     }
 }
@@ -68,33 +62,28 @@ static const char *generate(const char *spec, const char *name, const char *arch
 
 START_TEST(nvcc_takes_every_example_and_spills_nothing) {
     SKIP_UNLESS(have_program(NVCC), "nvcc");
-    Strings specs = all_specs();
-    EACH (path, specs) {
-        Outcome built = RUN(NVCC, "-arch=sm_90", "-c", "-Werror=all-warnings",
-                            "-Xcompiler=-Wall,-Wextra,-Werror", "-Xptxas=-v",
-                            generate(*path, "k.cu", "sm_90"), "-o", temp_path("k.o"));
-        ck_assert_msg(built.status == 0, "%s:\n%.3000s", *path, built.err);
-        assert_contains(built.err, "bytes stack frame");
-        for (const char *at = built.err; (at = strstr(at, "Function properties for ")); at++) {
-            const char *frame = strchr(at, '\n'),
-                       *name = text_slice(test_arena, at, (size_t)(frame - at));
-            bool is_tuned = strstr(name, "_wide_") || strstr(name, "_spread_") ||
-                            strstr(name, "_tile_") || strstr(name, "_window_");
-            ck_assert_msg(!is_tuned ||
-                              text_starts(frame, "\n    0 bytes stack frame, 0 bytes spill"),
-                          "%s%.80s", name, frame);
-        }
+    const char *path = all_specs().at[_i];
+    Outcome built =
+        RUN(NVCC, "-arch=sm_90", "-c", "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror",
+            "-Xptxas=-v", generate(path, "k.cu", "sm_90"), "-o", temp_path("k.o"));
+    ck_assert_msg(built.status == 0, "%s:\n%.3000s", path, built.err);
+    assert_contains(built.err, "bytes stack frame");
+    for (const char *at = built.err; (at = strstr(at, "Function properties for ")); at++) {
+        const char *name = text_slice(test_arena, at, strcspn(at, "\n")),
+                   *frame = at + strlen(name);
+        bool is_tuned = strstr(name, "_wide_") || strstr(name, "_spread_") ||
+                        strstr(name, "_tile_") || strstr(name, "_window_");
+        ck_assert_msg(!is_tuned || text_starts(frame, "\n    0 bytes stack frame, 0 bytes spill"),
+                      "%s%.80s", name, frame);
     }
 }
 
 START_TEST(hipcc_takes_every_example) {
     SKIP_UNLESS(have_program("hipcc"), "hipcc");
     setenv("HIP_PLATFORM", "amd", 1);
-    Strings specs = all_specs();
-    EACH (path, specs)
-        RUN_OK("hipcc", "--offload-arch=gfx90a", "-c", "-Wall", "-Wextra", "-Werror",
-               "-Wno-unused-command-line-argument", generate(*path, "k.hip", "gfx90a"), "-o",
-               temp_path("k.o"));
+    RUN_OK("hipcc", "--offload-arch=gfx90a", "-c", "-Wall", "-Wextra", "-Werror",
+           "-Wno-unused-command-line-argument", generate(all_specs().at[_i], "k.hip", "gfx90a"),
+           "-o", temp_path("k.o"));
 }
 
 static const char *assembly_of(const char *spec, bool hip) {
@@ -207,9 +196,13 @@ START_TEST(only_a_jit_file_holds_several_archs) {
 }
 
 void add_tests(TCase *tests) {
-    add_table_test(tests, the_run_time_compilers_take_every_example, rtc_archs);
-    tcase_add_test(tests, nvcc_takes_every_example_and_spills_nothing);
-    tcase_add_test(tests, hipcc_takes_every_example);
+    // FOLDC_TEST_ARCH, with FOLDC_HIPRTC, tries only an arch that the usual compiler lacks.
+    bool only_one = getenv("FOLDC_TEST_ARCH");
+    tcase_add_loop_test(tests, the_run_time_compilers_take_every_example, 0,
+                        only_one ? 1 : COUNT_OF(rtc_archs));
+    if (only_one) return;
+    tcase_add_loop_test(tests, nvcc_takes_every_example_and_spills_nothing, 0, all_specs().count);
+    tcase_add_loop_test(tests, hipcc_takes_every_example, 0, all_specs().count);
     tcase_add_loop_test(tests, the_first_variant_moves_16_bytes_at_a_time, 0,
                         2 * COUNT_OF(wide_examples));
     tcase_add_loop_test(tests, a_reduction_moves_several_packs_of_16_bytes_through_registers, 0,

@@ -1,6 +1,9 @@
 // Elementwise kernels, stencils and pools on the simulator: one call of each kind of GPU kernel.
 // windows_slow_test.c has all sizes, under sanitizers.
+#include "foldc.h"
 #include "simulated.h"
+
+#include <sys/mman.h>
 
 static const struct {
     const char *arch, *options, *reason;
@@ -32,7 +35,32 @@ START_TEST(fixed_sizes_give_one_variant) {
     ck_assert(strstr(strstr(json, "\"when\"") + 1, "\"when\"") > fallback);
 }
 
+// Only the pages under the windows are touched, so this takes little memory.
+START_TEST(a_pool_reaches_past_32_bits) {
+    const int64_t stride = 1 << 27, length = 40 * stride + 60;
+    const foldc_option options[] = {{FOLDC_SPEC_TEXT,
+                                     "const K = 1; pool k { in x: u8[w]; out at: i64[ow];"
+                                     " window w -> ow: size=K, stride=1 << 27; at = argmax(x); }"},
+                                    {FOLDC_DEFINE, _i ? "K=60" : "K=3"},
+                                    {FOLDC_DEVICE, "sim:sm_90"}};
+    foldc_kernel *kernel = NULL;
+    foldc_any_function *function = NULL;
+    ck_assert_msg(!foldc_load(options, COUNT_OF(options), &kernel) &&
+                      !foldc_function(kernel, &function),
+                  "%s", foldc_error());
+    uint8_t *x = mmap(NULL, (size_t)length, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    ck_assert(x != MAP_FAILED);
+    int64_t at[41] = {0};
+    for (int o = 0; o < COUNT_OF(at); o++) x[o * stride + o % 3] = 1;
+    ck_assert_int_eq(((int (*)(const uint8_t *, int64_t *, int64_t, void *, void *))function)(
+                         x, at, length, NULL, NULL),
+                     FOLDC_OK);
+    for (int o = 0; o < COUNT_OF(at); o++) ck_assert_int_eq(at[o], o * stride + o % 3);
+}
+
 void add_tests(TCase *tests) {
     add_table_test(tests, the_kernel_that_suits_is_chosen_and_is_right, calls);
+    tcase_add_loop_test(tests, a_pool_reaches_past_32_bits, 0, 2);
     tcase_add_test(tests, fixed_sizes_give_one_variant);
 }

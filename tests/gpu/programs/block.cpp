@@ -16,33 +16,36 @@ __global__ void collect(int *wrong) {
     const int n = (int)(blockDim.x * blockDim.y * blockDim.z), total = n * (n - 1) / 2;
     const int t = (int)(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
     int check = 0;
-#define EXPECT(holds) (void)((holds) || (wrong[check] = 1)), check++
+    const auto expect = [&](bool holds) {
+        if (!holds) wrong[check] = 1;
+        check++;
+    };
     for (int round = 0; round < 2; round++) {
-        EXPECT(foldc::block_sum(t + round) == total + round * n);
-        EXPECT(foldc::block_broadcast(t * 0.5, (n - 1) * round) == (n - 1) * round * 0.5);
+        expect(foldc::block_sum(t + round) == total + round * n);
+        expect(foldc::block_broadcast(t * 0.5, (n - 1) * round) == (n - 1) * round * 0.5);
     }
-    EXPECT(foldc::block_max((signed char)(-1 - t % 100)) == -1);
-    EXPECT(foldc::block_min((1LL << 40) - t) == (1LL << 40) - n + 1);
-    EXPECT(foldc::block_sum_first((float)t) == (float)total || t > 0);
-    EXPECT(foldc::block_max_first(t) == n - 1 || t > 0);
-    EXPECT(foldc::block_min_first(n - t) == 1 || t > 0);
+    expect(foldc::block_max((signed char)(-1 - t % 100)) == -1);
+    expect(foldc::block_min((1LL << 40) - t) == (1LL << 40) - n + 1);
+    expect(foldc::block_sum_first((float)t) == (float)total || t > 0);
+    expect(foldc::block_max_first(t) == n - 1 || t > 0);
+    expect(foldc::block_min_first(n - t) == 1 || t > 0);
 
     const float zero = (float)wrong[63], top = foldc::block_max(t == n / 2 ? zero / zero : 1.0f);
-    EXPECT(top != top);
+    expect(top != top);
     const float inexact = foldc::block_sum(0.1f * (float)t);
-    EXPECT(foldc::block_broadcast(inexact, n / 3) == inexact);
+    expect(foldc::block_broadcast(inexact, n / 3) == inexact);
 
     const float4 vector = {1, (float)t, -1, (float)-t};
     const float4 sums = foldc::block_sum(vector), least = foldc::block_min(vector);
-    EXPECT(sums.x == (float)n && sums.y == (float)total && sums.w == (float)-total);
-    EXPECT(least.y == 0 && least.z == -1 && least.w == (float)(1 - n));
-    EXPECT(foldc::block_broadcast(vector, n - 1).y == (float)(n - 1));
+    expect(sums.x == (float)n && sums.y == (float)total && sums.w == (float)-total);
+    expect(least.y == 0 && least.z == -1 && least.w == (float)(1 - n));
+    expect(foldc::block_broadcast(vector, n - 1).y == (float)(n - 1));
 
     short array[3] = {(short)t, (short)-t, 7}, sent[3] = {(short)t, 0, (short)(t + 1)};
     foldc::block_max(array);
     foldc::block_broadcast(sent, n / 2);
-    EXPECT(array[0] == n - 1 && array[1] == 0 && array[2] == 7);
-    EXPECT(sent[0] == n / 2 && sent[2] == n / 2 + 1);
+    expect(array[0] == n - 1 && array[1] == 0 && array[2] == 7);
+    expect(sent[0] == n / 2 && sent[2] == n / 2 + 1);
 }
 
 #ifdef WARP_SIZE
