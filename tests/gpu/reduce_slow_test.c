@@ -7,7 +7,7 @@ static const struct {
     const char *spec, *arch, *options;
 } checks[] = {
     {REDUCTIONS, "sm_90", "-k softmax r=2"},
-    {REDUCTIONS, "gfx942", "-k folds"},
+    {REDUCTIONS, "gfx942", "-k folds r=3"},
     {REDUCTIONS, "gfx942", "-k norm -Dc=2049"},
     {REDUCTIONS, "sm_90", "-k norm -Dc=16391 r=2"},
     {REDUCTIONS, "sm_90", "-k bytes -Dc=70"},
@@ -15,7 +15,7 @@ static const struct {
     {REDUCTIONS, "sm_90", "-k views -Dc=131"},
     {REDUCTIONS, "gfx942", "-k counts -Stier=split"},
     {REDUCTIONS, "sm_90", "-k channels"},
-    {REDUCTIONS, "gfx942", "-k groups -Stier=warp"},
+    {REDUCTIONS, "gfx942", "-k groups -Stier=warp n=3"},
     {REDUCTIONS, "sm_90", "-k columns"},
     {REDUCTIONS, "gfx942", "-k column_softmax -Dr=70 a=2 c=37"},
     {REDUCTIONS, "sm_90", "-k column_softmax -Dr=601 -Da=2 -Dc=9"},
@@ -25,12 +25,12 @@ static const struct {
     {USER_FOLDS, "sm_90", "-k hash_columns"},
 
     {REDUCTIONS, "sm_90", "-k norm -Stier=serial -Sblock_size=32"},
-    {REDUCTIONS, "sm_90", "-k norm -Stier=block -Sblock_size=32x3"},
-    {REDUCTIONS, "gfx942", "-k norm -Ssplits=2 -Sblock_size=64"},
+    {REDUCTIONS, "sm_90", "-k norm -Stier=block -Sblock_size=32x3 r=3"},
+    {REDUCTIONS, "gfx942", "-k norm -Ssplits=2 -Sblock_size=64 r=3"},
     {REDUCTIONS, "sm_90", "-k views -Stile_width=3 -Sblock_size=96"},
     {REDUCTIONS, "gfx942", "-k columns -Stile_width=8 -Ssimd_width=2 -Ssplits=3 -Sblock_size=128"},
     {REDUCTIONS, "sm_90", "-k ragged -Ssplits=2 -Sblock_size=32"},
-    {REDUCTIONS, "sm_90", "-k adaptive -Ssplits=2 -Sblock_size=64"},
+    {REDUCTIONS, "sm_90", "-k adaptive -Ssplits=2 -Sblock_size=64 h=40 w=23 c=9 oh=3 ow=2"},
     {REDUCTIONS, "gfx942", "-k wrapped -Ssplits=2 -Sblock_size=64 h=11 w=7"},
 };
 
