@@ -44,11 +44,10 @@ static void check_variant(const Runner *runner, const Plan *plan, int v, Reach r
     else if (reach.trials.count && print_is_terminal(stdout))
         printf("%s is right in %d call%s\n", name, reach.trials.count,
                reach.trials.count == 1 ? "" : "s");
-    else if (reach.too_large)
-        diag_warning(o->diag, NOWHERE,
-                     "%s is not checked: it is for huge calls; to try one, add %s", name,
-                     reach.too_large);
-    else if (!reach.trials.count && !o->bindings.count)
+    else if (reach.too_large && print_is_terminal(stdout))
+        printf("%s is not checked: it is for huge calls; to try one, add %s\n", name,
+               reach.too_large);
+    else if (!reach.trials.count && !reach.too_large && !o->bindings.count)
         diag_warning(o->diag, NOWHERE, "%s is not checked: no call that was tried reaches it",
                      name);
 }

@@ -144,10 +144,6 @@ Node *ir_or(Graph *g, Node *a, Node *b) {
 Node *ir_not(Graph *g, Node *a) {
     return ir_unary(g, OP_NOT, a);
 }
-Node *ir_is_nan(Graph *g, Node *a) {
-    return ir_binary(g, OP_NE, a, a);
-}
-
 Node *ir_is_finite(Graph *g, Node *a) {
     return ir_binary(g, OP_LT, ir_unary(g, OP_FABS, a), ir_number(g, a->type, INFINITY));
 }

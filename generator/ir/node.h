@@ -72,7 +72,6 @@ Node *ir_bitcast(Graph *g, Type type, Node *a);
 Node *ir_and(Graph *g, Node *a, Node *b);
 Node *ir_or(Graph *g, Node *a, Node *b);
 Node *ir_not(Graph *g, Node *a);
-Node *ir_is_nan(Graph *g, Node *a);
 Node *ir_is_finite(Graph *g, Node *a);
 
 Node *ir_load(Graph *g, const Tensor *tensor, Node **positions);

@@ -59,7 +59,7 @@ static const struct {
     {ROWS, 1000, 1000, TIER_BLOCK, false},
     {ROWS, 1, 1000, TIER_BLOCK, false},
     {ROWS, 1, 10000000, TIER_SPLIT, false},
-    {ROWS, 100000, 3, TIER_TILED, true},
+    {ROWS, 100000, 10, TIER_BLOCK, false},
     {COLUMNS, 100, 100000, TIER_TILED, true},
     {COLUMNS, 1000000, 32, TIER_SPLIT, true},
     {WHOLE, 4096, 4096, TIER_SPLIT, false},
@@ -142,12 +142,17 @@ START_TEST(a_schedule_is_followed_at_every_size) {
     ck_assert_int_eq(only_variant(plan_for("avx2", ROWS, NULL, "tier=serial"))->simd_width, 1);
 }
 
+START_TEST(tiny_rows_of_a_fixed_length_go_side_by_side) {
+    ck_assert_int_eq(only_variant(plan_for("avx2", ROWS, "c=3", NULL))->tier, TIER_TILED);
+}
+END_TEST
+
 START_TEST(the_most_specific_schedule_wins) {
     const char *spec = ROWS "schedule avx2: tier=serial; schedule cpu: tier=split, simd_width=2;"
                             "schedule gpu: tier=warp;";
     ck_assert_int_eq(only_variant(plan_for("avx2", spec, NULL, NULL))->tier, TIER_SERIAL);
     ck_assert_int_eq(only_variant(plan_for("neon", spec, NULL, NULL))->tier, TIER_SPLIT);
-    const Variant *overridden = only_variant(plan_for("avx2", spec, NULL, "tier=block"));
+    const Variant *overridden = only_variant(plan_for("avx2", spec, "r=100 c=100", "tier=block"));
     ck_assert_int_eq(overridden->tier, TIER_BLOCK);
     ck_assert_int_eq(overridden->simd_width, 2);
 }
@@ -196,6 +201,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, phases_count_folds_and_outputs_per_element);
     tcase_add_test(tests, only_large_calls_wake_threads);
     tcase_add_test(tests, a_schedule_is_followed_at_every_size);
+    tcase_add_test(tests, tiny_rows_of_a_fixed_length_go_side_by_side);
     tcase_add_test(tests, the_most_specific_schedule_wins);
     add_table_test(tests, a_schedule_is_refused_with_the_rule_that_it_breaks, refusals);
 }
