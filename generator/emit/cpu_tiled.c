@@ -50,7 +50,7 @@ static void fill_derived(const Tiled *t, Holes *holes, Nodes derived) {
         PUSH(g->arena, variables, ir_variable(g, (*node)->type, (*node)->label, (*node)->dims));
     Strings names = declare_arrays(t, variables);
     fill_assignment(t, holes, "derive", variables, derived);
-    for (int i = 0; i < derived.count; i++)
+    for (int i = 0; i < names.count; i++)
         bind(t, t->tile, derived.at[i], text_format(g->arena, "%s[v]", names.at[i]));
 }
 

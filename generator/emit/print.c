@@ -261,7 +261,7 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
     Graph *g = scope->printer->graph;
     bool as_vector = scope->lanes.dim;
     Nodes all = nodes_concat(g, values, stores_values(g, stores));
-    Strings texts = {0};
+    const char **texts = NEW_ARRAY(g->arena, const char *, all.count);
     print_expect(scope, all);
     // Any effect could change what a later value reads, so those are computed beforehand.
     EACH (value, all) {
@@ -269,9 +269,9 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
         const char *text = root_of(scope, *value, as_vector).text;
         bool is_settled = is_named(scope, *value) && (*value)->op != OP_VARIABLE;
         if (value > all.at && !is_settled) text = declare(scope, "const ", *value, as_vector, text);
-        PUSH(g->arena, texts, text);
+        texts[value - all.at] = text;
     }
-    for (int i = 0; i < variables.count; i++) assign(scope, variables.at[i], texts.at[i]);
+    for (int i = 0; i < variables.count; i++) assign(scope, variables.at[i], texts[i]);
     for (int i = 0; i < stores.count; i++)
-        print_store(scope, &stores.at[i], texts.at[variables.count + i]);
+        print_store(scope, &stores.at[i], texts[variables.count + i]);
 }

@@ -92,16 +92,17 @@ static Expr operand(Scope *scope, Node *node) {
                                                                    : vector_of(scope, node);
 }
 
+static Expr operand_in(Scope *scope, Node *node, Type in) {
+    return in == node->type ? operand(scope, node) : reinterpret(scope, in, operand(scope, node));
+}
+
 static Expr plain(Scope *scope, Node *node, Type in) {
-    Expr parts[2];
-    for (int i = 0; i < node->count; i++) {
-        parts[i] = operand(scope, node->args[i]);
-        if (in != node->type) parts[i] = reinterpret(scope, in, parts[i]);
-    }
-    Expr expr = node->count == 2
-                    ? expr_infix(scope, parts[0], node->op, parts[1])
-                    : expr_format(scope, BINDS_UNARY, "%s%s", op_info(node->op)->symbol,
-                                  expr_at(scope, parts[0], BINDS_TIGHTLY));
+    Expr expr = operand_in(scope, node->args[0], in);
+    if (node->count == 2)
+        expr = expr_infix(scope, expr, node->op, operand_in(scope, node->args[1], in));
+    else
+        expr = expr_format(scope, BINDS_UNARY, "%s%s", op_info(node->op)->symbol,
+                           expr_at(scope, expr, BINDS_TIGHTLY));
     return in == node->type ? expr : reinterpret(scope, node->type, expr);
 }
 

@@ -138,10 +138,10 @@ static Recipe restated(Graph *g, const Recipe *given, Type from, Type to) {
     r.step = ir_substitute(g, given->step, leaves, reads);
     r.join = ir_substitute(g, given->join, leaves, reads);
     r.finish = ir_substitute(g, given->finish, leaves, reads);
-    for (int i = 0; i < r.step.count; i++)
+    for (int i = 0; i < r.state.count; i++) {
         r.step.at[i] = ir_cast(g, r.state.at[i]->type, r.step.at[i]);
-    for (int i = 0; i < r.join.count; i++)
-        r.join.at[i] = ir_cast(g, r.state.at[i]->type, r.join.at[i]);
+        if (r.join.count) r.join.at[i] = ir_cast(g, r.state.at[i]->type, r.join.at[i]);
+    }
     return r;
 }
 

@@ -115,13 +115,14 @@ static void assume_contiguous(Brief *brief) {
     for (int i = 0; i < kernel->arguments.count; i++) {
         const Tensor *tensor = kernel->arguments.at[i].tensor;
         if (!tensor || !tensor->strided || !tensor->dims.count) continue;
-        Nodes strides = {0};
-        for (int axis = 0; axis < tensor->dims.count; axis++)
-            PUSH(g->arena, strides, tensor_stride(g, tensor, axis));
-        brief->when = ir_and(g, brief->when, ir_binary(g, OP_EQ, LAST(strides), ix(g, 1)));
-        LAST(strides) = ix(g, 1);
+        int last = tensor->dims.count - 1;
         Tensor *twin = arena_copy(g->arena, tensor, sizeof(Tensor));
-        twin->strides = strides.at;
+        twin->strides = NEW_ARRAY(g->arena, Node *, last + 1);
+        for (int axis = 0; axis < last; axis++)
+            twin->strides[axis] = tensor_stride(g, tensor, axis);
+        twin->strides[last] = ix(g, 1);
+        brief->when =
+            ir_and(g, brief->when, ir_binary(g, OP_EQ, tensor_stride(g, tensor, last), ix(g, 1)));
         c.contiguous[i] = twin;
     }
     if (ir_is(brief->when, true)) return;

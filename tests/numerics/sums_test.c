@@ -1,6 +1,6 @@
 // A sum of n terms is within (256 + log2 n) u sum(|e|) in every tier, on terms for which adding one
 // by one misses that by far.
-#include "ir/type.h"
+#include "front/front.h"
 #include "numerics/numerics.h"
 
 #include <math.h>
@@ -56,6 +56,21 @@ START_TEST(a_sum_keeps_its_bound) {
 }
 END_TEST
 
+// That makes the whole window one part, in which the sum must still be kept wider.
+START_TEST(a_sum_keeps_its_bound_beside_a_fold_without_a_join) {
+    SKIP_UNLESS(front_libclang(test_arena), "libclang");
+    const char *in_order =
+        "c { int nought_init(void) { return 0; } int nought_step(int s, double v) { return s * (v "
+        "< 9); } }\n"
+        "reduce rows_f32 { in x: f32[m, n]; out y: f32[m]; over n; y = sum(x) + nought(x); }\n"
+        "reduce rows_f64 { in x: f64[m, n]; out y: f64[m]; over n; y = sum(x) + nought(x); }\n";
+    const char *library = build_library("generic", "in_order", in_order, WORDS("-Stier=serial"));
+    assert_bound(library, TYPE_F32, true);
+    assert_bound(library, TYPE_F64, true);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_sum_keeps_its_bound_beside_a_fold_without_a_join);
     tcase_add_loop_test(tests, a_sum_keeps_its_bound, 0, COUNT_OF(tiers) * COUNT_OF(archs));
 }
