@@ -103,6 +103,8 @@ static Estimate floating_result(const Tally *t) {
     case FOLD_VAR: { // as if each deviation were off by `shift`
         long double variance = t->magnitude / n, sigma = sqrtl(variance);
         long double shift = t->error_max + bound * (fabsl(t->total) + sigma);
+        // In two passes, the square of the mean's own error can overflow.
+        if (n * (sigma + shift) * (sigma + shift) > largest / 2) overflow = INFINITY;
         return rounded(t, variance, shift * (2 * sigma + shift) + overflow);
     }
     default: {
