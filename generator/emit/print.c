@@ -271,7 +271,8 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
         if (value > all.at && !is_settled) text = declare(scope, "const ", *value, as_vector, text);
         texts[value - all.at] = text;
     }
-    for (int i = 0; i < variables.count; i++) assign(scope, variables.at[i], texts[i]);
+    for (int i = 0; i < variables.count; i++)
+        if (values.at[i] != variables.at[i]) assign(scope, variables.at[i], texts[i]);
     for (int i = 0; i < stores.count; i++)
         print_store(scope, &stores.at[i], texts[variables.count + i]);
 }

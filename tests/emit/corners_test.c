@@ -1,7 +1,7 @@
 // Small kernels in corners where the generator is easily wrong. Those of a rig share a compilation.
 #include "support/rig.h"
 
-static const char *const rigs[] = {"scalar", "generic", "sm_90"};
+static const char *const rigs[] = {"scalar", "generic", "native-clang", "sm_90"};
 
 static const struct {
     const char *rig, *spec;
@@ -13,6 +13,8 @@ static const struct {
     // Windows that are known to be empty along their last dim.
     {"generic", "pool k { in x: f32[h, w=4, c]; out y: f32[oh, ow=1, c]; window h -> oh: size=2;\n"
                 "    window w -> ow: from=index(ow) - 3, to=index(ow) - 1; y = sum(x); }"},
+    // A step that leaves its state as it is.
+    {"native-clang", "reduce k { in x: i32[r, n]; out y: i64[r]; over n; y = sum(x * 0); }"},
     // A pack that is wider than one access.
     {"sm_90", "reduce k { in x: u8[n]; out y: u64[n]; over n; y = x - max(x); }"},
 };
