@@ -311,7 +311,8 @@ Progress cpu_plan_sweeps(const Brief *brief) {
     bool allowed = (of[KEY_TIER].value == TIER_ANY || of[KEY_TIER].value == TIER_TILED) &&
                    !of[KEY_SPLITS].from && of[KEY_TILE_WIDTH].value != 1;
     if (!allowed || (kernel->kind == KERNEL_REDUCE && kernel->windows.count)) return PLAN_OPEN;
-    Node *when = windows_are_small(brief, unroll_condition(kernel));
+    const Kernel *lowered = lower_folds(kernel, false);
+    Node *when = windows_are_small(brief, unroll_condition(lowered));
     if (brief->is_last_resort && !ir_is(when, true)) return PLAN_OPEN;
     Progress progress = add_variant(brief, ir_and(kernel->graph, when, cells_are_small(brief)),
                                     true, "a row of pixels is one run of lanes");
@@ -319,7 +320,8 @@ Progress cpu_plan_sweeps(const Brief *brief) {
         brief->is_last_resort ? "for any sizes and strides" : "neighbouring outputs are the lanes";
     if (progress == PLAN_OPEN) progress = add_variant(brief, when, false, reason);
     // Folded one dim at a time, even a large box costs far less than it would in passes.
-    if (progress != PLAN_OPEN || kernel->windows.count < 2 || !folds_round(kernel)) return progress;
+    if (progress != PLAN_OPEN || kernel->windows.count < 2 || !folds_round(lowered))
+        return progress;
     return add_variant(brief, windows_are_small(brief, unroll_limit(kernel)), false,
                        "a large window, whose sums are kept wider");
 }

@@ -44,6 +44,13 @@ static int longest_batched(const Brief *brief, Passes *passes) {
                                     : BATCH_BYTES / brief->plan->arch->vector_bytes;
 }
 
+// A sweep takes every short window, unless a stride that the call gives sets them far apart.
+static bool short_windows_are_swept(const Brief *brief) {
+    EACH (window, brief->kernel->windows)
+        if (!window->stride || !ir_is_const(window->stride)) return false;
+    return brief->plan->variants.count > 0;
+}
+
 static Survey survey(const Brief *brief) {
     Graph *g = brief->kernel->graph;
     Passes passes = passes_build(lower_folds(brief->kernel, false), brief->when, PART_SIZE, false);
@@ -58,7 +65,7 @@ static Survey survey(const Brief *brief) {
         .run = passes.folded.count ? LAST(passes.folded).count : ix(g, 1),
     };
     if (!passes.folded.count) return s;
-    if (s.window) s.batched = longest_batched(brief, &passes);
+    if (s.window && !short_windows_are_swept(brief)) s.batched = longest_batched(brief, &passes);
     if (!s.can_go_across) return s;
     Nodes roots = passes_roots(g, &passes);
     int along = loops_affinity(g, roots, LAST(passes.folded).dim);

@@ -147,6 +147,13 @@ START_TEST(tiny_rows_of_a_fixed_length_go_side_by_side) {
 }
 END_TEST
 
+START_TEST(a_short_rolling_mean_is_summed_in_its_own_type) {
+    const char *spec = "stencil k { in x: f32[t]; out y: f32[t]; param n: i64;"
+                       "window t: size=n; boundary skip; y = mean(x);";
+    ck_assert_int_eq(plan_for("avx2", spec, NULL, NULL)->variants.at[0].simd_width, 8);
+}
+END_TEST
+
 START_TEST(the_most_specific_schedule_wins) {
     const char *spec = ROWS "schedule avx2: tier=serial; schedule cpu: tier=split, simd_width=2;"
                             "schedule gpu: tier=warp;";
@@ -202,6 +209,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, only_large_calls_wake_threads);
     tcase_add_test(tests, a_schedule_is_followed_at_every_size);
     tcase_add_test(tests, tiny_rows_of_a_fixed_length_go_side_by_side);
+    tcase_add_test(tests, a_short_rolling_mean_is_summed_in_its_own_type);
     tcase_add_test(tests, the_most_specific_schedule_wins);
     add_table_test(tests, a_schedule_is_refused_with_the_rule_that_it_breaks, refusals);
 }
