@@ -29,7 +29,7 @@ static const struct {
     {REDUCTIONS, "gfx942", "-k norm -Ssplits=2 -Sblock_size=64 r=3"},
     {REDUCTIONS, "sm_90", "-k views -Stile_width=3 -Sblock_size=96"},
     {REDUCTIONS, "gfx942", "-k columns -Stile_width=8 -Ssimd_width=2 -Ssplits=3 -Sblock_size=128"},
-    {REDUCTIONS, "sm_90", "-k ragged -Ssplits=2 -Sblock_size=32"},
+    {REDUCTIONS, "sm_90", "-k ragged -Ssplits=2 -Sblock_size=32 s=7"},
     {REDUCTIONS, "sm_90", "-k adaptive -Ssplits=2 -Sblock_size=64 h=40 w=23 c=9 oh=3 ow=2"},
     {REDUCTIONS, "gfx942", "-k wrapped -Ssplits=2 -Sblock_size=64 h=11 w=7"},
 };

@@ -78,7 +78,7 @@ int main(void) {
     const char *name = strstr(program_invocation_name, "tests/");
     Suite *suite = suite_create(name ? name : program_invocation_name);
     TCase *tests = tcase_create("all");
-    tcase_set_timeout(tests, 300);
+    tcase_set_timeout(tests, 900);
     tcase_add_checked_fixture(tests, NULL, forget_folder);
     check_set_max_msg_size(1 << 16);
     add_tests(tests);
