@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_SIZE = 1 << 16 };
+// Blocks start small, as many arenas serve only one walk over a few nodes.
+enum { FIRST_BLOCK = 1 << 11, BLOCK_SIZE = 1 << 16 };
 
 struct ArenaBlock {
     ArenaBlock *next;
@@ -32,7 +33,10 @@ static ArenaBlock *add_block(Arena *arena, size_t size) {
 void *arena_alloc(Arena *arena, size_t size) {
     size = (size + alignof(max_align_t) - 1) & -alignof(max_align_t);
     ArenaBlock *block = arena->blocks;
-    if (!block || block->size - block->used < size) block = add_block(arena, MAX(size, BLOCK_SIZE));
+    if (!block || block->size - block->used < size) {
+        size_t next = block ? MIN(2 * block->size, BLOCK_SIZE) : FIRST_BLOCK;
+        block = add_block(arena, MAX(size, next));
+    }
     block->used += size;
     return block->bytes + block->used - size;
 }

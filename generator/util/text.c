@@ -24,11 +24,15 @@ void text_add(Text *text, const char *string) {
 }
 
 void text_addv(Text *text, const char *pattern, va_list values) {
+    char line[256]; // most results fit, and are then formatted only once
     va_list again;
     va_copy(again, values);
-    size_t length = (size_t)vsnprintf(NULL, 0, pattern, again);
+    size_t length = (size_t)vsnprintf(line, sizeof line, pattern, again);
     va_end(again);
-    vsnprintf(extend(text, length), length + 1, pattern, values);
+    if (length < sizeof line)
+        text_append(text, line, length);
+    else
+        vsnprintf(extend(text, length), length + 1, pattern, values);
 }
 
 void text_addf(Text *text, const char *pattern, ...) {
