@@ -27,8 +27,12 @@ static void use_frame(Lowering *l, Frame *frame) {
 
 static void open_frame(Lowering *l, Kernel kernel) {
     kernel.graph = NEW(l->arena, (Graph){.arena = l->arena});
-    Frame frame = {NEW(l->arena, kernel), TYPE_F32, .unit = l->frame ? l->frame->unit : NULL,
-                   .outer_symbols = l->symbols.count, .outer_helpers = l->helpers.count};
+    Frame frame = {NEW(l->arena, kernel),
+                   TYPE_F32,
+                   .unit = l->frame ? l->frame->unit : NULL,
+                   .moves.arena = l->arena,
+                   .outer_symbols = l->symbols.count,
+                   .outer_helpers = l->helpers.count};
     use_frame(l, NEW(l->arena, frame));
 }
 

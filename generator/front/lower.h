@@ -108,6 +108,7 @@ typedef struct {
     Dims moving;       // the `over` dims, then the other windowed ones
     bool has_windows;  // with their geometry, so that folds can be made
     struct Unit *unit; // of the last c { } in scope
+    NodeMap moves;     // see move_indices
     int outer_symbols, outer_helpers;
 } Frame;
 

@@ -78,13 +78,27 @@ static Node *keep_unmoved(Rewriter *rewriter, Node *node) {
     return node->op != OP_FOLD && node->dims & *(const DimSet *)rewriter->context ? NULL : node;
 }
 
+// The nodes that have been moved in this way. It is a leaf in a tree of maps, whose path spells the
+// pairs; the first node comes again at the end, so that no path is the start of another.
+static NodeMap *earlier_moves(Lowering *l, Nodes from, Nodes to) {
+    NodeMap *map = &l->frame->moves;
+    for (int i = 0; i <= 2 * from.count; i++) {
+        Node *key = (i % 2 ? to : from).at[i / 2 % from.count];
+        if (!map_get(map, key)) map_put(map, key, NEW(map->arena, (NodeMap){.arena = map->arena}));
+        map = map_get(map, key);
+    }
+    return map;
+}
+
+// Each stage of a chain holds the one before, so most of what a tap moves has been moved already.
 Nodes move_indices(Lowering *l, Nodes values, Nodes from, Nodes to) {
-    Arena scratch = {0};
+    if (!from.count) return nodes_copy(l->g, values);
     DimSet moved = nodes_dims(from);
-    Rewriter rewriter = {l->g, keep_unmoved, &moved, {.arena = &scratch}};
+    NodeMap *earlier = earlier_moves(l, from, to);
+    Rewriter rewriter = {l->g, keep_unmoved, &moved, *earlier};
     for (int i = 0; i < from.count; i++) map_put(&rewriter.done, from.at[i], to.at[i]);
     values = rewrite_all(&rewriter, values);
-    l->work += rewriter.done.count;
-    arena_free(&scratch);
+    l->work += rewriter.done.count - earlier->count;
+    *earlier = rewriter.done;
     return values;
 }

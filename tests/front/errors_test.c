@@ -159,6 +159,13 @@ START_TEST(lets_that_double_stay_small) {
 }
 END_TEST
 
+START_TEST(a_long_chain_of_stages_is_moved_once) {
+    const char *stage =
+        "let a%1$d = (a%2$d[-1, 0] + a%2$d[1, 0] + a%2$d[0, -1] + a%2$d[0, 1]) / 4;";
+    ck_assert_str_eq(read_spec(repeated(CHAIN, stage, 30, "y = a30; }"), NULL).said, "");
+}
+END_TEST
+
 START_TEST(errors_stop_after_a_screenful) {
     const char *said =
         read_spec(repeated(HEAD("reduce"), "let a%1$d = b;\n", 5000, "}"), NULL).said;
@@ -179,5 +186,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, c_that_would_crash_clang_is_refused);
     tcase_add_test(tests, macros_that_double_are_refused);
     tcase_add_test(tests, lets_that_double_stay_small);
+    tcase_add_test(tests, a_long_chain_of_stages_is_moved_once);
     tcase_add_test(tests, errors_stop_after_a_screenful);
 }
