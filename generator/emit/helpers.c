@@ -5,12 +5,19 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+// What is known of a helper, as a large kernel asks for the same few very often.
+typedef struct {
+    HelperKey key;
+    const char *name; // once it has been emitted; else null, and `exists` is set
+    bool exists;
+} Known;
+
 struct Helpers {
     Arena *arena;
     const Arch *arch;
     const char *files, *qualifier;
     Helpers *scalars; // the owner of the scalar helpers, if it is another
-    Strings names;
+    LIST(Known) known;
     Text types, functions;
     bool has_narrow, is_for_header;
 };
@@ -196,13 +203,22 @@ static const char *section_of(Helpers *helpers, HelperKey key, Holes *holes) {
     return text_slice(helpers->arena, key.name, length - 1);
 }
 
+static bool is_same_key(HelperKey a, HelperKey b) {
+    return a.type == b.type && a.lanes == b.lanes && a.converts == b.converts && a.from == b.from &&
+           text_equal(a.name, b.name);
+}
+
 bool helper_exists(Helpers *helpers, HelperKey key) {
     if (key.lanes && !(helpers->scalars && helpers->arch->vector_bytes)) return false;
     helpers = owner_of(helpers, key);
     while (arity_by_halves(helpers, key)) key.lanes /= 2;
+    EACH (known, helpers->known)
+        if (!known->name && is_same_key(known->key, key)) return known->exists;
     Holes *holes = holes_new(helpers->arena, NULL);
     fill_holes(helpers, holes, key);
-    return template_has(helpers->files, key.name, holes);
+    PUSH(helpers->arena, helpers->known,
+         (Known){key, .exists = template_has(helpers->files, key.name, holes)});
+    return LAST(helpers->known).exists;
 }
 
 // A template has a small function on one line, which its holes may have made long.
@@ -230,10 +246,13 @@ static const char *render(Helpers *helpers, const char *section, const Holes *ho
 
 const char *helper_get(Helpers *helpers, HelperKey key) {
     helpers = owner_of(helpers, key);
+    EACH (known, helpers->known)
+        if (known->name && is_same_key(known->key, key)) return known->name;
     const char *name = name_of(helpers, key);
-    EACH (known, helpers->names)
-        if (text_equal(*known, name)) return name;
-    PUSH(helpers->arena, helpers->names, name);
+    PUSH(helpers->arena, helpers->known, (Known){key, .name = name});
+    EACH (known, helpers->known) // two keys can have one name
+        if (known != &LAST(helpers->known) && known->name && text_equal(known->name, name))
+            return name;
     if (key.lanes && key.type != TYPE_BOOL)
         helpers->has_narrow |= type_size(key.type) < 4 || type_size(key.type) * key.lanes < 64;
 

@@ -15,9 +15,12 @@ static const char *print_float(Arena *arena, double value, bool single) {
     if (isnan(value)) return single ? "NAN" : "(double)NAN";
     if (isinf(value))
         return text_format(arena, "%s%sINFINITY", value < 0 ? "-" : "", single ? "" : "(double)");
-    const char *text = text_format(arena, "%.1f", value);
-    for (int digits = 1; fabs(value) >= 1e9 || value != rint(value); digits++) {
-        text = text_format(arena, "%.*g", digits, value);
+    char text[32];
+    bool is_large = fabs(value) >= 1e9, is_whole = !is_large && value == rint(value);
+    if (is_whole) snprintf(text, sizeof text, "%.1f", value);
+    // A fraction needs at least the digits before its point.
+    for (int digits = is_large ? 1 : 1 + (int)log10(fmax(fabs(value), 1)); !is_whole; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
         if (single ? strtof(text, NULL) == value : strtod(text, NULL) == value) break;
     }
     return text_format(arena, "%s%s%s", text, strpbrk(text, ".e") ? "" : ".0", single ? "f" : "");

@@ -31,7 +31,7 @@ static _Noreturn void broken(const char *what, const char *name, size_t length) 
 }
 
 static bool is_word(const char *word, const char *start, size_t length) {
-    return strncmp(word, start, length) == 0 && !word[length];
+    return *word == *start && strncmp(word, start, length) == 0 && !word[length];
 }
 
 static Hole *find_own(const Holes *holes, const char *name, size_t length) {
@@ -119,11 +119,12 @@ static bool flags_hold(const char *flags, const Holes *holes) {
 // The section's first line, or null.
 static const char *find_section(const char *files, const char *name, size_t length,
                                 const Holes *holes) {
+    char head[100];
+    int head_length = snprintf(head, sizeof head, "@@ %.*s", (int)length, name);
     for (size_t span = 0; *files; files += span + (files[span] == ' ')) {
         span = strcspn(files, " ");
-        for (const char *at = find_file(files, span); (at = strstr(at, "@@ ")); at++) {
-            if (strncmp(at + 3, name, length) != 0) continue;
-            const char *rest = at + 3 + length;
+        for (const char *at = find_file(files, span); (at = strstr(at, head)); at++) {
+            const char *rest = at + head_length;
             if (*rest == '\n' || (text_starts(rest, " if ") && flags_hold(rest + 3, holes)))
                 return next_line(at);
         }
@@ -143,9 +144,9 @@ static const char *fill(const Render *render, const Holes *holes, const char *na
     if (*name != '@') {
         const Hole *hole = find_hole(holes, name, length);
         if (hole) return hole->text;
-        Render inner = {render->files, {.arena = holes->arena}};
+        Render inner = {render->files, {.arena = render->out.arena}};
         render_section(&inner, name, length, holes, 0);
-        return text_slice(holes->arena, text_string(&inner.out),
+        return text_slice(inner.out.arena, text_string(&inner.out),
                           inner.out.length - (inner.out.length > 0));
     }
     for (const Holes *owner = holes; owner; owner = owner->outer)
@@ -155,10 +156,15 @@ static const char *fill(const Render *render, const Holes *holes, const char *na
     broken("helper", name, length);
 }
 
+static void add_spaces(Text *out, int count) {
+    for (; count > 0; count -= 8) text_append(out, "        ", (size_t)MIN(count, 8));
+}
+
 static void add_indented(Text *out, const char *text, int indent) {
     for (const char *line = text; *line; line = next_line(line)) {
         size_t length = strcspn(line, "\n");
-        if (line != text) text_addf(out, "\n%*s", length ? indent : 0, "");
+        if (line != text) text_add(out, "\n");
+        if (line != text && length) add_spaces(out, indent);
         text_append(out, line, length);
     }
 }
@@ -166,10 +172,14 @@ static void add_indented(Text *out, const char *text, int indent) {
 static void render_line(Render *render, const char *line, const Holes *holes, int indent) {
     const char *end = line + strcspn(line, "\n"), *at = line + strspn(line, " ");
     indent += (int)(at - line);
-    if (text_starts(at, "${") && strchr(at, '}') + 1 == end &&
-        !*fill(render, holes, at + 2, (size_t)(end - at - 3)))
-        return;
-    if (at < end) text_addf(&render->out, "%*s", indent, "");
+    if (text_starts(at, "${") && strchr(at, '}') + 1 == end) {
+        const char *text = fill(render, holes, at + 2, (size_t)(end - at - 3));
+        if (!*text) return;
+        add_spaces(&render->out, indent);
+        add_indented(&render->out, text, indent);
+        at = end;
+    }
+    if (at < end) add_spaces(&render->out, indent);
     for (const char *open = NULL; (open = memmem(at, (size_t)(end - at), "${", 2));
          at = strchr(open, '}') + 1) {
         text_append(&render->out, at, (size_t)(open - at));
@@ -216,9 +226,12 @@ static void render_section(Render *render, const char *name, size_t length, cons
 }
 
 const char *template_render(const char *files, const char *section, const Holes *holes) {
-    Render render = {files, {.arena = holes->arena}};
+    Arena scratch = {0};
+    Render render = {files, {.arena = &scratch}};
     render_section(&render, section, strlen(section), holes, 0);
-    return text_string(&render.out);
+    const char *text = text_slice(holes->arena, text_string(&render.out), render.out.length);
+    arena_free(&scratch);
+    return text;
 }
 
 bool template_has(const char *files, const char *section, const Holes *holes) {
