@@ -286,8 +286,8 @@ static const char *effects(Deal deal, const Sweep *sweep, Scope *lane, Nodes var
         const char *name = print_name(row->printer, pack->node->tensor->name);
         scope_line(whole, "%s %s;", pack_helper(deal, "type", pack), name);
         scope_bind(lane, pack->node, text_format(g->arena, "%s.at[j]", name));
-        variables = nodes_concat(g, variables, NODES(pack->node));
-        values = nodes_concat(g, values, NODES(store->value));
+        nodes_append(g, &variables, NODES(pack->node));
+        nodes_append(g, &values, NODES(store->value));
         text_addf(&after, "%s, %s);\n", move(deal, whole, pack, "put", "scatter"), name);
     }
     print_effects(lane, variables, values, singly);

@@ -9,7 +9,7 @@
 void print_radices(Scope *scope, Digits digits) {
     Graph *g = scope->printer->graph;
     Nodes radices = {0};
-    EACH (digit, digits) radices = nodes_concat(g, radices, NODES(digit->count, digit->weight));
+    EACH (digit, digits) nodes_append(g, &radices, NODES(digit->count, digit->weight));
     print_hoist(scope, radices, 0);
 }
 

@@ -54,6 +54,5 @@ static Node *mark_exact(Rewriter *rewriter, Node *node) {
 }
 
 Nodes linear_recognise(Ranges *ranges, Nodes roots) {
-    Rewriter rewriter = rewriter_new(ranges->graph, mark_exact, ranges);
-    return rewrite_all(&rewriter, roots);
+    return ir_rewrite(ranges->graph, roots, mark_exact, ranges);
 }

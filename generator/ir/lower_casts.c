@@ -35,6 +35,6 @@ static Node *round_once(Rewriter *rewriter, Node *node) {
 }
 
 Kernel *lower_casts(const Kernel *kernel) {
-    Rewriter rewriter = rewriter_new(kernel->graph, round_once, NULL);
-    return kernel_with_roots(kernel, rewrite_all(&rewriter, kernel_roots(kernel)));
+    return kernel_with_roots(kernel,
+                             ir_rewrite(kernel->graph, kernel_roots(kernel), round_once, NULL));
 }

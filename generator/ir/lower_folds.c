@@ -156,7 +156,6 @@ static Node *lower_fold(Rewriter *rewriter, Node *node) {
 Kernel *lower_folds(const Kernel *kernel, bool one_pass) {
     Nodes roots = kernel_roots(kernel);
     Lowering lowering = {kernel_with_roots(kernel, roots), one_pass};
-    Rewriter rewriter = rewriter_new(kernel->graph, lower_fold, &lowering);
-    roots = rewrite_all(&rewriter, roots);
+    roots = ir_rewrite(kernel->graph, roots, lower_fold, &lowering);
     return kernel_with_roots(lowering.kernel, roots);
 }

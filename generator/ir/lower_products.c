@@ -68,8 +68,10 @@ static Node *fuse(Rewriter *rewriter, Node *node) {
 Kernel *lower_products(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Nodes roots = kernel_roots(kernel);
-    Fusing fusing = {rewriter_new(g, erase_positions, NULL), {.arena = g->arena}};
+    Arena scratch = {0};
+    Fusing fusing = {{g, erase_positions, NULL, {.arena = &scratch}}, {.arena = &scratch}};
     count_uses(g, &fusing, roots);
-    Rewriter rewriter = rewriter_new(g, fuse, &fusing);
-    return kernel_with_roots(kernel, rewrite_all(&rewriter, roots));
+    roots = ir_rewrite(g, roots, fuse, &fusing);
+    arena_free(&scratch);
+    return kernel_with_roots(kernel, roots);
 }

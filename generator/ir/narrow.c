@@ -105,9 +105,11 @@ static Node *narrow_node(Rewriter *rewriter, Node *node) {
 }
 
 Nodes narrow_to(Ranges *ranges, Nodes roots, DimSet dims, int bytes) {
-    Narrowing narrowing = {ranges, dims, bytes, {.arena = ranges->graph->arena}};
-    Rewriter rewriter = rewriter_new(ranges->graph, narrow_node, &narrowing);
-    return rewrite_all(&rewriter, roots);
+    Arena scratch = {0};
+    Narrowing narrowing = {ranges, dims, bytes, {.arena = &scratch}};
+    roots = ir_rewrite(ranges->graph, roots, narrow_node, &narrowing);
+    arena_free(&scratch);
+    return roots;
 }
 
 static int widest_under(NodeMap *seen, const Node *node, DimSet dims) {
@@ -124,8 +126,10 @@ static int widest_under(NodeMap *seen, const Node *node, DimSet dims) {
     return widest;
 }
 
-int narrow_widest(Graph *g, Nodes roots, DimSet dims) {
-    NodeMap seen = {.arena = g->arena};
+// The size of the widest value that varies on `dims`, positions and a last widening aside.
+static int widest_of(Nodes roots, DimSet dims) {
+    Arena scratch = {0};
+    NodeMap seen = {.arena = &scratch};
     int widest = 1;
     EACH (root, roots) {
         const Node *node = *root;
@@ -135,13 +139,14 @@ int narrow_widest(Graph *g, Nodes roots, DimSet dims) {
         int below = widest_under(&seen, widens ? node->args[0] : node, dims);
         widest = MAX(widest, MAX(width, below));
     }
+    arena_free(&scratch);
     return widest;
 }
 
 int narrow_best(Ranges *ranges, Nodes *roots, DimSet dims) {
     for (int bytes = 1;; bytes *= 2) {
         Nodes narrowed = narrow_to(ranges, *roots, dims, bytes);
-        int widest = narrow_widest(ranges->graph, narrowed, dims);
+        int widest = widest_of(narrowed, dims);
         if (widest > bytes && bytes < 4) continue;
         *roots = narrowed;
         return widest;

@@ -7,9 +7,6 @@
 // Equal roots, in which what varies on `dims` is computed in `bytes` wherever it can be.
 Nodes narrow_to(Ranges *ranges, Nodes roots, DimSet dims, int bytes);
 
-// The size of the widest value that varies on `dims`, positions and a last widening aside.
-int narrow_widest(Graph *g, Nodes roots, DimSet dims);
-
 // Narrows the roots as far as all of them go. Returns the widest value that is left.
 int narrow_best(Ranges *ranges, Nodes *roots, DimSet dims);
 

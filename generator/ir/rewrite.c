@@ -32,10 +32,15 @@ void map_put(NodeMap *map, const Node *node, const void *value) {
     *entry = (NodeMapEntry){node, value};
 }
 
+void nodes_append(Graph *g, Nodes *list, Nodes more) {
+    EACH (node, more) PUSH(g->arena, *list, *node);
+}
+
 Nodes nodes_concat(Graph *g, Nodes a, Nodes b) {
-    Nodes both = {0};
-    EACH (node, a) PUSH(g->arena, both, *node);
-    EACH (node, b) PUSH(g->arena, both, *node);
+    Nodes both = {.room = a.count + b.count};
+    both.at = NEW_ARRAY(g->arena, Node *, both.room);
+    nodes_append(g, &both, a);
+    nodes_append(g, &both, b);
     return both;
 }
 
@@ -65,18 +70,19 @@ Nodes ir_args(const Node *node) {
     return (Nodes){.at = node->args, .count = node->count};
 }
 
-static void visit(Graph *g, NodeMap *seen, Nodes *order, Node *node) {
+static void visit(NodeMap *seen, Nodes *order, Node *node) {
     if (map_get(seen, node)) return;
     map_put(seen, node, node);
-    for (int i = 0; i < node->count; i++) visit(g, seen, order, node->args[i]);
-    PUSH(g->arena, *order, node);
+    for (int i = 0; i < node->count; i++) visit(seen, order, node->args[i]);
+    PUSH(seen->arena, *order, node);
 }
 
 Nodes ir_reach(Graph *g, Nodes roots) {
     Arena scratch = {0};
     NodeMap seen = {.arena = &scratch};
     Nodes order = {0};
-    EACH (root, roots) visit(g, &seen, &order, *root);
+    EACH (root, roots) visit(&seen, &order, *root);
+    order = nodes_copy(g, order);
     arena_free(&scratch);
     return order;
 }
@@ -93,9 +99,11 @@ static void add_invariants(Graph *g, NodeMap *seen, Nodes *found, Node *node, Di
 }
 
 Nodes ir_invariants(Graph *g, Nodes roots, DimSet dims) {
-    NodeMap seen = {.arena = g->arena};
+    Arena scratch = {0};
+    NodeMap seen = {.arena = &scratch};
     Nodes found = {0};
     EACH (root, roots) add_invariants(g, &seen, &found, *root, dims);
+    arena_free(&scratch);
     return found;
 }
 
@@ -154,6 +162,13 @@ Nodes rewrite_all(Rewriter *rewriter, Nodes nodes) {
     Nodes results = {0};
     EACH (node, nodes) PUSH(rewriter->graph->arena, results, rewrite(rewriter, *node));
     return results;
+}
+
+Nodes ir_rewrite(Graph *g, Nodes roots, Rule *rule, void *context) {
+    Arena scratch = {0};
+    roots = rewrite_all(&(Rewriter){g, rule, context, {.arena = &scratch}}, roots);
+    arena_free(&scratch);
+    return roots;
 }
 
 // With only indices to replace, a node that does not vary on them is finished.

@@ -20,6 +20,8 @@ void map_put(NodeMap *map, const Node *node, const void *value);
 // A list that outlives the block, and can be pushed onto.
 Nodes nodes_copy(Graph *g, Nodes nodes);
 Nodes nodes_concat(Graph *g, Nodes a, Nodes b);
+// Pushes each, so that a loop of these is linear where one of nodes_concat is not.
+void nodes_append(Graph *g, Nodes *list, Nodes more);
 int nodes_find(Nodes nodes, const Node *node); // its place, or -1
 DimSet nodes_dims(Nodes nodes);
 int nodes_bytes(Nodes nodes); // of one value of each
@@ -44,6 +46,8 @@ struct Rewriter {
     NodeMap done; // put a replacement here to have it used
 };
 
+// One rewrite, whose memory is given back. A rewriter of one's own remembers across calls.
+Nodes ir_rewrite(Graph *g, Nodes roots, Rule *rule, void *context);
 Rewriter rewriter_new(Graph *g, Rule *rule, void *context);
 Node *rewrite(Rewriter *rewriter, Node *node);
 Nodes rewrite_all(Rewriter *rewriter, Nodes nodes);

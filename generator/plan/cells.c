@@ -67,6 +67,5 @@ static Node *merge_cells(Rewriter *rewriter, Node *node) {
 }
 
 Nodes cells_merge(Graph *g, Nodes roots, Plane plane) {
-    Rewriter rewriter = rewriter_new(g, merge_cells, &plane);
-    return rewrite_all(&rewriter, roots);
+    return ir_rewrite(g, roots, merge_cells, &plane);
 }

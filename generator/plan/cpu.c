@@ -126,8 +126,8 @@ static void assume_contiguous(Brief *brief) {
         c.contiguous[i] = twin;
     }
     if (ir_is(brief->when, true)) return;
-    Rewriter rewriter = rewriter_new(g, load_contiguous, &c);
-    Kernel *copy = kernel_with_roots(kernel, rewrite_all(&rewriter, kernel_roots(kernel)));
+    Kernel *copy =
+        kernel_with_roots(kernel, ir_rewrite(g, kernel_roots(kernel), load_contiguous, &c));
     EACH (output, copy->outputs) output->tensor = contiguous_twin(&c, output->tensor);
     brief->kernel = copy;
 }

@@ -14,7 +14,7 @@ int cpu_narrow_passes(const Brief *brief, Passes *passes, const Dim *lane) {
     Graph *g = brief->kernel->graph;
     Nodes hot = {0};
     EACH (pass, passes->passes)
-        hot = nodes_concat(g, hot, nodes_concat(g, pass->step, stores_values(g, pass->stores)));
+        nodes_append(g, &hot, nodes_concat(g, pass->step, stores_values(g, pass->stores)));
     if (!hot.count) hot = stores_values(g, passes->stores);
     int lanes = cpu_choose_lanes(brief, passes->ranges, &hot, lane), next = 0;
     EACH (pass, passes->passes) {

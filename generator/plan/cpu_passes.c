@@ -68,7 +68,7 @@ static Node *place_on_stack(Graph *g, CpuVariant *cpu, const CpuFolds *folds, No
 static Node *place_in_output(Graph *g, const Passes *passes, Shared shared) {
     Nodes later = stores_roots(g, passes->stores);
     for (int i = shared.pass + 1; i < passes->passes.count; i++)
-        later = nodes_concat(g, later, pass_roots(g, &passes->passes.at[i]));
+        nodes_append(g, &later, pass_roots(g, &passes->passes.at[i]));
     later = ir_reach(g, ir_substitute(g, later, NODES(shared.value),
                                       NODES(ir_variable(g, shared.value->type, NULL, 0))));
     EACH (store, LAST(passes->passes).stores) {

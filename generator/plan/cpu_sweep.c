@@ -119,10 +119,10 @@ static Nodes place_rings(const Sweeping *s, Nodes roots) {
     Graph *g = s->graph;
     Nodes from = {0}, to = {0};
     for (int i = 0; i + 1 < s->lines.count; i++) {
-        from = nodes_concat(g, from, NODES(s->lines.at[i]->ring, s->lines.at[i]->origin));
-        to = nodes_concat(g, to,
-                          NODES(ix(g, ring_rows(&s->extents[i])),
-                                aligned_origin(g, s->lines.at[i], s->extents[i].first)));
+        nodes_append(g, &from, NODES(s->lines.at[i]->ring, s->lines.at[i]->origin));
+        nodes_append(g, &to,
+                     NODES(ix(g, ring_rows(&s->extents[i])),
+                           aligned_origin(g, s->lines.at[i], s->extents[i].first)));
     }
     return from.count ? ir_substitute(g, roots, from, to) : roots;
 }

@@ -54,7 +54,7 @@ static bool is_direct_load(const Node *node, DimSet folded) {
 Nodes gpu_reduce_streams(Graph *g, const Passes *passes) {
     Nodes roots = {0}, places = {0}, streams = {0};
     EACH (pass, passes->passes) {
-        roots = nodes_concat(g, roots, computed_by(g, pass));
+        nodes_append(g, &roots, computed_by(g, pass));
         EACH (store, pass->stores) PUSH(g->arena, places, store->place);
     }
     Nodes all = ir_reach(g, roots);

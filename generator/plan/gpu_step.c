@@ -176,6 +176,6 @@ Step packer_step(Packer *p, Nodes variables, Nodes values, Stores stores) {
 
 Nodes step_roots(Graph *g, const Step *step) {
     Nodes roots = nodes_concat(g, step->values, stores_roots(g, step->stores));
-    EACH (pack, step->packed_stores) roots = nodes_concat(g, roots, stores_roots(g, pack->stores));
+    EACH (pack, step->packed_stores) nodes_append(g, &roots, stores_roots(g, pack->stores));
     return roots;
 }

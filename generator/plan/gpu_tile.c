@@ -49,8 +49,7 @@ typedef struct {
 static Node *stage_reads(Rewriter *rewriter, Node *node);
 
 static Nodes with_stages(Tiling *t, Nodes roots, unsigned windows, const Node *defined) {
-    Rewriter rewriter = rewriter_new(t->graph, stage_reads, &(Place){t, windows, defined});
-    return rewrite_all(&rewriter, roots);
+    return ir_rewrite(t->graph, roots, stage_reads, &(Place){t, windows, defined});
 }
 
 static Tensor *buffer_for(Tiling *t, Node *value) {

@@ -74,8 +74,8 @@ Interior interior_find(Graph *g, Nodes roots, const Dim *dim) {
     Nodes all = ir_reach(g, roots);
     EACH (node, all)
         if ((*node)->op == OP_LOOP) PUSH(g->arena, search.loops, *node);
-    Rewriter rewriter = rewriter_new(g, assume_inside, &search);
-    Interior interior = {.roots = rewrite_all(&rewriter, roots), .holds = ir_bool(g, true)};
+    Interior interior = {.roots = ir_rewrite(g, roots, assume_inside, &search),
+                         .holds = ir_bool(g, true)};
     EACH (reach, search.reaches) {
         if (!dim || !(reach->rest->dims & dim_bit(dim))) {
             interior.holds = ir_and(g, interior.holds, reach_holds(g, reach));

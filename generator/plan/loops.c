@@ -13,8 +13,7 @@ Stores stores_of(const Kernel *kernel) {
 
 Nodes stores_roots(Graph *g, Stores stores) {
     Nodes roots = {0};
-    EACH (store, stores)
-        roots = nodes_concat(g, roots, NODES(store->place, store->value, store->when));
+    EACH (store, stores) nodes_append(g, &roots, NODES(store->place, store->value, store->when));
     return roots;
 }
 
@@ -178,6 +177,5 @@ static Node *drop_mark(Rewriter *rewriter, Node *node) {
 
 Nodes loops_drop_marks(const Kernel *kernel, Nodes roots) {
     DimSet kept = dims_set(kernel_kept_dims(kernel));
-    Rewriter rewriter = rewriter_new(kernel->graph, drop_mark, &kept);
-    return rewrite_all(&rewriter, roots);
+    return ir_rewrite(kernel->graph, roots, drop_mark, &kept);
 }

@@ -245,8 +245,7 @@ static void find_sources(Finder *f, Line *line) {
     Reader reader = {f, line, {.arena = g->arena}};
     NodeMap seen = {.arena = g->arena};
     EACH (value, line->values) count_taps(&reader, &seen, *value);
-    Rewriter rewriter = rewriter_new(g, read_from_lines, &reader);
-    line->values = rewrite_all(&rewriter, line->values);
+    line->values = ir_rewrite(g, line->values, read_from_lines, &reader);
     PUSH(g->arena, f->lines, line);
 }
 

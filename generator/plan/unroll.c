@@ -172,8 +172,7 @@ static Node *unroll_fold(Rewriter *rewriter, Node *node) {
 
 Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget) {
     Unrolling unrolling = {kernel, ranges, budget};
-    Rewriter rewriter = rewriter_new(kernel->graph, unroll_fold, &unrolling);
-    return rewrite_all(&rewriter, roots);
+    return ir_rewrite(kernel->graph, roots, unroll_fold, &unrolling);
 }
 
 Node *unroll_limit(const Kernel *kernel) {
