@@ -18,9 +18,9 @@ enum {
 
     // Of the user's C.
     MAX_C_BLOCKS = 32,
-    MAX_C_BYTES = 262144, // in one of them
-    MAX_CLANG_MS = 750,   // of CPU time, to parse one
-    MAX_CLANG_MS_WITH_HEADERS = 5000,
+    MAX_C_BYTES = 262144,   // in one of them
+    MAX_CLANG_MS = 750,     // of CPU time, to parse that many bytes of it or of a header
+    MAX_CLANG_SECONDS = 5,  // with all of its headers
     MAX_C_DEPTH = 1000,     // statements, expressions and calls within one another
     MAX_C_CELLS = 4096,     // scalars in the variables of one function
     MAX_TRIPS = 4096,       // of one loop

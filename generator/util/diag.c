@@ -11,16 +11,16 @@ static bool continues_character(char c) {
     return (c & 0xC0) == 0x80;
 }
 
-static void print_place(FILE *stream, Position at) {
+LineColumn position_in_lines(Position at) {
     const char *text = at.source->text;
-    int line = 1, column = 1;
+    LineColumn place = {1, 1};
     for (size_t i = 0; i < at.offset; i++) {
         if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n'))
-            line++, column = 1;
+            place = (LineColumn){place.line + 1, 1};
         else
-            column += !continues_character(text[i]);
+            place.column += !continues_character(text[i]);
     }
-    fprintf(stream, "%s:%d:%d: ", at.source->name, line, column);
+    return place;
 }
 
 static void print_excerpt(FILE *stream, Position at) {
@@ -43,10 +43,12 @@ static void print_excerpt(FILE *stream, Position at) {
 static void report(const Diag *diag, const char *kind, int colour, Position at, const char *pattern,
                    va_list values) {
     if (!diag->stream) return;
-    if (at.source)
-        print_place(diag->stream, at);
-    else
+    if (at.source) {
+        LineColumn place = position_in_lines(at);
+        fprintf(diag->stream, "%s:%d:%d: ", at.source->name, place.line, place.column);
+    } else {
         fputs("foldc: ", diag->stream);
+    }
     if (diag->colour)
         fprintf(diag->stream, "\033[1;%dm%s:\033[0m ", colour, kind);
     else

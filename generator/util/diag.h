@@ -19,6 +19,12 @@ typedef struct {
 
 #define NOWHERE ((Position){0})
 
+// Both count from 1, and a column counts characters.
+typedef struct {
+    int line, column;
+} LineColumn;
+LineColumn position_in_lines(Position at);
+
 typedef enum { EXIT_OK, EXIT_FAULT, EXIT_USAGE, EXIT_MISSING } ExitStatus;
 
 typedef struct {

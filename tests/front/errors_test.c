@@ -143,12 +143,27 @@ START_TEST(c_that_would_crash_clang_is_refused) {
 }
 END_TEST
 
+static const char *const before_macros[] = {"c {\n", "c {\n#include <stdio.h>\n"};
+
 START_TEST(macros_that_double_are_refused) {
     SKIP_UNLESS(front_libclang(test_arena), "libclang");
-    Reading reading = read_spec(
-        repeated("c {\n#define A0\n", "#define A%1$d A%2$d A%2$d\n", 40, "A40 }" KERNEL("y = x;")),
-        NULL);
+    Reading reading =
+        read_spec(repeated(format("%s#define A0\n", before_macros[_i]),
+                           "#define A%1$d A%2$d A%2$d\n", 40, "A40 }" KERNEL("y = x;")),
+                  NULL);
     assert_contains(reading.said, format("takes more than %d ms", MAX_CLANG_MS));
+}
+END_TEST
+
+static const char *const line_ends[] = {"\n", "\r\n", "\r"};
+
+START_TEST(c_knows_its_line_in_the_spec) {
+    SKIP_UNLESS(front_libclang(test_arena), "libclang");
+    const char *spec = format("const K = 1;%1$sc { int f(void) { return __LINE__; } }%1$s"
+                              "const L = 2;%1$sc {%1$s int g(void) { return __LINE__; } }"
+                              "reduce k { out y: i32[]; y = 10 * f() + g(); }",
+                              line_ends[_i]);
+    ck_assert(ir_is(kernel_from(spec, NULL)->outputs.at[0].value, 25));
 }
 END_TEST
 
@@ -184,7 +199,8 @@ void add_tests(TCase *tests) {
     add_table_test(tests, other_encodings_are_named, not_text);
     add_table_test(tests, each_limit_is_refused_once_and_briefly, excesses);
     tcase_add_test(tests, c_that_would_crash_clang_is_refused);
-    tcase_add_test(tests, macros_that_double_are_refused);
+    add_table_test(tests, macros_that_double_are_refused, before_macros);
+    add_table_test(tests, c_knows_its_line_in_the_spec, line_ends);
     tcase_add_test(tests, lets_that_double_stay_small);
     tcase_add_test(tests, a_long_chain_of_stages_is_moved_once);
     tcase_add_test(tests, errors_stop_after_a_screenful);

@@ -1,6 +1,6 @@
-// The user's C, as lowering sees it. libclang parses and types each c { } (unit.c); the functions
-// that a kernel calls become trees (import*.c), which are evaluated into the IR (evaluate.c) for
-// calls and for the recipes of folds (helpers.c). No text is passed through.
+// The user's C, as lowering sees it. libclang parses and types each c { } (parse.c, unit.c); the
+// functions that a kernel calls become trees (import*.c), which are evaluated into the IR
+// (evaluate.c) for calls and for the recipes of folds (helpers.c). No text is passed through.
 #ifndef FOLDC_FRONT_C_HELPERS_H
 #define FOLDC_FRONT_C_HELPERS_H
 

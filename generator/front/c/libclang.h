@@ -26,7 +26,7 @@
     X(getNumDiagnosticsInSet) X(getTranslationUnitCursor) X(getTypeDeclaration) \
     X(getTypeSpelling) X(getUnaryOperatorKindSpelling) X(getUnqualifiedType) \
     X(isConstQualifiedType) X(isCursorDefinition) X(isExpression) X(parseTranslationUnit2) \
-    X(visitChildren)
+    X(IndexAction_create) X(indexSourceFile) X(visitChildren)
 // clang-format on
 
 typedef struct {

@@ -1,13 +1,7 @@
-// Has libclang parse the C of a spec, and reports clang's errors in foldc's form.
+// Declares the functions of a c { }, and reports clang's errors in foldc's form.
 #include "front/c/unit.h"
 
 #include "front/c/helpers.h"
-
-#include <signal.h>
-#include <sys/resource.h>
-#include <sys/time.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 static const char *file_name(const Unit *unit, CXFile file) {
     const char *name = libclang_string(unit->clang, unit->clang->getFileName(file));
@@ -32,7 +26,7 @@ Position unit_position(Unit *unit, CXSourceLocation location) {
     unit->clang->getFileLocation(location, &file, NULL, NULL, &offset);
     if (!file) return LAST(unit->pieces).at;
     const char *name = file_name(unit, file);
-    if (text_equal(name, unit->path)) return position_in_spec(unit, offset);
+    if (text_equal(name, UNIT_PATH)) return position_in_spec(unit, offset);
     EACH (header, unit->headers)
         if (text_equal((*header)->name, name)) return (Position){*header, offset};
     Source header = {.name = name};
@@ -41,71 +35,6 @@ Position unit_position(Unit *unit, CXSourceLocation location) {
     header.text = text_slice(unit->l->arena, text, header.length);
     PUSH(unit->l->arena, unit->headers, NEW(unit->l->arena, header));
     return (Position){LAST(unit->headers), offset};
-}
-
-static bool parse(Unit *unit) {
-    const Lowering *l = unit->l;
-    // A char is signed everywhere, so that the output does not depend on the build machine.
-    static const char *const flags[] = {"-xc", "-std=gnu11", "-fsigned-char", "-Wundef",
-                                        "-ferror-limit=20"};
-    Strings arguments = {0};
-    for (int i = 0; i < COUNT_OF(flags); i++) PUSH(l->arena, arguments, flags[i]);
-    PUSH(l->arena, arguments, "-iquote");
-    PUSH(l->arena, arguments, l->options->folder ? l->options->folder : ".");
-    EACH (path, l->options->include_paths) {
-        PUSH(l->arena, arguments, "-I");
-        PUSH(l->arena, arguments, *path);
-    }
-    Text text = {.arena = l->arena};
-    EACH (piece, unit->pieces) text_add(&text, piece->text);
-    struct CXUnsavedFile file = {unit->path, text_string(&text), text.length};
-    if (unit->parsed) unit->clang->disposeTranslationUnit(unit->parsed);
-    return unit->clang->parseTranslationUnit2(unit->index, unit->path, arguments.at,
-                                              arguments.count, &file, 1, CXTranslationUnit_None,
-                                              &unit->parsed) == CXError_Success;
-}
-
-static Cursors own_declarations(const Unit *unit) {
-    const Clang *clang = unit->clang;
-    Cursors all = libclang_children(clang, clang->getTranslationUnitCursor(unit->parsed)),
-            own = {0};
-    EACH (cursor, all)
-        if (!clang->Location_isInSystemHeader(clang->getCursorLocation(*cursor)))
-            PUSH(clang->arena, own, *cursor);
-    return own;
-}
-
-// Real headers can take most of a second; a spec's own C never does.
-static int milliseconds_allowed(const Unit *unit) {
-    EACH (piece, unit->pieces)
-        if (piece->is_copy && strstr(piece->text, "include")) return MAX_CLANG_MS_WITH_HEADERS;
-    return MAX_CLANG_MS;
-}
-
-// Clang overflows its stack on C that is nested deeply enough, and macros can grow without end. So
-// a child process first does all that recurses. It answers by a pipe, as SIGCHLD may be ignored.
-static bool clang_survives(Unit *unit) {
-    int ends[2];
-    char answer = 0;
-    if (pipe(ends) != 0) return true;
-    pid_t child = fork();
-    if (child == 0) {
-        long allowed = milliseconds_allowed(unit);
-        signal(SIGPROF, SIG_DFL);
-        setitimer(ITIMER_PROF,
-                  &(struct itimerval){.it_value = {allowed / 1000, allowed % 1000 * 1000}}, NULL);
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        close(STDERR_FILENO);
-        if (!parse(unit)) _exit(1);
-        Cursors own = own_declarations(unit);
-        EACH (cursor, own) unit->clang->getCursorPrettyPrinted(*cursor, NULL);
-        _exit(write(ends[1], &answer, 1) != 1);
-    }
-    close(ends[1]);
-    bool survived = child < 0 || read(ends[0], &answer, 1) == 1;
-    close(ends[0]);
-    if (child > 0) waitpid(child, NULL, 0);
-    return survived;
 }
 
 typedef struct {
@@ -200,16 +129,16 @@ static bool yield_to_library(Unit *unit, Complaints complaints) {
 
 static bool check(Unit *unit, Position at) {
     Report *report = &unit->l->report;
-    if (!clang_survives(unit))
+    if (!unit_is_safe_to_parse(unit))
         return report_error(
             report, at,
             "clang cannot parse this C: it is nested too deeply, or takes more than %d ms",
-            milliseconds_allowed(unit));
-    bool parsed = parse(unit);
+            MAX_CLANG_MS);
+    bool parsed = unit_parse(unit);
     if (parsed) {
         Complaints first = gather_complaints(unit);
         bool yielded = yield_to_library(unit, first);
-        if (declare_missed_math(unit, first) || yielded) parsed = parse(unit);
+        if (declare_missed_math(unit, first) || yielded) parsed = unit_parse(unit);
     }
     if (!parsed) return report_error(report, at, "libclang could not parse this C");
     Complaints complaints = gather_complaints(unit);
@@ -237,7 +166,7 @@ static void note_header(CXFile file, CXSourceLocation *stack, unsigned depth, CX
 static void bind_helpers(Unit *unit, size_t from) {
     const Clang *clang = unit->clang;
     Lowering *l = unit->l;
-    Cursors declarations = own_declarations(unit);
+    Cursors declarations = unit_declarations(unit);
     EACH (cursor, declarations) {
         if (cursor->kind != CXCursor_FunctionDecl || !clang->isCursorDefinition(*cursor)) continue;
         const char *text = libclang_name(clang, *cursor);
@@ -260,9 +189,7 @@ void declare_c(Lowering *l, const Statement *s) {
         l->report.stopped = true;
         return;
     }
-    // The unit is in no folder that exists, so that only the spec's is searched for headers.
-    Unit *unit = NEW(l->arena, (Unit){l, clang, clang->createIndex(0, 0), .earlier = l->units,
-                                      .path = "/<spec>/c.c"});
+    Unit *unit = NEW(l->arena, (Unit){l, clang, clang->createIndex(0, 0), .earlier = l->units});
     l->units = unit;
     unit_gather_pieces(unit, l->frame->unit, s);
     l->frame->unit = unit;

@@ -5,6 +5,9 @@
 #include "front/c/libclang.h"
 #include "front/c/tree.h"
 
+// In no folder that exists, so that only the spec's is searched for headers.
+#define UNIT_PATH "/<spec>/c.c"
+
 // A stretch of the unit's text, and the place in the spec that it comes from.
 typedef struct {
     const char *text;
@@ -33,8 +36,7 @@ struct Unit {
     CXTranslationUnit parsed;
     Unit *earlier; // in the same run
     LIST(Piece) pieces;
-    int symbols; // how many of those in scope it has seen
-    const char *path;
+    int symbols;                  // how many of those in scope it has seen
     LIST(const Source *) headers; // those that a position has been in
     LIST(KnownShape) shapes;
     LIST(Import) imports;
@@ -55,6 +57,11 @@ struct Helper {
 
 // `before` is the unit of the last c { } in scope, or null.
 void unit_gather_pieces(Unit *unit, const Unit *before, const Statement *s);
+// Whether clang gets through the unit without crashing, and within the limits on its time.
+bool unit_is_safe_to_parse(Unit *unit);
+bool unit_parse(Unit *unit);
+// Those that are not in system headers.
+Cursors unit_declarations(const Unit *unit);
 Position unit_position(Unit *unit, CXSourceLocation location);
 // Returns null once it has reported an error.
 const CFunction *import_function(Unit *unit, CXCursor definition);
