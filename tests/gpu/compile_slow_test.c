@@ -21,18 +21,20 @@ static Strings all_specs(void) {
 static const char *const rtc_archs[] = {"sm_80", "sm_90", "gfx90a", "gfx1030"};
 
 // The source comes from a child, as it does in libfoldc: libclang and hiprtc may need two LLVMs.
-static void compile_kernel(const Compiler *compiler, const char *path, const char *name,
-                           const char *target, const char *arch) {
+static Bytes compile_kernel(const Compiler *compiler, const char *path, const char *name,
+                            const char *target, const char *arch) {
     const char *records = run_ok(
         (Program){WORDS(FOLDC, "module", path, "-k", name, "--device", target, "--arch", arch),
                   .input = read_file(path)});
     ck_assert(text_starts(records, "source "));
     const char *source = strchr(records, '\n') + 1, *prefix = format("fc_%s_", name);
+    // The older releases of NVRTC have none of these.
+    ck_assert(text_equal(target, "hip") || !strstr(source, "__builtin_"));
     Bytes code = {0};
     int status = compiler->compile(compiler, (Bytes){(char *)source, strlen(source)}, arch, &code);
     ck_assert_msg(status == FOLDC_OK, "%s: %.3000s", name, foldc_error());
     ck_assert(memmem(code.at, code.length, prefix, strlen(prefix)));
-    free(code.at);
+    return code;
 }
 
 START_TEST(the_run_time_compilers_take_every_example) {
@@ -47,10 +49,16 @@ START_TEST(the_run_time_compilers_take_every_example) {
         assert_contains(at, key);
         while ((at = strstr(at, key))) {
             at += strlen(key);
-            compile_kernel(compiler, *path, text_slice(test_arena, at, strcspn(at, "\"")), target,
-                           arch);
+            const char *name = text_slice(test_arena, at, strcspn(at, "\""));
+            free(compile_kernel(compiler, *path, name, target, arch).at);
         }
     }
+    static const char table[] = "reduce k { in at: i32[n]; out y: f32[n];\n"
+                                "  const t: f32[i] = {1, INFINITY, -INFINITY, NAN}; y = t[i: at]; }";
+    static const uint32_t bits[] = {0x3F800000, 0x7F800000, 0xFF800000, 0x7FC00000};
+    Bytes code = compile_kernel(compiler, temp_file("k.fold", table), "k", target, arch);
+    ck_assert(memmem(code.at, code.length, bits, sizeof bits));
+    free(code.at);
 }
 
 // Options may follow the spec's path.
@@ -196,7 +204,7 @@ START_TEST(only_a_jit_file_holds_several_archs) {
 }
 
 void add_tests(TCase *tests) {
-    // FOLDC_TEST_ARCH, with FOLDC_HIPRTC, tries only an arch that the usual compiler lacks.
+    // FOLDC_TEST_ARCH, with FOLDC_NVRTC or FOLDC_HIPRTC, tries one arch on another release.
     bool only_one = getenv("FOLDC_TEST_ARCH");
     tcase_add_loop_test(tests, the_run_time_compilers_take_every_example, 0,
                         only_one ? 1 : COUNT_OF(rtc_archs));
