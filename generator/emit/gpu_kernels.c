@@ -24,7 +24,7 @@ static Holes *kernel_holes(const Variant *variant, Printer *printer, const Holes
                            Ranges *ranges) {
     Holes *holes = gpu_function_holes(printer, outer, &variant->launches.at[0]);
     holes_set(holes, "reason", variant->reason);
-    holes_number(holes, "spare_registers", MAX(1, FEWEST_RESIDENT_THREADS / variant->block_size));
+    holes_number(holes, "resident_blocks", MAX(1, FEWEST_RESIDENT_THREADS / variant->block_size));
     printer->ranges = ranges;
     return holes;
 }

@@ -53,8 +53,9 @@ START_TEST(the_run_time_compilers_take_every_example) {
             free(compile_kernel(compiler, *path, name, target, arch).at);
         }
     }
-    static const char table[] = "reduce k { in at: i32[n]; out y: f32[n];\n"
-                                "  const t: f32[i] = {1, INFINITY, -INFINITY, NAN}; y = t[i: at]; }";
+    static const char table[] =
+        "reduce k { in at: i32[n]; out y: f32[n];\n"
+        "  const t: f32[i] = {1, INFINITY, -INFINITY, NAN}; y = t[i: at]; }";
     static const uint32_t bits[] = {0x3F800000, 0x7F800000, 0xFF800000, 0x7FC00000};
     Bytes code = compile_kernel(compiler, temp_file("k.fold", table), "k", target, arch);
     ck_assert(memmem(code.at, code.length, bits, sizeof bits));
@@ -105,6 +106,12 @@ static const char *assembly_of(const char *spec, bool hip) {
     return read_file(temp_path("k.s"));
 }
 
+static int occurrences(const char *text, const char *part) {
+    int count = 0;
+    for (; (text = strstr(text, part)); text++) count++;
+    return count;
+}
+
 static const char *const wide_examples[] = {"heat", "wave", "maxpool", "depthwise", "segment_sum"};
 
 START_TEST(the_first_variant_moves_16_bytes_at_a_time) {
@@ -119,6 +126,13 @@ START_TEST(the_first_variant_moves_16_bytes_at_a_time) {
     if (hip) assert_contains(first, "; ScratchSize: 0\n");
 }
 
+START_TEST(a_small_block_does_not_make_hipcc_spill) {
+    SKIP_UNLESS(have_program("hipcc"), "hipcc");
+    const char *text = assembly_of("examples/wave.fold -Sblock_size=64", true);
+    ck_assert_int_gt(occurrences(text, "; ScratchSize: "), 0);
+    ck_assert_int_eq(occurrences(text, "; ScratchSize: "), occurrences(text, "; ScratchSize: 0\n"));
+}
+
 // `stores` counts the wide ones of outputs per element.
 static const struct {
     const char *spec, *sizes;
@@ -131,12 +145,6 @@ static const struct {
     {"channel_stats", "-Dn=99999 -Dc=64 -Dh=1 -Dw=1", 4, 0},
     {"channel_stats", "-Dn=256 -Dc=64 -Dh=7 -Dw=7", 4, 0},
 };
-
-static int occurrences(const char *text, const char *part) {
-    int count = 0;
-    for (; (text = strstr(text, part)); text++) count++;
-    return count;
-}
 
 START_TEST(a_reduction_moves_several_packs_of_16_bytes_through_registers) {
     bool hip = _i % 2;
@@ -213,6 +221,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, hipcc_takes_every_example, 0, all_specs().count);
     tcase_add_loop_test(tests, the_first_variant_moves_16_bytes_at_a_time, 0,
                         2 * COUNT_OF(wide_examples));
+    tcase_add_test(tests, a_small_block_does_not_make_hipcc_spill);
     tcase_add_loop_test(tests, a_reduction_moves_several_packs_of_16_bytes_through_registers, 0,
                         2 * COUNT_OF(wide_reductions));
     tcase_add_loop_test(tests, the_compilers_fuse_nothing, 0, 2);
