@@ -112,7 +112,10 @@ static bool fill_table(Lowering *l, const Tensor *table, int axis, const Expr *e
             return report_limit(&l->report, expr->at, "this table has too many values",
                                 MAX_TABLE_VALUES);
         PUSH(l->arena, *values, (Value){0});
-        return lower_value(l, expr, "a table's value", table->type, &LAST(*values));
+        int nodes = l->g->count;
+        bool valid = lower_value(l, expr, "a table's value", table->type, &LAST(*values));
+        l->frame->table_nodes += l->g->count - nodes;
+        return valid;
     }
     if (!fix_size(l, expr->at, axis_of(l, table->dims.at[axis])->symbol->dim, expr->args.count))
         return false;

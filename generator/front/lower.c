@@ -136,7 +136,7 @@ static Term lower_kind(Lowering *l, const Expr *expr) {
 
 bool within_limits(Lowering *l, Position at, const Node *node) {
     Report *report = &l->report;
-    if (l->g->count > MAX_NODES)
+    if (l->g->count - l->frame->table_nodes > MAX_NODES)
         return report_limit(report, at, "the kernel expands to too many operations", MAX_NODES);
     if (l->work > MAX_WORK)
         return report_limit(report, at, "the spec takes too many steps to expand", MAX_WORK);

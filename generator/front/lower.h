@@ -109,6 +109,7 @@ typedef struct {
     bool has_windows;  // with their geometry, so that folds can be made
     struct Unit *unit; // of the last c { } in scope
     NodeMap moves;     // see move_indices
+    int table_nodes;   // made only to compute the values of tables
     int outer_symbols, outer_helpers;
 } Frame;
 
