@@ -157,6 +157,17 @@ static Expr even_load(Scope *scope, Node *load, Node *stride) {
                        first, count);
 }
 
+// In a chain of indexed reads, the lanes of each would work out every position before it again.
+static Expr gather_by_lane(Scope *scope, Node *load) {
+    enum { CHAINED = 16 };
+    for (int axis = 0; axis < load->count; axis++) {
+        const Node *position = load->args[axis];
+        if (position->op == OP_BOUND && position->reads && position->depth > CHAINED)
+            print_hoist(scope, NODES(position->args[0]), 0);
+    }
+    return lane_by_lane(scope, load);
+}
+
 Expr vector_load(Scope *scope, Node *load) {
     Graph *g = scope->printer->graph;
     int moving = 0, edge = -1;
@@ -169,7 +180,7 @@ Expr vector_load(Scope *scope, Node *load) {
     Node *stride = follows_state ? NULL : linear_stride(g, load, scope->lanes.dim);
     bool is_row = edge >= 0 && moving == 1 && stride && is_short(stride) &&
                   ir_is(tensor_stride(g, load->tensor, edge), 1);
-    if (!stride || (edge >= 0 && !is_row)) return lane_by_lane(scope, load);
+    if (!stride || (edge >= 0 && !is_row)) return gather_by_lane(scope, load);
     Expr value =
         is_row ? edge_load(scope, load, edge, stride->value.i) : even_load(scope, load, stride);
     return if_it_exists(scope, load, value,

@@ -99,10 +99,11 @@ void loops_order(Graph *g, Loops loops, Nodes roots) {
 static bool same_product(Graph *g, Node *a, Node *b) {
     Nodes factors[2] = {nodes_copy(g, NODES(a)), nodes_copy(g, NODES(b))};
     uint64_t constants[2] = {1, 1};
+    int splits = 64; // squaring n times makes 2^n factors
     for (int side = 0; side < 2; side++)
         for (int i = 0; i < factors[side].count;) {
             Node *factor = factors[side].at[i];
-            if (factor->op == OP_MUL) {
+            if (factor->op == OP_MUL && splits-- > 0) {
                 factors[side].at[i] = factor->args[0];
                 PUSH(g->arena, factors[side], factor->args[1]);
             } else if (ir_is_const(factor)) {

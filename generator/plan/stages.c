@@ -6,6 +6,7 @@
 enum {
     BUFFER_COST = 5, // in additions: a store, and the loop around it
     DEEP = 16,
+    MAX_FACTORS = 64,   // squaring n times makes 2^n
     MAX_RING = 64,      // rows
     ROW_BIAS = 1 << 24, // makes any row that a tap can reach positive
 };
@@ -159,7 +160,7 @@ static bool is_worth_separating(const Reader *r, const Node *fold, const Window 
 static void add_factors(Ranges *ranges, Nodes *factors, Node *node, DimSet tap) {
     bool is_product =
         node->op == OP_MUL && (type_is_float(node->type) || range_is_exact(ranges, node));
-    if (is_product && node->dims & tap && node->dims != tap)
+    if (is_product && node->dims & tap && node->dims != tap && factors->count < MAX_FACTORS)
         for (int i = 0; i < 2; i++) add_factors(ranges, factors, node->args[i], tap);
     else
         PUSH(ranges->graph->arena, *factors, node);

@@ -75,8 +75,7 @@ START_TEST(other_encodings_are_named) {
 }
 END_TEST
 
-// A spec is `head`, then `step` so many times, then `tail`. In a step, %1$d counts from 1, and
-// %2$d from 0.
+// A spec is `head`, then `step` so many times, then `tail`; see `repeated`.
 #define HEAD(kind) kind " k { in x: f32[h, w]; out y: f32[h, w]; over h, w; "
 #define CHAIN HEAD("stencil") "boundary wrap; let a0 = x; "
 static const struct {
@@ -111,18 +110,6 @@ static const struct {
     {"c { int f(int v) {", "for (int i = 0; i < 999; i++)", "; return v; } }" KERNEL("y = f(x);"),
      4, MAX_WORK},
 };
-
-static const char *repeated(const char *head, const char *step, int times, const char *tail) {
-    Text text = {.arena = test_arena};
-    text_add(&text, head);
-    for (int i = 0; i < times; i++)
-        if (strchr(step, '%'))
-            text_addf(&text, step, i + 1, i);
-        else
-            text_add(&text, step);
-    text_add(&text, tail);
-    return text_string(&text);
-}
 
 START_TEST(each_limit_is_refused_once_and_briefly) {
     SKIP_UNLESS(!text_starts(excesses[_i].head, "c {") || front_libclang(test_arena), "libclang");

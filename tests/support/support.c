@@ -91,3 +91,15 @@ int main(void) {
     nftw(suite_folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     return !passed;
 }
+
+const char *repeated(const char *head, const char *step, int times, const char *tail) {
+    Text text = {.arena = test_arena};
+    text_add(&text, head);
+    for (int i = 0; i < times; i++)
+        if (strchr(step, '%'))
+            text_addf(&text, step, i + 1, i);
+        else
+            text_add(&text, step);
+    text_add(&text, tail);
+    return text_string(&text);
+}

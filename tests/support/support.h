@@ -21,6 +21,9 @@ void add_tests(TCase *tests);
 extern Arena *const test_arena;
 #define format(...) text_format(test_arena, __VA_ARGS__)
 
+// In `step`, %1$d counts from 1, and %2$d from 0.
+const char *repeated(const char *head, const char *step, int times, const char *tail);
+
 #define assert_contains(text, part) assert_contains_at(text, part, __FILE__, __LINE__)
 void assert_contains_at(const char *text, const char *part, const char *file, int line);
 
