@@ -19,7 +19,6 @@ const char *gpu_block_header(Arena *arena) {
     holes_flag(holes, "cuda", true);
     holes_set(holes, "cuda_shuffle", template_render(FILES, "shuffle", holes));
     holes_set(holes, "warp_size", "FC_WARP_SIZE");
-    holes_flag(holes, "in_block", true);
     for (int i = 0; i < COUNT_OF(joins); i++) {
         Holes *join = holes_item(holes, "joins");
         holes_set(join, "name", joins[i][0]);

@@ -15,38 +15,54 @@ void gpu_arch_holes(Holes *holes, const Arch *arch) {
     holes_number(holes, "most_cluster", arch->cluster_size);
 }
 
-Holes *gpu_function_holes(Printer *printer, const Holes *outer, const Launch *launch) {
-    Holes *holes = holes_new(printer->graph->arena, outer);
+Holes *gpu_function_holes(const Functions *f, const Launch *launch) {
+    Holes *holes = holes_new(f->text.arena, f->holes);
     holes_set(holes, "function", launch->function);
     holes_number(holes, "threads", (int64_t)launch->block[0] * launch->block[1] * launch->block[2]);
     if (launch->cluster > 1) holes_number(holes, "cluster", launch->cluster);
     return holes;
 }
 
-Holes *gpu_state_holes(Printer *printer, const Holes *outer, Nodes state, Nodes other, Nodes join) {
-    Arena *arena = printer->graph->arena;
+// The text's place in the list, at whose end it is put if it is new.
+static int place_in(Arena *arena, Strings *list, const char *text) {
+    for (int i = 0; i < list->count; i++)
+        if (text_equal(list->at[i], text)) return i;
+    PUSH(arena, *list, text);
+    return list->count - 1;
+}
+
+void gpu_define(Functions *f, const Holes *state, const char *section) {
+    const char *text = template_render(DEVICE_FILES, section, state);
+    int known = f->defined.count;
+    if (place_in(f->text.arena, &f->defined, text) == known) text_item(&f->text, "\n", "%s", text);
+}
+
+Holes *gpu_define_state(Functions *f, const Holes *outer, const Pass *pass, Nodes join) {
+    Arena *arena = f->text.arena;
     Holes *holes = holes_new(arena, outer);
-    Scope *scope = scope_new(printer, NULL);
-    holes_setf(holes, "state", "fc_%s_%s", printer->unit, print_name(printer, "state"));
-    holes_setf(holes, "prefix", "%s_", holes_get(holes, "state"));
-    for (int i = 0; i < state.count; i++) {
+    Printer printer = *f->printer;
+    printer.names = 0; // so that equal joins are equal text
+    Scope *scope = scope_new(&printer, NULL);
+    Text types = {.arena = arena};
+    for (int i = 0; i < pass->total.count; i++) {
         Holes *member = holes_item(holes, "members");
-        holes_set(member, "type", print_type(state.at[i]->type));
+        holes_set(member, "type", print_type(pass->total.at[i]->type));
         holes_setf(member, "member", "s%d", i);
-        scope_bind(scope, state.at[i], text_format(arena, "one.s%d", i));
-        scope_bind(scope, other.at[i], text_format(arena, "other.s%d", i));
+        text_addf(&types, "%s;", holes_get(member, "type"));
+        scope_bind(scope, pass->total.at[i], text_format(arena, "one.s%d", i));
+        scope_bind(scope, pass->other_total.at[i], text_format(arena, "other.s%d", i));
     }
-    print_effects(scope, state, join, (Stores){0});
+    print_effects(scope, pass->total, join, (Stores){0});
     holes_set(holes, "join", scope_take(scope));
+    const char *key = text_format(arena, "%s%s", text_string(&types), holes_get(holes, "join"));
+    holes_setf(holes, "state", "fc_%s_state%d", printer.unit, place_in(arena, &f->states, key));
+    holes_setf(holes, "prefix", "%s_", holes_get(holes, "state"));
+    gpu_define(f, holes, "state");
     return holes;
 }
 
-static const char *functions_of(const Variant *variant, Printer *printer, const Holes *holes) {
-    const GpuVariant *gpu = variant->gpu;
-    if (gpu->map) return gpu_map_emit(variant, printer, holes);
-    if (gpu->tile) return gpu_tile_emit(variant, printer, holes);
-    if (gpu->pool) return gpu_pool_emit(variant, printer, holes);
-    return gpu_reduce_emit(variant, printer, holes);
+void gpu_add_kernel(Functions *f, const char *files, const char *section, const Holes *holes) {
+    text_item(&f->text, "\n", "%s", template_render(files, section, holes));
 }
 
 const char *gpu_functions(const Plan *plan, Printer *printer, const Holes *outer) {
@@ -60,10 +76,12 @@ const char *gpu_functions(const Plan *plan, Printer *printer, const Holes *outer
                 holes_set(holes, "thread",
                           "(int)(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * "
                           "threadIdx.z))");
-    Text text = {.arena = arena};
+    Functions f = {printer, holes, .text.arena = arena};
     EACH (variant, plan->variants) {
-        const char *functions = functions_of(variant, printer, holes);
-        if (*functions) text_item(&text, "\n", "%s", functions);
+        if (variant->gpu->map) gpu_map_emit(&f, variant);
+        if (variant->gpu->tile) gpu_tile_emit(&f, variant);
+        if (variant->gpu->pool) gpu_pool_emit(&f, variant);
+        if (variant->gpu->reduce) gpu_reduce_emit(&f, variant);
     }
-    return text_string(&text);
+    return text_string(&f.text);
 }

@@ -7,6 +7,7 @@
 
 #include "emit/print.h"
 #include "plan/gpu.h"
+#include "plan/passes.h"
 
 #define DEVICE_FILES "gpu/device.cu.in gpu/collectives.cu.in"
 
@@ -16,14 +17,27 @@ Helpers *gpu_helpers(Arena *arena, const Arch *arch, bool simulated);
 void gpu_arch_holes(Holes *holes, const Arch *arch);
 const char *gpu_functions(const Plan *plan, Printer *printer, const Holes *outer);
 
-// For the section `head`.
-Holes *gpu_function_holes(Printer *printer, const Holes *outer, const Launch *launch);
-// For the sections `state` and `collectives`. The members are s0, s1 and so on.
-Holes *gpu_state_holes(Printer *printer, const Holes *outer, Nodes state, Nodes other, Nodes join);
+// The device functions of one plan, as they are written.
+typedef struct {
+    Printer *printer;
+    const Holes *holes;
+    Text text;
+    Strings states;  // the members and join of each, which tell it from the others
+    Strings defined; // the collectives in the text
+} Functions;
 
-const char *gpu_map_emit(const Variant *variant, Printer *printer, const Holes *outer);
-const char *gpu_tile_emit(const Variant *variant, Printer *printer, const Holes *outer);
-const char *gpu_reduce_emit(const Variant *variant, Printer *printer, const Holes *outer);
-const char *gpu_pool_emit(const Variant *variant, Printer *printer, const Holes *outer);
+// For the section `head`.
+Holes *gpu_function_holes(const Functions *f, const Launch *launch);
+// Defines the type of a pass's totals, whose members are s0, s1 and so on, and its join, unless
+// another pass has the same. Returns the holes for its collectives, inside `outer`.
+Holes *gpu_define_state(Functions *f, const Holes *outer, const Pass *pass, Nodes join);
+// Adds a section of gpu/collectives.cu.in, unless the text has it.
+void gpu_define(Functions *f, const Holes *state, const char *section);
+void gpu_add_kernel(Functions *f, const char *files, const char *section, const Holes *holes);
+
+void gpu_map_emit(Functions *f, const Variant *variant);
+void gpu_tile_emit(Functions *f, const Variant *variant);
+void gpu_reduce_emit(Functions *f, const Variant *variant);
+void gpu_pool_emit(Functions *f, const Variant *variant);
 
 #endif

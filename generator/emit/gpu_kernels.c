@@ -20,12 +20,11 @@ static Scope *open_function(Holes *holes, Printer *printer, Digits digits, const
     return scope;
 }
 
-static Holes *kernel_holes(const Variant *variant, Printer *printer, const Holes *outer,
-                           Ranges *ranges) {
-    Holes *holes = gpu_function_holes(printer, outer, &variant->launches.at[0]);
+static Holes *kernel_holes(const Functions *f, const Variant *variant, Ranges *ranges) {
+    Holes *holes = gpu_function_holes(f, &variant->launches.at[0]);
     holes_set(holes, "reason", variant->reason);
     holes_number(holes, "resident_blocks", MAX(1, FEWEST_RESIDENT_THREADS / variant->block_size));
-    printer->ranges = ranges;
+    f->printer->ranges = ranges;
     return holes;
 }
 
@@ -39,10 +38,11 @@ static Scope *open_body(Holes *holes, Scope *outer, Digits digits, const char *n
     return scope;
 }
 
-const char *gpu_map_emit(const Variant *variant, Printer *printer, const Holes *outer) {
+void gpu_map_emit(Functions *f, const Variant *variant) {
     const GpuMap *map = variant->gpu->map;
+    Printer *printer = f->printer;
     Arena *arena = printer->graph->arena;
-    Holes *holes = kernel_holes(variant, printer, outer, map->ranges);
+    Holes *holes = kernel_holes(f, variant, map->ranges);
     Scope *function = open_function(holes, printer, map->digits, "patches", 1);
     Scope *patch =
         open_body(holes, function, map->digits, "patch", map->small, map->valid, &map->step);
@@ -59,13 +59,14 @@ const char *gpu_map_emit(const Variant *variant, Printer *printer, const Holes *
         patch = fresh;
     }
     holes_set(holes, "step", print_step(patch, &map->step));
-    return template_render("gpu/map.cu.in " DEVICE_FILES, "map", holes);
+    gpu_add_kernel(f, "gpu/map.cu.in " DEVICE_FILES, "map", holes);
 }
 
-const char *gpu_tile_emit(const Variant *variant, Printer *printer, const Holes *outer) {
+void gpu_tile_emit(Functions *f, const Variant *variant) {
     const GpuTile *tile = variant->gpu->tile;
+    Printer *printer = f->printer;
     Graph *g = printer->graph;
-    Holes *holes = kernel_holes(variant, printer, outer, tile->ranges);
+    Holes *holes = kernel_holes(f, variant, tile->ranges);
     Scope *scope = scope_new(printer, open_function(holes, printer, tile->digits, "tiles", 1));
     print_digits(scope, tile->digits, "tile", false, step_roots(g, &LAST(tile->stages).step));
     holes_set(holes, "origins", scope_take(scope));
@@ -81,7 +82,7 @@ const char *gpu_tile_emit(const Variant *variant, Printer *printer, const Holes 
             open_body(item, scope, stage->digits, "cell", true, stage->valid, &stage->step);
         holes_set(item, "step", print_step(cell, &stage->step));
     }
-    return template_render("gpu/tile.cu.in " DEVICE_FILES, "tile", holes);
+    gpu_add_kernel(f, "gpu/tile.cu.in " DEVICE_FILES, "tile", holes);
 }
 
 static void describe_shape(Holes *holes, Arena *arena, const PoolShape *shape) {
@@ -103,13 +104,16 @@ static void describe_shape(Holes *holes, Arena *arena, const PoolShape *shape) {
 }
 
 // Each lane's total goes through the collectives as a struct.
-static void add_shares(Holes *holes, Scope *scope, const PoolPass *pass) {
+static void add_shares(Functions *f, Holes *holes, Scope *scope, const PoolShape *shape,
+                       const PoolPass *pass) {
     Arena *arena = scope->lines.arena;
     const Pass *one = &pass->one;
-    Holes *state =
-        gpu_state_holes(scope->printer, holes, one->total, one->other_total, one->total_join);
-    holes_setf(holes, "collectives", "%s\n%s", template_render(DEVICE_FILES, "state", state),
-               template_render(DEVICE_FILES, "collectives", state));
+    Holes *state = gpu_define_state(f, holes, one, one->total_join);
+    if (shape->threads_per_warp[SHAPE_N] > 1) {
+        gpu_define(f, state, "between_lanes");
+        gpu_define(f, state, "in_a_warp");
+    }
+    if (shape->block_warps[SHAPE_N] > 1) gpu_define(f, state, "across_warps");
     for (int first = 0; first < pass->all.total.count; first += one->total.count) {
         Holes *item = holes_item(holes, "shares");
         Text values = {.arena = arena}, results = {.arena = arena};
@@ -125,7 +129,8 @@ static void add_shares(Holes *holes, Scope *scope, const PoolPass *pass) {
     }
 }
 
-static void add_pass(Holes *holes, Scope *output, const GpuPool *pool, const PoolPass *pass) {
+static void add_pass(Functions *f, Holes *holes, Scope *output, const GpuPool *pool,
+                     const PoolPass *pass) {
     const Pass *all = &pass->all;
     print_declare(output, all->total, all->total_init);
     holes_set(holes, "totals", scope_take(output));
@@ -139,13 +144,14 @@ static void add_pass(Holes *holes, Scope *output, const GpuPool *pool, const Poo
     holes_set(holes, "step", print_step(element, &pass->step));
     print_effects(part, all->total, all->total_join, (Stores){0});
     holes_set(holes, "join_part", scope_take(part));
-    if (shape_threads(&pool->shape, SHAPE_N) > 1) add_shares(holes, output, pass);
+    if (shape_threads(&pool->shape, SHAPE_N) > 1) add_shares(f, holes, output, &pool->shape, pass);
 }
 
-const char *gpu_pool_emit(const Variant *variant, Printer *printer, const Holes *outer) {
+void gpu_pool_emit(Functions *f, const Variant *variant) {
     const GpuPool *pool = variant->gpu->pool;
+    Printer *printer = f->printer;
     Graph *g = printer->graph;
-    Holes *holes = kernel_holes(variant, printer, outer, pool->ranges);
+    Holes *holes = kernel_holes(f, variant, pool->ranges);
     describe_shape(holes, g->arena, &pool->shape);
     holes_number(holes, "lanes", pool->lanes);
     if (pool->part) holes_number(holes, "part", pool->part);
@@ -164,7 +170,7 @@ const char *gpu_pool_emit(const Variant *variant, Printer *printer, const Holes 
             holes_set(item, "count", print_bare(output, pool->elements.at[i].count));
     }
     holes_set(holes, "indices", scope_take(output));
-    EACH (pass, pool->passes) add_pass(holes_item(holes, "passes"), output, pool, pass);
+    EACH (pass, pool->passes) add_pass(f, holes_item(holes, "passes"), output, pool, pass);
     holes_set(holes, "finish", print_step(output, &pool->finish));
-    return template_render("gpu/pool.cu.in " DEVICE_FILES, "pool", holes);
+    gpu_add_kernel(f, "gpu/pool.cu.in " DEVICE_FILES, "pool", holes);
 }

@@ -1,32 +1,28 @@
 // Fills gpu/tiers.cu.in: a reduction's kernels, and the totals that their teams join.
 #include "emit/gpu_reduce.h"
 
-static const char *render(const char *section, const Holes *holes) {
-    return template_render(REDUCE_FILES, section, holes);
-}
-
 static bool has_one_member(const GpuReduce *r) {
     return r->team_bits && ir_is(r->team_bits, 0);
 }
 
 // Defines the type of a pass's totals, and the functions that join them. Returns its holes.
-static Holes *define_total(const GpuReduce *r, const Pass *pass, Printer *printer,
-                           const Holes *outer, Text *text) {
-    if (!pass->state.count) return holes_new(text->arena, outer);
+static Holes *define_total(Functions *f, const GpuReduce *r, const Pass *pass, const Holes *outer) {
+    static const char *const collectives[][4] = {
+        [TEAM_LANES] = {"between_lanes", "in_a_warp"},
+        [TEAM_BLOCK] = {"between_lanes", "in_a_block"},
+        [TEAM_CLUSTER] = {"between_lanes", "in_a_block", "in_a_cluster"},
+        [TEAM_COLUMN] = {"between_lanes", "in_a_warp", "in_a_column"}};
+    if (!pass->state.count) return NULL;
     // Without a join there is one part, which is the total.
-    Nodes join = r->passes.joins ? pass->total_join : pass->other_total;
-    Holes *holes = gpu_state_holes(printer, outer, pass->total, pass->other_total, join);
-    bool joins = !has_one_member(r);
-    holes_flag(holes, "in_warp", joins && (r->team == TEAM_LANES || r->team == TEAM_COLUMN));
-    holes_flag(holes, "in_block", r->team == TEAM_BLOCK);
-    holes_flag(holes, "in_cluster", r->team == TEAM_CLUSTER);
-    holes_flag(holes, "in_column", joins && r->team == TEAM_COLUMN);
-    text_addf(text, "%s\n", render("joins", holes));
+    Holes *holes =
+        gpu_define_state(f, outer, pass, r->passes.joins ? pass->total_join : pass->other_total);
+    for (const char *const *section = collectives[r->team]; *section; section++)
+        if (!has_one_member(r)) gpu_define(f, holes, *section);
     return holes;
 }
 
 static void set_per_output(const Row *row, Holes *holes, const char *hole, const char *section) {
-    holes_set(holes, hole, row_each_output(row, render(section, holes)));
+    holes_set(holes, hole, row_each_output(row, template_render(REDUCE_FILES, section, holes)));
 }
 
 // A pass's item in the row. `type` is the holes of its total.
@@ -38,10 +34,8 @@ static Holes *add_pass(Row *row, int number, const Holes *type) {
     holes_set(holes, "join", "");
     if (!pass->state.count) return holes;
 
-    static const char *const inherited[] = {"state", "prefix", "in_block", "in_cluster",
-                                            "in_column"};
-    for (int i = 0; i < COUNT_OF(inherited); i++)
-        holes_set(holes, inherited[i], holes_get(type, inherited[i]));
+    holes_set(holes, "state", holes_get(type, "state"));
+    holes_set(holes, "prefix", holes_get(type, "prefix"));
     const char *name = print_name(row->printer, "total");
     const char *total = text_format(g->arena, "%s%s", name, r->team == TEAM_COLUMN ? "[j]" : "");
     holes_set(holes, "total_name", name);
@@ -72,6 +66,8 @@ static Scope *set_up(const GpuReduce *r, Printer *printer, Holes *holes) {
     holes_flag(holes, "fixed_parts", r->parts && ir_is_const(r->parts));
     holes_set(holes, "setup", scope_take(scope));
     holes_set(holes, "block_size", r->any_block ? "(int)blockDim.x" : holes_get(holes, "threads"));
+    holes_flag(holes, "in_block", r->team == TEAM_BLOCK);
+    holes_flag(holes, "in_column", r->team == TEAM_COLUMN);
     holes_flag(holes, "spares", r->team == TEAM_LANES || r->team == TEAM_COLUMN);
     holes_flag(holes, "replaces", r->replaces && !r->parts && !has_one_member(r));
     return scope;
@@ -102,7 +98,7 @@ static void fill_split(Row *row, int number, Holes *const *types) {
         row_sweep(row, number, add_pass(row, number, types[number]));
 }
 
-const char *gpu_reduce_emit(const Variant *variant, Printer *printer, const Holes *outer) {
+void gpu_reduce_emit(Functions *f, const Variant *variant) {
     static const char *const sections[] = {[TEAM_THREAD] = "serial",
                                            [TEAM_LANES] = "warp",
                                            [TEAM_BLOCK] = "block_per_row",
@@ -110,18 +106,17 @@ const char *gpu_reduce_emit(const Variant *variant, Printer *printer, const Hole
                                            [TEAM_COLUMN] = "tiled"};
     const GpuReduce *r = variant->gpu->reduce;
     // Of the variants that share a function, the one with the largest block emits it.
-    if (variant->block_size != r->threads) return "";
-    Arena *arena = printer->graph->arena;
+    if (variant->block_size != r->threads) return;
+    Printer *printer = f->printer;
     printer->ranges = r->passes.ranges;
     int count = r->passes.passes.count;
-    Text text = {.arena = arena};
-    Holes **types = NEW_ARRAY(arena, Holes *, count);
+    Holes **types = NEW_ARRAY(f->text.arena, Holes *, count);
     for (int p = 0; p < count; p++)
-        types[p] = define_total(r, &r->passes.passes.at[p], printer,
-                                gpu_function_holes(printer, outer, variant->launches.at), &text);
+        types[p] = define_total(f, r, &r->passes.passes.at[p],
+                                gpu_function_holes(f, variant->launches.at));
 
     for (int number = 0; number < variant->launches.count; number++) {
-        Holes *holes = gpu_function_holes(printer, outer, &variant->launches.at[number]);
+        Holes *holes = gpu_function_holes(f, &variant->launches.at[number]);
         Row *row = row_new(r, set_up(r, printer, holes), holes, r->parts ? number < count : count);
         if (r->parts) {
             fill_split(row, number, types);
@@ -129,8 +124,6 @@ const char *gpu_reduce_emit(const Variant *variant, Printer *printer, const Hole
             for (int p = 0; p < count; p++) row_sweep(row, p, add_pass(row, p, types[p]));
             holes_set(holes, "results", row_results(row));
         }
-        text_addf(&text, "%s%s", number ? "\n" : "",
-                  render(r->parts ? "split" : sections[r->team], holes));
+        gpu_add_kernel(f, REDUCE_FILES, r->parts ? "split" : sections[r->team], holes);
     }
-    return text_string(&text);
 }

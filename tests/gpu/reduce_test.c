@@ -79,7 +79,15 @@ START_TEST(a_long_sum_keeps_its_bound) {
     ck_assert_float_eq(y, again);
 }
 
+// Ten variants have a maximum and a sum each.
+START_TEST(variants_share_their_joins) {
+    const char *source = RUN_OK(FOLDC, "examples/softmax.fold", "--arch", "sm_90", "-o", "-");
+    assert_contains(source, "} fc_softmax_state1;");
+    ck_assert_ptr_null(strstr(source, "fc_softmax_state2"));
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, variants_share_their_joins);
     add_table_test(tests, a_size_gets_its_tier_and_is_right, choices);
     add_table_test(tests, a_schedule_is_refused_by_its_rule, refusals);
     add_table_test(tests, a_long_sum_keeps_its_bound, tiers);
