@@ -1,9 +1,7 @@
-// NVIDIA's driver API and NVRTC, from CUDA 11.2 on.
+// NVIDIA's driver API, from CUDA 11.2 on.
 #include "gpu.h"
 
-#include <dlfcn.h>
 #include <dlpack/dlpack.h>
-#include <libgen.h>
 
 // From <cuda.h>.
 enum {
@@ -20,7 +18,6 @@ enum { PORTABLE_CLUSTER = 8, MAX_DEVICES = 256, INVALID_DEVICE = 101 };
 
 // A CUdevice is taken to be its ordinal, as CUDA's own runtime takes it.
 static struct {
-    int (*version)(int *version);
     int (*error_string)(int result, const char **text);
     int (*name)(char *name, int room, int device);
     int (*attribute)(int *value, int attribute, int device);
@@ -31,10 +28,6 @@ static struct {
     int (*push)(void *context);
     int (*pop)(void **context);
     int (*set_attribute)(void *entry, int attribute, int value);
-
-    int (*nvrtc_version)(int *major, int *minor);
-    int (*arch_count)(int *count);
-    int (*archs)(int *numbers);
 } cu;
 
 static const char *explain(int result) {
@@ -101,72 +94,6 @@ static int prepare(void *entry, const foldc_jit_function *function) {
     return cu.set_attribute(entry, FUNCTION_LARGE_CLUSTERS, 1);
 }
 
-static Rtc nvrtc;
-
-// NVRTC asks the loader for this by name, which fails where NVRTC itself was found by its path.
-static void open_builtins(void) {
-    int major = 0, minor = 0;
-    char path[PATH_MAX], beside[PATH_MAX + 64];
-    cu.nvrtc_version(&major, &minor);
-    rt_library_path(&nvrtc.library, path);
-    snprintf(beside, sizeof beside, "%s/libnvrtc-builtins.so.%d.%d", dirname(path), major, minor);
-    dlopen(beside, RTLD_NOW | RTLD_LOCAL);
-}
-
-// A driver cannot load the cubins of a later major release.
-static int open_nvrtc(void) {
-    int version = 0;
-    char soname[32];
-    if (rt_cuda.library.handle) cu.version(&version);
-    snprintf(soname, sizeof soname, "libnvrtc.so.%d%s", version / 1000,
-             version < 12000 ? ".2" : "");
-    TRY(rt_library_open(&nvrtc.library, version ? soname : NULL));
-    open_builtins();
-    return FOLDC_OK;
-}
-
-static int check_arch(const char *arch) {
-    int numbers[256], count = 0;
-    if (cu.arch_count(&count) || count > LENGTH_OF(numbers) || cu.archs(numbers)) count = 0;
-    for (int i = 0; i < count; i++) {
-        char name[16];
-        snprintf(name, sizeof name, "sm_%d", numbers[i]);
-        if (rt_equal(name, arch)) return FOLDC_OK;
-    }
-    return FAIL(FOLDC_EMISSING, "this NVRTC does not know %s; set FOLDC_NVRTC to one that does",
-                arch);
-}
-
-static const Symbol nvrtc_symbols[] = {
-    {"nvrtcCreateProgram", &nvrtc.create, false},
-    {"nvrtcCompileProgram", &nvrtc.compile, false},
-    {"nvrtcGetProgramLogSize", &nvrtc.log_size, false},
-    {"nvrtcGetProgramLog", &nvrtc.log, false},
-    {"nvrtcGetCUBINSize", &nvrtc.code_size, false},
-    {"nvrtcGetCUBIN", &nvrtc.code, false},
-    {"nvrtcDestroyProgram", &nvrtc.destroy, false},
-    {"nvrtcGetErrorString", &nvrtc.explain, false},
-    {"nvrtcVersion", &cu.nvrtc_version, false},
-    {"nvrtcGetNumSupportedArchs", &cu.arch_count, false},
-    {"nvrtcGetSupportedArchs", &cu.archs, false},
-    {0},
-};
-
-static Rtc nvrtc = {
-    .compiler = {rt_rtc_find, rt_rtc_stamp, rt_rtc_compile},
-    .library = {.title = "NVRTC",
-                .advice = "install the CUDA toolkit, or set FOLDC_NVRTC to the path of libnvrtc.so",
-                .setting = "FOLDC_NVRTC",
-                .sonames = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"},
-                .home_setting = "CUDA_HOME",
-                .home = "/usr/local/cuda",
-                .folder = "lib64",
-                .symbols = nvrtc_symbols},
-    .open = open_nvrtc,
-    .check_arch = check_arch,
-    .options = {"--std=c++17", "--fmad=false", "--ftz=false"},
-};
-
 static const Symbol driver_symbols[] = {
     {"cuInit", &rt_cuda.init, false},
     {"cuDeviceGetCount", &rt_cuda.device_count, false},
@@ -180,7 +107,7 @@ static const Symbol driver_symbols[] = {
     {"cuMemFreeAsync", &rt_cuda.free_async, false},
     {"cuMemcpy", &rt_cuda.copy, false},
     {"cuCtxSynchronize", &rt_cuda.synchronize, false},
-    {"cuDriverGetVersion", &cu.version, false},
+    {"cuDriverGetVersion", &rt_cuda.version, false},
     {"cuGetErrorString", &cu.error_string, false},
     {"cuDeviceGetName", &cu.name, false},
     {"cuDeviceGetAttribute", &cu.attribute, false},
@@ -199,7 +126,7 @@ Driver rt_cuda = {
     .title = "CUDA",
     .device_type = kDLCUDA,
     .max_threads = INT64_MAX,
-    .rtc = &nvrtc,
+    .rtc = &rt_nvrtc,
     .library = {.title = "the CUDA driver (libcuda.so.1)",
                 .advice = "it comes with NVIDIA's driver, and the device sim:sm_90 needs none",
                 .sonames = {"libcuda.so.1"},

@@ -26,6 +26,8 @@ typedef struct {
     GpuFacts facts;    // for the CPU, `arch` is a digest of its features
 } Device;
 
+extern const Compiler rt_cc;
+
 // cpu.c
 
 Device rt_cpu(void);

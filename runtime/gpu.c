@@ -55,7 +55,7 @@ int rt_survey_gpu(const char *target, int index, GpuFacts *facts) {
 
 int rt_survey_compiler(const char *target, char path[PATH_MAX]) {
     const Driver *driver = rt_driver(target);
-    const Compiler *compiler = driver ? &driver->rtc->compiler : rt_cpu().compiler;
+    const Compiler *compiler = driver ? &driver->rtc->compiler : &rt_cc;
     return compiler->find(compiler, path);
 }
 

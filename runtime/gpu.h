@@ -1,35 +1,9 @@
-// What CUDA and HIP have in common, which is most of their drivers' and compilers' functions.
-// cuda.c and hip.c fill these in, so that building needs neither vendor's headers.
+// What CUDA and HIP have in common, which is most of their drivers' functions.
+// cuda.c and hip.c fill this in, so that building needs neither vendor's headers.
 #ifndef FOLDC_RUNTIME_GPU_H
 #define FOLDC_RUNTIME_GPU_H
 
-#include "device.h"
-#include "library.h"
-
-typedef struct {
-    Compiler compiler;
-    Library library;
-
-    int (*open)(void);
-    // Fails if the library cannot compile for the arch.
-    int (*check_arch)(const char *arch);
-    const char *options[4]; // besides the arch
-
-    int (*create)(void **program, const char *source, const char *name, int header_count,
-                  const char **headers, const char **header_names);
-    int (*compile)(void *program, int count, const char **options);
-    int (*log_size)(void *program, size_t *bytes);
-    int (*log)(void *program, char *text);
-    int (*code_size)(void *program, size_t *bytes);
-    int (*code)(void *program, char *code);
-    int (*destroy)(void **program);
-    const char *(*explain)(int result);
-} Rtc;
-
-// The members of every Rtc's `compiler`.
-int rt_rtc_find(const Compiler *compiler, char path[PATH_MAX]);
-Hash rt_rtc_stamp(const Compiler *compiler, const char *found);
-int rt_rtc_compile(const Compiler *compiler, Bytes source, const char *arch, Bytes *code);
+#include "rtc.h"
 
 // Functions return the vendor's result, which is 0 for success.
 struct Driver {
@@ -50,6 +24,7 @@ struct Driver {
     int (*copy)(void *to, const void *from, size_t bytes);
 
     // The library's.
+    int (*version)(int *version);
     int (*init)(unsigned flags);
     int (*device_count)(int *count);
     int (*module_load)(void **module, const void *image);
@@ -68,6 +43,9 @@ struct Driver {
 };
 
 extern Driver rt_cuda, rt_hip;
+
+// Members of a Library.
+#define IN_ROCM .home_setting = "ROCM_PATH", .home = "/opt/rocm", .folder = "lib"
 
 // Turns a vendor's result into a status, with a message that says what was being done.
 int rt_gpu_check(const Driver *driver, int result, const char *doing);

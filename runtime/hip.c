@@ -1,9 +1,7 @@
-// AMD's HIP runtime and hiprtc, from ROCm 5.2 on.
+// AMD's HIP runtime, from ROCm 5.2 on.
 #include "gpu.h"
 
 #include <dlpack/dlpack.h>
-#include <libgen.h>
-#include <unistd.h>
 
 // From <hip/hip_runtime_api.h>.
 enum { COPY_BY_ADDRESS = 4, DEVICE_POOLS = 88 };
@@ -56,71 +54,6 @@ static int copy(void *to, const void *from, size_t bytes) {
     return hip.copy(to, from, bytes, COPY_BY_ADDRESS);
 }
 
-static Rtc hiprtc;
-
-static int open_hiprtc(void) {
-    return rt_library_open(&hiprtc.library, NULL);
-}
-
-// hiprtc ends the process when it is given an arch that it does not know, and has no list of them.
-// The compiler behind it has: comgr, which is installed beside it.
-static int check_arch(const char *arch) {
-    static int (*isa_count)(size_t *count), (*isa_name)(size_t index, const char **name);
-    static const Symbol symbols[] = {{"amd_comgr_get_isa_count", &isa_count, false},
-                                     {"amd_comgr_get_isa_name", &isa_name, false},
-                                     {0}};
-    static Library comgr = {.title = "hiprtc's compiler (libamd_comgr.so)",
-                            .advice = "install it beside hiprtc",
-                            .sonames = {"libamd_comgr.so.3", "libamd_comgr.so.2"},
-                            .symbols = symbols};
-    char path[PATH_MAX], beside[PATH_MAX + 32];
-    rt_library_path(&hiprtc.library, path);
-    const char *folder = dirname(path);
-    for (const char *const *soname = comgr.sonames; *soname; soname++) {
-        snprintf(beside, sizeof beside, "%s/%s", folder, *soname);
-        if (access(beside, F_OK) == 0) break;
-    }
-    TRY(rt_library_open(&comgr, beside));
-    size_t count = 0;
-    if (isa_count(&count)) count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const char *name, *dash; // amdgcn-amd-amdhsa--gfx90a
-        if (!isa_name(i, &name) && (dash = strstr(name, "--")) && rt_equal(dash + 2, arch))
-            return FOLDC_OK;
-    }
-    return FAIL(FOLDC_EMISSING, "this hiprtc does not know %s; set FOLDC_HIPRTC to one that does",
-                arch);
-}
-
-static const Symbol hiprtc_symbols[] = {
-    {"hiprtcCreateProgram", &hiprtc.create, false},
-    {"hiprtcCompileProgram", &hiprtc.compile, false},
-    {"hiprtcGetProgramLogSize", &hiprtc.log_size, false},
-    {"hiprtcGetProgramLog", &hiprtc.log, false},
-    {"hiprtcGetCodeSize", &hiprtc.code_size, false},
-    {"hiprtcGetCode", &hiprtc.code, false},
-    {"hiprtcDestroyProgram", &hiprtc.destroy, false},
-    {"hiprtcGetErrorString", &hiprtc.explain, false},
-    {0},
-};
-
-#define IN_ROCM .home_setting = "ROCM_PATH", .home = "/opt/rocm", .folder = "lib"
-
-static Rtc hiprtc = {
-    .compiler = {rt_rtc_find, rt_rtc_stamp, rt_rtc_compile},
-    .library = {.title = "hiprtc",
-                .advice = "install ROCm, or set FOLDC_HIPRTC to the path of libhiprtc.so",
-                .setting = "FOLDC_HIPRTC",
-                // ROCm 5 has it inside the runtime.
-                .sonames = {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5",
-                            "libamdhip64.so.5"},
-                IN_ROCM,
-                .symbols = hiprtc_symbols},
-    .open = open_hiprtc,
-    .check_arch = check_arch,
-    .options = {"-O3", "-std=c++17", "-ffp-contract=off", "-fno-gpu-flush-denormals-to-zero"},
-};
-
 static const Symbol driver_symbols[] = {
     {"hipInit", &rt_hip.init, false},
     {"hipGetDeviceCount", &rt_hip.device_count, false},
@@ -147,7 +80,7 @@ Driver rt_hip = {
     .title = "HIP",
     .device_type = kDLROCM,
     .max_threads = UINT32_MAX,
-    .rtc = &hiprtc,
+    .rtc = &rt_hiprtc,
     .library = {.title = "the HIP runtime (libamdhip64.so)",
                 .advice = "it comes with ROCm, and the device sim:gfx942 needs none",
                 .sonames = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"},

@@ -1,5 +1,6 @@
 // Compiling device source in this process, with NVRTC or hiprtc.
-#include "gpu.h"
+#include "rtc.h"
+
 #include "process.h"
 
 int rt_rtc_find(const Compiler *compiler, char path[PATH_MAX]) {

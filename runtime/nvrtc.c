@@ -1,0 +1,75 @@
+// NVRTC, from CUDA 11.2 on.
+#include "gpu.h"
+
+#include <dlfcn.h>
+#include <libgen.h>
+
+static struct {
+    int (*version)(int *major, int *minor);
+    int (*arch_count)(int *count);
+    int (*archs)(int *numbers);
+} nvrtc;
+
+// NVRTC asks the loader for this by name, which fails where NVRTC itself was found by its path.
+static void open_builtins(void) {
+    int major = 0, minor = 0;
+    char path[PATH_MAX], beside[PATH_MAX + 64];
+    nvrtc.version(&major, &minor);
+    rt_library_path(&rt_nvrtc.library, path);
+    snprintf(beside, sizeof beside, "%s/libnvrtc-builtins.so.%d.%d", dirname(path), major, minor);
+    dlopen(beside, RTLD_NOW | RTLD_LOCAL);
+}
+
+// A driver cannot load the cubins of a later major release.
+static int open_nvrtc(void) {
+    int version = 0;
+    char soname[32];
+    if (rt_cuda.library.handle) rt_cuda.version(&version);
+    snprintf(soname, sizeof soname, "libnvrtc.so.%d%s", version / 1000,
+             version < 12000 ? ".2" : "");
+    TRY(rt_library_open(&rt_nvrtc.library, version ? soname : NULL));
+    open_builtins();
+    return FOLDC_OK;
+}
+
+static int check_arch(const char *arch) {
+    int numbers[256], count = 0;
+    if (nvrtc.arch_count(&count) || count > LENGTH_OF(numbers) || nvrtc.archs(numbers)) count = 0;
+    for (int i = 0; i < count; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "sm_%d", numbers[i]);
+        if (rt_equal(name, arch)) return FOLDC_OK;
+    }
+    return FAIL(FOLDC_EMISSING, "this NVRTC does not know %s; set FOLDC_NVRTC to one that does",
+                arch);
+}
+
+static const Symbol symbols[] = {
+    {"nvrtcCreateProgram", &rt_nvrtc.create, false},
+    {"nvrtcCompileProgram", &rt_nvrtc.compile, false},
+    {"nvrtcGetProgramLogSize", &rt_nvrtc.log_size, false},
+    {"nvrtcGetProgramLog", &rt_nvrtc.log, false},
+    {"nvrtcGetCUBINSize", &rt_nvrtc.code_size, false},
+    {"nvrtcGetCUBIN", &rt_nvrtc.code, false},
+    {"nvrtcDestroyProgram", &rt_nvrtc.destroy, false},
+    {"nvrtcGetErrorString", &rt_nvrtc.explain, false},
+    {"nvrtcVersion", &nvrtc.version, false},
+    {"nvrtcGetNumSupportedArchs", &nvrtc.arch_count, false},
+    {"nvrtcGetSupportedArchs", &nvrtc.archs, false},
+    {0},
+};
+
+Rtc rt_nvrtc = {
+    .compiler = {rt_rtc_find, rt_rtc_stamp, rt_rtc_compile},
+    .library = {.title = "NVRTC",
+                .advice = "install the CUDA toolkit, or set FOLDC_NVRTC to the path of libnvrtc.so",
+                .setting = "FOLDC_NVRTC",
+                .sonames = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"},
+                .home_setting = "CUDA_HOME",
+                .home = "/usr/local/cuda",
+                .folder = "lib64",
+                .symbols = symbols},
+    .open = open_nvrtc,
+    .check_arch = check_arch,
+    .options = {"--std=c++17", "--fmad=false", "--ftz=false"},
+};
