@@ -14,7 +14,7 @@ enum {
     FUNCTION_DYNAMIC_SHARED = 8,
     FUNCTION_LARGE_CLUSTERS = 14,
 };
-enum { PORTABLE_CLUSTER = 8, MAX_DEVICES = 256, INVALID_DEVICE = 101 };
+enum { PORTABLE_CLUSTER = 8, MAX_DEVICES = 256, INVALID_DEVICE = 101, CONTEXT_IS_DESTROYED = 709 };
 
 // A CUdevice is taken to be its ordinal, as CUDA's own runtime takes it.
 static struct {
@@ -46,6 +46,14 @@ static int primary_context(int id, void **context) {
     return 0;
 }
 
+// A new context may lie where a destroyed one did.
+static int identify(Device *device) {
+    unsigned long long identity = (uintptr_t)device->context;
+    if (cu.context_id) TRY(cu.context_id(device->context, &identity));
+    device->identity = identity;
+    return 0;
+}
+
 static int select_context(int id, Device *device) {
     TRY(cu.current(&device->context));
     if (device->context) TRY(cu.current_device(&device->id));
@@ -53,11 +61,11 @@ static int select_context(int id, Device *device) {
         device->id = id == CURRENT_DEVICE ? 0 : id;
         TRY(primary_context(device->id, &device->context));
     }
-    // A new context may lie where a destroyed one did.
-    unsigned long long identity = (uintptr_t)device->context;
-    if (cu.context_id) TRY(cu.context_id(device->context, &identity));
-    device->identity = identity;
-    return 0;
+    int result = identify(device);
+    if (result != CONTEXT_IS_DESTROYED) return result;
+    // A primary context may be current or retained and yet not exist, as after cudaDeviceReset.
+    TRY(cu.retain_primary(&device->context, device->id));
+    return identify(device);
 }
 
 static int describe(int id, GpuFacts *facts) {

@@ -148,6 +148,19 @@ START_TEST(a_jit_file_loads_once_per_context_and_then_only_enqueues) {
     ck_assert_str_eq(calls(gpu), format("load@%d ", gpu->current));
 }
 
+START_TEST(a_jit_file_loads_again_after_a_reset_of_the_device) {
+    START_WITH_STAND_IN;
+    DECLARE_JIT;
+    assert_ok(foldc_jit_load(&jit, &module, &chosen));
+    for (gpu->current = 0; gpu->current <= vendor->first; gpu->current++) {
+        calls(gpu);
+        gpu->is_reset = true;
+        assert_ok(foldc_jit_load(&jit, &module, &chosen));
+        assert_ok(foldc_jit_load(&jit, &module, &chosen));
+        ck_assert_str_eq(calls(gpu), format("retain@%d load@1 ", gpu->current));
+    }
+}
+
 START_TEST(a_jit_file_gets_the_plan_that_fits) {
     START_WITH_STAND_IN;
     static const foldc_jit_function large[] = {{"stage", {32, 1, 1}, 150000, 1}};
@@ -336,6 +349,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, the_hosts_release_of_hip_wins_over_a_newer_one);
     tcase_add_test(tests, nvrtc_is_opened_with_its_builtins);
     add_table_test(tests, a_jit_file_loads_once_per_context_and_then_only_enqueues, vendors);
+    tcase_add_test(tests, a_jit_file_loads_again_after_a_reset_of_the_device);
     tcase_add_test(tests, a_jit_file_gets_the_plan_that_fits);
     add_table_test(tests, a_kernel_stays_on_its_device, vendors);
     add_table_test(tests, a_generated_jit_file_launches_as_a_loaded_kernel_does, vendors);

@@ -8,7 +8,7 @@
 #include <string.h>
 
 static bool started;
-static int stack[8], depth;
+static int stack[8], depth, resets;
 
 static CUresult result(bool succeeded) {
     if (!started) return CUDA_ERROR_NOT_INITIALIZED;
@@ -65,6 +65,8 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
     *pctx = context_at(dev + 1);
+    resets += stand_in.is_reset;
+    stand_in.is_reset = false;
     return result(stand_in_call("retain", "") && dev < stand_in.devices);
 }
 
@@ -79,7 +81,8 @@ CUresult cuCtxGetDevice(CUdevice *device) {
 }
 
 CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId) {
-    *ctxId = (unsigned long long)((char *)ctx - contexts);
+    if (stand_in.is_reset) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    *ctxId = (size_t)((char *)ctx - contexts) + (size_t)resets * sizeof contexts;
     return result(ctx != NULL);
 }
 
