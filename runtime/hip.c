@@ -56,6 +56,7 @@ static int copy(void *to, const void *from, size_t bytes) {
 
 static const Symbol driver_symbols[] = {
     {"hipInit", &rt_hip.init, false},
+    {"hipRuntimeGetVersion", &rt_hip.version, false},
     {"hipGetDeviceCount", &rt_hip.device_count, false},
     {"hipModuleLoadData", &rt_hip.module_load, false},
     {"hipModuleGetFunction", &rt_hip.module_function, false},

@@ -4,8 +4,13 @@
 #include <libgen.h>
 #include <unistd.h>
 
+// A runtime may not know the version of code object that a later release makes.
 static int open_hiprtc(void) {
-    return rt_library_open(&rt_hiprtc.library, NULL);
+    int version = 0;
+    char soname[32];
+    if (rt_hip.library.handle) rt_hip.version(&version);
+    snprintf(soname, sizeof soname, "libhiprtc.so.%d", version / 10000000);
+    return rt_library_open(&rt_hiprtc.library, version ? soname : NULL);
 }
 
 // hiprtc ends the process when it is given an arch that it does not know, and has no list of them.

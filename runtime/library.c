@@ -2,14 +2,20 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <unistd.h>
 
-static void *open_soname(const Library *library, const char *soname) {
+// Of a file that is installed and cannot be opened, it leaves the message.
+static void *open_soname(const Library *library, const char *soname, bool *is_broken) {
     void *handle = dlopen(soname, RTLD_NOW | RTLD_LOCAL);
     if (handle || !library->home) return handle;
     const char *home = rt_setting(library->home_setting);
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s/%s", home ? home : library->home, library->folder, soname);
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (handle || access(path, F_OK) != 0) return handle;
+    rt_say("cannot open %s: %s", library->title, dlerror());
+    *is_broken = true;
+    return NULL;
 }
 
 static int find(const Library *library, const char *preferred, void **handle) {
@@ -20,14 +26,15 @@ static int find(const Library *library, const char *preferred, void **handle) {
                        : FAIL(FOLDC_EMISSING, "cannot open %s, which %s names: %s", library->title,
                               library->setting, dlerror());
     }
-    *handle = preferred ? open_soname(library, preferred) : NULL;
+    bool is_broken = false;
+    *handle = preferred ? open_soname(library, preferred, &is_broken) : NULL;
     // Only the release that the host uses knows the host's memory and streams.
     for (const char *const *soname = library->sonames; *soname && !*handle; soname++)
         *handle = dlopen(*soname, RTLD_NOW | RTLD_NOLOAD);
     for (const char *const *soname = library->sonames; *soname && !*handle; soname++)
-        *handle = open_soname(library, *soname);
-    return *handle ? FOLDC_OK
-                   : FAIL(FOLDC_EMISSING, "%s was not found; %s", library->title, library->advice);
+        *handle = open_soname(library, *soname, &is_broken);
+    if (!*handle && !is_broken) rt_say("%s was not found; %s", library->title, library->advice);
+    return *handle ? FOLDC_OK : FOLDC_EMISSING;
 }
 
 static int bind(Library *library, const char *preferred) {

@@ -1,4 +1,5 @@
 // The GPU back ends: the real NVRTC and hiprtc, with stand-ins for the drivers.
+#include "library.h"
 #include "stand_in/stand_in.h"
 #include "survey.h"
 #include "tools.h"
@@ -98,6 +99,11 @@ START_TEST(without_a_driver_cuda_is_missing) {
                  "the CUDA driver (libcuda.so.1) was not found");
 }
 
+// A shared library in the test's folder, from its code and cc's options.
+#define LIBRARY(name, code, ...)                                                              \
+    RUN_OK("cc", "-shared", "-fPIC", "-o", temp_file(name, ""), temp_file("library.c", code), \
+           __VA_ARGS__)
+
 // The host's has no functions, so the message tells which of the two was taken.
 START_TEST(the_hosts_release_of_hip_wins_over_a_newer_one) {
     const char *newer = BUILD_FOLDER "/tests/libamdhip64.so.7", *hosts = temp_path("hosts.so");
@@ -105,9 +111,33 @@ START_TEST(the_hosts_release_of_hip_wins_over_a_newer_one) {
     temp_file("lib/libamdhip64.so.7", "");
     RUN_OK("cp", newer, temp_path("lib"));
     setenv("ROCM_PATH", temp_folder(), 1);
-    RUN_OK("cc", "-shared", "-Wl,-soname,libamdhip64.so.6", temp_file("empty.c", ""), "-o", hosts);
+    LIBRARY("hosts.so", "", "-Wl,-soname,libamdhip64.so.6");
     ck_assert_ptr_nonnull(dlopen(hosts, RTLD_NOW));
     assert_fails(rt_survey_gpu("hip", 0, &(GpuFacts){0}), FOLDC_EMISSING, "it lacks hipInit");
+}
+
+START_TEST(hiprtc_is_of_the_runtimes_release) {
+    StandIn *gpu = open_stand_in(&vendors[1]);
+    SKIP_UNLESS(gpu, "the toolkit for hip");
+    LIBRARY("lib/libhiprtc.so.7", "", "-w");
+    LIBRARY("lib/libhiprtc.so.6", "void hiprtcCreateProgram(void) {}", "-w");
+    setenv("ROCM_PATH", temp_folder(), 1);
+    gpu->release = 6;
+    assert_ok(rt_survey_gpu("hip", 0, &(GpuFacts){0}));
+    assert_fails(rt_survey_compiler("hip", (char[PATH_MAX]){0}), FOLDC_EMISSING,
+                 "it lacks hiprtcCompileProgram");
+}
+
+START_TEST(a_library_that_cannot_be_opened_is_not_called_absent) {
+    Library library = {"it",
+                       "install it",
+                       .sonames = {"libit.so"},
+                       .home_setting = "IT_HOME",
+                       .home = temp_folder(),
+                       .folder = "lib"};
+    assert_fails(rt_library_open(&library, NULL), FOLDC_EMISSING, "it was not found; install it");
+    LIBRARY("lib/libit.so", "extern int newer; int f(void) { return newer; }", "-w");
+    assert_fails(rt_library_open(&library, NULL), FOLDC_EMISSING, "undefined symbol: newer");
 }
 
 // Once they are mapped, NVRTC finds them whether or not the loader knows their folder.
@@ -347,6 +377,8 @@ void add_tests(TCase *tests) {
     add_table_test(tests, whatever_is_missing_is_named, vendors);
     tcase_add_test(tests, without_a_driver_cuda_is_missing);
     tcase_add_test(tests, the_hosts_release_of_hip_wins_over_a_newer_one);
+    tcase_add_test(tests, hiprtc_is_of_the_runtimes_release);
+    tcase_add_test(tests, a_library_that_cannot_be_opened_is_not_called_absent);
     tcase_add_test(tests, nvrtc_is_opened_with_its_builtins);
     add_table_test(tests, a_jit_file_loads_once_per_context_and_then_only_enqueues, vendors);
     tcase_add_test(tests, a_jit_file_loads_again_after_a_reset_of_the_device);

@@ -1,8 +1,9 @@
 # Stand-ins for the GPU drivers, each built if its vendor's header is installed. They have the
 # sonames that the runtime asks for first, so a test that has opened one by its path gets it.
+ROCM_PATH ?= /opt/rocm
 STAND_IN_FLAGS = $(ALL_CPPFLAGS) $(ALL_CFLAGS) -fPIC -shared -Wl,-Bsymbolic,-soname,$(@F)
 STAND_INS := $(if $(wildcard $(CUDA_HOME)/include/cuda.h),$(BUILD)/tests/libcuda.so.1) \
-	$(if $(wildcard /usr/include/hip/hip_runtime_api.h),$(BUILD)/tests/libamdhip64.so.7)
+	$(if $(wildcard $(ROCM_PATH)/include/hip /usr/include/hip),$(BUILD)/tests/libamdhip64.so.7)
 STAND_IN_COMMON := tests/runtime/stand_in/common.c tests/runtime/stand_in/stand_in.h
 
 $(BUILD)/tests/libcuda.so.1: tests/runtime/stand_in/cuda.c $(STAND_IN_COMMON)
@@ -11,7 +12,7 @@ $(BUILD)/tests/libcuda.so.1: tests/runtime/stand_in/cuda.c $(STAND_IN_COMMON)
 
 $(BUILD)/tests/libamdhip64.so.7: tests/runtime/stand_in/hip.c $(STAND_IN_COMMON)
 	@mkdir -p $(@D)
-	$(CC) $(STAND_IN_FLAGS) $(filter %.c,$^) -o $@
+	$(CC) $(STAND_IN_FLAGS) -isystem $(ROCM_PATH)/include $(filter %.c,$^) -o $@
 
 $(BUILD)/tests/runtime/driver_test: | $(STAND_INS)
 

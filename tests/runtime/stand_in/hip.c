@@ -23,6 +23,12 @@ hipError_t hipInit(unsigned flags) {
     return result(stand_in_call("init", "") && flags == 0);
 }
 
+hipError_t hipRuntimeGetVersion(int *runtimeVersion) {
+    *runtimeVersion = HIP_VERSION;
+    if (stand_in.release) *runtimeVersion += (stand_in.release - HIP_VERSION_MAJOR) * 10000000;
+    return hipSuccess;
+}
+
 const char *hipGetErrorString(hipError_t hipError) {
     return hipError == hipErrorNoDevice ? "no device is detected" : "the stand-in refuses";
 }

@@ -13,6 +13,7 @@ typedef struct {
     const char *arch; // "sm_90", "gfx90a:sramecc+:xnack-"
     int warp_size, shared_bytes;
     bool has_pools;
+    int release;            // HIP: the major one, in place of the header's
     bool is_reset;          // CUDA: the primary contexts are gone, until one is retained
     const char *failing;    // the name of a call that is to fail
     size_t parameter_bytes; // how much of a launch's parameter to keep
