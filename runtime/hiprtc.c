@@ -43,6 +43,12 @@ static int check_arch(const char *arch) {
                 arch);
 }
 
+static const char *const *options(void) {
+    static const char *const all[] = {"-O3", "-std=c++17", "-ffp-contract=off",
+                                      "-fno-gpu-flush-denormals-to-zero", NULL};
+    return all;
+}
+
 static const Symbol symbols[] = {
     {"hiprtcCreateProgram", &rt_hiprtc.create, false},
     {"hiprtcCompileProgram", &rt_hiprtc.compile, false},
@@ -67,5 +73,5 @@ Rtc rt_hiprtc = {
                 .symbols = symbols},
     .open = open_hiprtc,
     .check_arch = check_arch,
-    .options = {"-O3", "-std=c++17", "-ffp-contract=off", "-fno-gpu-flush-denormals-to-zero"},
+    .options = options,
 };

@@ -44,6 +44,16 @@ static int check_arch(const char *arch) {
                 arch);
 }
 
+// The first shares the functions among the cores, and changes no instruction. CUDA 11 lacks it, and
+// 12.4 complains of it.
+static const char *const *options(void) {
+    static const char *const all[] = {"--split-compile=0", "--std=c++17", "--fmad=false",
+                                      "--ftz=false", NULL};
+    int major = 0, minor = 0;
+    nvrtc.version(&major, &minor);
+    return major >= 13 ? all : all + 1;
+}
+
 static const Symbol symbols[] = {
     {"nvrtcCreateProgram", &rt_nvrtc.create, false},
     {"nvrtcCompileProgram", &rt_nvrtc.compile, false},
@@ -71,5 +81,5 @@ Rtc rt_nvrtc = {
                 .symbols = symbols},
     .open = open_nvrtc,
     .check_arch = check_arch,
-    .options = {"--std=c++17", "--fmad=false", "--ftz=false"},
+    .options = options,
 };

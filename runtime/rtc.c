@@ -29,10 +29,9 @@ static int refuse(const Rtc *rtc, void *program, const char *arch, int result) {
 static int compile(const Rtc *rtc, void *program, const char *arch, Bytes *code) {
     char arch_option[96];
     snprintf(arch_option, sizeof arch_option, "--gpu-architecture=%s", arch);
-    const char *options[LENGTH_OF(rtc->options) + 1] = {arch_option};
+    const char *options[RTC_OPTIONS + 1] = {arch_option};
     int count = 1;
-    for (int i = 0; i < LENGTH_OF(rtc->options) && rtc->options[i]; i++)
-        options[count++] = rtc->options[i];
+    for (const char *const *option = rtc->options(); *option; option++) options[count++] = *option;
     int result = rtc->compile(program, count, options);
     if (!result) result = rtc->code_size(program, &code->length);
     if (result) return refuse(rtc, program, arch, result);

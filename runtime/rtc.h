@@ -5,6 +5,8 @@
 #include "device.h"
 #include "library.h"
 
+enum { RTC_OPTIONS = 4 };
+
 typedef struct {
     Compiler compiler;
     Library library;
@@ -12,7 +14,8 @@ typedef struct {
     int (*open)(void);
     // Fails if the library cannot compile for the arch.
     int (*check_arch)(const char *arch);
-    const char *options[4]; // besides the arch
+    // Besides the arch: at most RTC_OPTIONS, and then null.
+    const char *const *(*options)(void);
 
     int (*create)(void **program, const char *source, const char *name, int header_count,
                   const char **headers, const char **header_names);
