@@ -3,16 +3,16 @@ CLANG_FORMAT ?= clang-format-19
 CLANG_TIDY ?= clang-tidy-19
 RUFF ?= $(firstword $(wildcard $(TOOLS)/ruff/bin/ruff) $(shell command -v ruff))
 
-FORMATTED = $(shell find generator runtime examples tests \( -name '*.[ch]' -o -name '*.cpp' \) \
-	-not -path '*/build/*')
-TIDIED := $(addsuffix .tidy,$(GENERATOR_SOURCES) $(RUNTIME_SOURCES) $(TEST_SOURCES) \
-	$(wildcard tests/support/*.c tests/support/rig/*.c tests/random/draft.c tests/random/expression.c tests/emit/cases.c))
+LINTED := $(sort $(shell find generator runtime examples tests -name build -prune -o \
+	\( -name '*.[ch]' -o -name '*.cpp' -o -name '*.inc' \) -print))
+# Headers are checked as part of the sources that include them.
+TIDIED := $(addsuffix .tidy,$(filter %.c %.cpp,$(LINTED)))
 
 .PHONY: lint lint-format lint-python lint-man format $(TIDIED)
 lint: lint-format lint-python lint-man $(TIDIED) ## Run clang-format, clang-tidy, ruff and mandoc
 
 lint-format:
-	@$(CLANG_FORMAT) --dry-run -Werror $(FORMATTED)
+	@$(CLANG_FORMAT) --dry-run -Werror $(LINTED)
 
 lint-python:
 	$(if $(RUFF),$(RUFF) check -q && $(RUFF) format -q --diff,@echo "skipped ruff, which is not installed")
@@ -20,10 +20,40 @@ lint-python:
 lint-man:
 	mandoc -Tlint -Wwarning man/*
 
-tests/%.tidy: ALL_CPPFLAGS += $(TEST_CPPFLAGS)
+# What each source needs beyond the project's flags. One whose NEEDS is not installed is skipped.
+LINT := $(BUILD)/lint
+TIDY_FLAGS = $(if $(filter %.cpp,$<),-std=c++17 -Wall -Wextra,$(ALL_CFLAGS)) $(ALL_CPPFLAGS) -I$(LINT)
+tests/%.tidy: TIDY_FLAGS += $(TEST_CPPFLAGS)
+tests/gpu/programs/%.tidy: TIDY_FLAGS += -Itemplates -I$(BUILD)/include -DWARP_SIZE=32 -DTARGET=_cuda \
+	-D__HIPCC_RTC__
+tests/runtime/stand_in/cuda.c.tidy: NEEDS = $(CUDA_HOME)/include/cuda.h
+tests/bench/peers/plain.c.tidy: TIDY_FLAGS += -march=native
+tests/bench/peers/halide.cpp.tidy: TIDY_FLAGS += -isystem $(HALIDE_INCLUDE)
+tests/bench/peers/halide.cpp.tidy: NEEDS = $(HALIDE_INCLUDE)/Halide.h
+tests/bench/peers/onednn.cpp.tidy: TIDY_FLAGS += -isystem $(PEERS)/include
+tests/bench/peers/onednn.cpp.tidy: NEEDS = $(PEERS)/include/dnnl.hpp
+examples/mpi/%.tidy: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags mpich))
+examples/picture/%.tidy: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags stb))
+
+# The generated headers that examples and tests include, as their own builds make them.
+$(filter examples/% tests/emit/caller.% tests/gpu/programs/%,$(TIDIED)): $(LINT)/narrow.h
+$(LINT)/narrow.h: $(BUILD)/include/foldc/block.h $(wildcard examples/*/*.fold) tests/emit/caller.fold
+	@mkdir -p $(@D)
+	@header() { name=$$1; shift; $(BUILD)/foldc "$$@" -o /dev/null --header $(@D)/$$name.h; }; \
+	header peak examples/cmake/peak.fold && \
+	header peak3 examples/cmake/peak.fold --name peak3 && \
+	header moments examples/make/moments.fold && \
+	header moments_f64 examples/make/moments.fold -DT=f64 --name moments_f64 && \
+	header sharpen examples/picture/sharpen.fold && \
+	header kernels tests/emit/caller.fold && \
+	header centre3 tests/emit/caller.fold -k centre --name centre3 && \
+	header any examples/heat.fold --name any && \
+	header narrow examples/heat.fold --name narrow && touch $@
+
 $(TIDIED): %.tidy: % $(BUILD)/templates.inc
-	@$(CLANG_TIDY) --quiet $< -- $(ALL_CPPFLAGS) $(ALL_CFLAGS) -fno-caret-diagnostics
+	@$(if $(filter-out $(wildcard $(NEEDS)),$(NEEDS)),echo "skipped $< for want of $(NEEDS)", \
+		$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics)
 
 format: ## Reformat the sources
-	@$(CLANG_FORMAT) -i $(FORMATTED)
+	@$(CLANG_FORMAT) -i $(LINTED)
 	$(if $(RUFF),$(RUFF) format -q)

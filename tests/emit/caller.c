@@ -8,7 +8,9 @@
 #include <string.h>
 
 #define EXPECT(condition) ((condition) ? 0 : printf("line %d: %s\n", __LINE__, #condition))
-#define HOLDS(array, T, ...) (memcmp(array, (T[]){__VA_ARGS__}, sizeof((T[]){__VA_ARGS__})) == 0)
+#define HOLDS(array, T, ...)                                         \
+    (memcmp((const void *)(array), (const void *)(T[]){__VA_ARGS__}, \
+            sizeof((T[]){__VA_ARGS__})) == 0)
 #define HAS_TYPE(function, ...) _Static_assert(_Generic(function, __VA_ARGS__: 1, default: 0), "")
 #define HUGE_SIZE (INT64_C(1) << 40)
 

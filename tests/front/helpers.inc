@@ -359,6 +359,7 @@ static int defined_later(int v) {
     return v - 1;
 }
 
+// clang-format off
 #define HELPERS(X) \
     X(floats) X(doubles) X(integers) X(bitwise) X(comparisons) X(logic) X(mixed_signs) \
     X(promotions) X(narrowing) X(wide) X(truncation) X(bools) X(literals) X(sizes) X(choice) \
