@@ -1,5 +1,6 @@
 // The user's C. Each helper in helpers.inc must give, bit for bit, what this file's compiler gives.
 #include "fixture.h"
+#include "util/file.h"
 
 // The helpers are meant to lean on C's rules, and to leave parameters unused.
 #pragma GCC diagnostic push
@@ -139,6 +140,22 @@ START_TEST(headers_are_found_beside_the_spec_and_then_along_the_paths) {
 }
 END_TEST
 
+// A link lays libclang out as LLVM's own builds do, with a header that is nowhere else.
+START_TEST(clangs_own_headers_are_found_beside_its_library) {
+    const char *listed = strstr(RUN_OK(FOLDC, "devices"), "libclang  ") + strlen("libclang  ");
+    SKIP_UNLESS(*listed == '/', "libclang");
+    long major = strtol(strstr(listed, "version ") + strlen("version "), NULL, 10);
+    temp_file(format("lib/clang/%ld/include/own.h", major), "#define OWN 7\n");
+    const char *path = text_slice(test_arena, listed, strcspn(listed, " "));
+    RUN_OK("ln", "-s", path, temp_path("lib/libclang.so"));
+    setenv("FOLDC_LIBCLANG", temp_path("lib/libclang.so"), 1);
+    setenv("LD_LIBRARY_PATH", path_folder(test_arena, path), 1);
+    const char *spec = "c {\n#include <own.h>\nint f(void) { return OWN; } }"
+                       "reduce k { out y: i32[]; y = f(); }";
+    assert_contains(RUN_OK(FOLDC, "run", "--device", "ref", temp_file("k.fold", spec)), "\n7\n");
+}
+END_TEST
+
 // libm stands for a libclang that lacks what foldc needs.
 static const char *const unusable[] = {"/no/such/libclang.so", "libm.so.6"};
 
@@ -157,5 +174,6 @@ void add_tests(TCase *tests) {
     add_table_test(tests, c_and_the_spec_see_each_other, rows);
     tcase_add_test(tests, a_swap_becomes_a_narrow_minimum);
     tcase_add_test(tests, headers_are_found_beside_the_spec_and_then_along_the_paths);
+    tcase_add_test(tests, clangs_own_headers_are_found_beside_its_library);
     add_table_test(tests, libclang_is_needed_only_for_c, unusable);
 }

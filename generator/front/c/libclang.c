@@ -1,6 +1,7 @@
 #include "front/c/libclang.h"
 
 #include "front/front.h"
+#include "util/file.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -28,6 +29,9 @@ static const Clang *try_library(Arena *arena, const char *name) {
     }
     Dl_info info;
     clang.path = dladdr(address, &info) ? info.dli_fname : name;
+    const char *version = libclang_string(&clang, clang.getClangVersion());
+    clang.resources = text_format(arena, "%s/../lib/clang/%ld", path_folder(arena, clang.path),
+                                  strtol(version + strcspn(version, "123456789"), NULL, 10));
     return NEW(arena, clang);
 }
 

@@ -32,6 +32,7 @@
 typedef struct {
     Arena *arena;
     const char *path;
+    const char *resources; // holds <stddef.h> and its kin, which only Debian's build finds unaided
 #define X(name) __typeof__(clang_##name) *(name);
     LIBCLANG_FUNCTIONS(X)
 #undef X

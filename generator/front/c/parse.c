@@ -9,13 +9,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static Strings arguments_of(const Lowering *l) {
+static Strings arguments_of(const Unit *unit) {
+    const Lowering *l = unit->l;
     // A char is signed everywhere, so that the output does not depend on the build machine.
     static const char *const flags[] = {"-xc",     "-std=gnu11",       "-fsigned-char",
                                         "-Wundef", "-ferror-limit=20", "-iquote"};
     Strings arguments = {0};
     for (int i = 0; i < COUNT_OF(flags); i++) PUSH(l->arena, arguments, flags[i]);
     PUSH(l->arena, arguments, l->options->folder ? l->options->folder : ".");
+    PUSH(l->arena, arguments, "-resource-dir");
+    PUSH(l->arena, arguments, unit->clang->resources);
     EACH (path, l->options->include_paths) {
         PUSH(l->arena, arguments, "-I");
         PUSH(l->arena, arguments, *path);
@@ -30,7 +33,7 @@ static struct CXUnsavedFile file_of(const Unit *unit) {
 }
 
 bool unit_parse(Unit *unit) {
-    Strings arguments = arguments_of(unit->l);
+    Strings arguments = arguments_of(unit);
     struct CXUnsavedFile file = file_of(unit);
     if (unit->parsed) unit->clang->disposeTranslationUnit(unit->parsed);
     return unit->clang->parseTranslationUnit2(unit->index, UNIT_PATH, arguments.at, arguments.count,
@@ -76,7 +79,7 @@ static CXIdxClientFile open_header(CXClientData data, const CXIdxIncludedFileInf
 // Does all that recurses. Only the indexer tells of headers while it parses.
 static bool rehearse(Unit *unit) {
     const Clang *clang = unit->clang;
-    Strings arguments = arguments_of(unit->l);
+    Strings arguments = arguments_of(unit);
     struct CXUnsavedFile file = file_of(unit);
     IndexerCallbacks callbacks = {.ppIncludedFile = open_header};
     signal(SIGPROF, SIG_DFL);
