@@ -102,6 +102,7 @@ static bool parse_device(Parser *p, const char *device) {
     while (kind <= DEVICE_REF && !text_equal(name, names[kind])) kind++;
     o->device = device;
     o->device_kind = kind;
+    o->front.libclang_apart = kind == DEVICE_HIP;
     if (kind == DEVICE_REF && !detail) return true;
     if (kind == DEVICE_CPU && !detail) return choose_target(p, TARGET_C, "--device", device);
     if ((kind == DEVICE_CUDA || kind == DEVICE_HIP) && (!detail || numbered))

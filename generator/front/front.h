@@ -11,6 +11,7 @@ typedef struct {
     Strings include_paths; // searched after `folder`
     const char *folder;    // the spec's own
     const char *kernel;    // the only one wanted, or null for all
+    bool libclang_apart;   // ROCm is to be loaded too, and may need another LLVM or libstdc++
 } FrontOptions;
 
 typedef struct {

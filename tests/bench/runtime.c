@@ -1,7 +1,6 @@
 // libfoldc's own costs, for a softmax, beside their targets: `make bench-runtime`.
 #include "foldc.h"
 #include "runtime/footprint.h"
-#include "runtime/stand_in/stand_in.h"
 
 #include <dlfcn.h>
 #include <dlpack/dlpack.h>
@@ -89,13 +88,10 @@ static double time_added_by_launch(const foldc_kernel *kernel) {
 
 // The driver is a stand-in, so this times all that leads to the cubin, and needs no GPU.
 static void report_cubin(const char *cache) {
-    void *driver = dlopen(BUILD_FOLDER "/tests/libcuda.so.1", RTLD_NOW);
-    StandIn *gpu = driver ? dlsym(driver, "stand_in") : NULL;
-    if (!gpu) {
+    if (!dlopen(BUILD_FOLDER "/tests/libcuda.so.1", RTLD_NOW)) {
         puts("cold load, to a cubin: skipped, for lack of the CUDA toolkit");
         return;
     }
-    *gpu = (StandIn){.devices = 1, .arch = "sm_90", .warp_size = 32, .shared_bytes = 227 << 10};
     printf("cold load, to a cubin  %8.3f s   (target: under 0.5)\n",
            time_first_load("cuda", cache));
 }

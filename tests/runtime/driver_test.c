@@ -1,4 +1,5 @@
 // The GPU back ends: the real NVRTC and hiprtc, with stand-ins for the drivers.
+#include "front/c/libclang.h"
 #include "library.h"
 #include "stand_in/stand_in.h"
 #include "survey.h"
@@ -21,12 +22,7 @@ static const Vendor vendors[] = {
 
 static StandIn *open_stand_in(const Vendor *vendor) {
     void *library = dlopen(format(BUILD_FOLDER "/tests/%s", vendor->library), RTLD_NOW);
-    StandIn *gpu = library ? dlsym(library, "stand_in") : NULL;
-    if (!gpu) return NULL;
-    gpu->arch = vendor->reported;
-    gpu->warp_size = vendor->warp_size;
-    gpu->shared_bytes = vendor->device_type == kDLCUDA ? 227 << 10 : 64 << 10;
-    return gpu;
+    return library ? dlsym(library, "stand_in") : NULL;
 }
 
 #define START_WITH_STAND_IN               \
@@ -138,6 +134,30 @@ START_TEST(a_library_that_cannot_be_opened_is_not_called_absent) {
     assert_fails(rt_library_open(&library, NULL), FOLDC_EMISSING, "it was not found; install it");
     LIBRARY("lib/libit.so", "extern int newer; int f(void) { return newer; }", "-w");
     assert_fails(rt_library_open(&library, NULL), FOLDC_EMISSING, "undefined symbol: newer");
+}
+
+// Stands for the real one, and needs a library by a name that the other has too.
+static const char *with_own_llvm(const char *name, const char *real) {
+    const char *llvm = format("%s/libllvm.so", name), *path = format("%s/lib.so", name);
+    LIBRARY(llvm, format("int of_%s;", name), "-Wl,-soname,libllvm.so");
+    LIBRARY(path, format("extern int of_%1$s; int *used = &of_%1$s;", name), "-Wl,--no-as-needed",
+            real, temp_path(llvm), "-Wl,-rpath,$ORIGIN");
+    return temp_path(path);
+}
+
+// The stand-in runs no code, so the output stays zero.
+START_TEST(foldc_runs_a_spec_with_c_where_libclang_and_hiprtc_clash) {
+    const Clang *clang = libclang_open(test_arena, false);
+    char hiprtc[PATH_MAX];
+    SKIP_UNLESS(clang && rt_survey_compiler("hip", hiprtc) == FOLDC_OK &&
+                    open_stand_in(&vendors[1]),
+                "libclang or the toolkit for hip");
+    setenv("FOLDC_LIBCLANG", with_own_llvm("clang", clang->path), 1);
+    setenv("FOLDC_HIPRTC", with_own_llvm("hiprtc", hiprtc), 1);
+    setenv("LD_LIBRARY_PATH", BUILD_FOLDER "/tests", 1);
+    const char *spec = "c { int f(void) { return 1; } } reduce k { out y: i32[]; y = f(); }";
+    ck_assert_str_eq(RUN_OK(FOLDC, "run", "--device", "hip", temp_file("k.fold", spec)),
+                     "y: i32[]\n0\n");
 }
 
 // Once they are mapped, NVRTC finds them whether or not the loader knows their folder.
@@ -379,6 +399,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, the_hosts_release_of_hip_wins_over_a_newer_one);
     tcase_add_test(tests, hiprtc_is_of_the_runtimes_release);
     tcase_add_test(tests, a_library_that_cannot_be_opened_is_not_called_absent);
+    tcase_add_test(tests, foldc_runs_a_spec_with_c_where_libclang_and_hiprtc_clash);
     tcase_add_test(tests, nvrtc_is_opened_with_its_builtins);
     add_table_test(tests, a_jit_file_loads_once_per_context_and_then_only_enqueues, vendors);
     tcase_add_test(tests, a_jit_file_loads_again_after_a_reset_of_the_device);

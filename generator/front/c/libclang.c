@@ -9,8 +9,8 @@
 enum { OLDEST_VERSION = 17, NEWEST_VERSION = 30 };
 
 // A library that is kept is never closed, as LLVM does not survive that.
-static const Clang *try_library(Arena *arena, const char *name) {
-    void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+static const Clang *try_library(Arena *arena, const char *name, bool apart) {
+    void *library = apart ? dlmopen(LM_ID_NEWLM, name, RTLD_LAZY) : dlopen(name, RTLD_LAZY);
     if (!library) return NULL;
     Clang clang = {.arena = arena};
     static const struct {
@@ -35,9 +35,9 @@ static const Clang *try_library(Arena *arena, const char *name) {
     return NEW(arena, clang);
 }
 
-const Clang *libclang_open(Arena *arena) {
+const Clang *libclang_open(Arena *arena, bool apart) {
     const char *chosen = getenv("FOLDC_LIBCLANG");
-    if (chosen && *chosen) return try_library(arena, chosen);
+    if (chosen && *chosen) return try_library(arena, chosen, apart);
     // Debian's two names, then Fedora's two; LLVM's own builds have kept the number 13.
     const Clang *clang = NULL;
     for (int v = NEWEST_VERSION; v >= OLDEST_VERSION && !clang; v--) {
@@ -45,14 +45,15 @@ const Clang *libclang_open(Arena *arena) {
                                text_format(arena, "libclang-%d.so.1", v),
                                text_format(arena, "libclang.so.%d.1", v),
                                text_format(arena, "libclang.so.%d", v)};
-        for (int i = 0; i < COUNT_OF(names) && !clang; i++) clang = try_library(arena, names[i]);
+        for (int i = 0; i < COUNT_OF(names) && !clang; i++)
+            clang = try_library(arena, names[i], apart);
     }
-    if (!clang) clang = try_library(arena, "libclang.so.13");
-    return clang ? clang : try_library(arena, "libclang.so");
+    if (!clang) clang = try_library(arena, "libclang.so.13", apart);
+    return clang ? clang : try_library(arena, "libclang.so", apart);
 }
 
 const char *front_libclang(Arena *arena) {
-    const Clang *clang = libclang_open(arena);
+    const Clang *clang = libclang_open(arena, false);
     if (!clang) return NULL;
     return text_format(arena, "%s (%s)", clang->path,
                        libclang_string(clang, clang->getClangVersion()));

@@ -39,7 +39,8 @@ typedef struct {
 } Clang;
 
 // The newest that is installed, or the one that $FOLDC_LIBCLANG names. Null if that will not do.
-const Clang *libclang_open(Arena *arena);
+// `apart`, it shares no library with the rest of the process, which can be had only a few times.
+const Clang *libclang_open(Arena *arena, bool apart);
 
 // Disposes of the original.
 const char *libclang_string(const Clang *clang, CXString string);

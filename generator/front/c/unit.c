@@ -180,7 +180,8 @@ static void bind_helpers(Unit *unit, size_t from) {
 
 // After an error in C the run stops, as each later unit would repeat it.
 void declare_c(Lowering *l, const Statement *s) {
-    const Clang *clang = l->units ? l->units->clang : libclang_open(l->arena);
+    const Clang *clang =
+        l->units ? l->units->clang : libclang_open(l->arena, l->options->libclang_apart);
     if (!clang) {
         diag_fail(l->report.diag, EXIT_MISSING, s->at,
                   "c { } needs libclang 17 or later; install it (on Debian, the package "

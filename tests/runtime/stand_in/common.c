@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-StandIn stand_in = {.devices = 2, .has_pools = true};
-
 struct StandInModule {
     const Elf64_Ehdr *image;
     int owner; // what was current when it was loaded

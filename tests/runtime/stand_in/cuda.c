@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+StandIn stand_in = {
+    .devices = 2, .arch = "sm_90", .warp_size = 32, .shared_bytes = 227 << 10, .has_pools = true};
+
 static bool started;
 static int stack[8], depth, resets;
 

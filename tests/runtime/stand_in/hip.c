@@ -15,6 +15,12 @@
 #define hipDeviceProp_t hipDeviceProp_tR0000
 #endif
 
+StandIn stand_in = {.devices = 2,
+                    .arch = "gfx90a:sramecc+:xnack-",
+                    .warp_size = 64,
+                    .shared_bytes = 64 << 10,
+                    .has_pools = true};
+
 static hipError_t result(bool succeeded) {
     return succeeded ? hipSuccess : hipErrorInvalidValue;
 }

@@ -8,7 +8,7 @@
 
 // A test finds it by the symbol `stand_in`.
 typedef struct {
-    // Set by the test.
+    // What the test may set.
     int devices;
     const char *arch; // "sm_90", "gfx90a:sramecc+:xnack-"
     int warp_size, shared_bytes;
