@@ -87,6 +87,7 @@ static void lower_file(Lowering *l, const Source *source, Statements items, Spec
             if (wanted) PUSH(l->arena, spec->kernels, kernel);
         }
     }
+    if (!l->report.errors) settle_arguments(l); // for the dims of the file's tables
     close_frame(l);
     if (!names.count)
         report_error(&l->report, (Position){source, 0}, "the spec has no reduce, stencil or pool");

@@ -26,6 +26,9 @@ bool front_read(Arena *arena, Diag *diag, const Source *source, const FrontOptio
 // A number as -D and the command line write it; false if it is none, or the type cannot hold it.
 bool front_parse_value(const char *text, Type type, Value *value);
 
+// Of C.
+bool front_is_keyword(const char *word);
+
 // Where libclang was found and its version, or null if there is none that is new enough.
 const char *front_libclang(Arena *arena);
 

@@ -1,6 +1,7 @@
 #include "front/lexer.h"
 
 #include "front/caps.h"
+#include "front/front.h"
 
 #include <ctype.h>
 
@@ -35,6 +36,12 @@ static const struct {
     {"\uFF1B", "a full-width semicolon", ";"},
 };
 
+bool front_is_keyword(const char *word) {
+    for (const char *found = keywords; *word && (found = strstr(found + 1, word));)
+        if (found[-1] == ' ' && found[strlen(word)] == ' ') return true;
+    return false;
+}
+
 Type name_element_type(const Name *name) {
     Type type = 0;
     while (type < TYPE_COUNT && !text_equal(name->text, type_name(type))) type++;
@@ -50,9 +57,7 @@ Name *name_intern(Names *names, const char *text, size_t length) {
         if (strncmp(name->text, text, length) == 0 && !name->text[length]) return name;
 
     Name *name = NEW(names->arena, (Name){.text = text_slice(names->arena, text, length)});
-    const char *found = keywords;
-    while (length && (found = strstr(found + 1, name->text)))
-        name->is_keyword |= found[-1] == ' ' && found[length] == ' ';
+    name->is_keyword = front_is_keyword(name->text);
     name->is_type = name_element_type(name) != TYPE_COUNT;
     name->chain = *bucket;
     return *bucket = name;
@@ -108,11 +113,17 @@ static size_t punctuator_length(const char *c) {
     return strchr("()[]{},;:.?=<>!~+-*/%&|^", *c) ? 1 : 0;
 }
 
-static const char *describe_stray(Arena *arena, const char *c) {
+const char *lexer_lookalike(Arena *arena, const char *c) {
     for (int i = 0; i < COUNT_OF(lookalikes); i++)
         if (text_starts(c, lookalikes[i].utf8))
             return text_format(arena, "this is %s; write %s in its place", lookalikes[i].name,
                                lookalikes[i].ascii);
+    return NULL;
+}
+
+static const char *describe_stray(Arena *arena, const char *c) {
+    const char *advice = lexer_lookalike(arena, c);
+    if (advice) return advice;
     if (*c == '#') return "'#' belongs inside c { }; a comment starts with //";
     if (*c == '"') return "a spec has no strings";
     if (isgraph((unsigned char)*c)) return text_format(arena, "stray '%c'", *c);

@@ -45,6 +45,8 @@ typedef struct {
 Token lexer_next(Lexer *lexer);
 // Moves past the brace that closes the C which starts here; false if there is none.
 bool lexer_skip_c(Lexer *lexer);
+// What to write in place of the character at `c`, if it only looks like ASCII; else null.
+const char *lexer_lookalike(Arena *arena, const char *c);
 
 static inline const char *token_start(const Token *token) {
     return token->at.source->text + token->at.offset;

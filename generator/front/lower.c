@@ -19,8 +19,7 @@ static Term lower_param(Lowering *l, const Param *param) {
     return (Term){.node = convert(l->g, param->type, node), .needs.uses = uses};
 }
 
-// A let or an output is lowered once, where it is defined; or earlier, if a window's option uses
-// it.
+// A let or an output is lowered once: where it is defined, or earlier if a window's option uses it.
 static Term lower_defined(Lowering *l, Symbol *symbol, Position at) {
     const char *name = symbol->word.name->text;
     if (!symbol->definition || at.offset < symbol->definition->end)

@@ -134,8 +134,6 @@ static inline Axis *axis_of(const Lowering *l, const Dim *dim) {
 
 // scope.c. Those that return a pointer return null once they have reported an error.
 Symbol *scope_declare(Lowering *l, Word word, SymbolKind kind, size_t from);
-// Null, and no error, if nothing of that name has been declared so far.
-Symbol *scope_peek(Lowering *l, Name *name);
 Symbol *scope_find(Lowering *l, Word word);
 Dim *scope_dim(Lowering *l, Word word);
 Dim *scope_dim_or_new(Lowering *l, Word word);

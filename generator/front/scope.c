@@ -51,6 +51,8 @@ static void give_dim(Lowering *l, Symbol *symbol, DimKind kind) {
         symbol->kind = SYMBOL_BROKEN;
 }
 
+static Symbol *peek(Lowering *l, Name *name);
+
 // A kernel gets its own copy of one of the file's tables, or of its dims, when it first names it.
 static Symbol *import(Lowering *l, const Symbol *outer) {
     Symbol *symbol = bind(l, *outer);
@@ -62,15 +64,15 @@ static Symbol *import(Lowering *l, const Symbol *outer) {
     symbol->tensor = NEW(l->arena, *outer->tensor);
     symbol->tensor->dims = (Dims){0};
     EACH (dim, outer->tensor->dims) {
-        const Symbol *own =
-            scope_peek(l, name_intern(&l->names, (*dim)->name, strlen((*dim)->name)));
+        const Symbol *own = peek(l, name_intern(&l->names, (*dim)->name, strlen((*dim)->name)));
         if (own->kind == SYMBOL_BROKEN) symbol->kind = SYMBOL_BROKEN;
         PUSH(l->arena, symbol->tensor->dims, own->dim);
     }
     return symbol;
 }
 
-Symbol *scope_peek(Lowering *l, Name *name) {
+// Null if nothing of that name has been declared so far.
+static Symbol *peek(Lowering *l, Name *name) {
     Symbol *symbol = name->symbol;
     bool has_dims = symbol && (symbol->kind == SYMBOL_DIM || symbol->kind == SYMBOL_TENSOR);
     return has_dims && symbol->owner != l->kernel ? import(l, symbol) : symbol;
@@ -85,7 +87,7 @@ static Strings names_of_kinds(const Lowering *l, unsigned kinds) {
 
 // `kinds` has a bit for each kind of symbol that will do.
 static Symbol *find(Lowering *l, Word word, unsigned kinds, const char *noun) {
-    Symbol *symbol = scope_peek(l, word.name);
+    Symbol *symbol = peek(l, word.name);
     const char *text = word.name->text;
     if (l->report.stopped || (symbol && symbol->kind == SYMBOL_BROKEN)) return NULL;
     if (!symbol) {

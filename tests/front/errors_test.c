@@ -154,6 +154,29 @@ START_TEST(c_knows_its_line_in_the_spec) {
 }
 END_TEST
 
+START_TEST(a_curly_quote_in_c_is_named) {
+    SKIP_UNLESS(front_libclang(test_arena), "libclang");
+    assert_contains(read_spec("c {\n#include “a.h”\n}" KERNEL("y = x;"), NULL).said,
+                    "k.fold:2:10: error: this is a curly quote; write \" in its place");
+}
+END_TEST
+
+START_TEST(a_dim_of_the_files_table_cannot_be_redefined) {
+    const char *spec = "const t: f32[i] = {1, 2};" KERNEL("y = t[i: 1];");
+    assert_contains(read_spec(spec, "i=3").said, "-D i=3 is refused: the spec fixes it at 2");
+    ck_assert(read_spec(spec, "i=2").accepted);
+}
+END_TEST
+
+START_TEST(the_manual_states_each_limit) {
+    const char *manual = read_file("man/fold.5");
+    for (int i = 0; i < COUNT_OF(excesses); i++) {
+        int limit = excesses[i].limit;
+        assert_contains(manual, format("\n.It %d ", limit == MAX_C_BYTES ? limit >> 10 : limit));
+    }
+}
+END_TEST
+
 START_TEST(lets_that_double_stay_small) {
     const Kernel *kernel =
         kernel_from(repeated(CHAIN, "let a%1$d = a%2$d + a%2$d;", 1000, "y = a1000; }"), NULL);
@@ -188,6 +211,9 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, c_that_would_crash_clang_is_refused);
     add_table_test(tests, macros_that_double_are_refused, before_macros);
     add_table_test(tests, c_knows_its_line_in_the_spec, line_ends);
+    tcase_add_test(tests, a_curly_quote_in_c_is_named);
+    tcase_add_test(tests, a_dim_of_the_files_table_cannot_be_redefined);
+    tcase_add_test(tests, the_manual_states_each_limit);
     tcase_add_test(tests, lets_that_double_stay_small);
     tcase_add_test(tests, a_long_chain_of_stages_is_moved_once);
     tcase_add_test(tests, errors_stop_after_a_screenful);

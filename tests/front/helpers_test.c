@@ -83,6 +83,10 @@ static const struct {
      "c {\n#include <time.h>\n float f(float v) { return floor(v / 2); } }" ROW(
          "y = sum(f(x)) + remainder + time + floor;"),
      13},
+    {"c { float f(float v) { return tanh(v - 1); } }"
+     "c { static float tanh(float v) { return 2 * v; } int exp(int v) { return tanh(v) + 1; } }"
+     "c { int g(void) { return exp(1); } }" ROW("y = sum(tanh(x)) + exp(2) + g() + f(1);"),
+     36},
     {"c { float f(float v) { return rsqrtf(v); } }" ROW("y = f(sum(x) + 2);"), 0.25F},
     {"c { static float rsqrt(float v) { return v; } }" ROW("y = rsqrt(sum(x));"), 14},
     {"c { int f(int v); int g(int v) { return f(v) + 1; } }" ROW(

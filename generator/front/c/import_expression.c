@@ -147,7 +147,7 @@ static const CTree *import_external(Importer *in, CXCursor cursor, const char *n
                              text_format(in->arena,
                                          "'%s', which is neither one of foldc's math functions nor "
                                          "defined in the spec or its headers,",
-                                         name));
+                                         plain_name(name)));
     if (!args.at[0]) return NULL;
     Type type = args.at[0]->shape->type;
     if (math.floating && !type_is_float(type)) type = TYPE_F64;

@@ -67,7 +67,8 @@ const char *libclang_string(const Clang *clang, CXString string) {
 }
 
 const char *libclang_name(const Clang *clang, CXCursor cursor) {
-    return libclang_string(clang, clang->getCursorSpelling(cursor));
+    const char *name = libclang_string(clang, clang->getCursorSpelling(cursor));
+    return text_starts(name, RENAMED) ? name + strlen(RENAMED) : name;
 }
 
 typedef struct {

@@ -44,6 +44,8 @@ const Clang *libclang_open(Arena *arena, bool apart);
 
 // Disposes of the original.
 const char *libclang_string(const Clang *clang, CXString string);
+// As the user wrote it, if a macro has put RENAMED before it.
+#define RENAMED "foldc_own_"
 const char *libclang_name(const Clang *clang, CXCursor cursor);
 
 typedef LIST(CXCursor) Cursors;

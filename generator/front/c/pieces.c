@@ -81,8 +81,9 @@ void unit_gather_pieces(Unit *unit, const Unit *before, const Statement *s) {
         if (declaration) add_piece(unit, declaration, l->symbols.at[i]->word.at, false);
     }
     unit->symbols = l->symbols.count;
+    add_piece(unit, "\n", s->at, false); // for what must hold from this item on
     Position start = {s->at.source, s->word.at.offset + 1};
-    add_piece(unit, text_format(l->arena, "\n#line %d\n", position_in_lines(start).line), s->at,
+    add_piece(unit, text_format(l->arena, "#line %d\n", position_in_lines(start).line), s->at,
               false);
     // A line end takes the place of the closing brace.
     const char *text = text_format(l->arena, "%.*s\n", (int)(s->end - 1 - start.offset),

@@ -69,6 +69,10 @@ static Complaints gather_complaints(Unit *unit) {
         Complaint complaint = complaint_of(unit, diagnostic);
         const Name *name = quoted_name(l, complaint.message, "'");
         if (clang->getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error) {
+            const Source *source = complaint.at.source;
+            const char *advice =
+                source ? lexer_lookalike(l->arena, source->text + complaint.at.offset) : NULL;
+            if (advice) complaint.message = advice;
             PUSH(l->arena, complaints, complaint);
             CXDiagnosticSet notes = clang->getChildDiagnostics(diagnostic);
             for (unsigned k = 0; k < MIN(clang->getNumDiagnosticsInSet(notes), 2); k++) {
@@ -88,6 +92,13 @@ static Complaints gather_complaints(Unit *unit) {
     return complaints;
 }
 
+// Returns whether there was anything to add.
+static bool amend(Piece *piece, const Text *text) {
+    piece->text = text_format(text->arena, "%s%s", piece->text, text_string(text));
+    piece->length += text->length;
+    return text->length;
+}
+
 // A math function that <math.h> lacks, such as rsqrt, is declared only once it is missed: many
 // headers define their own. Returns whether any was.
 static bool declare_missed_math(Unit *unit, Complaints complaints) {
@@ -102,10 +113,21 @@ static bool declare_missed_math(Unit *unit, Complaints complaints) {
         for (int i = 1; i < function.arity; i++) text_addf(&text, ", %s", type);
         text_add(&text, ");\n");
     }
-    Piece *first = unit->pieces.at;
-    first->text = text_format(text.arena, "%s%s", first->text, text_string(&text));
-    first->length += text.length;
-    return text.length;
+    return amend(unit->pieces.at, &text);
+}
+
+// A helper may hide a math function, even with another type, so one that clashes with <math.h> is
+// renamed for clang. Returns whether any was.
+static bool rename_hiding_helpers(Unit *unit, Complaints complaints) {
+    static const char *const leads[] = {"conflicting types for '", "static declaration of '"};
+    Text text = {.arena = unit->l->arena};
+    EACH (complaint, complaints)
+        for (int i = 0; i < COUNT_OF(leads); i++) {
+            const Name *name = quoted_name(unit->l, complaint->message, leads[i]);
+            if (name && function_find(name->text, &(Function){0}))
+                text_addf(&text, "#define %s " RENAMED "%s\n", name->text, name->text);
+        }
+    return amend(&LAST(unit->pieces) - 2, &text); // so that earlier items keep the library's;
 }
 
 // A const may be called `remainder` or `time`. In C the name then stays the library's, so the
@@ -137,8 +159,10 @@ static bool check(Unit *unit, Position at) {
     bool parsed = unit_parse(unit);
     if (parsed) {
         Complaints first = gather_complaints(unit);
-        bool yielded = yield_to_library(unit, first);
-        if (declare_missed_math(unit, first) || yielded) parsed = unit_parse(unit);
+        bool amended = yield_to_library(unit, first);
+        amended |= declare_missed_math(unit, first);
+        amended |= rename_hiding_helpers(unit, first);
+        if (amended) parsed = unit_parse(unit);
     }
     if (!parsed) return report_error(report, at, "libclang could not parse this C");
     Complaints complaints = gather_complaints(unit);
