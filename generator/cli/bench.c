@@ -1,6 +1,5 @@
 // foldc bench: a kernel's time, beside that of a copy that reads and writes as many bytes in all.
-// The copy is the faster of the device's own and of a generated one, which has the kernel's
-// threads.
+// The copy is the faster of the device's own and a generated one, which has the kernel's threads.
 #include "cli/commands.h"
 #include "cli/measure.h"
 #include "cli/print.h"

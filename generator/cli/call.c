@@ -1,21 +1,17 @@
 #include "cli/call.h"
 
 #include "cli/print.h"
-#include "util/file.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 
-#define FAULT(options, ...) (diag_error((options)->diag, NOWHERE, __VA_ARGS__), false)
-
-static Npy element_of(Type type) {
+Npy call_element(Type type) {
     if (type == TYPE_BF16) type = TYPE_F32; // NumPy has no bf16
     return (Npy){.kind = type_name(type)[0], .size = type_size(type)};
 }
 
 Npy call_array(const Call *call, const Tensor *tensor) {
-    Npy array = element_of(tensor->type);
+    Npy array = call_element(tensor->type);
     EACH (dim, tensor->dims) array.shape[array.rank++] = call->sizes[(*dim)->id];
     return array;
 }
@@ -79,172 +75,4 @@ const char *call_describe(Arena *arena, const Kernel *kernel, const Call *call) 
                       print_value(call->operands[i].value, param->type).text);
     }
     return text.length ? text.bytes : "its fixed sizes";
-}
-
-static bool settle_size(const Options *o, Binding *b, const Dim *dim, int64_t size,
-                        const char *source) {
-    if (b->sized & dim_bit(dim))
-        return size == b->call.sizes[dim->id] ||
-               FAULT(o, "the size of '%s' is %" PRId64 " %s, but %" PRId64 " %s", dim->name, size,
-                     source, b->call.sizes[dim->id], b->sized_by[dim->id]);
-    b->sized |= dim_bit(dim);
-    b->call.sizes[dim->id] = size;
-    b->sized_by[dim->id] = source;
-    return true;
-}
-
-static bool convert_elements(const Options *o, const Tensor *tensor, const char *path, Npy *array) {
-    Type from = TYPE_BOOL, to = tensor->type;
-    while (from == TYPE_BF16 || element_of(from).kind != array->kind ||
-           element_of(from).size != array->size)
-        from++;
-    if (from == to) return true;
-    int64_t count = npy_count(array);
-    void *converted = arena_alloc(o->arena, (size_t)(count * type_size(to)));
-    for (int64_t i = 0; i < count; i++) {
-        Value value = value_load(array->data, i, from), result = value_convert(value, from, to);
-        if (type_is_integer(to) && value_exact(value, from) != value_exact(result, to))
-            return FAULT(o, "'%s' is of %s, which cannot hold %s (element %" PRId64 " of '%s')",
-                         tensor->name, type_name(to), print_value(value, from).text, i, path);
-        value_store(converted, i, to, result);
-    }
-    array->data = converted;
-    return true;
-}
-
-static bool load_input(const Options *o, Binding *b, const Tensor *tensor, const char *path,
-                       Operand *operand) {
-    size_t length = 0;
-    char *bytes = text_equal(path, "-") ? file_read_stream(o->arena, stdin, SIZE_MAX, &length)
-                                        : file_read(o->arena, path, SIZE_MAX, &length);
-    Npy array = {0};
-    const char *fault = bytes ? npy_decode(o->arena, bytes, length, &array) : strerror(errno);
-    if (fault) return FAULT(o, "cannot read '%s' from '%s': %s", tensor->name, path, fault);
-    if (array.rank != tensor->dims.count) {
-        Text dims = {.arena = o->arena}, shape = {.arena = o->arena};
-        EACH (dim, tensor->dims) text_item(&dims, ", ", "%s", (*dim)->name);
-        for (int axis = 0; axis < array.rank; axis++)
-            text_item(&shape, ", ", "%" PRId64, array.shape[axis]);
-        return FAULT(o, "'%s' has the dims [%s], but '%s' has the shape [%s]", tensor->name,
-                     text_string(&dims), path, text_string(&shape));
-    }
-    const char *source = text_format(o->arena, "in '%s' (%s)", tensor->name, path);
-    for (int axis = 0; axis < array.rank; axis++)
-        if (!settle_size(o, b, tensor->dims.at[axis], array.shape[axis], source)) return false;
-    if (!convert_elements(o, tensor, path, &array)) return false;
-    operand->data = array.data;
-    return true;
-}
-
-static bool bind_argument(const Options *o, Binding *b, Argument argument, const char *text,
-                          Operand *operand) {
-    const Param *param = argument.param;
-    if (!param)
-        return argument.tensor->kind == TENSOR_OUT ||
-               load_input(o, b, argument.tensor, text, operand);
-    if (!front_parse_value(text, param->type, &operand->value))
-        return FAULT(o, "'%s' takes a number of type %s, not '%s'", param->name,
-                     type_name(param->type), text);
-    return !param->fixed || error_between(operand->value, param->default_value, param->type) == 0 ||
-           FAULT(o, "'%s' is %s here, but %s by -D", param->name, text,
-                 print_value(param->default_value, param->type).text);
-}
-
-static bool bind_name(const Options *o, const Kernel *kernel, Binding *b, const char *name,
-                      const char *text) {
-    Strings names = {0};
-    for (int i = 0; i < kernel->arguments.count; i++) {
-        Argument argument = kernel->arguments.at[i];
-        PUSH(o->arena, names, argument.param ? argument.param->name : argument.tensor->name);
-        if (!text_equal(name, LAST(names))) continue;
-        if (b->given[i]) return options_refuse(o, "'%s' is given twice", name);
-        b->given[i] = text;
-        return bind_argument(o, b, argument, text, &b->call.operands[i]);
-    }
-    EACH (dim, kernel->dims) {
-        if ((*dim)->kind == DIM_HIDDEN) continue;
-        PUSH(o->arena, names, (*dim)->name);
-        if (!text_equal(name, LAST(names))) continue;
-        Value size = {0};
-        if (!front_parse_value(text, TYPE_I64, &size) || size.i < 0)
-            return FAULT(o, "'%s' is a dim, and takes a size, not '%s'", name, text);
-        return settle_size(o, b, *dim, size.i, "on the command line");
-    }
-    return FAULT(o, "'%s' has no tensor, param or dim named '%s'%s", kernel->name, name,
-                 diag_suggestion(o->arena, name, names));
-}
-
-bool call_bind(const Options *o, const Kernel *kernel, Binding *b) {
-    int count = kernel->arguments.count;
-    *b = (Binding){.call.operands = NEW_ARRAY(o->arena, Operand, count),
-                   .given = NEW_ARRAY(o->arena, const char *, count)};
-    for (int i = 0; i < count; i++)
-        if (kernel->arguments.at[i].param)
-            b->call.operands[i].value = kernel->arguments.at[i].param->default_value;
-    EACH (dim, kernel->dims)
-        if ((*dim)->kind != DIM_HIDDEN && ir_is_const((*dim)->size))
-            settle_size(o, b, *dim, (*dim)->size->value.i,
-                        (*dim)->kind == DIM_FREE ? "by -D" : "by the spec");
-    EACH (text, o->bindings) {
-        size_t length = strcspn(*text, "=");
-        if (!bind_name(o, kernel, b, text_slice(o->arena, *text, length), *text + length + 1))
-            return false;
-    }
-    return true;
-}
-
-bool call_has_value(const Kernel *kernel, const Binding *b, int argument) {
-    const Param *param = kernel->arguments.at[argument].param;
-    return b->given[argument] || param->has_default || param->fixed;
-}
-
-bool call_resolve(const Options *o, const Kernel *kernel, Binding *b) {
-    Call derived = b->call;
-    const Check *failed = reference_sizes(kernel, &derived);
-    if (failed)
-        return FAULT(o, "%s, with %s", failed->message, call_describe(o->arena, kernel, &b->call));
-    EACH (dim, kernel->dims)
-        if ((*dim)->kind == DIM_DERIVED &&
-            !settle_size(o, b, *dim, derived.sizes[(*dim)->id], "by its window"))
-            return false;
-    for (int i = 0; i < kernel->arguments.count; i++) {
-        const Tensor *tensor = kernel->arguments.at[i].tensor;
-        if (!tensor) continue;
-        Npy array = call_array(&b->call, tensor);
-        if (npy_count(&array) < 0)
-            return FAULT(o, "'%s' is too large, with %s", tensor->name,
-                         call_describe(o->arena, kernel, &b->call));
-        call_make_dense(&b->call, tensor, &b->call.operands[i]);
-    }
-    return true;
-}
-
-// Open dims share one size, but a window's weights stay few.
-static void set_open_sizes(const Kernel *kernel, Binding *b, int64_t size) {
-    DimSet taps = 0;
-    EACH (window, kernel->windows)
-        if (window->out) taps |= dim_bit(window->tap);
-    EACH (dim, kernel->dims)
-        if ((*dim)->kind == DIM_FREE && !(b->sized & dim_bit(*dim)))
-            b->call.sizes[(*dim)->id] = taps & dim_bit(*dim) ? 3 : size;
-}
-
-bool call_fill(const Options *o, const Kernel *kernel, Binding *b, double work) {
-    for (int i = 0; i < kernel->arguments.count; i++) {
-        const Param *param = kernel->arguments.at[i].param;
-        if (param && !call_has_value(kernel, b, i))
-            b->call.operands[i].value = value_convert((Value){.i = 2}, TYPE_I64, param->type);
-    }
-    Reference *reference = reference_new(o->arena, kernel, &b->call);
-    int64_t best = 0;
-    for (int64_t size = 1; size < INT32_MAX;
-         size += MAX(1, size & (size - 1) ? size / 3 : size / 2)) {
-        set_open_sizes(kernel, b, size);
-        Call derived = b->call;
-        if (reference_sizes(kernel, &derived)) continue;
-        if (best && call_work(kernel, &derived, reference) > work) break;
-        best = size;
-    }
-    set_open_sizes(kernel, b, MAX(best, 1));
-    return call_resolve(o, kernel, b);
 }

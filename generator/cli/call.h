@@ -1,33 +1,14 @@
-// One call of a kernel, put together from NAME=VALUE arguments, -D, and the shapes of .npy files.
+// The shapes, layouts and size of one call of a kernel.
 #ifndef FOLDC_CLI_CALL_H
 #define FOLDC_CLI_CALL_H
 
-#include "cli/options.h"
 #include "ir/reference.h"
 #include "util/npy.h"
 
-typedef struct {
-    Call call;          // its inputs are dense
-    const char **given; // per argument: what followed NAME=, or null
-    DimSet sized;       // the dims whose size is settled
-    const char *sized_by[MAX_DIMS];
-} Binding;
-
-// These return false once they have reported an error.
-
-// Takes what the command line says, and the params' defaults. The rest is left open.
-bool call_bind(const Options *options, const Kernel *kernel, Binding *binding);
-// Derives the other sizes, once the params and free sizes are set, and lays each tensor out
-// densely.
-bool call_resolve(const Options *options, const Kernel *kernel, Binding *binding);
-// The same, after making up the params and sizes that are open, for a call of about so much work.
-bool call_fill(const Options *options, const Kernel *kernel, Binding *binding, double work);
-
-// Whether the command line or the spec settles a param.
-bool call_has_value(const Kernel *kernel, const Binding *binding, int argument);
-
 // A copy that has its own operands, which point at the same data.
 Call call_copy(Arena *arena, const Kernel *kernel, const Call *call);
+// An element of the type, as a file holds it.
+Npy call_element(Type type);
 // The shape and type of a tensor's file, without data. Its npy_count is negative if it overflows.
 Npy call_array(const Call *call, const Tensor *tensor);
 void call_make_dense(const Call *call, const Tensor *tensor, Operand *operand);

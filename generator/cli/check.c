@@ -72,8 +72,11 @@ static void check_kernel(Options o, const Source *source, const Kernel *kernel,
     Binding b;
     Archs archs = o.archs;
     o.front.kernel = kernel->name;
-    if (!call_bind(&o, kernel, &b) || !check_laws(kernel, o.diag) || o.device_kind == DEVICE_REF)
+    if (!call_bind(&o, kernel, &b) || !check_laws(kernel, o.diag)) return;
+    if (o.device_kind == DEVICE_REF) {
+        runner_admits(&o, kernel);
         return;
+    }
     for (int i = 0; i < MAX(archs.count, 1); i++) {
         if (archs.count) o.archs = (Archs){.at = archs.at + i, .count = 1};
         Runner runner = {0};

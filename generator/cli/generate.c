@@ -1,5 +1,6 @@
 // foldc SPEC -o OUT: writes a source, its header and a depfile, all of them or none.
 #include "cli/commands.h"
+#include "cli/depfile.h"
 #include "cli/units.h"
 #include "util/file.h"
 
@@ -87,7 +88,8 @@ static bool check_names(const Options *o, Units units) {
     if (o->name && units.count > 1)
         return options_refuse(o, "--name renames one kernel; choose it with -k, or use --prefix");
     EACH (unit, units) {
-        const char *why = emit_name_clash(o->arena, unit->name);
+        const char *why = front_is_keyword(unit->name) ? "it is a keyword of C"
+                                                       : emit_name_clash(o->arena, unit->name);
         if (why)
             diag_error(o->diag, o->name ? NOWHERE : unit->kernel->at,
                        "a function cannot be named '%s': %s; rename it with --name or --prefix",
@@ -99,52 +101,6 @@ static bool check_names(const Options *o, Units units) {
                            other->kernel->name);
     }
     return o->diag->errors == 0;
-}
-
-// Make's quoting. A run of backslashes is doubled only before a character that is escaped. Make
-// looks for = and ; before it expands a line, so those two must come out of a function.
-static void add_make_word(const Options *o, Text *text, const char *path, bool is_target) {
-    for (const char *c = path; *c; c++) {
-        if (o->plain_names && strchr("=;|", *c)) {
-            text_append(text, c, 1);
-            continue;
-        }
-        bool is_escaped = strchr(" \t#:;", *c) || *c == (is_target ? '%' : '|');
-        for (const char *before = c; is_escaped && before > path && before[-1] == '\\'; before--)
-            text_add(text, "\\");
-        const char *escape = is_escaped ? "\\" : *c == '$' ? "$" : "";
-        if (*c == '=' || *c == ';')
-            text_addf(text, "$(strip %s%c)", escape, *c);
-        else
-            text_addf(text, "%s%c", escape, *c);
-    }
-}
-
-static bool fits_depfile(const Options *o, const char *path) {
-    if (!strchr(path, '\n')) return true;
-    diag_error(o->diag, NOWHERE, "a depfile cannot name a file with a line break in its name");
-    return false;
-}
-
-static const char *depfile_text(const Options *o, Strings inputs, Strings headers) {
-    Text text = {.arena = o->arena};
-    text_add(&text, text_join(o->arena, o->depfile_targets, " "));
-    if (!o->depfile_targets.count) {
-        if (!fits_depfile(o, o->output)) return NULL;
-        add_make_word(o, &text, o->output, true);
-    }
-    text_add(&text, ":");
-    EACH (input, inputs) {
-        if (!fits_depfile(o, *input)) return NULL;
-        text_add(&text, input == inputs.at ? " " : " \\\n ");
-        add_make_word(o, &text, *input, false);
-    }
-    text_add(&text, "\n");
-    for (int i = 0; o->phony_headers && i < headers.count; i++) {
-        add_make_word(o, &text, headers.at[i], true);
-        text_add(&text, ":\n");
-    }
-    return text.bytes;
 }
 
 // In nanoseconds; 0 if there is no such file.

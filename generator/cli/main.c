@@ -10,10 +10,10 @@
 enum { TAKES_CALL = TAKES_SPEC | TAKES_DEVICE | TAKES_BINDINGS };
 
 static const Command commands[] = {
-    {"", command_generate, TAKES_SPEC | TAKES_TARGET | TAKES_OUTPUT | TAKES_BUILD, "SPEC -o OUT",
+    {"", command_generate, TAKES_SPEC | TAKES_OUTPUT | TAKES_BUILD, "SPEC -o OUT",
      "write OUT and its header", "softmax.fold -D cols=768 -o softmax.c"},
-    {"plan", command_plan, TAKES_SPEC | TAKES_TARGET | TAKES_JSON, "SPEC",
-     "show what was resolved, and why", "softmax.fold --arch sm_90"},
+    {"plan", command_plan, TAKES_SPEC | TAKES_JSON, "SPEC", "show what was resolved, and why",
+     "softmax.fold --arch sm_90"},
     {"run", command_run, TAKES_CALL, "SPEC NAME=VALUE...", "run a kernel on .npy files",
      "softmax.fold x=logits.npy y=p.npy"},
     {"check", command_check, TAKES_CALL, "SPEC [NAME=VALUE...]",
@@ -24,8 +24,7 @@ static const Command commands[] = {
      "search the schedules, and print the best", "softmax.fold -D rows=64 -D cols=50257"},
     {"devices", command_devices, 0, "", "list the archs, GPUs and compilers here", ""},
     {"cache", command_cache, TAKES_CLEAR, "", "show the cache's folder and size", "--clear"},
-    {"module", command_module, TAKES_SPEC | TAKES_TARGET | TAKES_OUTPUT | TAKES_DEVICE, "SPEC",
-     NULL, NULL},
+    {"module", command_module, TAKES_SPEC | TAKES_OUTPUT | TAKES_DEVICE, "SPEC", NULL, NULL},
     {"block-header", command_block_header, 0, "", NULL, NULL},
 };
 

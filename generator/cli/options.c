@@ -16,7 +16,7 @@ static const struct {
 } table[] = {
     {'k', NULL, 1, TAKES_SPEC},          {'D', NULL, 1, TAKES_SPEC},
     {'S', NULL, 1, TAKES_SPEC},          {'I', NULL, 1, TAKES_SPEC},
-    {ARCH, "arch", 1, TAKES_SPEC},       {TARGET, "target", 1, TAKES_TARGET},
+    {ARCH, "arch", 1, TAKES_SPEC},       {TARGET, "target", 1, TAKES_SPEC},
     {'o', NULL, 1, TAKES_OUTPUT},        {'M', NULL, 1, TAKES_BUILD},
     {HEADER, "header", 1, TAKES_BUILD},  {JIT, "jit", 0, TAKES_BUILD},
     {NAME, "name", 1, TAKES_BUILD},      {PREFIX, "prefix", 1, TAKES_BUILD},

@@ -7,15 +7,14 @@
 
 // The groups of options that a command may take.
 enum {
-    TAKES_SPEC = 1 << 0,     // SPEC, -k, -D, -S, -I, --arch
-    TAKES_TARGET = 1 << 1,   // --target
-    TAKES_OUTPUT = 1 << 2,   // -o
-    TAKES_BUILD = 1 << 3,    // --header, --jit, --name, --prefix, and the depfile's
-    TAKES_DEVICE = 1 << 4,   // --device
-    TAKES_BINDINGS = 1 << 5, // NAME=VALUE after SPEC
-    TAKES_JSON = 1 << 6,
-    TAKES_BUDGET = 1 << 7,
-    TAKES_CLEAR = 1 << 8,
+    TAKES_SPEC = 1 << 0,     // SPEC, -k, -D, -S, -I, --arch, --target
+    TAKES_OUTPUT = 1 << 1,   // -o
+    TAKES_BUILD = 1 << 2,    // --header, --jit, --name, --prefix, and the depfile's
+    TAKES_DEVICE = 1 << 3,   // --device
+    TAKES_BINDINGS = 1 << 4, // NAME=VALUE after SPEC
+    TAKES_JSON = 1 << 5,
+    TAKES_BUDGET = 1 << 6,
+    TAKES_CLEAR = 1 << 7,
 };
 
 typedef enum { DEVICE_CPU, DEVICE_CUDA, DEVICE_HIP, DEVICE_SIM, DEVICE_REF } DeviceKind;

@@ -15,13 +15,16 @@ bool runner_succeeded(const Runner *runner, int result) {
 }
 
 bool runner_admits(const Options *o, const Kernel *kernel) {
-    if (o->device_kind == DEVICE_REF) return true;
+    if (o->device_kind == DEVICE_REF) // it follows no schedule, but one must still be well formed
+        return schedule_resolve(kernel, units_archs(o).at[0], o->overrides, o->diag,
+                                &(Schedule){0});
     if (o->archs.count > 1) return options_refuse(o, "this command takes one arch");
-    if (o->device_kind == DEVICE_CPU && o->target != TARGET_C)
-        return options_refuse(o, "%s is a GPU's arch; add --device %s, or use --device sim:%s",
-                              o->archs.at[0]->name, target_name(o->target), o->archs.at[0]->name);
-    if (o->target != TARGET_C && !o->archs.count) return true; // the GPU will say which it is
     const Arch *arch = units_archs(o).at[0];
+    if (o->device_kind == DEVICE_CPU && o->target != TARGET_C)
+        return options_refuse(o, "%s is for a GPU; add --device %s, or use --device sim:%s",
+                              o->archs.count ? arch->name : target_name(o->target),
+                              target_name(o->target), arch->name);
+    if (o->target != TARGET_C && !o->archs.count) return true; // the GPU will say which it is
     if (!plan_kernel(kernel, arch, o->overrides, o->diag)) return false;
     if (o->target != TARGET_C || arch_runs_here(arch)) return true;
     diag_fail(o->diag, EXIT_MISSING, NOWHERE, "this CPU cannot run %s", arch->name);

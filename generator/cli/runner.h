@@ -2,7 +2,7 @@
 #ifndef FOLDC_CLI_RUNNER_H
 #define FOLDC_CLI_RUNNER_H
 
-#include "cli/call.h"
+#include "cli/binding.h"
 #include "foldc.h"
 
 typedef struct {

@@ -34,8 +34,7 @@ const char *trial_describe(Arena *arena, const Trial *trial);
 // In this order; `expect` and `judge` only if the values matter.
 void trial_allocate(Trial *trial);
 void trial_expect(Trial *trial);
-// Runs the kernel, and reports an error unless it is right. It may be called again, unless in
-// place.
+// Runs the kernel, and reports an error unless it is right. Unless in place, it may run again.
 bool trial_judge(Trial *trial, const Runner *runner);
 void trial_free(Trial *trial);
 

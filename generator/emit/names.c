@@ -21,10 +21,11 @@ static const char taken[] =
     " warpSize ";
 
 // Functions and function-like macros of C's library that are not symbols of libc or libm.
-static const char unlinked[] = " alloca assert atexit at_quick_exit fpclassify isfinite isgreater "
-                               "isgreaterequal isless islessequal"
-                               " islessgreater isnormal isunordered main offsetof signbit std "
-                               "va_arg va_copy va_end va_list va_start ";
+static const char unlinked[] =
+    " alloca assert atexit at_quick_exit fpclassify isfinite isgreater "
+    "isgreaterequal isless islessequal"
+    " islessgreater isnormal isunordered main offsetof signbit std "
+    "va_arg va_copy va_end va_list va_start EOF HUGE_VAL INFINITY NAN NULL ";
 
 static bool is_listed(Arena *arena, const char *list, const char *name) {
     return strstr(list, text_format(arena, " %s ", name));

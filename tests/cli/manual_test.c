@@ -52,6 +52,25 @@ START_TEST(the_readme_works) {
 }
 END_TEST
 
+// Runs of white space become one space.
+static const char *squeezed(const char *text) {
+    return run_ok((Program){.argv = WORDS("tr", "-s", " \n", " "), .input = text});
+}
+
+START_TEST(the_header_has_the_declarations_that_are_shown) {
+    temp_file("k.fold", "pool k { in x: f32[n, w]; out y: f32[n, ow];"
+                        "  window w -> ow: size=2; y = max(x); }");
+    const char *header = squeezed(run_ok(foldc("k.fold -o /dev/null --header -")));
+    const char *shown = squeezed(up_to(strstr(read_file("man/foldc.1"), "int k("), "\n.Ed"));
+    int count = 0;
+    for (; *shown; shown = strchr(shown, ';') + 2, count++)
+        assert_contains(header, up_to(shown, ")"));
+    ck_assert_int_eq(count, 5);
+    assert_contains(squeezed(RUN_OK(FOLDC, "examples/softmax.fold", "-o/dev/null", "--header=-")),
+                    up_to(strstr(read_file("README.md"), "int softmax("), ")"));
+}
+END_TEST
+
 START_TEST(every_long_option_is_described) {
     const char *manual = read_file("man/foldc.1");
     const char *help = format("%s%s%s%s", RUN_OK(FOLDC, "-h"), RUN_OK(FOLDC, "bench", "-h"),
@@ -64,5 +83,6 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, the_examples_work);
     tcase_add_test(tests, the_readme_works);
+    tcase_add_test(tests, the_header_has_the_declarations_that_are_shown);
     tcase_add_test(tests, every_long_option_is_described);
 }

@@ -70,6 +70,8 @@ static const struct {
     {"k.fold -Dshift=2 shift=3", 1, "'shift' is 3 here, but 2 by -D"},
     {"k.fold x=none.npy", 1, "cannot read 'x' from 'none.npy': No such file"},
     {"k.fold x=k.fold", 1, "not a .npy file"},
+    {"k.fold x=/dev/zero", 1, "not a .npy file"},
+    {"k.fold x=.", 1, "Is a directory"},
     {"k.fold x=w.npy", 1, "'x' has the dims [r, c], but 'w.npy' has the shape [3]"},
     {"k.fold x=x.npy w=four.npy", 1, "'c' is 4 in 'w' (four.npy), but 3 in 'x' (x.npy)"},
     {"k.fold x=x.npy -Dr=5", 1, "but 5 by -D"},

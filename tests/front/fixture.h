@@ -3,7 +3,7 @@
 #ifndef FOLDC_TESTS_FRONT_FIXTURE_H
 #define FOLDC_TESTS_FRONT_FIXTURE_H
 
-#include "ir/reference.h"
+#include "cli/call.h"
 #include "support/spec.h"
 
 #include <stdlib.h>
@@ -52,11 +52,7 @@ static inline Status size_call(const Kernel *kernel, Operand *operands, const in
 static inline void run_call(const Kernel *kernel, const Call *call) {
     for (int i = 0; i < kernel->arguments.count; i++) {
         const Tensor *tensor = kernel->arguments.at[i].tensor;
-        int64_t stride = 1;
-        for (int axis = tensor ? tensor->dims.count - 1 : -1; axis >= 0; axis--) {
-            call->operands[i].strides[axis] = stride;
-            stride *= call->sizes[tensor->dims.at[axis]->id];
-        }
+        if (tensor) call_make_dense(call, tensor, &call->operands[i]);
     }
     reference_run(kernel, call);
 }
