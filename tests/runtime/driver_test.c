@@ -4,6 +4,7 @@
 #include "stand_in/stand_in.h"
 #include "survey.h"
 #include "tools.h"
+#include "util/file.h"
 
 #include <dlfcn.h>
 
@@ -141,7 +142,7 @@ static const char *with_own_llvm(const char *name, const char *real) {
     const char *llvm = format("%s/libllvm.so", name), *path = format("%s/lib.so", name);
     LIBRARY(llvm, format("int of_%s;", name), "-Wl,-soname,libllvm.so");
     LIBRARY(path, format("extern int of_%1$s; int *used = &of_%1$s;", name), "-Wl,--no-as-needed",
-            real, temp_path(llvm), "-Wl,-rpath,$ORIGIN");
+            real, temp_path(llvm), format("-Wl,-rpath,$ORIGIN:%s", path_folder(test_arena, real)));
     return temp_path(path);
 }
 
