@@ -252,7 +252,7 @@ static bool add_variant(Plan *plan, const Schedule *schedule, const Mapping *m, 
     }
     variant.tier = outputs > 1 ? TIER_TILED : TIER_SERIAL;
     if (m->kernel->kind == KERNEL_POOL) {
-        PoolShape shape = shape_of(plan->arch->warp_size, variant.block_size, 1, 1, outputs, 1);
+        PoolShape shape = shape_of(plan->arch->warp_size, variant.block_size, 1, 1, outputs);
         shape_describe(g->arena, &shape, &variant);
     }
     variant.gpu = NEW(g->arena, (GpuVariant){.map = NEW(g->arena, map)});

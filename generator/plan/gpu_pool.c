@@ -129,10 +129,10 @@ static bool add_layout(const Pooling *p, Node *when, int lanes, int warps, int o
     int warp_size = p->plan->arch->warp_size, wide = wide_lanes(p);
     const Node *count = wide > 1 ? LAST(p->passes.kept).count : NULL;
     while (wide > 1 && (outputs % wide || (ir_is_const(count) && count->value.i % wide))) wide /= 2;
-    PoolShape shape = shape_of(warp_size, p->block_size, lanes, warps, outputs ? outputs : wide, 1);
+    PoolShape shape = shape_of(warp_size, p->block_size, lanes, warps, outputs ? outputs : wide);
     if (wide > 1 && p->small && !add_variant(p, when, shape, wide, why)) return false;
-    return add_variant(
-        p, when, shape_of(warp_size, p->block_size, lanes, warps, MAX(1, outputs), 1), 1, why);
+    return add_variant(p, when, shape_of(warp_size, p->block_size, lanes, warps, MAX(1, outputs)),
+                       1, why);
 }
 
 // What is known of a window at the call: its length, or the distance from one window to the next.
@@ -177,11 +177,11 @@ static bool add_layouts(const Pooling *p, Tier tier, int outputs) {
            add_layout(p, always, 1, 1, outputs, "a thread folds each window");
 }
 
-static bool plan_freely(Pooling *p, Tier tier, int outputs) {
-    if (!add_layouts(p, tier, outputs)) return true;
+// Without a shape from the schedule: in 32 bits, and then for any sizes.
+static void plan_freely(Pooling *p, Tier tier, int outputs) {
+    if (!add_layouts(p, tier, outputs)) return;
     p->small = false;
     add_layouts(p, tier, outputs);
-    return true;
 }
 
 // A shape implies the other keys, which may only agree with it.
@@ -207,7 +207,7 @@ static bool check_implied(const Pooling *p, const PoolShape *shape, ScheduleKey 
 static bool plan_shape(Pooling *p, int outputs, ScheduleKey first) {
     Graph *g = p->kernel->graph;
     int warp_size = p->plan->arch->warp_size;
-    PoolShape shape = shape_of(warp_size, p->block_size, 1, 1, MAX(1, outputs), 1);
+    PoolShape shape = shape_of(warp_size, p->block_size, 1, 1, MAX(1, outputs));
     if (!shape_apply(g->arena, p->schedule, warp_size, p->diag, &shape) ||
         !check_implied(p, &shape, first))
         return false;
@@ -240,11 +240,11 @@ bool gpu_pool_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule, D
     if (shares && !p.passes.joins)
         return schedule_refuse(schedule, KEY_TIER, diag, "a fold without a join takes one thread");
     if (tier == TIER_TILED && !outputs) outputs = MAX(2, wide_lanes(&p));
-    if (shares || !gpu_map_fits(kernel))
-        return plan_freely(&p, outputs > 1 ? TIER_TILED : tier, outputs);
-    if (!gpu_map_wide(plan, kernel, schedule, outputs, p.block_size)) return true;
-    if (outputs > 1) return plan_freely(&p, TIER_TILED, outputs);
-    if (gpu_map_spread(plan, kernel, schedule, 1, p.block_size, true))
+    bool writes_out = !shares && gpu_map_fits(kernel);
+    if (writes_out && !gpu_map_wide(plan, kernel, schedule, outputs, p.block_size)) return true;
+    if (!writes_out || outputs > 1)
+        plan_freely(&p, outputs > 1 ? TIER_TILED : tier, outputs);
+    else if (gpu_map_spread(plan, kernel, schedule, 1, p.block_size, true))
         gpu_map_spread(plan, kernel, schedule, 1, p.block_size, false);
     return true;
 }

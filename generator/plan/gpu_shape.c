@@ -52,9 +52,9 @@ const char *shape_derive(Arena *arena, PoolShape *shape, int warp_size, Schedule
                        GPU_MAX_THREADS / warp_size, warp_size);
 }
 
-PoolShape shape_of(int warp_size, int block_size, int lanes, int warps, int outputs, int elements) {
+PoolShape shape_of(int warp_size, int block_size, int lanes, int warps, int outputs) {
     PoolShape shape = {.block_warps = {block_size / warp_size / warps, warps},
-                       .thread_tile = {outputs, elements},
+                       .thread_tile = {outputs, 1},
                        .threads_per_warp = {warp_size / lanes, lanes},
                        .scale = {1, 1},
                        .repeat = {1, 1}};

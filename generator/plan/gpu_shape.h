@@ -11,8 +11,8 @@ enum { SHAPE_M, SHAPE_N };
 const char *shape_derive(Arena *arena, PoolShape *shape, int warp_size, ScheduleKey *blamed);
 
 // The shape in which `lanes` lanes of each of `warps` warps share a window, and a thread takes
-// `outputs` outputs and `elements` elements at a time.
-PoolShape shape_of(int warp_size, int block_size, int lanes, int warps, int outputs, int elements);
+// `outputs` outputs at a time.
+PoolShape shape_of(int warp_size, int block_size, int lanes, int warps, int outputs);
 
 // Whether the schedule sets any part of a shape; `key` is then the first.
 bool shape_is_set(const Schedule *schedule, ScheduleKey *key);
