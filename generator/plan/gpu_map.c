@@ -326,11 +326,11 @@ bool gpu_map_spread(Plan *plan, const Kernel *kernel, const Schedule *schedule, 
             map.digits = digits_of(g, m.loops, 1);
             if (spread) digit_for(g, map.digits, spread->dim)->count = apart;
             const char *reason =
-                count == 1 ? "a thread takes one output, with any strides and alignment"
-                           : text_format(g->arena,
-                                         "a thread takes %d outputs spread along %s, with any "
-                                         "strides and alignment",
-                                         count, spread->dim->name);
+                text_format(g->arena, "a thread takes %s, with any %sstrides and alignment",
+                            count == 1 ? "one output"
+                                       : text_format(g->arena, "%d outputs spread along %s", count,
+                                                     spread->dim->name),
+                            small ? "" : "sizes, ");
             return add_variant(plan, schedule, &m, map,
                                (Variant){ir_bool(g, true), reason, .tile_width = count,
                                          .block_size = block_size, .simd_width = 1});
