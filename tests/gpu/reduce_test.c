@@ -79,11 +79,11 @@ START_TEST(a_long_sum_keeps_its_bound) {
     ck_assert_float_eq(y, again);
 }
 
-// Ten variants have a maximum and a sum each.
+// Each variant has a maximum and a sum, and a streamed sum's total is wider.
 START_TEST(variants_share_their_joins) {
     const char *source = RUN_OK(FOLDC, "examples/softmax.fold", "--arch", "sm_90", "-o", "-");
-    assert_contains(source, "} fc_softmax_state1;");
-    ck_assert_ptr_null(strstr(source, "fc_softmax_state2"));
+    assert_contains(source, "} fc_softmax_state2;");
+    ck_assert_ptr_null(strstr(source, "fc_softmax_state3"));
 }
 
 void add_tests(TCase *tests) {
