@@ -53,9 +53,10 @@ static const char *read_array(Arena *arena, FILE *stream, Npy *array) {
 static bool load_input(const Options *o, Binding *b, const Tensor *tensor, const char *path,
                        Operand *operand) {
     Npy array = {0};
-    FILE *stream = text_equal(path, "-") ? stdin : fopen(path, "rb");
+    bool is_stdin = text_equal(path, "-");
+    FILE *stream = is_stdin ? stdin : fopen(path, "rb");
     const char *fault = stream ? read_array(o->arena, stream, &array) : strerror(errno);
-    if (stream && stream != stdin) fclose(stream);
+    if (stream && !is_stdin) fclose(stream);
     if (fault) return FAULT(o, "cannot read '%s' from '%s': %s", tensor->name, path, fault);
     if (array.rank != tensor->dims.count) {
         Text dims = {.arena = o->arena}, shape = {.arena = o->arena};
