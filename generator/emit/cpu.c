@@ -22,7 +22,7 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     if (cpu->sweep) holes_set(holes, "height", print_bare(top, cpu->sweep->height));
     holes_set(holes, "setup", scope_take(top));
 
-    cpu_declare_indices(task, cpu->tasks, cpu->sweep ? "task / height" : "task");
+    cpu_declare_indices(task, cpu->tasks, "task");
     if (cpu->left_value) {
         scope_line(task, "const int64_t left = %s;", print_bare(task, cpu->left_value));
         scope_bind(task, cpu->left, "left");
@@ -31,7 +31,7 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     }
     holes_set(holes, "indices", scope_take(task));
     Function function = {variant, holes, task};
-    if (cpu->sweep) return cpu_emit_sweep(function);
+    if (cpu->sweep) return (cpu->sweep->band ? cpu_emit_march : cpu_emit_sweep)(function);
     if (cpu->folds->across) return cpu_emit_tiled(function);
     return cpu->folds->batch_row ? cpu_emit_batch(function) : cpu_emit_block(function);
 }

@@ -18,6 +18,7 @@ const char *cpu_emit_block(Function f);
 const char *cpu_emit_batch(Function f);
 const char *cpu_emit_tiled(Function f);
 const char *cpu_emit_sweep(Function f);
+const char *cpu_emit_march(Function f);
 
 // A scope whose lanes run along the dim; with a `count`, only so many are in use.
 Scope *cpu_lanes(const Scope *outer, const Dim *dim, int width, const char *count, DimSet states);

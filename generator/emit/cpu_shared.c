@@ -43,8 +43,8 @@ Scope *cpu_walk(Holes *holes, Scope *outer, const Passes *passes) {
     Loop last = around.at[--around.count];
     holes_set(holes, "i", index_name(g->arena, last.dim));
     holes_flag(holes, "nested", around.count);
-    // No step is taken if the runs are empty, but a compiler would warn of dividing by 0.
-    holes_set(holes, "length", ir_is(last.count, 0) ? "1" : print_scalar(outer, last.count));
+    holes_set(holes, "length", print_scalar(outer, last.count));
+    holes_set(holes, "run_count", print_bare(outer, loops_count(g, around)));
     holes_set(holes, "count", print_bare(outer, loops_count(g, passes->folded)));
     Scope *run = scope_new(outer->printer, outer);
     cpu_declare_indices(run, around, "run");

@@ -2,7 +2,7 @@
 #include "front/call.h"
 
 #include "front/c/helpers.h"
-#include "ir/fold.h"
+#include "ir/builtins.h"
 
 static Node *build_op(Graph *g, Op op, Node **a) {
     int arity = op_info(op)->arity;
@@ -170,7 +170,8 @@ static bool has_positions(Lowering *l, const Expr *call) {
     return true;
 }
 
-static Term call_fold(Lowering *l, const Expr *call, FoldKind kind) {
+static Term call_fold(Lowering *l, const Expr *call, const Builtin *builtin) {
+    FoldKind kind = builtin->kind;
     Term term = FAILED;
     int count = kind != FOLD_COUNT;
     if (!call_has_arguments(l, call, count) || !fold_is_possible(l, call) ||
@@ -179,7 +180,7 @@ static Term call_fold(Lowering *l, const Expr *call, FoldKind kind) {
     if ((kind == FOLD_ARGMAX || kind == FOLD_ARGMIN) && !has_positions(l, call)) return FAILED;
     if (term.weak) term.node = ir_cast(l->g, l->frame->real, term.node);
     Node *element = term.node ? fold_element(l, term.node) : NULL;
-    return (Term){.node = fold_call(l->kernel, kind, element, l->frame->real),
+    return (Term){.node = builtin_call(l->kernel, builtin, element, l->frame->real),
                   .is_fold = true,
                   .needs = fold_needs(l, term.needs)};
 }
@@ -191,7 +192,7 @@ static Term refuse_unknown(Lowering *l, const Expr *call) {
     Strings names = {0};
     const char *reason = helpers_explain(l, call, &names);
     if (reason) return FAIL(l, call->at, "'%s' %s", name, reason);
-    for (FoldKind kind = 0; kind < FOLD_USER; kind++) PUSH(l->arena, names, fold_name(kind));
+    for (int i = 0; builtin_at(i); i++) PUSH(l->arena, names, builtin_at(i)->name);
     for (int i = 0; i < FUNCTION_COUNT; i++) PUSH(l->arena, names, function_at(i).name);
     PUSH(l->arena, names, "index");
     PUSH(l->arena, names, "center");
@@ -205,8 +206,7 @@ Term lower_call(Lowering *l, const Expr *call) {
     Term result = FAILED;
     if (helpers_call(l, call, &result)) return result;
     if (function_find(name, &function)) return call_function(l, call, &function);
-    for (FoldKind kind = 0; kind < FOLD_USER; kind++)
-        if (text_equal(name, fold_name(kind))) return call_fold(l, call, kind);
+    if (builtin_named(name)) return call_fold(l, call, builtin_named(name));
     if (text_equal(name, "index")) return call_index(l, call);
     if (text_equal(name, "center")) return call_center(l, call);
     return refuse_unknown(l, call);

@@ -1,18 +1,12 @@
 #include "ir/fold.h"
 
 #include "ir/rewrite.h"
+#include "util/text.h"
 
-const char *fold_name(FoldKind kind) {
-    static const char *const names[] = {"sum",  "prod", "max",       "min", "argmax", "argmin",
-                                        "mean", "var",  "logsumexp", "any", "all",    "count"};
-    _Static_assert(COUNT_OF(names) == FOLD_USER, "a name for each FoldKind, in their order");
-    return names[kind];
-}
-
-static const Fold *find_fold(Kernel *kernel, Fold wanted) {
+const Fold *fold_find(Kernel *kernel, Fold wanted) {
     wanted.windows &= (1U << kernel->windows.count) - 1;
     EACH (fold, kernel->folds)
-        if ((*fold)->kind == wanted.kind && (*fold)->recipe == wanted.recipe &&
+        if (text_equal((*fold)->name, wanted.name) && (*fold)->recipe == wanted.recipe &&
             (*fold)->windows == wanted.windows)
             return *fold;
     for (int w = 0; w < kernel->windows.count; w++) {
@@ -26,11 +20,13 @@ static const Fold *find_fold(Kernel *kernel, Fold wanted) {
 }
 
 const Fold *fold_builtin(Kernel *kernel, FoldKind kind, unsigned windows) {
-    return find_fold(kernel, (Fold){.name = fold_name(kind), .kind = kind, .windows = windows});
+    static const char *const names[] = {"sum", "prod", "max", "min", "argmax", "argmin", "count"};
+    _Static_assert(COUNT_OF(names) == FOLD_COMPOUND, "a name for each FoldKind, in their order");
+    return fold_find(kernel, (Fold){.name = names[kind], .kind = kind, .windows = windows});
 }
 
 const Fold *fold_user(Kernel *kernel, const char *name, const Recipe *recipe) {
-    return find_fold(
+    return fold_find(
         kernel, (Fold){.name = name, .kind = FOLD_USER, .recipe = recipe, .windows = ALL_WINDOWS});
 }
 
@@ -43,27 +39,11 @@ Node *fold_node(Graph *g, const Fold *fold, Type type, int slot, Nodes values) {
                              .args = values.at});
 }
 
-static Type result_type(FoldKind kind, Type value, Type real) {
+Monoid fold_monoid(Graph *g, FoldKind kind, Type type) {
     switch (kind) {
-    case FOLD_SUM:
-    case FOLD_PROD: return type_is_float(value) || value == TYPE_U64 ? value : TYPE_I64;
-    case FOLD_MAX:
-    case FOLD_MIN: return value;
-    case FOLD_MEAN:
-    case FOLD_VAR: return type_is_float(value) ? value : type_size(value) >= 4 ? TYPE_F64 : real;
-    case FOLD_LOGSUMEXP: return type_is_float(value) ? value : real;
-    case FOLD_ANY:
-    case FOLD_ALL: return TYPE_BOOL;
-    default: return TYPE_I64;
+    case FOLD_SUM: return (Monoid){OP_ADD, ir_number(g, type, 0)};
+    case FOLD_PROD: return (Monoid){OP_MUL, ir_number(g, type, 1)};
+    case FOLD_MAX: return (Monoid){OP_MAX, ir_constant(g, type, type_lowest(type))};
+    default: return (Monoid){OP_MIN, ir_constant(g, type, type_highest(type))};
     }
-}
-
-Node *fold_call(Kernel *kernel, FoldKind kind, Node *value, Type real) {
-    Graph *g = kernel->graph;
-    const Fold *fold = fold_builtin(kernel, kind, ALL_WINDOWS);
-    if (!value) return fold_node(g, fold, TYPE_I64, 0, (Nodes){0});
-    Type type = result_type(kind, value->type, real);
-    if (kind == FOLD_ANY || kind == FOLD_ALL || kind == FOLD_LOGSUMEXP)
-        value = ir_cast(g, type, value);
-    return fold_node(g, fold, type, 0, NODES(value));
 }

@@ -1,4 +1,4 @@
-// Folds: the built-in ones as a table, and each as a recipe of init, step, join and finish.
+// The nodes of folds. A kernel's windows must be complete before any is made.
 #ifndef FOLDC_IR_FOLD_H
 #define FOLDC_IR_FOLD_H
 
@@ -6,17 +6,20 @@
 
 enum { ALL_WINDOWS = 0xFFFF };
 
-const char *fold_name(FoldKind kind);
-
-// The kernel's windows must be complete before either is called.
+// The kernel's own of this name, kind, recipe and windows.
+const Fold *fold_find(Kernel *kernel, Fold wanted);
+// Of a kind before FOLD_COMPOUND.
 const Fold *fold_builtin(Kernel *kernel, FoldKind kind, unsigned windows);
 const Fold *fold_user(Kernel *kernel, const char *name, const Recipe *recipe);
 
-// A built-in fold of `value` (null for a count) over every window, with the language's result
-// type. `real` is the kernel's real type. The value keeps its own type, but for any and all, which
-// take a bool, and logsumexp, which takes the result's.
-Node *fold_call(Kernel *kernel, FoldKind kind, Node *value, Type real);
 // Result number `slot` of any fold.
 Node *fold_node(Graph *g, const Fold *fold, Type type, int slot, Nodes values);
+
+// What a sum, prod, max or min is.
+typedef struct {
+    Op op;
+    Node *identity;
+} Monoid;
+Monoid fold_monoid(Graph *g, FoldKind kind, Type type);
 
 #endif

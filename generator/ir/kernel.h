@@ -92,16 +92,12 @@ typedef enum {
     FOLD_MIN,
     FOLD_ARGMAX,
     FOLD_ARGMIN,
-    FOLD_MEAN,
-    FOLD_VAR,
-    FOLD_LOGSUMEXP,
-    FOLD_ANY,
-    FOLD_ALL,
     FOLD_COUNT,
+    FOLD_COMPOUND, // made of the others, or of a recipe: see ir/builtins.c
     FOLD_USER,
 } FoldKind;
 
-// What an OP_FOLD node does. There is one for each kind and set of windows: see fold_builtin.
+// What an OP_FOLD node does. There is one for each name and set of windows: see ir/fold.h.
 struct Fold {
     const char *name;
     FoldKind kind;

@@ -1,5 +1,6 @@
 // An expression must have one value wherever it is used, and taps and windows move expressions
 // about. So uses are counted on shapes: expressions with their positions erased.
+#include "ir/builtins.h"
 #include "ir/fold.h"
 #include "ir/lower.h"
 #include "ir/rewrite.h"
@@ -49,8 +50,8 @@ static Node *fuse(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
     Fusing *fusing = rewriter->context;
     if (!type_is_float(node->type)) return NULL;
-    if (node->op == OP_FOLD && (node->fold->kind == FOLD_SUM || node->fold->kind == FOLD_MEAN) &&
-        type_is_float(node->args[0]->type) && can_fuse(fusing, node->args[0]))
+    if (builtin_of(node) && builtin_of(node)->fuses && type_is_float(node->args[0]->type) &&
+        can_fuse(fusing, node->args[0]))
         return fold_node(g, node->fold, node->type, 0,
                          rewrite_all(rewriter, ir_args(node->args[0])));
     if (node->op != OP_ADD && node->op != OP_SUB) return NULL;

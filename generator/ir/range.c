@@ -46,6 +46,13 @@ void ranges_widen(Ranges *ranges, const Dim *dim, Node *count) {
     ranges_forget(ranges);
 }
 
+void ranges_let_roam(Ranges *ranges, const Dim *dim, int64_t distance) {
+    Node *index = ir_index(ranges->graph, dim);
+    Range range = {-distance, range_of(ranges, index).high + distance};
+    map_put(&ranges->given, index, NEW(ranges->graph->arena, range));
+    ranges_forget(ranges);
+}
+
 Ranges *ranges_new(const Kernel *kernel, Node *when) {
     Graph *g = kernel->graph;
     Ranges *ranges = NEW(

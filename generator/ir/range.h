@@ -22,6 +22,8 @@ typedef struct {
 Ranges *ranges_new(const Kernel *kernel, Node *when);
 // Says that the dim's index runs up to `count` from now on.
 void ranges_widen(Ranges *ranges, const Dim *dim, Node *count);
+// Says that it also strays so far past either end.
+void ranges_let_roam(Ranges *ranges, const Dim *dim, int64_t distance);
 // Drops what has been worked out, after a change to what a buffer holds.
 void ranges_forget(Ranges *ranges);
 Range range_of(Ranges *ranges, Node *node);

@@ -1,5 +1,6 @@
 #include "ir/recipe.h"
 
+#include "ir/fold.h"
 #include "ir/window.h"
 
 static void add_state(Graph *g, Recipe *recipe, const char *label, Node *init) {
@@ -75,9 +76,9 @@ static Accumulator sum_of(Ranges *ranges, Node *fold, Folding folding) {
     return a;
 }
 
-static Accumulator monoid_of(Graph *g, Node *fold, Op op, Value identity) {
-    Accumulator a = {
-        .part = monoid(g, fold->fold->name, op, ir_constant(g, fold->type, identity), fold->type)};
+static Accumulator monoid_of(Graph *g, Node *fold) {
+    Monoid m = fold_monoid(g, fold->fold->kind, fold->type);
+    Accumulator a = {.part = monoid(g, fold->fold->name, m.op, m.identity, fold->type)};
     add_value(g, &a, ir_cast(g, fold->type, fold->args[0]));
     step_by_joining(g, &a);
     total_like_part(g, &a);
@@ -176,9 +177,9 @@ static Accumulator in_two_levels(const Kernel *kernel, Ranges *ranges, Node *fol
     Graph *g = kernel->graph;
     switch (fold->fold->kind) {
     case FOLD_SUM: return sum_of(ranges, fold, folding);
-    case FOLD_PROD: return monoid_of(g, fold, OP_MUL, ir_number(g, fold->type, 1)->value);
-    case FOLD_MAX: return monoid_of(g, fold, OP_MAX, type_lowest(fold->type));
-    case FOLD_MIN: return monoid_of(g, fold, OP_MIN, type_highest(fold->type));
+    case FOLD_PROD:
+    case FOLD_MAX:
+    case FOLD_MIN: return monoid_of(g, fold);
     case FOLD_ARGMAX:
     case FOLD_ARGMIN: return arg_of(kernel, ranges, fold, folding);
     default: return recipe_of(g, fold, folding);

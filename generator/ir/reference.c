@@ -160,7 +160,7 @@ static void sweep(Reference *r, Folding *f, int level, uint64_t place) {
 
 static Estimate fold(Reference *r, const Node *node) {
     const Recipe *recipe = node->fold->recipe;
-    Folding f = {.node = node, .tally = tally_start(node)};
+    Folding f = {.node = node, .tally = node->fold->recipe ? (Tally){0} : tally_start(node)};
     bool is_empty = false;
     for (int w = 0; w < r->kernel->windows.count; w++) {
         if (!(node->fold->windows >> w & 1)) continue;

@@ -1,77 +1,18 @@
 #include "ir/reference_fold.h"
 
+#include "util/text.h"
+
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
-static bool seeks_least(FoldKind kind) {
-    return kind == FOLD_MIN || kind == FOLD_ARGMIN;
-}
-
-Tally tally_start(const Node *fold) {
-    FoldKind kind = fold->fold->kind;
-    Tally t = {.kind = kind,
-               .element = fold->count ? fold->args[0]->type : TYPE_I64,
-               .result = fold->type,
-               .best.value.i = kind == FOLD_PROD || kind == FOLD_ALL,
-               .best_place = -1,
-               .rival = -INFINITY,
-               .least = 1,
-               .most = 1};
-    t.total = t.magnitude = kind == FOLD_PROD;
-    if (kind == FOLD_MIN) t.best.value = type_highest(t.element);
-    if (kind == FOLD_MAX || kind == FOLD_LOGSUMEXP) t.best.value = type_lowest(t.element);
-    return t;
-}
-
-static void add_contender(Tally *t, Estimate element, int64_t place) {
-    long double sign = seeks_least(t->kind) ? -1 : 1;
-    long double next = sign * value_exact(element.value, t->element);
-    long double best = sign * value_exact(t->best.value, t->element);
-    bool wins = t->count == 1 || next > best || (isnan(next) && !isnan(best));
-    if (t->count > 1)
-        t->rival = fmaxl(t->rival, wins ? best + t->best.error : next + element.error);
-    if (wins) t->best = element, t->best_place = place;
-}
-
-static void add_exponential(Tally *t, double x) {
-    double top = t->best.value.f;
-    if (x > top || isnan(x)) t->best.value.f = x;
-    if (isfinite(x) && x > top)
-        t->total = t->total * expl((long double)top - x) + 1;
-    else if (isfinite(x))
-        t->total += expl((long double)x - top);
-}
-
-void tally_add(Tally *t, Estimate element, int64_t place) {
-    long double x = value_exact(element.value, t->element), deviation = 0;
-    t->count++;
-    t->error_sum += element.error;
-    t->error_max = MAX(t->error_max, element.error);
-    switch (t->kind) {
-    case FOLD_SUM:
-    case FOLD_MEAN:
-        t->best.value.u += element.value.u;
-        t->total += x;
-        t->magnitude += fabsl(x);
-        break;
-    case FOLD_PROD:
-        t->best.value.u *= element.value.u;
-        t->total *= x;
-        t->magnitude *= fabsl(x) + element.error;
-        if (isfinite(x) && x != 0) *(fabsl(x) > 1 ? &t->most : &t->least) *= fabsl(x);
-        break;
-    case FOLD_VAR: // Welford's method
-        deviation = x - t->total;
-        t->total += deviation / t->count;
-        t->magnitude += deviation * (x - t->total);
-        break;
-    case FOLD_LOGSUMEXP: add_exponential(t, element.value.f); break;
-    case FOLD_ANY: t->best.value.i |= element.value.i; break;
-    case FOLD_ALL: t->best.value.i &= element.value.i; break;
-    case FOLD_COUNT: t->best.value.i++; break;
-    default: add_contender(t, element, place);
-    }
-}
+struct Definition {
+    const char *name;
+    void (*add)(Tally *t, Estimate element);
+    Estimate (*result)(const Tally *t);
+    int sign;  // of an extreme: 1 if it seeks the greatest, and -1 if the least
+    int empty; // of any other: its total before the first element
+};
 
 // A floating result. Rounding and underflow add to `error`.
 static Estimate rounded(const Tally *t, long double value, long double error) {
@@ -84,54 +25,166 @@ static Estimate rounded(const Tally *t, long double value, long double error) {
     return result;
 }
 
-static Estimate floating_result(const Tally *t) {
-    bool single = t->result == TYPE_F32;
-    long double n = t->count, u = error_roundoff(t->result);
-    long double bound = (256 + log2((double)MAX(n, 1))) * u; // the language's, for a sum
-    long double largest = single ? FLT_MAX : DBL_MAX, smallest = single ? FLT_MIN : DBL_MIN;
-    // In another order, a partial result might leave the type's range.
-    long double overflow = t->magnitude > largest ? INFINITY : 0;
-    switch (t->kind) {
-    case FOLD_SUM: return rounded(t, t->total, t->error_sum + bound * t->magnitude + overflow);
-    case FOLD_MEAN:
-        return rounded(t, t->total / n, (t->error_sum + bound * t->magnitude) / n + overflow);
-    case FOLD_PROD: {
-        Estimate product = rounded(t, t->total, t->magnitude * (1 + 2 * n * u) - fabsl(t->total));
-        if (t->most > largest / 2 || t->least < smallest * 2) product.error = INFINITY;
-        return product;
-    }
-    case FOLD_VAR: { // as if each deviation were off by `shift`
-        long double variance = t->magnitude / n, sigma = sqrtl(variance);
-        long double shift = t->error_max + bound * (fabsl(t->total) + sigma);
-        // In two passes, the square of the mean's own error can overflow.
-        if (n * (sigma + shift) * (sigma + shift) > largest / 2) overflow = INFINITY;
-        return rounded(t, variance, shift * (2 * sigma + shift) + overflow);
-    }
-    default: {
-        long double top = t->best.value.f;
-        return rounded(t, isfinite(top) ? top + logl(t->total) : top,
-                       t->error_max + bound * (2 + fabsl(top)));
-    }
-    }
+// The language's, for a sum.
+static long double relative_bound(const Tally *t) {
+    return (256 + log2((double)MAX(t->count, 1))) * error_roundoff(t->result);
+}
+
+static long double largest(const Tally *t) {
+    return t->result == TYPE_F32 ? FLT_MAX : DBL_MAX;
+}
+
+static Estimate integer_result(const Tally *t) {
+    return (Estimate){t->best.value, t->error_sum};
+}
+
+static void add_to_sum(Tally *t, Estimate element) {
+    long double x = value_exact(element.value, t->element);
+    t->best.value.u += element.value.u;
+    t->total += x;
+    t->magnitude += fabsl(x);
+}
+
+// In another order, a partial sum might leave the type's range.
+static long double error_of_sum(const Tally *t) {
+    return t->magnitude > largest(t) ? INFINITY : t->error_sum + relative_bound(t) * t->magnitude;
+}
+
+static Estimate sum_result(const Tally *t) {
+    return type_is_float(t->result) ? rounded(t, t->total, error_of_sum(t)) : integer_result(t);
+}
+
+static Estimate mean_result(const Tally *t) {
+    return rounded(t, t->total / t->count, error_of_sum(t) / t->count);
+}
+
+static void add_to_product(Tally *t, Estimate element) {
+    long double x = value_exact(element.value, t->element);
+    t->best.value.u *= element.value.u;
+    t->total *= x;
+    t->magnitude *= fabsl(x) + element.error;
+    if (isfinite(x) && x != 0) *(fabsl(x) > 1 ? &t->most : &t->least) *= fabsl(x);
+}
+
+static Estimate product_result(const Tally *t) {
+    if (!type_is_float(t->result))
+        return (Estimate){t->best.value, t->error_sum > 0 ? INFINITY : 0};
+    long double growth = 1 + 2.0L * t->count * error_roundoff(t->result);
+    Estimate product = rounded(t, t->total, t->magnitude * growth - fabsl(t->total));
+    if (t->most > largest(t) / 2 || t->least < 2 * (t->result == TYPE_F32 ? FLT_MIN : DBL_MIN))
+        product.error = INFINITY;
+    return product;
+}
+
+static long double signed_value(const Tally *t, Estimate element) {
+    return t->definition->sign * value_exact(element.value, t->element);
+}
+
+static void add_contender(Tally *t, Estimate element) {
+    long double next = signed_value(t, element), best = signed_value(t, t->best);
+    bool wins = t->count == 1 || next > best || (isnan(next) && !isnan(best));
+    if (t->count > 1)
+        t->rival = fmaxl(t->rival, wins ? best + t->best.error : next + element.error);
+    if (wins) t->best = element, t->best_place = t->place;
+}
+
+static bool is_contested(const Tally *t) {
+    return t->count > 1 && t->rival >= signed_value(t, t->best) - t->best.error;
+}
+
+static Estimate extreme_result(const Tally *t) {
+    bool either_zero = type_is_float(t->element) && is_contested(t) && t->best.value.f == 0;
+    return (Estimate){t->best.value, t->error_max + (either_zero ? error_tiny(t->element) : 0)};
+}
+
+static Estimate place_result(const Tally *t) {
+    bool unsure = isinf(t->error_max) || (is_contested(t) && t->error_max > 0);
+    return (Estimate){{.i = t->best_place}, unsure ? INFINITY : 0};
+}
+
+// Welford's method.
+static void add_deviation(Tally *t, Estimate element) {
+    long double x = value_exact(element.value, t->element), deviation = x - t->total;
+    t->total += deviation / t->count;
+    t->magnitude += deviation * (x - t->total);
+}
+
+// As if each deviation were off by `shift`. In two passes, the square of that can overflow.
+static Estimate var_result(const Tally *t) {
+    long double variance = t->magnitude / t->count, sigma = sqrtl(variance);
+    long double shift = t->error_max + relative_bound(t) * (fabsl(t->total) + sigma);
+    bool may_overflow = t->count * (sigma + shift) * (sigma + shift) > largest(t) / 2;
+    return rounded(t, variance, may_overflow ? INFINITY : shift * (2 * sigma + shift));
+}
+
+static void add_exponential(Tally *t, Estimate element) {
+    double x = element.value.f, top = t->best.value.f;
+    if (x > top || isnan(x)) t->best.value.f = x;
+    if (isfinite(x) && x > top)
+        t->total = t->total * expl((long double)top - x) + 1;
+    else if (isfinite(x))
+        t->total += expl((long double)x - top);
+}
+
+static Estimate logsumexp_result(const Tally *t) {
+    long double top = t->best.value.f;
+    return rounded(t, isfinite(top) ? top + logl(t->total) : top,
+                   t->error_max + relative_bound(t) * (2 + fabsl(top)));
+}
+
+static void add_to_any(Tally *t, Estimate element) {
+    t->best.value.i |= element.value.i;
+}
+
+static void add_to_all(Tally *t, Estimate element) {
+    t->best.value.i &= element.value.i;
+}
+
+static Estimate count_result(const Tally *t) {
+    return (Estimate){{.i = t->count}, 0};
+}
+
+static const Definition definitions[] = {
+    {"sum", add_to_sum, sum_result, .empty = 0},
+    {"prod", add_to_product, product_result, .empty = 1},
+    {"max", add_contender, extreme_result, .sign = 1},
+    {"min", add_contender, extreme_result, .sign = -1},
+    {"argmax", add_contender, place_result, .sign = 1},
+    {"argmin", add_contender, place_result, .sign = -1},
+    {"count", add_to_sum, count_result, .empty = 0},
+    {"mean", add_to_sum, mean_result, .empty = 0},
+    {"var", add_deviation, var_result, .empty = 0},
+    {"logsumexp", add_exponential, logsumexp_result, .sign = 1},
+    {"any", add_to_any, integer_result, .empty = false},
+    {"all", add_to_all, integer_result, .empty = true},
+};
+
+Tally tally_start(const Node *fold) {
+    const Definition *d = definitions;
+    while (!text_equal(d->name, fold->fold->name))
+        if (++d == definitions + COUNT_OF(definitions)) abort(); // a built-in fold has no row here
+    Tally t = {.definition = d,
+               .element = fold->count ? fold->args[0]->type : TYPE_I64,
+               .result = fold->type,
+               .best.value.i = d->empty,
+               .best_place = -1,
+               .rival = -INFINITY,
+               .total = d->empty,
+               .magnitude = d->empty,
+               .least = 1,
+               .most = 1};
+    if (d->sign) t.best.value = d->sign > 0 ? type_lowest(t.element) : type_highest(t.element);
+    return t;
+}
+
+void tally_add(Tally *t, Estimate element, int64_t place) {
+    t->count++;
+    t->place = place;
+    t->error_sum += element.error;
+    t->error_max = MAX(t->error_max, element.error);
+    t->definition->add(t, element);
 }
 
 Estimate tally_result(const Tally *t) {
-    long double best = (seeks_least(t->kind) ? -1 : 1) * value_exact(t->best.value, t->element);
-    bool contested = t->count > 1 && t->rival >= best - t->best.error;
-    switch (t->kind) {
-    case FOLD_MAX:
-    case FOLD_MIN: {
-        bool either_zero = type_is_float(t->element) && contested && best == 0;
-        return (Estimate){t->best.value, t->error_max + (either_zero ? error_tiny(t->element) : 0)};
-    }
-    case FOLD_ARGMAX:
-    case FOLD_ARGMIN: {
-        bool unsure = isinf(t->error_max) || (contested && t->error_max > 0);
-        return (Estimate){{.i = t->best_place}, unsure ? INFINITY : 0};
-    }
-    default:
-        if (type_is_float(t->result)) return floating_result(t);
-        return (Estimate){t->best.value,
-                          t->kind == FOLD_PROD && t->error_sum > 0 ? INFINITY : t->error_sum};
-    }
+    return t->definition->result(t);
 }

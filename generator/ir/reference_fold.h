@@ -5,10 +5,12 @@
 #include "ir/kernel.h"
 #include "ir/reference_error.h"
 
+typedef struct Definition Definition;
+
 typedef struct {
-    FoldKind kind;
+    const Definition *definition;
     Type element, result;
-    int64_t count;
+    int64_t count, place;        // of the elements so far, and of the latest
     double error_sum, error_max; // of the elements
 
     Estimate best;      // of a max or min; and the total of integers or bools

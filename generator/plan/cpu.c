@@ -1,6 +1,7 @@
 // What all CPU variants share: the schedule's rules, and what the fast ones may assume.
 #include "plan/cpu_parts.h"
 
+#include "ir/builtins.h"
 #include "ir/narrow.h"
 #include "ir/recipe.h"
 
@@ -140,8 +141,7 @@ static DimSet counted_dims(const Kernel *kernel, bool *has_places) {
         const Node *node = *item;
         FoldKind kind = node->op == OP_FOLD ? node->fold->kind : FOLD_USER;
         *has_places |= kind == FOLD_ARGMAX || kind == FOLD_ARGMIN;
-        bool counts = kind == FOLD_MEAN || kind == FOLD_VAR || kind == FOLD_COUNT ||
-                      kind == FOLD_ARGMAX || kind == FOLD_ARGMIN;
+        bool counts = kind == FOLD_COUNT || kind == FOLD_ARGMAX || kind == FOLD_ARGMIN;
         if (counts) dims |= node->fold->needs;
         if (node->exact || !op_is_arithmetic(node->op)) continue;
         for (int i = 0; i < node->count; i++)
@@ -155,7 +155,7 @@ static void assume_small(Brief *brief) {
     const Kernel *kernel = brief->kernel;
     Graph *g = kernel->graph;
     bool has_places = false;
-    DimSet counted = counted_dims(kernel, &has_places);
+    DimSet counted = counted_dims(lower_folds(kernel, METHOD_TWO_PASSES), &has_places);
     Nodes sizes = {0};
     Node *places = ix(g, 1);
     EACH (window, kernel->windows) {
@@ -171,7 +171,8 @@ static void assume_small(Brief *brief) {
             brief->when = ir_and(g, brief->when, ix_at_most(g, *size, SMALL_SIZE));
 }
 
-static Progress plan_family(const Brief *brief) {
+static Progress plan_family(Brief *brief) {
+    brief->lowered = lower_folds(brief->kernel, METHOD_TWO_PASSES);
     Progress progress = cpu_plan_sweeps(brief);
     return progress == PLAN_OPEN ? cpu_plan_folds(brief) : progress;
 }
@@ -181,8 +182,13 @@ bool cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
     const Choice *simd = &schedule->of[KEY_SIMD_WIDTH];
     int lanes = MAX(1, plan->arch->vector_bytes);
     if (simd->from) lanes = MIN(lanes, floor_power_of_two(simd->value));
-    Brief general = {plan,  schedule, diag, plan->kernel, ir_bool(plan->kernel->graph, true),
-                     lanes, true},
+    Brief general = {plan,
+                     schedule,
+                     diag,
+                     plan->kernel,
+                     .when = ir_bool(plan->kernel->graph, true),
+                     .most_lanes = lanes,
+                     .is_last_resort = true},
           fast = general;
     fast.is_last_resort = false;
     assume_contiguous(&fast);

@@ -3,6 +3,7 @@
 #ifndef FOLDC_PLAN_CPU_H
 #define FOLDC_PLAN_CPU_H
 
+#include "plan/carry.h"
 #include "plan/passes.h"
 #include "plan/plan.h"
 
@@ -73,6 +74,12 @@ typedef struct {
     Loop rows;    // its dim is null if there are none
     Node *height; // of a band of rows
     Node *top;    // the first row of the current band
+    // If there is a `band`, each vector of the one stage's columns goes down so many rows at a
+    // time.
+
+    Node *band;
+    Node *first_row, *end_row; // of those that are written; null for no limit
+    const Carry *inner, *edge; // in place of the stage's stores; either may be null
 } CpuSweep;
 
 struct CpuVariant {

@@ -1,7 +1,7 @@
 // A variant that makes passes over a window, once its tier is chosen: its lanes, tiles and parts.
 #include "plan/cpu_parts.h"
 
-#include "ir/lower.h"
+#include "ir/builtins.h"
 
 enum {
     LIGHT_STEP = 4, // additions
@@ -105,7 +105,9 @@ static bool wants_one_pass(const Brief *brief, TierChoice choice) {
 
 static CpuFolds *choose_form(const Brief *brief, TierChoice choice) {
     Graph *g = brief->kernel->graph;
-    const Kernel *kernel = lower_folds(brief->kernel, wants_one_pass(brief, choice));
+    const Kernel *kernel = wants_one_pass(brief, choice)
+                               ? lower_folds(brief->kernel, METHOD_ONE_PASS)
+                               : brief->lowered;
     CpuFolds *folds = build_folds(brief, kernel, choice, choice.batched);
     if (choice.batched) {
         // In a light pass over rows shorter than a vector, joining the lanes is most of the work.

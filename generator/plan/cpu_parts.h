@@ -10,6 +10,7 @@ typedef struct {
     const Schedule *schedule;
     Diag *diag;
     const Kernel *kernel;
+    const Kernel *lowered; // the same, with var and logsumexp in two passes
     Node *when;
     int most_lanes;
     bool is_last_resort; // it is seldom run, so it should be one small variant
@@ -40,11 +41,6 @@ Progress cpu_plan_sweeps(const Brief *brief);
 
 Progress cpu_add_folds(const Brief *brief, TierChoice choice);
 
-// The output's dims that taps or windows move along.
-DimSet cpu_moved_dims(const Kernel *kernel);
-// Completes a stage whose dims and columns are set. The roots are those of its stores.
-void cpu_plan_stage(const Brief *brief, Ranges *ranges, Stage *stage, Nodes roots);
-
 // Narrows the values. Returns how many lanes fit in a vector.
 int cpu_choose_lanes(const Brief *brief, Ranges *ranges, Nodes *values, const Dim *lane);
 int cpu_narrow_passes(const Brief *brief, Passes *passes, const Dim *lane);
@@ -67,6 +63,7 @@ void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds);
 bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds);
 void cpu_prefetch_passes(Graph *g, const CpuVariant *cpu, CpuFolds *folds);
 void cpu_prefetch_sweep(const Kernel *kernel, CpuSweep *sweep);
+void cpu_prefetch_march(const Kernel *kernel, const CpuVariant *cpu, CpuSweep *sweep);
 // The rows that are read in step with the first store.
 Nodes cpu_rivals(Graph *g, Stores stores, const Dim *lane);
 

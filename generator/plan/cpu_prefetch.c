@@ -3,6 +3,7 @@
 #include "plan/cpu_parts.h"
 
 #include "ir/linear.h"
+#include "plan/interior.h"
 
 enum {
     LINE_BYTES = 64,
@@ -168,11 +169,11 @@ static Nodes at_last_taps(Graph *g, Nodes all) {
     return from.count ? ir_substitute(g, loads, from, to) : loads;
 }
 
-static void prefetch_stage(const Kernel *kernel, Stage *stage) {
+static void prefetch_stage(const Kernel *kernel, Stage *stage, Stores stores) {
     enum { MOST = 12, MOST_LOADS = 512 };
     Graph *g = kernel->graph;
     Dims kept = kernel_kept_dims(kernel);
-    Nodes loads = at_last_taps(g, ir_reach(g, stores_roots(g, stage->inner)));
+    Nodes loads = at_last_taps(g, ir_reach(g, stores_roots(g, stores)));
     if (stage->lanes == 1 || loads.count > MOST_LOADS) return;
     EACH (load, loads) {
         int64_t stride = dense_stride(g, *load, stage->column);
@@ -195,7 +196,7 @@ static void prefetch_stage(const Kernel *kernel, Stage *stage) {
 void cpu_prefetch_sweep(const Kernel *kernel, CpuSweep *sweep) {
     Graph *g = kernel->graph;
     Stage *last = &LAST(sweep->stages);
-    EACH (stage, sweep->stages) prefetch_stage(kernel, stage);
+    EACH (stage, sweep->stages) prefetch_stage(kernel, stage, stage->inner);
     EACH (stage, sweep->stages) {
         if (stage == last || !stage->row || stage->lanes != last->lanes || stage->is_scaled)
             continue;
@@ -207,5 +208,23 @@ void cpu_prefetch_sweep(const Kernel *kernel, CpuSweep *sweep) {
                  (Prefetch){ir_substitute(g, NODES(prefetch->place), from, to).at[0], ix(g, 0),
                             false});
         stage->prefetches.count = 0;
+    }
+}
+
+// Each step fetches its own place in the next band or, if the plane has no more, in the next plane.
+void cpu_prefetch_march(const Kernel *kernel, const CpuVariant *cpu, CpuSweep *sweep) {
+    Graph *g = kernel->graph;
+    Stage *stage = &sweep->stages.at[0];
+    Nodes anywhere = interior_find(g, stores_roots(g, stage->inner), NULL, 0).roots;
+    prefetch_stage(kernel, stage, stores_from(g, anywhere));
+    EACH (prefetch, stage->prefetches) {
+        Node *row = linear_stride(g, prefetch->place, stage->row);
+        if (!row) continue;
+        Node *next = ix_mul(g, row, sweep->band);
+        Node *plane =
+            cpu->tasks.count ? linear_stride(g, prefetch->place, LAST(cpu->tasks).dim) : NULL;
+        if (plane)
+            next = ir_select(g, ir_binary(g, OP_LE, sweep->rows.count, sweep->band), plane, next);
+        prefetch->ahead = ix_add(g, prefetch->ahead, next);
     }
 }

@@ -1,14 +1,14 @@
 // One row of a sweep: its interior, its edges, and how its vectors are stored.
-#include "plan/cpu_parts.h"
+#include "plan/cpu_sweep.h"
 
 #include "ir/linear.h"
 #include "plan/interior.h"
 
 enum { SHORT_ROW = 4, LONG_ROW = 8 }; // in vectors
 
-static int narrow_stores(const Brief *brief, Ranges *ranges, Stores stores, const Dim *column) {
-    Nodes values = stores_values(ranges->graph, stores);
-    int lanes = cpu_choose_lanes(brief, ranges, &values, column);
+static int narrow_stores(const Sweeping *s, Stores stores, const Dim *column) {
+    Nodes values = stores_values(s->graph, stores);
+    int lanes = cpu_choose_lanes(s->brief, s->cpu->ranges, &values, column);
     for (int i = 0; i < stores.count; i++) stores.at[i].value = values.at[i];
     return lanes;
 }
@@ -19,7 +19,7 @@ static Nodes skip_unwritten(Graph *g, Stage *stage, Nodes roots) {
     Node *when = stores.at[0].when;
     EACH (store, stores)
         if (store->when != when) return roots;
-    Interior written = interior_find(g, NODES(when), stage->column);
+    Interior written = interior_find(g, NODES(when), stage->column, 0);
     if (ir_is(when, true) || !ir_is(written.roots.at[0], true)) return roots;
     stage->runs = written.holds;
     if (written.first) stage->first = ix_max(g, stage->first, written.first);
@@ -67,33 +67,32 @@ static void choose_steps(Graph *g, Stage *stage, bool runs_along_channels) {
         stage->aligned_from = long_row;
 }
 
-DimSet cpu_moved_dims(const Kernel *kernel) {
-    DimSet dims = kernel->kind == KERNEL_REDUCE ? 0 : dims_set(kernel->over);
-    EACH (window, kernel->windows) dims |= window->start->dims;
-    return dims;
-}
-
-void cpu_plan_stage(const Brief *brief, Ranges *ranges, Stage *stage, Nodes roots) {
-    Graph *g = ranges->graph;
+Stores stage_find_interior(const Sweeping *s, Stage *stage, Nodes roots, DimSet kept_whole) {
+    Graph *g = s->graph;
     stage->runs = ir_bool(g, true);
     roots = skip_unwritten(g, stage, roots);
-    Interior interior = interior_find(g, roots, stage->column);
+    Interior interior = interior_find(g, roots, stage->column, kept_whole);
     stage->holds = interior.holds;
     stage->inner_first = interior.first;
     stage->inner_end = interior.end;
     stage->inner = stores_from(g, interior.roots);
     Stores anywhere = stores_from(g, roots);
-    stage->lanes = narrow_stores(brief, ranges, stage->inner, stage->column);
-    narrow_stores(brief, ranges, anywhere, stage->column);
-    // Such rows are pixels: short, and so many that any work for each of them shows.
-    bool runs_along_channels = stage->row && cpu_moved_dims(brief->kernel) & dim_bit(stage->row) &&
-                               !(cpu_moved_dims(brief->kernel) & dim_bit(stage->column));
+    stage->lanes = narrow_stores(s, stage->inner, stage->column);
+    narrow_stores(s, anywhere, stage->column);
+    return anywhere;
+}
+
+void stage_plan(const Sweeping *s, Stage *stage, Nodes roots) {
+    Graph *g = s->graph;
+    Stores anywhere = stage_find_interior(s, stage, roots, 0);
+    // Pixels are short, and so many that any work for each of them shows.
+    bool runs_along_channels = sweep_is_of_pixels(s->kernel, s->plane);
     choose_steps(g, stage, runs_along_channels);
-    if (interior.first) stage->edge = anywhere;
-    if (!interior.first && (!stage->is_even || stage->aligned_from)) stage->edge = stage->inner;
-    if (!interior.first && !ir_is(interior.holds, true)) stage->border = anywhere;
+    if (stage->inner_first) stage->edge = anywhere;
+    if (!stage->inner_first && (!stage->is_even || stage->aligned_from)) stage->edge = stage->inner;
+    if (!stage->inner_first && !ir_is(stage->holds, true)) stage->border = anywhere;
     stage->lags = stage->edge.count && !stage->is_short && looks_back(g, stage);
     stage->overlaps =
-        !stage->is_even && !brief->plan->arch->has_masked_memory && can_repeat(g, stage);
+        !stage->is_even && !s->brief->plan->arch->has_masked_memory && can_repeat(g, stage);
     if (!runs_along_channels) stage->rivals = cpu_rivals(g, stage->inner, stage->column);
 }

@@ -1,130 +1,71 @@
 // The tiled tier of stencils, pools and elementwise kernels: rows of outputs, a vector at a time,
 // in strips that keep the line buffers in the cache.
-#include "plan/cpu_parts.h"
+#include "plan/cpu_sweep.h"
 
 #include "ir/linear.h"
-#include "ir/lower.h"
-#include "ir/recipe.h"
 #include "plan/cells.h"
 #include "plan/interior.h"
 #include "plan/unroll.h"
 
-enum {
-    ALIGNED = 64,           // columns that are whole vectors of any type
-    STRIP = 8192,           // columns, without line buffers
-    UNROLLED_COST = 256,    // additions that a window may be written out to
-    MAX_CELL = 32,          // of a free size; more channels than this fill vectors by themselves
-    MAX_SPAN = 1024,        // of a window that params decide, if it is to have a line buffer
-    MAX_LANE_STRIDE = 4,    // past this, a long window is better read along its length
-    BAND_BYTES = 512 << 10, // of the planes that a 3-D stencil reads at once
-};
+enum { BAND_BYTES = 512 << 10 }; // of the planes that a 3-D stencil reads at once
 
-// What a line must hold for a strip of outputs.
-typedef struct {
-    int64_t top, bottom; // rows, from the output's
-    int64_t oldest;      // the first that is still to be read when `bottom` is written
-    Node *first, *end;
-    long double scale, halo; // it has at most strip * scale + halo columns
-} Extent;
-
-typedef struct {
-    const Brief *brief;
-    const Kernel *kernel;
-    Graph *graph;
-    CpuVariant *cpu;
-    CpuSweep *sweep;
-    Loops outer;
-    Loop columns;
-    Node *cell; // elements in a column
-    Lines lines;
-    Extent *extents;
-} Sweeping;
-
-static int64_t ring_rows(const Extent *e) {
-    return e->bottom - e->oldest + 1;
+DimSet sweep_moved_dims(const Kernel *kernel) {
+    DimSet dims = kernel->kind == KERNEL_REDUCE ? 0 : dims_set(kernel->over);
+    EACH (window, kernel->windows) dims |= window->start->dims;
+    return dims;
 }
 
-static Extent *extent_of(const Sweeping *s, const Line *line) {
-    int i = 0;
-    while (s->lines.at[i] != line) i++;
-    return &s->extents[i];
+bool sweep_is_of_pixels(const Kernel *kernel, Plane plane) {
+    DimSet moved = sweep_moved_dims(kernel);
+    return plane.row && moved & dim_bit(plane.row) && !(moved & dim_bit(plane.column));
 }
 
-static void widen_extent(const Sweeping *s, const Extent *reader, const LineUse *use) {
+// Loops that nothing moves along may merge. The last two or three are the plane.
+static void choose_plane(Sweeping *s, bool has_cells) {
     Graph *g = s->graph;
-    Ranges *ranges = s->cpu->ranges;
-    Extent *e = extent_of(s, use->source);
-    long double stride = range_of(ranges, use->stride).high, cell = range_of(ranges, s->cell).high;
-    long double span = ir_is_const(use->low) && ir_is_const(use->high)
-                           ? MAX(0, use->high->value.i) - MIN(0, use->low->value.i)
-                           : MAX_SPAN;
-    Extent need = {reader->top + use->top,
-                   reader->bottom + use->bottom,
-                   reader->bottom + use->top,
-                   ix_add(g, ix_mul(g, reader->first, use->stride), ix_mul(g, use->low, s->cell)),
-                   ix_plus(g,
-                           ix_add(g, ix_mul(g, ix_plus(g, reader->end, -1), use->stride),
-                                  ix_mul(g, use->high, s->cell)),
-                           1),
-                   reader->scale * stride,
-                   reader->halo * stride + 2 * span * cell};
-    if (e->first)
-        need = (Extent){MIN(e->top, need.top),       MAX(e->bottom, need.bottom),
-                        MIN(e->oldest, need.oldest), ix_min(g, e->first, need.first),
-                        ix_max(g, e->end, need.end), MAX(e->scale, need.scale),
-                        MAX(e->halo, need.halo)};
-    *e = need;
+    Loops loops = loops_kept(s->kernel);
+    if (!has_cells) loops_order(g, loops, s->roots);
+    bool moves = s->kernel->windows.count || sweep_moved_dims(s->kernel);
+    if (!moves) loops_merge(s->cpu->ranges, &loops, &s->roots);
+    if (!loops.count) PUSH(g->arena, loops, (Loop){cpu_new_dim(s->kernel, "only", 2), ix(g, 1)});
+    s->plane.cell = has_cells ? loops.at[--loops.count].dim : NULL;
+    s->cell = has_cells ? s->plane.cell->size : ix(g, 1);
+    s->columns = loops.at[--loops.count];
+    s->columns.count = ix_mul(g, s->columns.count, s->cell);
+    s->sweep->rows = loops.count ? loops.at[--loops.count] : (Loop){NULL, ix(g, 1)};
+    s->outer = loops;
+    if (moves && !(loops_dims(loops) & sweep_moved_dims(s->kernel)))
+        loops_merge(s->cpu->ranges, &s->outer, &s->roots);
+    s->plane.column = s->columns.dim;
+    s->plane.row = s->sweep->rows.dim;
+    if (has_cells) ranges_widen(s->cpu->ranges, s->plane.column, s->columns.count);
 }
 
-static void find_extents(Sweeping *s, Node *left, Node *right) {
-    s->extents = NEW_ARRAY(s->graph->arena, Extent, s->lines.count);
-    s->extents[s->lines.count - 1] = (Extent){0, 0, 0, left, right, 1, 0};
-    for (int i = s->lines.count - 1; i >= 0; i--)
-        EACH (use, s->lines.at[i]->uses) widen_extent(s, &s->extents[i], use);
+Sweeping sweep_begin(const Brief *brief, Node *when, bool has_cells) {
+    const Kernel *kernel = brief->lowered;
+    Graph *g = kernel->graph;
+    Sweeping s = {brief,
+                  kernel,
+                  g,
+                  {.when = ir_and(g, brief->when, when), .tier = TIER_TILED, .block_size = 1},
+                  .sweep = NEW_ARRAY(g->arena, CpuSweep, 1)};
+    s.variant.cpu = s.cpu =
+        NEW(g->arena, (CpuVariant){.ranges = ranges_new(kernel, s.variant.when), .sweep = s.sweep});
+    Stores stores = stores_of(kernel);
+    EACH (store, stores) store->when = interior_tighten(g, store->when);
+    s.roots = linear_recognise(s.cpu->ranges, stores_roots(g, stores));
+    choose_plane(&s, has_cells);
+    s.sweep->height = s.sweep->rows.count;
+    s.sweep->top = ix(g, 0);
+    return s;
 }
 
-// The elements of a buffer that fill a cache line.
-static int per_line(const Line *line) {
-    return 64 / type_size(line->buffer->type);
-}
-
-static int64_t line_width(const Line *line, const Extent *e, int64_t strip) {
-    return round_up((int64_t)(e->scale * strip + e->halo), per_line(line)) +
-           (e->halo > 0 ? per_line(line) : 0);
-}
-
-// The widest strip whose line buffers fit on the stack.
-static int64_t widest_strip(const Sweeping *s) {
-    long double per_column = 0, fixed = 0;
-    for (int i = 0; i + 1 < s->lines.count; i++) {
-        const Extent *e = &s->extents[i];
-        long double bytes = (long double)ring_rows(e) * type_size(s->lines.at[i]->buffer->type);
-        per_column += bytes * e->scale;
-        fixed += bytes * (e->halo + 2 * per_line(s->lines.at[i]));
-    }
-    return per_column
-               ? (int64_t)MAX(0, MIN((MAX_SCRATCH - fixed) / per_column, STRIP)) / ALIGNED * ALIGNED
-               : STRIP;
-}
-
-// So that a buffer's vectors line up with the input's.
-static Node *aligned_origin(Graph *g, const Line *line, Node *first) {
-    int64_t offset = 0;
-    Node *rest = ix_split(g, first, &offset);
-    return ix_plus(g, rest, offset & -per_line(line));
-}
-
-// Every stage's loads and stores learn the size of each ring, and where its rows begin.
-static Nodes place_rings(const Sweeping *s, Nodes roots) {
-    Graph *g = s->graph;
-    Nodes from = {0}, to = {0};
-    for (int i = 0; i + 1 < s->lines.count; i++) {
-        nodes_append(g, &from, NODES(s->lines.at[i]->ring, s->lines.at[i]->origin));
-        nodes_append(g, &to,
-                     NODES(ix(g, ring_rows(&s->extents[i])),
-                           aligned_origin(g, s->lines.at[i], s->extents[i].first)));
-    }
-    return from.count ? ir_substitute(g, roots, from, to) : roots;
+void sweep_finish(Sweeping *s, const char *reason, int64_t tile_width, int cost) {
+    EACH (stage, s->sweep->stages) s->variant.simd_width = MAX(s->variant.simd_width, stage->lanes);
+    cpu_weigh(s->brief, s->cpu, cost, s->variant.simd_width);
+    s->variant.reason = reason;
+    s->variant.tile_width = (int)tile_width;
+    plan_add(s->brief->plan, s->variant);
 }
 
 static Nodes unrolled(const Sweeping *s, const Line *line) {
@@ -138,7 +79,7 @@ static Nodes unrolled(const Sweeping *s, const Line *line) {
     }
     int each = MAX(2, ir_cost(g, roots, ~dims_set(kernel_kept_dims(s->kernel))));
     roots = unroll_folds(s->kernel, s->cpu->ranges, roots,
-                         s->brief->is_last_resort ? 1 : UNROLLED_COST / MAX(4, each));
+                         s->brief->is_last_resort ? 1 : UNROLLED_COST / MAX(4, each), NULL);
     // Written out, a weighted sum has a tighter range, which the buffer's readers should know.
     if (line->buffer && range_of(s->cpu->ranges, roots.at[1]).high <
                             range_of(s->cpu->ranges, line->buffer->content).high) {
@@ -152,30 +93,14 @@ static Nodes unrolled(const Sweeping *s, const Line *line) {
             ir_substitute(g, roots, NODES(ir_index(g, outputs.row)), NODES(ir_index(g, plane.row)));
     roots = ir_substitute(g, roots, NODES(ir_index(g, outputs.column)),
                           NODES(ir_index(g, plane.column)));
-    roots = loops_drop_marks(s->kernel, place_rings(s, roots));
+    roots = loops_drop_marks(s->kernel, lines_place(s, roots), 0);
     return plane.cell ? cells_merge(g, roots, plane) : roots;
-}
-
-static Stage build_stage(const Sweeping *s, int number) {
-    const Extent *e = &s->extents[number];
-    const Line *line = s->lines.at[number];
-    Stage stage = {.row = line->plane.row,
-                   .column = line->plane.column,
-                   .lead = e->bottom,
-                   .warm_up = e->bottom - e->top,
-                   .first = e->first,
-                   .end = e->end,
-                   .is_scaled = e->scale > 1};
-    cpu_plan_stage(s->brief, s->cpu->ranges, &stage, unrolled(s, line));
-    return stage;
 }
 
 // A stencil that reaches across planes goes through all of them for one band of rows at a time.
 static void add_bands(Sweeping *s, Loop tiles, bool crosses_planes) {
     Graph *g = s->graph;
     CpuSweep *sweep = s->sweep;
-    sweep->height = sweep->rows.count;
-    sweep->top = ix(g, 0);
     for (int i = 0; i + crosses_planes < s->outer.count; i++)
         PUSH(g->arena, s->cpu->tasks, s->outer.at[i]);
     PUSH(g->arena, s->cpu->tasks, tiles);
@@ -191,137 +116,27 @@ static void add_bands(Sweeping *s, Loop tiles, bool crosses_planes) {
     PUSH(g->arena, s->cpu->tasks, LAST(s->outer));
 }
 
-// Chooses the loops. Those that nothing moves along may merge; the last two or three are the plane.
-static Plane choose_plane(Sweeping *s, Nodes *roots, bool has_cells) {
+void sweep_along(Sweeping *s, const char *reason) {
     Graph *g = s->graph;
-    Loops loops = loops_kept(s->kernel);
-    if (!has_cells) loops_order(g, loops, *roots);
-    if (!s->kernel->windows.count && !cpu_moved_dims(s->kernel))
-        loops_merge(s->cpu->ranges, &loops, roots);
-    if (!loops.count) PUSH(g->arena, loops, (Loop){cpu_new_dim(s->kernel, "only", 2), ix(g, 1)});
-    Plane plane = {.cell = has_cells ? loops.at[--loops.count].dim : NULL};
-    s->cell = has_cells ? plane.cell->size : ix(g, 1);
-    s->columns = loops.at[--loops.count];
-    s->columns.count = ix_mul(g, s->columns.count, s->cell);
-    s->sweep->rows = loops.count ? loops.at[--loops.count] : (Loop){NULL, ix(g, 1)};
-    s->outer = loops;
-    plane.column = s->columns.dim;
-    plane.row = s->sweep->rows.dim;
-    if (has_cells) ranges_widen(s->cpu->ranges, plane.column, s->columns.count);
-    return plane;
-}
+    int64_t forced = s->brief->schedule->of[KEY_TILE_WIDTH].value, strip = lines_find(s, forced);
+    if (ir_is_const(s->columns.count))
+        strip = MIN(strip, round_up(MAX(1, s->columns.count->value.i), ALIGNED));
+    add_bands(s, cpu_tile_loop(s->kernel, s->cpu, s->columns, ix(g, strip), ALIGNED),
+              s->outer.count && s->kernel->kind == KERNEL_STENCIL &&
+                  sweep_moved_dims(s->kernel) & dim_bit(LAST(s->outer).dim));
+    lines_allocate(s, strip);
 
-static int64_t find_lines(Sweeping *s, Nodes roots, Plane plane, int64_t wanted) {
-    Graph *g = s->graph;
-    for (bool may_buffer = !s->brief->is_last_resort;; may_buffer = false) {
-        s->lines = stages_find(s->kernel, s->cpu->ranges, roots, plane, may_buffer);
-        find_extents(s, ir_variable(g, TYPE_I64, NULL, 0), ir_variable(g, TYPE_I64, NULL, 0));
-        int64_t strip = widest_strip(s);
-        if (!may_buffer || strip >= (wanted ? wanted : ALIGNED)) return wanted ? wanted : strip;
+    int cost = 0, buffers = s->lines.count - 1;
+    for (int i = 0; i < s->lines.count; i++) {
+        Stage stage = lines_stage(s, i);
+        stage_plan(s, &stage, unrolled(s, s->lines.at[i]));
+        cost += ir_cost(g, stores_roots(g, stage.inner), ~(DimSet)0);
+        PUSH(g->arena, s->sweep->stages, stage);
     }
-}
-
-static Progress add_variant(const Brief *brief, Node *when, bool has_cells, const char *reason) {
-    const Kernel *kernel = lower_folds(brief->kernel, false);
-    Graph *g = kernel->graph;
-    Variant variant = {.when = ir_and(g, brief->when, when),
-                       .tier = TIER_TILED,
-                       .block_size = 1,
-                       .reason = reason};
-    if (ir_is(when, false)) return PLAN_OPEN;
-    CpuSweep *sweep = NEW_ARRAY(g->arena, CpuSweep, 1);
-    CpuVariant *cpu =
-        NEW(g->arena, (CpuVariant){.ranges = ranges_new(kernel, variant.when), .sweep = sweep});
-    Sweeping s = {brief, kernel, g, cpu, sweep, .cell = NULL};
-    Stores stores = stores_of(kernel);
-    EACH (store, stores) store->when = interior_tighten(g, store->when);
-    Nodes roots = linear_recognise(cpu->ranges, stores_roots(g, stores));
-    Plane plane = choose_plane(&s, &roots, has_cells);
-    int64_t strip = find_lines(&s, roots, plane, brief->schedule->of[KEY_TILE_WIDTH].value);
-    if (ir_is_const(s.columns.count))
-        strip = MIN(strip, round_up(MAX(1, s.columns.count->value.i), ALIGNED));
-    add_bands(&s, cpu_tile_loop(kernel, cpu, s.columns, ix(g, strip), ALIGNED),
-              s.outer.count && kernel->kind == KERNEL_STENCIL &&
-                  cpu_moved_dims(kernel) & dim_bit(LAST(s.outer).dim));
-    find_extents(&s, cpu->left, cpu->right);
-
-    for (int i = 0; i + 1 < s.lines.count; i++) {
-        const Extent *e = &s.extents[i];
-        s.lines.at[i]->buffer->strides[0] = ix(g, line_width(s.lines.at[i], e, strip));
-        PUSH(g->arena, cpu->buffers,
-             (Buffer){s.lines.at[i]->buffer, line_width(s.lines.at[i], e, strip) * ring_rows(e)});
-    }
-    int cost = 0;
-    for (int i = 0; i < s.lines.count; i++) {
-        PUSH(g->arena, sweep->stages, build_stage(&s, i));
-        cost += ir_cost(g, stores_roots(g, LAST(sweep->stages).inner), ~(DimSet)0);
-        variant.simd_width = MAX(variant.simd_width, LAST(sweep->stages).lanes);
-    }
-    cpu_weigh(brief, cpu, cost, variant.simd_width);
-    LAST(sweep->stages).may_stream = !ir_is(cpu->streams, false);
-    cpu_prefetch_sweep(kernel, sweep);
-    variant.tile_width = brief->schedule->of[KEY_TILE_WIDTH].from
-                             ? brief->schedule->of[KEY_TILE_WIDTH].value
-                             : (int)strip;
-    variant.cpu = cpu;
-    if (s.lines.count > 1)
-        variant.reason = text_format(g->arena, "%s, with %d line buffer%s", reason,
-                                     s.lines.count - 1, s.lines.count > 2 ? "s" : "");
-    plan_add(brief->plan, variant);
-    return ir_is(when, true) ? PLAN_COMPLETE : PLAN_OPEN;
-}
-
-// Whether the windows suit this form, which a line buffer needs to know to some bound.
-static Node *windows_are_small(const Brief *brief, Node *when) {
-    const Kernel *kernel = brief->kernel;
-    Graph *g = kernel->graph;
-    Dims kept = kernel_kept_dims(kernel);
-    EACH (window, kernel->windows) {
-        if (!window->stride) return ir_bool(g, false);
-        Node *span = ix_mul(g, ix_plus(g, window->count, -1), window->step),
-             *pad = linear_origin(g, window->start, window->out);
-        if (!ir_is_const(span) || !ir_is_const(pad))
-            when = ir_and(g, when, ix_at_most(g, span, MAX_SPAN));
-        if (window->out != LAST(kept) || brief->schedule->of[KEY_TIER].from) continue;
-        bool is_short =
-            ir_is_const(window->count) && window->count->value.i < 2 * (int64_t)MAX_LANE_STRIDE;
-        if (!is_short) when = ir_and(g, when, ix_at_most(g, window->stride, MAX_LANE_STRIDE));
-        if (!is_short && ir_is(window->out->size, 1)) return ir_bool(g, false);
-    }
-    return when;
-}
-
-// Channels last: few of them are better merged with the columns.
-static Node *cells_are_small(const Brief *brief) {
-    const Kernel *kernel = brief->kernel;
-    Graph *g = kernel->graph;
-    Dims kept = kernel_kept_dims(kernel);
-    if (kept.count < 2 || brief->is_last_resort || brief->most_lanes == 1) return ir_bool(g, false);
-    Plane plane = {NULL, kept.at[kept.count - 2], LAST(kept)};
-    bool moves = cpu_moved_dims(kernel) & dim_bit(plane.column) &&
-                 !(cpu_moved_dims(kernel) & dim_bit(plane.cell));
-    if (!moves || !cells_can_merge(kernel, stores_roots(g, stores_of(kernel)), plane))
-        return ir_bool(g, false);
-    return ix_at_most(g, plane.cell->size, MAX_CELL);
-}
-
-Progress cpu_plan_sweeps(const Brief *brief) {
-    const Kernel *kernel = brief->kernel;
-    const Choice *of = brief->schedule->of;
-    bool allowed = (of[KEY_TIER].value == TIER_ANY || of[KEY_TIER].value == TIER_TILED) &&
-                   !of[KEY_SPLITS].from && of[KEY_TILE_WIDTH].value != 1;
-    if (!allowed || (kernel->kind == KERNEL_REDUCE && kernel->windows.count)) return PLAN_OPEN;
-    const Kernel *lowered = lower_folds(kernel, false);
-    Node *when = windows_are_small(brief, unroll_condition(lowered));
-    if (brief->is_last_resort && !ir_is(when, true)) return PLAN_OPEN;
-    Progress progress = add_variant(brief, ir_and(kernel->graph, when, cells_are_small(brief)),
-                                    true, "a row of pixels is one run of lanes");
-    const char *reason =
-        brief->is_last_resort ? "for any sizes and strides" : "neighbouring outputs are the lanes";
-    if (progress == PLAN_OPEN) progress = add_variant(brief, when, false, reason);
-    // Folded one dim at a time, even a large box costs far less than it would in passes.
-    if (progress != PLAN_OPEN || kernel->windows.count < 2 || !folds_round(lowered))
-        return progress;
-    return add_variant(brief, windows_are_small(brief, unroll_limit(kernel)), false,
-                       "a large window, whose sums are kept wider");
+    if (buffers)
+        reason = text_format(g->arena, "%s, with %d line buffer%s", reason, buffers,
+                             buffers > 1 ? "s" : "");
+    sweep_finish(s, reason, forced ? forced : strip, cost);
+    LAST(s->sweep->stages).may_stream = !ir_is(s->cpu->streams, false);
+    cpu_prefetch_sweep(s->kernel, s->sweep);
 }

@@ -1,8 +1,6 @@
 // Which of serial, block, tiled and split a CPU uses, and for which sizes.
 #include "plan/cpu_parts.h"
 
-#include "ir/lower.h"
-
 enum {
     TINY_ROW = 4,            // up to this, rows are better side by side than one after another
     BATCH_BYTES = 16 << 10,  // of the rows that go through a pass together
@@ -44,16 +42,24 @@ static int longest_batched(const Brief *brief, Passes *passes) {
                                     : BATCH_BYTES / brief->plan->arch->vector_bytes;
 }
 
-// A sweep takes every short window, unless a stride that the call gives sets them far apart.
+// A sweep takes every short window of free length, unless the call can set them far apart.
 static bool short_windows_are_swept(const Brief *brief) {
     EACH (window, brief->kernel->windows)
         if (!window->stride || !ir_is_const(window->stride)) return false;
-    return brief->plan->variants.count > 0;
+    return brief->plan->variants.count > 0 && !ir_is_const(passes_window_size(brief->kernel));
+}
+
+// A sweep takes windows of one size that move with its lanes, unless there is one to a row.
+static bool only_lone_windows_are_left(const Brief *brief, const Passes *passes) {
+    EACH (window, brief->kernel->windows)
+        if (window->out == LAST(passes->kept).dim && ir_is_const(passes_window_size(brief->kernel)))
+            return brief->plan->variants.count > 0;
+    return false;
 }
 
 static Survey survey(const Brief *brief) {
     Graph *g = brief->kernel->graph;
-    Passes passes = passes_build(lower_folds(brief->kernel, false), brief->when, PART_SIZE, false);
+    Passes passes = passes_build(brief->lowered, brief->when, PART_SIZE, false);
     Node *window = passes_window_size(brief->kernel);
     Survey s = {
         .joins = passes.joins,
@@ -66,7 +72,7 @@ static Survey survey(const Brief *brief) {
     };
     if (!passes.folded.count) return s;
     if (s.window && !short_windows_are_swept(brief)) s.batched = longest_batched(brief, &passes);
-    if (!s.can_go_across) return s;
+    if (!s.can_go_across || only_lone_windows_are_left(brief, &passes)) return s;
     Nodes roots = passes_roots(g, &passes);
     int along = loops_affinity(g, roots, LAST(passes.folded).dim);
     s.is_outer = ir_is(s.run, 1) || loops_affinity(g, roots, LAST(passes.kept).dim) > along;

@@ -1,6 +1,6 @@
 #include "plan/gpu.h"
 
-#include "ir/lower.h"
+#include "ir/builtins.h"
 #include "plan/gpu_map.h"
 #include "plan/gpu_pool.h"
 #include "plan/gpu_reduce.h"
@@ -102,7 +102,7 @@ bool gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
         return gpu_reduce_plan(plan, schedule, diag);
     if (!check_for_patches(kernel, schedule, diag)) return false;
 
-    kernel = lower_folds(kernel, false);
+    kernel = lower_folds(kernel, METHOD_TWO_PASSES);
     bool shares = tier == TIER_WARP || tier == TIER_BLOCK;
     if (kernel->kind == KERNEL_STENCIL && !shares && !gpu_tile_plan(plan, kernel, schedule))
         return true;

@@ -64,7 +64,7 @@ static Mapping mapping_of(const Kernel *kernel, bool small) {
     Mapping m = {kernel, g, small ? small_condition(kernel) : NULL, .loops = loops_kept(kernel)};
     m.ranges = ranges_new(kernel, small ? m.small : ir_bool(g, true));
     if (small) small_restrict(kernel, m.ranges);
-    m.roots = unroll_folds(kernel, m.ranges, stores_roots(g, stores_of(kernel)), MAX_WINDOW);
+    m.roots = unroll_folds(kernel, m.ranges, stores_roots(g, stores_of(kernel)), MAX_WINDOW, NULL);
     m.roots = narrow_to(m.ranges, linear_recognise(m.ranges, m.roots), loops_dims(m.loops), 4);
     loops_order(g, m.loops, m.roots);
     if (kernel->kind == KERNEL_STENCIL) merge_cells(&m);

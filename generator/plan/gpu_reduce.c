@@ -1,7 +1,7 @@
 // What holds for all of a GPU reduction's variants: the schedule's rules, and the shape of a pack.
 #include "plan/gpu_reduce_ladder.h"
 
-#include "ir/lower.h"
+#include "ir/builtins.h"
 
 enum { TILE_STATE_BYTES = 192, MAX_SPLITS = 1 << 16 };
 
@@ -103,8 +103,8 @@ bool gpu_reduce_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
                 .graph = g,
                 .tier = gpu_choice(schedule, KEY_TIER,
                                    schedule->of[KEY_SPLITS].from ? TIER_SPLIT : TIER_ANY),
-                .nested = lower_folds(plan->kernel, false),
-                .flat = lower_folds(plan->kernel, true),
+                .nested = lower_folds(plan->kernel, METHOD_TWO_PASSES),
+                .flat = lower_folds(plan->kernel, METHOD_ONE_PASS),
                 .size = row_size(plan->kernel)};
     p.passes = passes_build(p.flat, ir_bool(g, true), PART_SIZE, false);
     p.rereads = p.passes.passes.count > 1;

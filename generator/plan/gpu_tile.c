@@ -57,7 +57,8 @@ static Tensor *buffer_for(Tiling *t, Node *value) {
     Tensor *buffer = map_get(&t->buffers, value);
     if (buffer) return buffer;
     Node *content =
-        unroll_folds(t->kernel, t->ranges, with_stages(t, NODES(value), 0, value), UNROLLED).at[0];
+        unroll_folds(t->kernel, t->ranges, with_stages(t, NODES(value), 0, value), UNROLLED, NULL)
+            .at[0];
     if (content->type == TYPE_BOOL) content = ir_cast(g, TYPE_U8, content);
     if (type_is_integer(content->type) && type_size(content->type) == 8)
         content = ir_cast(g, range_type(range_of(t->ranges, content), 4), content);
@@ -307,8 +308,8 @@ static bool stages_pay(Tiling *t, Nodes roots) {
     int staged = 0;
     DimSet dims = loops_dims(t->loops);
     EACH (stage, t->stages) staged += ir_cost(g, stage->roots, dims) + 4;
-    return t->tapped.count &&
-           ir_cost(g, unroll_folds(t->kernel, t->ranges, roots, UNROLLED), dims) > GAIN * staged;
+    return t->tapped.count && ir_cost(g, unroll_folds(t->kernel, t->ranges, roots, UNROLLED, NULL),
+                                      dims) > GAIN * staged;
 }
 
 // Every window must lie at fixed offsets from its output.
@@ -339,7 +340,7 @@ bool gpu_tile_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule) {
                 NEW(g->arena, (Range){-2.0L * MAX_SIZE, 2.0L * MAX_SIZE}));
     loops_order(g, t.loops, roots);
     find_taps(&t, roots);
-    Nodes last = unroll_folds(t.kernel, t.ranges, with_stages(&t, roots, 0, NULL), UNROLLED);
+    Nodes last = unroll_folds(t.kernel, t.ranges, with_stages(&t, roots, 0, NULL), UNROLLED, NULL);
     PUSH(g->arena, t.stages, (Stage){.roots = last});
     if (t.stages.count == 1 || t.stages.count > MAX_STAGES || !stages_pay(&t, roots)) return true;
     find_halos(&t);

@@ -12,6 +12,7 @@ typedef LIST(Reach) Reaches;
 
 typedef struct {
     const Dim *dim;
+    DimSet kept_whole;
     Nodes loops;
     Reaches reaches;
 } Search;
@@ -53,7 +54,8 @@ static Node *assume_inside(Rewriter *rewriter, Node *node) {
     if (node->op != OP_BOUND && node->op != OP_INSIDE) return NULL;
     Node *position = node->args[0];
     bool is_plain = position->exact || !position->count;
-    if (!is_plain || position->reads || position->dims >> MAX_DIMS) return NULL;
+    if (!is_plain || position->reads || position->dims & (STATE_DIMS | search->kept_whole))
+        return NULL;
     if (search->dim && !linear_slope(g, position, search->dim)) return NULL;
     // What moves evenly with a loop is furthest out at one of its ends.
     Nodes corners = nodes_copy(g, NODES(position));
@@ -69,8 +71,8 @@ static Node *assume_inside(Rewriter *rewriter, Node *node) {
     return node->op == OP_BOUND ? position : ir_bool(g, true);
 }
 
-Interior interior_find(Graph *g, Nodes roots, const Dim *dim) {
-    Search search = {.dim = dim};
+Interior interior_find(Graph *g, Nodes roots, const Dim *dim, DimSet kept_whole) {
+    Search search = {.dim = dim, .kept_whole = kept_whole};
     Nodes all = ir_reach(g, roots);
     EACH (node, all)
         if ((*node)->op == OP_LOOP) PUSH(g->arena, search.loops, *node);

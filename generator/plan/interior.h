@@ -11,8 +11,9 @@ typedef struct {
         *end; // the interior along `dim`, which may reach past the output; null for no limit
 } Interior;
 
-// The roots hold no OP_FOLD. With a null `dim`, `holds` covers every dim.
-Interior interior_find(Graph *g, Nodes roots, const Dim *dim);
+// The roots hold no OP_FOLD. With a null `dim`, `holds` covers every dim. Positions that vary on
+// `kept_whole` keep their boundaries.
+Interior interior_find(Graph *g, Nodes roots, const Dim *dim, DimSet kept_whole);
 
 // The roots where `condition` is known to hold, and so every position under `mode` to be inside.
 Nodes interior_assume(Graph *g, Nodes roots, Boundary mode, Node *condition);

@@ -176,7 +176,7 @@ static Node *drop_mark(Rewriter *rewriter, Node *node) {
     return node->op == OP_BOUND ? node->args[0] : ir_bool(rewriter->graph, true);
 }
 
-Nodes loops_drop_marks(const Kernel *kernel, Nodes roots) {
-    DimSet kept = dims_set(kernel_kept_dims(kernel));
+Nodes loops_drop_marks(const Kernel *kernel, Nodes roots, DimSet but) {
+    DimSet kept = dims_set(kernel_kept_dims(kernel)) & ~but;
     return ir_rewrite(kernel->graph, roots, drop_mark, &kept);
 }

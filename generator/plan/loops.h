@@ -38,7 +38,7 @@ void loops_order(Graph *g, Loops loops, Nodes roots);
 // Merges each pair of neighbouring loops that the roots see only as one run of memory.
 void loops_merge(Ranges *ranges, Loops *loops, Nodes *roots);
 
-// Drops taps' marks, and the boundaries of positions that are the output's own.
-Nodes loops_drop_marks(const Kernel *kernel, Nodes roots);
+// Drops taps' marks, and the boundaries of positions that are the output's own, unless along `but`.
+Nodes loops_drop_marks(const Kernel *kernel, Nodes roots, DimSet but);
 
 #endif

@@ -10,6 +10,7 @@ typedef struct {
     const Kernel *kernel;
     Ranges *ranges;
     int budget;
+    const Dim *outermost;
 } Unrolling;
 
 typedef struct {
@@ -137,6 +138,9 @@ static Nodes results_of(const Unrolling *unrolling, Node *fold) {
         if (!(fold->fold->windows >> w & 1)) continue;
         PUSH(g->arena, u.windows, &kernel->windows.at[w]);
         size *= range_of(unrolling->ranges, LAST(u.windows)->count).high;
+        if (!u.regroups || kernel->windows.at[w].out != unrolling->outermost) continue;
+        LAST(u.windows) = u.windows.at[0];
+        u.windows.at[0] = &kernel->windows.at[w];
     }
     for (u.first_unrolled = u.windows.count; u.first_unrolled > 0; u.first_unrolled--) {
         const Node *count = u.windows.at[u.first_unrolled - 1]->count;
@@ -170,8 +174,9 @@ static Node *unroll_fold(Rewriter *rewriter, Node *node) {
     return results.at[node->slot];
 }
 
-Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget) {
-    Unrolling unrolling = {kernel, ranges, budget};
+Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget,
+                   const Dim *outermost) {
+    Unrolling unrolling = {kernel, ranges, budget, outermost};
     return ir_rewrite(kernel->graph, roots, unroll_fold, &unrolling);
 }
 

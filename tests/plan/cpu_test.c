@@ -114,7 +114,8 @@ static const struct {
     {IMAGE("f32") "let a = exp(x); y = a[-1, 0] + a[1, 0] + a[0, 1];", 1},
     {IMAGE("f32") "let a = exp(x); let b = log(a[0, 1] + a[1, 0] + a); y = b[-1, 0] + b + b[1, 1];",
      2},
-    {IMAGE("f32") "window r, c: size=15; y = max(x);", 1},
+    {IMAGE("f32") "window r, c: size=9; y = max(x);", 1},
+    {IMAGE("f32") "window r, c: size=15; y = max(x);", 4}, // elements and blocks, along each dim
 };
 
 START_TEST(costly_values_are_computed_once) {

@@ -1,0 +1,216 @@
+#include "ir/builtins.h"
+
+#include "ir/fold.h"
+#include "ir/narrow.h"
+#include "util/text.h"
+
+#include <math.h>
+
+struct Folder {
+    Kernel *kernel;
+    Graph *graph;
+    FoldMethod method;
+};
+
+static Node *simple_fold(const Folder *f, FoldKind kind, Type type, Nodes values) {
+    return fold_node(f->graph, fold_builtin(f->kernel, kind, ALL_WINDOWS), type, 0, values);
+}
+
+static Node *per_element(const Folder *f, Node *total) {
+    Node *count = simple_fold(f, FOLD_COUNT, TYPE_I64, (Nodes){0});
+    return ir_binary(f->graph, OP_DIV, total, ir_cast(f->graph, total->type, count));
+}
+
+// Of one value, or of the product of two.
+static Node *mean_of(const Folder *f, Type type, Nodes values) {
+    Graph *g = f->graph;
+    Node *value = values.at[0];
+    if (type_is_float(value->type)) return per_element(f, simple_fold(f, FOLD_SUM, type, values));
+    if (type_size(value->type) >= 4) return mean_of(f, type, NODES(ir_cast(g, type, value)));
+    return per_element(f, ir_cast(g, type, simple_fold(f, FOLD_SUM, TYPE_I64, values)));
+}
+
+// The mean of the deviations would be 0 but for the error of the first mean, which it takes back.
+static Node *two_pass_var(const Folder *f, Type type, Node *value) {
+    Graph *g = f->graph;
+    Node *deviation = ir_binary(g, OP_SUB, ir_cast(g, type, value), mean_of(f, type, NODES(value)));
+    Node *square = mean_of(f, type, NODES(deviation, deviation));
+    Node *drift = mean_of(f, type, NODES(deviation));
+    Node *corrected = ir_binary(g, OP_SUB, square, ir_binary(g, OP_MUL, drift, drift));
+    return ir_select(g, ir_is_finite(g, square),
+                     ir_binary(g, OP_MAX, corrected, ir_number(g, type, 0)), square);
+}
+
+static Node *finite_or_zero(Graph *g, Node *top) {
+    return ir_select(g, ir_is_finite(g, top), top, ir_number(g, top->type, 0));
+}
+
+static Node *exp_of_difference(Graph *g, Node *a, Node *b) {
+    return ir_unary(g, OP_EXP, ir_binary(g, OP_SUB, a, b));
+}
+
+static Node *two_pass_logsumexp(const Folder *f, Type type, Node *value) {
+    Graph *g = f->graph;
+    Node *shift = finite_or_zero(g, simple_fold(f, FOLD_MAX, type, NODES(value)));
+    Node *total = simple_fold(f, FOLD_SUM, type, NODES(exp_of_difference(g, value, shift)));
+    return ir_binary(g, OP_ADD, ir_unary(g, OP_LOG, total), shift);
+}
+
+static Recipe *recipe_with(Graph *g, Type type, const char *const *labels, int count) {
+    Recipe *recipe = NEW_ARRAY(g->arena, Recipe, 1);
+    for (int i = 0; i < count; i++) {
+        PUSH(g->arena, recipe->state, ir_variable(g, type, labels[i], 0));
+        PUSH(g->arena, recipe->other, ir_variable(g, type, labels[i], 0));
+    }
+    PUSH(g->arena, recipe->values, ir_variable(g, type, NULL, 0));
+    recipe->widens = true;
+    return recipe;
+}
+
+// Welford's step and Chan's join.
+static Recipe *one_pass_var(Graph *g, Type type) {
+    Recipe *r = recipe_with(g, type, (const char *[]){"count", "mean", "spread"}, 3);
+    Node *zero = ir_number(g, type, 0), *one = ir_number(g, type, 1), *x = r->values.at[0];
+    Node *count = r->state.at[0], *mean = r->state.at[1], *spread = r->state.at[2];
+    r->init = nodes_copy(g, NODES(zero, zero, zero));
+
+    Node *more = ir_binary(g, OP_ADD, count, one), *gap = ir_binary(g, OP_SUB, x, mean);
+    Node *moved = ir_ternary(g, OP_MULADD, gap, ir_binary(g, OP_DIV, one, more), mean);
+    r->step =
+        nodes_copy(g, NODES(more, moved,
+                            ir_ternary(g, OP_MULADD, gap, ir_binary(g, OP_SUB, x, moved), spread)));
+
+    Node *both = ir_binary(g, OP_ADD, count, r->other.at[0]);
+    Node *apart = ir_binary(g, OP_SUB, r->other.at[1], mean);
+    Node *pull = ir_binary(g, OP_MUL, apart,
+                           ir_binary(g, OP_DIV, r->other.at[0], ir_binary(g, OP_MAX, both, one)));
+    Node *within = ir_binary(g, OP_ADD, spread, r->other.at[2]);
+    r->join = nodes_copy(
+        g, NODES(both, ir_binary(g, OP_ADD, mean, pull),
+                 ir_ternary(g, OP_MULADD, ir_binary(g, OP_MUL, apart, count), pull, within)));
+    r->finish = nodes_copy(g, NODES(ir_binary(g, OP_DIV, spread, count)));
+    return r;
+}
+
+// The state is a maximum, and the sum of exp(x - maximum).
+static Recipe *one_pass_logsumexp(Graph *g, Type type) {
+    Recipe *r = recipe_with(g, type, (const char *[]){"top", "sum"}, 2);
+    Node *zero = ir_number(g, type, 0), *top = r->state.at[0], *sum = r->state.at[1];
+    Node *other_top = r->other.at[0], *other_sum = r->other.at[1];
+    r->init = nodes_copy(g, NODES(ir_number(g, type, -INFINITY), zero));
+
+    // Equal infinities have no difference, and count as equal numbers do.
+    Node *gap = ir_unary(g, OP_NEG, ir_unary(g, OP_FABS, ir_binary(g, OP_SUB, top, other_top)));
+    Node *scale = ir_unary(g, OP_EXP, ir_select(g, ir_binary(g, OP_EQ, top, other_top), zero, gap));
+    Node *rises = ir_binary(g, OP_LT, top, other_top);
+    Node *joined = ir_ternary(g, OP_MULADD, ir_select(g, rises, sum, other_sum), scale,
+                              ir_select(g, rises, other_sum, sum));
+    r->join = nodes_copy(g, NODES(ir_select(g, rises, other_top, top), joined));
+    r->step = ir_substitute(g, r->join, r->other, NODES(r->values.at[0], ir_number(g, type, 1)));
+    r->finish = nodes_copy(g, NODES(ir_binary(g, OP_ADD, ir_unary(g, OP_LOG, sum), top)));
+    return r;
+}
+
+static Node *by_recipe(const Folder *f, const char *name, const Recipe *recipe, Node *value) {
+    Type type = recipe->values.at[0]->type;
+    return fold_node(f->graph, fold_user(f->kernel, name, recipe), type, 0,
+                     NODES(ir_cast(f->graph, type, value)));
+}
+
+static Node *var_of(const Folder *f, Type type, Nodes values) {
+    if (f->method != METHOD_ONE_PASS) return two_pass_var(f, type, values.at[0]);
+    return by_recipe(f, "var", one_pass_var(f->graph, type), values.at[0]);
+}
+
+static Node *logsumexp_of(const Folder *f, Type type, Nodes values) {
+    if (f->method != METHOD_ONE_PASS) return two_pass_logsumexp(f, type, values.at[0]);
+    return by_recipe(f, "logsumexp", one_pass_logsumexp(f->graph, type), values.at[0]);
+}
+
+// As integers as wide as the data that is compared, so that masks need no packing.
+static Node *extreme_of_bools(const Folder *f, FoldKind kind, Node *value) {
+    Graph *g = f->graph;
+    Nodes narrowed = nodes_copy(g, NODES(value));
+    int bytes = narrow_best(ranges_new(f->kernel, ir_bool(g, true)), &narrowed, value->dims);
+    Type type = type_integer(MIN(bytes, 4), false);
+    return ir_cast(g, TYPE_BOOL, simple_fold(f, kind, type, NODES(ir_cast(g, type, value))));
+}
+
+static Node *any_of(const Folder *f, Type type, Nodes values) {
+    return ir_cast(f->graph, type, extreme_of_bools(f, FOLD_MAX, values.at[0]));
+}
+
+static Node *all_of(const Folder *f, Type type, Nodes values) {
+    return ir_cast(f->graph, type, extreme_of_bools(f, FOLD_MIN, values.at[0]));
+}
+
+static const Builtin builtins[] = {
+    {"sum", FOLD_SUM, .result = RESULT_TOTAL, .fuses = true},
+    {"prod", FOLD_PROD, .result = RESULT_TOTAL},
+    {"max", FOLD_MAX, .result = RESULT_SAME},
+    {"min", FOLD_MIN, .result = RESULT_SAME},
+    {"argmax", FOLD_ARGMAX, .result = RESULT_I64},
+    {"argmin", FOLD_ARGMIN, .result = RESULT_I64},
+    {"count", FOLD_COUNT, .result = RESULT_I64},
+    {"mean", FOLD_COMPOUND, .result = RESULT_AVERAGE, .lower = mean_of, .fuses = true},
+    {"var", FOLD_COMPOUND, .result = RESULT_AVERAGE, .lower = var_of},
+    {"logsumexp", FOLD_COMPOUND, .result = RESULT_REAL, .lower = logsumexp_of},
+    {"any", FOLD_COMPOUND, .result = RESULT_BOOL, .lower = any_of},
+    {"all", FOLD_COMPOUND, .result = RESULT_BOOL, .lower = all_of},
+};
+
+const Builtin *builtin_at(int number) {
+    return number < COUNT_OF(builtins) ? &builtins[number] : NULL;
+}
+
+const Builtin *builtin_named(const char *name) {
+    for (int i = 0; i < COUNT_OF(builtins); i++)
+        if (text_equal(name, builtins[i].name)) return &builtins[i];
+    return NULL;
+}
+
+const Builtin *builtin_of(const Node *node) {
+    return node->op == OP_FOLD && !node->fold->recipe ? builtin_named(node->fold->name) : NULL;
+}
+
+static Type result_type(FoldResult result, Type value, Type real) {
+    switch (result) {
+    case RESULT_SAME: return value;
+    case RESULT_TOTAL: return type_is_float(value) || value == TYPE_U64 ? value : TYPE_I64;
+    case RESULT_AVERAGE:
+        return type_is_float(value) ? value : type_size(value) >= 4 ? TYPE_F64 : real;
+    case RESULT_REAL: return type_is_float(value) ? value : real;
+    case RESULT_BOOL: return TYPE_BOOL;
+    default: return TYPE_I64;
+    }
+}
+
+Node *builtin_call(Kernel *kernel, const Builtin *builtin, Node *value, Type real) {
+    Graph *g = kernel->graph;
+    const Fold *fold =
+        fold_find(kernel, (Fold){builtin->name, builtin->kind, .windows = ALL_WINDOWS});
+    if (!value) return fold_node(g, fold, TYPE_I64, 0, (Nodes){0});
+    Type type = result_type(builtin->result, value->type, real);
+    if (builtin->result == RESULT_REAL || builtin->result == RESULT_BOOL)
+        value = ir_cast(g, type, value);
+    return fold_node(g, fold, type, 0, NODES(value));
+}
+
+static Node *lower_fold(Rewriter *rewriter, Node *node) {
+    const Folder *f = rewriter->context;
+    const Builtin *builtin = builtin_of(node);
+    if (!builtin || !node->count) return NULL;
+    Nodes values = rewrite_all(rewriter, ir_args(node));
+    if (values.at[0]->type == TYPE_BOOL && node->type != TYPE_BOOL)
+        values.at[0] = ir_cast(f->graph, TYPE_U8, values.at[0]);
+    if (builtin->lower) return builtin->lower(f, node->type, values);
+    return node->type == TYPE_BOOL ? extreme_of_bools(f, builtin->kind, values.at[0])
+                                   : ir_rebuild(f->graph, node, values.at);
+}
+
+Kernel *lower_folds(const Kernel *kernel, FoldMethod method) {
+    Nodes roots = kernel_roots(kernel);
+    Folder folder = {kernel_with_roots(kernel, roots), kernel->graph, method};
+    roots = ir_rewrite(kernel->graph, roots, lower_fold, &folder);
+    return kernel_with_roots(folder.kernel, roots);
+}

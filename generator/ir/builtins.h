@@ -1,0 +1,46 @@
+// The language's folds, as a table, and the pass that writes the compound ones in simpler folds.
+#ifndef FOLDC_IR_BUILTINS_H
+#define FOLDC_IR_BUILTINS_H
+
+#include "ir/kernel.h"
+
+typedef enum {
+    // var and logsumexp are two levels of sums: fastest while a row stays in a cache or registers.
+    METHOD_TWO_PASSES,
+    // They are recipes that read each element once.
+    METHOD_ONE_PASS,
+} FoldMethod;
+
+// The type of a fold's result.
+typedef enum {
+    RESULT_SAME,    // as its value's
+    RESULT_TOTAL,   // that, with integers widened to 64 bits
+    RESULT_AVERAGE, // floating, and able to hold any value of 32 bits
+    RESULT_REAL,    // floating; as with the next, the value is converted to it
+    RESULT_BOOL,
+    RESULT_I64,
+} FoldResult;
+
+typedef struct Folder Folder;
+
+typedef struct {
+    const char *name;
+    FoldKind kind;
+    FoldResult result;
+    Node *(*lower)(const Folder *folder, Type type, Nodes values); // of a compound fold
+    bool fuses; // it can take the two factors of a product as its values
+} Builtin;
+
+// Each is null if there is none.
+const Builtin *builtin_at(int number);
+const Builtin *builtin_named(const char *name);
+const Builtin *builtin_of(const Node *node);
+
+// The fold of `value`, which is null for a count, over every window. `real` is the kernel's real
+// type.
+Node *builtin_call(Kernel *kernel, const Builtin *builtin, Node *value, Type real);
+
+// A new kernel, with no compound fold and no fold of bools.
+Kernel *lower_folds(const Kernel *kernel, FoldMethod method);
+
+#endif

@@ -1,0 +1,64 @@
+// Shared by the files that plan sweeps, and by nothing else.
+#ifndef FOLDC_PLAN_CPU_SWEEP_H
+#define FOLDC_PLAN_CPU_SWEEP_H
+
+#include "plan/cpu_parts.h"
+#include "plan/stages.h"
+
+enum {
+    ALIGNED = 64,        // columns that are whole vectors of any type
+    STRIP = 8192,        // columns, without line buffers
+    MAX_SPAN = 1024,     // of a window that params decide, if it is to have a line buffer
+    UNROLLED_COST = 256, // additions that a window may be written out to
+};
+
+typedef struct Extent Extent;
+
+// A variant in the making.
+typedef struct {
+    const Brief *brief;
+    const Kernel *kernel; // with its folds lowered
+    Graph *graph;
+    Variant variant;
+    CpuVariant *cpu;
+    CpuSweep *sweep;
+    Nodes roots; // of its stores
+    Plane plane;
+    Loops outer; // those around the plane
+    Loop columns;
+    Node *cell; // elements in a column
+    Lines lines;
+    Extent *extents; // one for each line
+} Sweeping;
+
+// Chooses the loops, for a variant that runs if `when` holds.
+Sweeping sweep_begin(const Brief *brief, Node *when, bool has_cells);
+// Adds the variant, once it has its tasks and its stages.
+void sweep_finish(Sweeping *s, const char *reason, int64_t tile_width, int cost);
+
+// Sweeps the rows, each along its length.
+void sweep_along(Sweeping *s, const char *reason);
+// Takes each vector of columns down the rows. Returns false, and adds nothing, if that is too
+// costly.
+bool sweep_down(Sweeping *s);
+
+// Finds the lines. Returns the width of a strip: `wanted`, or if that is 0, the widest that fits.
+int64_t lines_find(Sweeping *s, int64_t wanted);
+// Gives them room, once the variant has its tiles.
+void lines_allocate(Sweeping *s, int64_t strip);
+// The roots, with the size of each ring and where its rows begin.
+Nodes lines_place(const Sweeping *s, Nodes roots);
+// The stage of a line, with its dims, rows and columns.
+Stage lines_stage(const Sweeping *s, int number);
+
+// These complete a stage whose dims and columns are set, from the roots of its stores. The first
+// finds only the interior along the dims but `kept_whole`, and returns the stores for anywhere.
+Stores stage_find_interior(const Sweeping *s, Stage *stage, Nodes roots, DimSet kept_whole);
+void stage_plan(const Sweeping *s, Stage *stage, Nodes roots);
+
+// The output's dims that taps or windows move along.
+DimSet sweep_moved_dims(const Kernel *kernel);
+// Whether each row is a pixel, whose columns are its channels.
+bool sweep_is_of_pixels(const Kernel *kernel, Plane plane);
+
+#endif

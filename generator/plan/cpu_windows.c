@@ -1,0 +1,131 @@
+// Which sweeps a CPU uses for a stencil, pool or elementwise kernel, and for which sizes.
+#include "plan/cpu_sweep.h"
+
+#include "ir/linear.h"
+
+#include "plan/cells.h"
+#include "plan/unroll.h"
+
+enum {
+    MAX_CELL = 32,    // of a free size; more channels than this fill vectors by themselves
+    SHORT_WINDOW = 8, // from this on, windows that are far apart are better read along their length
+    SMALL_PIXEL = 63, // bytes; it leaves part of a cache line
+    NARROW_BYTES = 256, // of a row, up to which most of its vectors are at an edge
+};
+
+// Whether the windows suit this form, which a line buffer needs to know to some bound.
+static Node *windows_are_small(const Brief *brief, Node *when) {
+    const Kernel *kernel = brief->kernel;
+    Graph *g = kernel->graph;
+    Dims kept = kernel_kept_dims(kernel);
+    EACH (window, kernel->windows) {
+        if (!window->stride) return ir_bool(g, false);
+        Node *span = ix_mul(g, ix_plus(g, window->count, -1), window->step),
+             *pad = linear_origin(g, window->start, window->out);
+        if (!ir_is_const(span) || !ir_is_const(pad))
+            when = ir_and(g, when, ix_at_most(g, span, MAX_SPAN));
+        if (window->out != LAST(kept) || brief->schedule->of[KEY_TIER].from) continue;
+        bool is_short = ir_is_const(window->count) && window->count->value.i < SHORT_WINDOW;
+        if (!is_short) when = ir_and(g, when, ix_at_most(g, window->stride, MAX_LANE_STRIDE));
+        // A window that is as wide as its row, as in a global pool, would have one lane.
+        bool may_fill_row =
+            !window->low && ir_is_const(window->count) && window->count->value.i > MAX_LANE_STRIDE;
+        if (may_fill_row || (!is_short && ir_is_const(window->out->size)))
+            when = ir_and(g, when, ix_at_least(g, window->out->size, 2));
+    }
+    return when;
+}
+
+// Channels last: few of them are better merged with the columns.
+static Node *cells_are_small(const Brief *brief) {
+    const Kernel *kernel = brief->kernel;
+    Graph *g = kernel->graph;
+    Dims kept = kernel_kept_dims(kernel);
+    if (kept.count < 2 || brief->is_last_resort || brief->most_lanes == 1) return ir_bool(g, false);
+    Plane plane = {NULL, kept.at[kept.count - 2], LAST(kept)};
+    bool moves = sweep_moved_dims(kernel) & dim_bit(plane.column) &&
+                 !(sweep_moved_dims(kernel) & dim_bit(plane.cell));
+    if (!moves || !cells_can_merge(kernel, stores_roots(g, stores_of(kernel)), plane))
+        return ir_bool(g, false);
+    return ix_at_most(g, plane.cell->size, MAX_CELL);
+}
+
+static Progress progress_after(const Node *when) {
+    return ir_is(when, true) ? PLAN_COMPLETE : PLAN_OPEN;
+}
+
+static Progress add_along(const Brief *brief, Node *when, bool has_cells, const char *reason) {
+    if (ir_is(when, false)) return PLAN_OPEN;
+    Sweeping s = sweep_begin(brief, when, has_cells);
+    sweep_along(&s, reason);
+    return progress_after(when);
+}
+
+// Whether an input moves with the lanes and a window but not with the rows, as weights do.
+static bool has_weights(const Sweeping *s) {
+    Nodes all = ir_reach(s->graph, s->roots);
+    DimSet positions = 0, taps = 0;
+    EACH (window, s->kernel->windows) {
+        positions |= dim_bit(window->at) | window->start->dims;
+        taps |= dim_bit(window->tap);
+    }
+    EACH (node, all) {
+        DimSet dims = (*node)->dims;
+        if ((*node)->op == OP_LOAD && dims & dim_bit(s->plane.column) && dims & taps &&
+            !(dims & positions))
+            return true;
+    }
+    return false;
+}
+
+// Rows that are read along their length stream from memory best. Going down them pays if they are
+// short, or if it keeps weights in registers.
+static Node *suits_going_down(const Sweeping *s) {
+    Graph *g = s->graph;
+    if (!s->plane.row || !(sweep_moved_dims(s->kernel) & dim_bit(s->plane.row)))
+        return ir_bool(g, false);
+    EACH (window, s->kernel->windows)
+        if (window->out == s->plane.column &&
+            range_of(s->cpu->ranges, window->stride).high > MAX_LANE_STRIDE)
+            return ir_bool(g, false);
+    bool is_of_pixels = sweep_is_of_pixels(s->kernel, s->plane);
+    if (is_of_pixels && has_weights(s)) return ir_bool(g, true);
+    int bytes = is_of_pixels ? SMALL_PIXEL : NARROW_BYTES;
+    return ix_at_most(g, s->columns.count,
+                      bytes / type_size(s->kernel->outputs.at[0].tensor->type));
+}
+
+static Progress add_down(const Brief *brief, Node *when) {
+    Graph *g = brief->kernel->graph;
+    if (ir_is(when, false) || brief->is_last_resort || brief->most_lanes == 1 ||
+        brief->schedule->of[KEY_TILE_WIDTH].from)
+        return PLAN_OPEN;
+    Sweeping s = sweep_begin(brief, when, false);
+
+    when = ir_and(g, when, suits_going_down(&s));
+    if (ir_is(when, false)) return PLAN_OPEN;
+    s = sweep_begin(brief, when, false);
+    return sweep_down(&s) ? progress_after(when) : PLAN_OPEN;
+}
+
+Progress cpu_plan_sweeps(const Brief *brief) {
+    const Kernel *kernel = brief->kernel;
+    const Choice *of = brief->schedule->of;
+    bool allowed = (of[KEY_TIER].value == TIER_ANY || of[KEY_TIER].value == TIER_TILED) &&
+                   !of[KEY_SPLITS].from && of[KEY_TILE_WIDTH].value != 1;
+    if (!allowed || (kernel->kind == KERNEL_REDUCE && kernel->windows.count)) return PLAN_OPEN;
+    Node *when = windows_are_small(brief, unroll_condition(brief->lowered));
+    if (brief->is_last_resort && !ir_is(when, true)) return PLAN_OPEN;
+    Progress progress = add_along(brief, ir_and(kernel->graph, when, cells_are_small(brief)), true,
+                                  "a row of pixels is one run of lanes");
+    if (progress == PLAN_OPEN) progress = add_down(brief, when);
+    const char *reason =
+        brief->is_last_resort ? "for any sizes and strides" : "neighbouring outputs are the lanes";
+    if (progress == PLAN_OPEN) progress = add_along(brief, when, false, reason);
+    // Folded one dim at a time, even a large box costs far less than it would in passes.
+    if (progress != PLAN_OPEN || kernel->windows.count < 2 ||
+        unroll_condition(brief->lowered) == unroll_limit(kernel))
+        return progress;
+    return add_along(brief, windows_are_small(brief, unroll_limit(kernel)), false,
+                     "a large window, whose sums are kept wider");
+}
