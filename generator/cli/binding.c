@@ -41,12 +41,15 @@ static bool convert_elements(const Options *o, const Tensor *tensor, const char 
 
 // Returns what is wrong, or null. Of a file that starts wrongly, a little is enough to say what.
 static const char *read_array(Arena *arena, FILE *stream, Npy *array) {
+    int first = getc(stream);
     char start[8], *bytes = start;
     size_t length = 0;
-    if (ungetc(getc(stream), stream) == 0x93)
-        bytes = file_read_stream(arena, stream, SIZE_MAX, &length);
-    else
-        length = fread(start, 1, sizeof start, stream);
+    if (first != EOF && ungetc(first, stream) == first) {
+        if (first == 0x93)
+            bytes = file_read_stream(arena, stream, SIZE_MAX, &length);
+        else
+            length = fread(start, 1, sizeof start, stream);
+    }
     return ferror(stream) ? strerror(errno) : npy_decode(arena, bytes, length, array);
 }
 
