@@ -20,20 +20,31 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     holes_flag(holes, "split", variant->splits);
     if (variant->splits) holes_set(holes, "parts", print_bare(top, variant->splits));
     if (cpu->sweep) holes_set(holes, "height", print_bare(top, cpu->sweep->height));
+    const Interleaving *interleaving = cpu->folds ? cpu->folds->interleaving : NULL;
+    if (interleaving) {
+        scope_line(top, "const int64_t together = %s; // rows that are taken as one",
+                   print_bare(top, interleaving->together_value));
+        scope_bind(top, interleaving->together, "together");
+    }
     holes_set(holes, "setup", scope_take(top));
 
     cpu_declare_indices(task, cpu->tasks, "task");
     if (cpu->left_value) {
         scope_line(task, "const int64_t left = %s;", print_bare(task, cpu->left_value));
         scope_bind(task, cpu->left, "left");
+    }
+    if (cpu->right_value) {
         scope_line(task, "const int64_t right = %s;", print_bare(task, cpu->right_value));
         scope_bind(task, cpu->right, "right");
     }
     holes_set(holes, "indices", scope_take(task));
     Function function = {variant, holes, task};
     if (cpu->sweep) return (cpu->sweep->band ? cpu_emit_march : cpu_emit_sweep)(function);
-    if (cpu->folds->across) return cpu_emit_tiled(function);
-    return cpu->folds->batch_row ? cpu_emit_batch(function) : cpu_emit_block(function);
+    static const char *(*const layouts[])(Function) = {[LAYOUT_BLOCK] = cpu_emit_block,
+                                                       [LAYOUT_BATCH] = cpu_emit_batch,
+                                                       [LAYOUT_TILE] = cpu_emit_tiled,
+                                                       [LAYOUT_STRAND] = cpu_emit_strand};
+    return layouts[cpu->folds->layout](function);
 }
 
 static void add_dispatch(Holes *holes, const Variant *variant, Printer *host) {

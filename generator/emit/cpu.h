@@ -17,11 +17,14 @@ typedef struct {
 const char *cpu_emit_block(Function f);
 const char *cpu_emit_batch(Function f);
 const char *cpu_emit_tiled(Function f);
+const char *cpu_emit_strand(Function f);
 const char *cpu_emit_sweep(Function f);
 const char *cpu_emit_march(Function f);
 
 // A scope whose lanes run along the dim; with a `count`, only so many are in use.
 Scope *cpu_lanes(const Scope *outer, const Dim *dim, int width, const char *count, DimSet states);
+// A mask of the lanes that are in use there.
+Node *cpu_lanes_in_use(Scope *scope);
 // Declares the index of each loop, at step `flat` of the nest.
 void cpu_declare_indices(Scope *scope, Loops loops, const char *flat);
 // For the holes of the section `walk`: returns the scope of a run along the last folded loop.

@@ -19,6 +19,7 @@ static void fill_joins(Holes *holes, Scope *rows, const Pass *pass, Strings stat
         scope_bind_vector(pair, pass->other.at[i], text_format(arena, "%s_odd", array));
         PUSH(arena, joined, ir_variable(printer->graph, state->type, NULL, state->dims));
         scope_bind_vector(pair, LAST(joined), text_format(arena, "%s[r]", array));
+        scope_bind_vector(rows, state, text_format(arena, "%s[%d]", array, width - 2));
         scope_bind(rows, state, text_format(arena, "%s[%d][r]", array, width - 2));
     }
     print_effects(pair, joined, pass->join, (Stores){0});
@@ -37,7 +38,7 @@ const char *cpu_emit_batch(Function f) {
     const CpuFolds *folds = f.variant->cpu->folds;
     const Passes *passes = &folds->passes;
     holes_number(f.holes, "N", folds->lanes);
-    scope_bind(f.task, folds->batch_row, "r");
+    scope_bind(f.task, folds->member, "r");
     for (int i = 0; i < passes->passes.count; i++) {
         Holes *holes = holes_item(f.holes, "passes");
         Strings states = cpu_fill_steps(holes, row_scope(f.task, passes, i), f.variant->cpu, i);
@@ -45,7 +46,11 @@ const char *cpu_emit_batch(Function f) {
             fill_joins(holes, f.task, &passes->passes.at[i], states, LAST(passes->folded).dim,
                        folds->lanes);
     }
-    Scope *row = row_scope(f.task, passes, passes->stores.count ? passes->passes.count : 0);
+    Scope *row = cpu_lanes(f.task, passes->kept.count ? LAST(passes->kept).dim : NULL,
+                           folds->stores_at_once ? folds->lanes : 1, "rows", STATE_DIMS);
+    holes_flag(f.holes, "at_once", folds->stores_at_once);
+    for (int i = 0; passes->stores.count && i < passes->passes.count; i++)
+        print_declare(row, passes->passes.at[i].total, passes->passes.at[i].widen);
     print_effects(row, (Nodes){0}, (Nodes){0}, passes->stores);
     holes_set(f.holes, "stores", scope_take(row));
     return template_render("cpu/batch.c.in cpu/block.c.in cpu/file.c.in", "function", f.holes);

@@ -60,16 +60,11 @@ static void fill_steps(const Block *b, Scope *run, const CpuVariant *cpu) {
     holes_flag(b->holes, "has_tail", stride > 1 && (!is_even || b->tuning->aligns));
     if (stride == 1 || (is_even && !b->tuning->aligns)) return;
     Scope *tail = with_states(b, run, "n", "0");
-    if (b->folds->batch_row) cpu_prefetch(tail, cpu, b->tuning->prefetches);
-    Node *in_use = ir_variable(g, TYPE_BOOL, NULL, dim_bit(b->lane));
-    if (pass->state.count)
-        scope_bind_vector(
-            tail, in_use,
-            text_format(g->arena, "%s(n)",
-                        helper_vector(run->printer->helpers, "first", TYPE_BOOL, b->folds->lanes)));
+    if (b->folds->layout == LAYOUT_BATCH) cpu_prefetch(tail, cpu, b->tuning->prefetches);
     Nodes steps = {0};
     for (int i = 0; i < pass->state.count; i++)
-        PUSH(g->arena, steps, ir_select(g, in_use, pass->step.at[i], pass->state.at[i]));
+        PUSH(g->arena, steps,
+             ir_select(g, cpu_lanes_in_use(tail), pass->step.at[i], pass->state.at[i]));
     print_effects(tail, pass->state, steps, pass->stores);
     holes_set(b->holes, "tail", scope_take(tail));
 }

@@ -13,6 +13,15 @@ Scope *cpu_lanes(const Scope *outer, const Dim *dim, int width, const char *coun
     return scope;
 }
 
+Node *cpu_lanes_in_use(Scope *scope) {
+    Graph *g = scope->printer->graph;
+    Node *mask = ir_variable(g, TYPE_BOOL, NULL, dim_bit(scope->lanes.dim));
+    const char *first =
+        helper_vector(scope->printer->helpers, "first", TYPE_BOOL, scope->lanes.width);
+    scope_bind_vector(scope, mask, text_format(g->arena, "%s(%s)", first, scope->lanes.count));
+    return mask;
+}
+
 static Node *named(Scope *scope, const char *name) {
     Node *variable = ir_variable(scope->printer->graph, TYPE_I64, NULL, 0);
     scope_bind(scope, variable, name);

@@ -80,7 +80,7 @@ static void fill_columns(Holes *holes, Scope *row, const Stage *stage) {
         holes_set(holes, "output", cpu_row_pointer(row, place, stage->column));
         holes_set(holes, "skew", helper_scalar(row->printer->helpers, "skew", place->type));
     }
-    holes_flag(holes, "streams", stage->may_stream);
+
     if (stage->may_stream) {
         holes_number(holes, "streamed_row", STREAMED_ROW / type_size(place->type));
 
@@ -105,6 +105,15 @@ static void fill_stage(Function f, const Stage *stage) {
     holes_number(holes, "N", stage->lanes);
     holes_set(holes, "runs", ir_is(stage->runs, true) ? "" : print_bare(row, stage->runs));
     holes_set(holes, "runs_lines", scope_take(row));
+    holes_flag(holes, "streams", stage->may_stream);
+    holes_flag(holes, "only_warms_up", stage->only_warms_up);
+    if (stage->only_warms_up) {
+        holes_set(holes, "from", print_bare(row, stage->first));
+        holes_set(holes, "to", print_bare(row, stage->end));
+        holes_set(holes, "row_lines", scope_take(row));
+        fill_body(holes, "edge", cpu_lanes(row, stage->column, stage->lanes, "n", 0), stage->edge);
+        return;
+    }
     fill_columns(holes, row, stage);
     fill_bodies(holes, row, f.variant->cpu, stage);
 }

@@ -72,6 +72,9 @@ static void fill_group(const Tiled *t, Holes *holes, const Scope *run, int numbe
     cpu_prefetch(step, t->f.variant->cpu, t->folds->tunings[number].prefetches);
     print_effects(step, copies, ir_substitute(g, pass->step, pass->state, copies), pass->stores);
     holes_set(holes, "step", scope_take(step));
+    // The last step of interleaved rows may leave out lanes that are in use.
+    for (int i = 0; t->folds->interleaving && !is_whole && i < copies.count; i++)
+        copies.at[i] = ir_select(g, cpu_lanes_in_use(group), copies.at[i], pass->state.at[i]);
     print_effects(group, pass->state, copies, (Stores){0});
     holes_set(holes, "save_states", scope_take(group));
 }
@@ -86,6 +89,22 @@ static void fill_parts(const Tiled *t, Holes *holes, const Pass *pass, Strings t
              text_format(arena, "shared->%s[part * vectors + v]", totals.at[i]));
     }
     fill_assignment(t, holes, "gather", pass->total, pass->total_join);
+}
+
+static void fill_gathering(const Tiled *t, Holes *holes, const Pass *pass, Strings totals) {
+    Arena *arena = t->tile->lines.arena;
+    Scope *scope = scope_new(t->tile->printer, t->tile);
+    int lanes = t->folds->lanes;
+    for (int i = 0; i < totals.count; i++) {
+        holes_set(holes_item(holes, "interleaved"), "total", totals.at[i]);
+        scope_bind(scope, pass->total.at[i],
+                   text_format(arena, "%s[own / %d][own %% %d]", totals.at[i], lanes, lanes));
+        scope_bind(scope, pass->other_total.at[i],
+                   text_format(arena, "%s[twin / %d][twin %% %d]", totals.at[i], lanes, lanes));
+    }
+    print_effects(scope, pass->total, pass->total_join, (Stores){0});
+    holes_set(holes, "join_twins", scope_take(scope));
+    holes_flag(holes, "is_read_again", pass < &LAST(t->folds->passes.passes));
 }
 
 static void fill_pass(const Tiled *t, int number, bool has_whole, bool has_tail) {
@@ -109,6 +128,7 @@ static void fill_pass(const Tiled *t, int number, bool has_whole, bool has_tail)
     fill_derived(t, holes, t->folds->tunings[number].derived);
     declare_arrays(t, pass->state);
     Strings totals = declare_arrays(t, pass->total);
+    if (t->folds->interleaving) fill_gathering(t, holes, pass, totals);
     fill_assignment(t, holes, "begin_part", pass->state, pass->init);
     if (has_whole) fill_group(t, holes_item(holes, "whole"), run, number, true);
     if (has_tail) fill_group(t, holes_item(holes, "tail"), run, number, false);
@@ -135,9 +155,14 @@ const char *cpu_emit_tiled(Function f) {
     holes_set(f.holes, "column", index_name(f.task->lines.arena, columns.dim));
     holes_set(f.holes, "left", print_scalar(f.task, cpu->left));
     holes_set(f.holes, "right", print_scalar(f.task, cpu->right));
+    const Interleaving *in = folds->interleaving;
+    if (in) {
+        holes_set(f.holes, "real_rows", print_scalar(f.task, in->rows));
+        holes_set(f.holes, "real_columns", print_scalar(f.task, in->columns));
+    }
     holes_set(f.holes, "tile_lines", scope_take(f.task));
 
-    bool is_even = lanes == 1 || (ir_is_const(columns.count) &&
+    bool is_even = lanes == 1 || (!in && ir_is_const(columns.count) &&
                                   columns.count->value.i % lanes == 0 && width % lanes == 0);
     bool is_masked = !is_even && helpers_arch(f.task->printer->helpers)->has_masked_memory;
     for (int i = 0; i < folds->passes.passes.count; i++)

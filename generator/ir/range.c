@@ -46,6 +46,10 @@ void ranges_widen(Ranges *ranges, const Dim *dim, Node *count) {
     ranges_forget(ranges);
 }
 
+void ranges_equate(Ranges *ranges, Node *node, Node *other) {
+    restrict_to(ranges, node, range_of(ranges, other));
+}
+
 void ranges_let_roam(Ranges *ranges, const Dim *dim, int64_t distance) {
     Node *index = ir_index(ranges->graph, dim);
     Range range = {-distance, range_of(ranges, index).high + distance};

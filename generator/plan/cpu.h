@@ -27,23 +27,44 @@ typedef struct {
 typedef LIST(Prefetch) Prefetches;
 
 typedef struct {
-    int unroll; // vectors in flight, each with its own state; if `across`, steps taken in registers
+    int unroll;  // vectors in flight, each with its own state; in a tile, steps taken in registers
     bool aligns; // its first store is of part of a vector, so that the rest are aligned
     Prefetches prefetches;
     Nodes rivals;  // loads that keep step with that store, and may be held up by it
-    Nodes derived; // across: what it needs of earlier totals, computed once for a tile
+    Nodes derived; // in a tile: what it needs of earlier totals, computed once for a tile
 } PassTuning;
+
+// How the lanes of a vector are laid over windows.
+typedef enum {
+    LAYOUT_BLOCK,  // they are elements of one window
+    LAYOUT_BATCH,  // the same; as many windows as there are lanes go through each pass together
+    LAYOUT_TILE,   // they are neighbouring outputs, of which a whole tile goes through each pass
+    LAYOUT_STRAND, // the same; each vector goes through all of the passes, with its states in
+                   // registers
+} Layout;
+
+// In a tile of few columns, so many rows are taken as one long row. Its columns past the real ones
+// are more states for the same outputs.
+typedef struct {
+    Node *together, *together_value; // how many rows: a variable, and its value from the sizes
+    Node *rows, *columns;            // the real ones
+} Interleaving;
 
 typedef struct {
     Passes passes;
     PassTuning *tunings; // one per pass
-    bool across;         // lanes are neighbouring outputs, and not elements of one window
-    bool one_part;       // a window is short enough to need no total
+    Layout layout;
+    bool one_part; // a window is short enough to need no total
     int lanes;
-    Node *width;     // of a tile, at most the variant's tile_width; 1 unless `across`
-    Node *batch_row; // if as many rows as lanes go through each pass together: which of them
-    int most_parts;  // of a split: room for this many totals, each a vector if `across`
+    Node *member;               // a variable: which row of a batch, or the first column of a strand
+    bool stores_at_once;        // the results of a batch are stored as one vector
+    Interleaving *interleaving; // may be null
+    int most_parts;             // of a split: room for this many totals, each a vector in a tile
 } CpuFolds;
+
+static inline bool goes_across(Layout layout) {
+    return layout >= LAYOUT_TILE;
+}
 
 // One row of a line buffer or, in the last stage, of the outputs.
 typedef struct {
@@ -52,6 +73,7 @@ typedef struct {
     int64_t warm_up;         // and begins this many steps before the first row of outputs
     Node *runs;              // whether the row is needed at all
     Node *first, *end;       // its columns
+    bool only_warms_up;      // with `edge` alone; the last stage makes its other rows
     bool is_scaled;          // it has several for each of the output's
     int lanes;
     // The interior is where `holds`, for the columns between these; they are null for no limit.
@@ -89,6 +111,7 @@ struct CpuVariant {
     Node *threaded; // whether there is enough work to wake threads
     Node *streams;  // whether outputs are too large to be worth caching
     LIST(Buffer) buffers;
+
     // Variables for the current tile's columns, and their values from the task's indices.
     Node *left, *right, *left_value, *right_value;
     const CpuFolds *folds;

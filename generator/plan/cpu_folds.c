@@ -6,7 +6,9 @@
 enum {
     LIGHT_STEP = 4, // additions
     MAX_SPLITS = 64,
-    FEWEST_SPLITS = 4,         // that a tile leaves room for
+    TILE_ELEMENTS =
+        6 << 10,       // of a short tile that several passes read, so that it stays in the cache
+    FEWEST_SPLITS = 4, // that a tile leaves room for
     CACHED_ELEMENTS = 1 << 19, // past this, a second pass over a window is a second trip to memory
 };
 
@@ -27,15 +29,20 @@ int cpu_narrow_passes(const Brief *brief, Passes *passes, const Dim *lane) {
 static CpuFolds *build_folds(const Brief *brief, const Kernel *kernel, TierChoice choice,
                              bool one_part) {
     Graph *g = kernel->graph;
-    CpuFolds *folds = NEW(
-        g->arena,
-        (CpuFolds){.across = choice.across, .one_part = one_part, .lanes = 1, .width = ix(g, 1)});
-    folds->passes =
-        passes_build(kernel, choice.when, choice.across ? PART_STEPS : PART_SIZE, one_part);
-    Loops loops = choice.across ? folds->passes.kept : folds->passes.folded;
-    if (choice.tier != TIER_SERIAL && loops.count)
-        folds->lanes = cpu_narrow_passes(brief, &folds->passes, LAST(loops).dim);
-    folds->one_part |= !folds->passes.joins;
+    bool across = goes_across(choice.layout);
+    CpuFolds *folds =
+        NEW(g->arena, (CpuFolds){.layout = choice.layout, .one_part = one_part, .lanes = 1});
+    Passes *passes = &folds->passes;
+    *passes = passes_build(kernel, choice.when, across ? PART_STEPS : PART_SIZE, one_part);
+    folds->one_part |= !passes->joins;
+    Loops loops = across ? passes->kept : passes->folded;
+    if (choice.tier == TIER_SERIAL || !loops.count) return folds;
+    folds->lanes = cpu_narrow_passes(brief, passes, LAST(loops).dim);
+    if (choice.layout != LAYOUT_TILE || !passes->passes.count || brief->is_last_resort ||
+        brief->schedule->of[KEY_TILE_WIDTH].from)
+        return folds;
+    cpu_interleave(g, folds, folds->lanes);
+    if (folds->interleaving) folds->lanes = cpu_narrow_passes(brief, passes, LAST(loops).dim);
     return folds;
 }
 
@@ -56,39 +63,37 @@ static int state_bytes(const CpuFolds *folds, bool totals_only) {
     return MAX(1, bytes);
 }
 
-// Returns the widest that a tile can be, and sets how wide it is.
-static int choose_tile(const Brief *brief, CpuFolds *folds, Tier tier) {
-    Graph *g = brief->kernel->graph;
-    const Passes *passes = &folds->passes;
+// The widest that a tile can be.
+static int choose_tile(const Brief *brief, const CpuFolds *folds, Tier tier) {
     const Choice *splits = &brief->schedule->of[KEY_SPLITS];
     int64_t parts = tier != TIER_SPLIT ? 0 : splits->from ? splits->value : FEWEST_SPLITS;
-    int room = cpu_worth_keeping(g, passes) && !parts ? MAX_SCRATCH / 4 : MAX_SCRATCH;
-    int64_t tile = MIN(TILE_BYTES / MAX(1, brief->plan->arch->vector_bytes / folds->lanes),
-                       room / (state_bytes(folds, false) + parts * state_bytes(folds, true)));
-    tile = MAX(2, MIN(floor_power_of_two(tile),
-                      round_up(most_of(folds, LAST(passes->kept).count), folds->lanes)));
-    folds->width = ix(g, tile);
-    Node *window = loops_count(g, passes->folded);
-    if (passes->passes.count < 2 || window->dims || tile < folds->lanes ||
-        most_of(folds, window) > SHORT_COLUMN)
-        return (int)tile;
-    Node *fits = ix_div(g, ix(g, TILE_ELEMENTS / folds->lanes), ix_max(g, window, ix(g, 1)));
-    folds->width = ix_min(g, ix_times(g, ix_max(g, fits, ix(g, 1)), folds->lanes), folds->width);
-    return (int)MAX(2, most_of(folds, folds->width));
+    int64_t tile = TILE_BYTES / MAX(1, brief->plan->arch->vector_bytes / folds->lanes);
+    if (folds->layout == LAYOUT_TILE)
+        tile =
+            MIN(tile, MAX_SCRATCH / (state_bytes(folds, false) + parts * state_bytes(folds, true)));
+    tile = floor_power_of_two(tile);
+    int64_t rows = most_of(folds, passes_window_size(brief->kernel));
+    if (folds->layout == LAYOUT_TILE && folds->passes.passes.count > 1 && rows <= SHORT_COLUMN)
+        tile = MIN(tile, round_up(TILE_ELEMENTS / MAX(rows, 1), folds->lanes));
+    int64_t columns = most_of(folds, LAST(folds->passes.kept).count);
+    if (folds->interleaving) columns = MAX(columns, LONG_ROW * folds->lanes);
+    return (int)MAX(2, MIN(tile, round_up(columns, folds->lanes)));
 }
 
 // Parts depend on the sizes alone, so that the result does not depend on the number of threads.
-static Node *choose_splits(const Brief *brief, CpuFolds *folds, int tile, int room) {
+// `width` is that of a tile, or 1.
+static Node *choose_splits(const Brief *brief, CpuFolds *folds, int tile, Node *width, int room) {
     Graph *g = brief->kernel->graph;
     const Choice *forced = &brief->schedule->of[KEY_SPLITS];
     int vectors = (tile + folds->lanes - 1) / folds->lanes;
-    int each = state_bytes(folds, true) * (folds->across ? folds->lanes : 1);
+    int each = state_bytes(folds, true) * (goes_across(folds->layout) ? folds->lanes : 1);
     int64_t wanted = (int64_t)(forced->from ? forced->value : MAX_SPLITS) * vectors;
     folds->most_parts = (int)MIN(room / each, wanted);
     if (forced->from) return folds->most_parts == wanted ? ix(g, forced->value) : NULL;
     if (folds->most_parts < vectors) return NULL;
-    Node *width = folds->across ? ix_min(g, LAST(folds->passes.kept).count, ix(g, tile)) : ix(g, 1);
-    Node *elements = ir_binary(g, OP_MUL, passes_window_size(brief->kernel), width);
+    Node *elements =
+        ir_binary(g, OP_MUL, passes_window_size(brief->kernel),
+                  folds->interleaving ? ix_min(g, folds->interleaving->columns, width) : width);
     if (elements->dims) elements = ix(g, 8 * (int64_t)SPLIT_ELEMENTS);
     Node *fit = ix_div(g, ix(g, folds->most_parts), ix_ceil_div(g, width, ix(g, folds->lanes)));
     Node *parts =
@@ -99,7 +104,7 @@ static Node *choose_splits(const Brief *brief, CpuFolds *folds, int tile, int ro
 
 static bool wants_one_pass(const Brief *brief, TierChoice choice) {
     Node *window = passes_window_size(brief->kernel);
-    bool is_tall = choice.across && choice.tier == TIER_SPLIT;
+    bool is_tall = goes_across(choice.layout) && choice.tier == TIER_SPLIT;
     return is_tall || (ir_is_const(window) && window->value.i > CACHED_ELEMENTS);
 }
 
@@ -108,23 +113,39 @@ static CpuFolds *choose_form(const Brief *brief, TierChoice choice) {
     const Kernel *kernel = wants_one_pass(brief, choice)
                                ? lower_folds(brief->kernel, METHOD_ONE_PASS)
                                : brief->lowered;
-    CpuFolds *folds = build_folds(brief, kernel, choice, choice.batched);
-    if (choice.batched) {
+    bool is_short = choice.layout == LAYOUT_BATCH || choice.layout == LAYOUT_STRAND;
+    CpuFolds *folds = build_folds(brief, kernel, choice, is_short);
+    if (choice.layout == LAYOUT_BATCH) {
         // In a light pass over rows shorter than a vector, joining the lanes is most of the work.
         Node *length = LAST(folds->passes.folded).count;
         if (folds->passes.passes.count == 1 && most_of(folds, length) < folds->lanes &&
             ir_cost(g, folds->passes.passes.at[0].step, ~(DimSet)0) <= LIGHT_STEP)
             folds->lanes = MAX(2, folds->lanes / 2);
-        folds->batch_row = ir_variable(g, TYPE_I64, NULL, loops_dims(folds->passes.kept));
-        return folds;
+        folds->stores_at_once = folds->passes.kept.count == 1;
+        folds->member = ir_variable(g, TYPE_I64, NULL, loops_dims(folds->passes.kept));
     }
+    if (choice.layout == LAYOUT_STRAND) folds->member = ir_variable(g, TYPE_I64, NULL, 0);
     Loops folded = folds->passes.folded;
-    bool shares_lanes = !choice.across && folded.count == 1;
-    int64_t part = 2 * (int64_t)PART_STEPS * (shares_lanes ? folds->lanes : 1);
-    if (choice.tier == TIER_SPLIT ||
-        most_of(folds, loops_count(g, folded)) > (choice.across ? PART_STEPS : part))
+    int64_t part = choice.layout == LAYOUT_TILE
+                       ? PART_STEPS
+                       : 2 * (int64_t)PART_STEPS * (folded.count == 1 ? folds->lanes : 1);
+    if (is_short || choice.tier == TIER_SPLIT || folds->interleaving ||
+        most_of(folds, loops_count(g, folded)) > part)
         return folds;
     return build_folds(brief, kernel, choice, true);
+}
+
+// Part of a cache line cannot bypass the cache, and a short row that is not whole lines is all
+// ends.
+static Node *rows_are_worth_streaming(Graph *g, const CpuFolds *folds) {
+    const Passes *passes = &folds->passes;
+    if (!passes->passes.count || !LAST(passes->passes).stores.count) return ir_bool(g, false);
+    int size = type_size(LAST(passes->passes).stores.at[0].place->type);
+    Node *length = LAST(goes_across(folds->layout) ? passes->kept : passes->folded).count;
+    Node *is_whole = ir_binary(g, OP_EQ, ix_mod(g, length, ix(g, 64 / size)), ix(g, 0));
+    return goes_across(folds->layout)
+               ? is_whole
+               : ir_or(g, is_whole, ix_at_least(g, length, STREAMED_ROW / size));
 }
 
 static Progress refuse_scratch(const Brief *brief) {
@@ -156,27 +177,33 @@ Progress cpu_add_folds(const Brief *brief, TierChoice choice) {
                        .block_size = 1,
                        .cpu = cpu};
     EACH (loop, passes->kept) PUSH(g->arena, cpu->tasks, *loop);
-    int room = choice.batched ? MAX_SCRATCH - BATCH_STATE_BYTES : MAX_SCRATCH;
+    int room = choice.layout == LAYOUT_BATCH ? MAX_SCRATCH - BATCH_STATE_BYTES : MAX_SCRATCH;
+    Node *width = ix(g, 1);
     cpu_find_derived(kernel, folds);
-    if (choice.across) {
+    if (goes_across(choice.layout)) {
         const Choice *forced = &brief->schedule->of[KEY_TILE_WIDTH];
-        folds->width = ix(g, forced->value);
-        variant.tile_width = forced->from ? forced->value : choose_tile(brief, folds, choice.tier);
-        folds->lanes = MIN(folds->lanes, floor_power_of_two(variant.tile_width));
-        if (round_up(variant.tile_width, folds->lanes) * state_bytes(folds, false) > room)
-            return refuse_scratch(brief);
-        room -= (int)round_up(variant.tile_width, folds->lanes) * state_bytes(folds, false);
-        LAST(cpu->tasks) = cpu_tile_loop(kernel, cpu, LAST(passes->kept), folds->width,
-                                         forced->from ? variant.tile_width : folds->lanes);
+        int tile = variant.tile_width =
+            forced->from ? forced->value : choose_tile(brief, folds, choice.tier);
+        folds->lanes = MIN(folds->lanes, floor_power_of_two(tile));
+        int64_t states =
+            (choice.layout == LAYOUT_TILE ? round_up(tile, folds->lanes) : folds->lanes) *
+            state_bytes(folds, false);
+        if (states > room) return refuse_scratch(brief);
+        room -= (int)states;
+        LAST(cpu->tasks) = cpu_tile_loop(kernel, cpu, LAST(passes->kept), ix(g, tile),
+                                         forced->from ? tile : folds->lanes);
+        width = folds->interleaving ? cpu_choose_interleaving(g, cpu, folds, tile)
+                                    : ix_min(g, LAST(passes->kept).count, ix(g, tile));
     }
     if (choice.tier == TIER_SPLIT) {
-        variant.splits = choose_splits(brief, folds, variant.tile_width, room);
+        variant.splits = choose_splits(brief, folds, variant.tile_width, width, room);
         if (!variant.splits) return refuse_scratch(brief);
         room = 0; // what one thread kept on its stack, another could not read
     }
     int cost = 0;
     EACH (pass, passes->passes) cost += ir_cost(g, pass_roots(g, pass), loops_dims(passes->folded));
     cpu_weigh(brief, cpu, cost, folds->lanes);
+    cpu->streams = ir_and(g, cpu->streams, rows_are_worth_streaming(g, folds));
     cpu_keep(kernel, cpu, folds, room);
     cpu_tune_passes(kernel, cpu, folds);
     variant.simd_width = folds->lanes;

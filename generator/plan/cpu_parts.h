@@ -20,9 +20,8 @@ enum {
     PART_SIZE = 1 << 15,      // elements in a part at most, which bounds its integer sums
     SPLIT_ELEMENTS = 1 << 13, // in each part of a split, at least
     TILE_BYTES = 4 << 10,     // of each row of a tile, at most
-    // Up to this many rows, a tile that several passes read is narrowed to so many elements.
-    SHORT_COLUMN = 96,
-    TILE_ELEMENTS = 6 << 10,
+    SHORT_COLUMN = 96,        // rows
+    LONG_ROW = 8,             // vectors
     BATCH_STATE_BYTES = MAX_SCRATCH / 3,
 };
 
@@ -30,7 +29,7 @@ typedef struct {
     Tier tier;
     Node *when;
     const char *reason;
-    bool across, batched; // as in CpuFolds
+    Layout layout;
 } TierChoice;
 
 typedef enum { PLAN_REFUSED, PLAN_OPEN, PLAN_COMPLETE } Progress;
@@ -50,6 +49,11 @@ Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *wi
 void cpu_weigh(const Brief *brief, CpuVariant *cpu, int cost, int lanes);
 // A dim of the planner's own, with an id that the kernel does not use.
 const Dim *cpu_new_dim(const Kernel *kernel, const char *name, int number);
+
+// Has a tile's passes take several rows as one, if they can. Once the variant has its tiles, the
+// second says how many, and returns how wide a tile then is.
+void cpu_interleave(Graph *g, CpuFolds *folds, int lanes);
+Node *cpu_choose_interleaving(Graph *g, CpuVariant *cpu, CpuFolds *folds, int tile);
 
 // Whether later passes repeat a costly value of an earlier one. cpu_keep then has them read it from
 // the stack, if it fits in `room` bytes, or else from an output.

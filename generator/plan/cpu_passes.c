@@ -1,6 +1,8 @@
 // What makes a CPU's passes fast: values kept between them, independent states, and prefetches.
 #include "plan/cpu_parts.h"
 
+#include "ir/linear.h"
+
 enum {
     KEEP_COST = 10, // additions, above which a store and a load are cheaper
     MAX_UNROLL = 4,
@@ -37,27 +39,23 @@ bool cpu_worth_keeping(Graph *g, const Passes *passes) {
 static Node *place_on_stack(Graph *g, CpuVariant *cpu, const CpuFolds *folds, Node *value,
                             int room) {
     const Passes *passes = &folds->passes;
-    Node *count = loops_count(g, passes->folded);
-    long double most = MAX(1, range_of(passes->ranges, count).high);
-    long double elements =
-        most * (folds->batch_row ? folds->lanes : range_of(passes->ranges, folds->width).high);
-    if (!ir_is_const(folds->width)) elements = MAX(TILE_ELEMENTS, most * folds->lanes);
-    if (folds->batch_row) elements += folds->lanes * folds->lanes;
-    if (elements * type_size(value->type) > room) return NULL;
-    Tensor *buffer =
-        NEW(g->arena, (Tensor){.name = "kept", .kind = TENSOR_BUFFER, .type = value->type});
-    Node *position = ix(g, 0);
+    Node *count = loops_count(g, passes->folded), *position = ix(g, 0);
+    long double elements = MAX(1, range_of(passes->ranges, count).high);
     EACH (loop, passes->folded)
         position = ix_add(g, ix_mul(g, position, loop->count), ir_index(g, loop->dim));
-    if (folds->across)
-        position = ix_add(g, ix_mul(g, position, folds->width),
-                          ix_sub(g, ir_index(g, LAST(passes->kept).dim), cpu->left));
-    if (folds->batch_row)
-        position =
-            ix_add(g,
-                   ix_mul(g, folds->batch_row,
-                          ix_times(g, ix_ceil_div(g, count, ix(g, folds->lanes)), folds->lanes)),
-                   position);
+    if (folds->layout == LAYOUT_BATCH) {
+        Node *pitch = ix_times(g, ix_ceil_div(g, count, ix(g, folds->lanes)), folds->lanes);
+        position = ix_add(g, ix_mul(g, folds->member, pitch), position);
+        elements = (elements + folds->lanes) * folds->lanes;
+    }
+    if (folds->layout == LAYOUT_STRAND) {
+        Node *lane = ix_sub(g, ir_index(g, LAST(passes->kept).dim), folds->member);
+        position = ix_add(g, ix_times(g, position, folds->lanes), lane);
+        elements = MIN(elements, SHORT_COLUMN) * folds->lanes;
+    }
+    if (folds->layout == LAYOUT_TILE || elements * type_size(value->type) > room) return NULL;
+    Tensor *buffer =
+        NEW(g->arena, (Tensor){.name = "kept", .kind = TENSOR_BUFFER, .type = value->type});
     PUSH(g->arena, buffer->dims, LAST(passes->folded).dim);
     buffer->strides = nodes_copy(g, NODES(ix(g, 1))).at;
     PUSH(g->arena, cpu->buffers, (Buffer){buffer, (int64_t)elements});
@@ -111,19 +109,26 @@ void cpu_find_derived(const Kernel *kernel, CpuFolds *folds) {
     Graph *g = kernel->graph;
     const Passes *passes = &folds->passes;
     folds->tunings = NEW_ARRAY(g->arena, PassTuning, passes->passes.count);
-    for (int i = 0; folds->across && i < passes->passes.count; i++) {
+    for (int i = 0; folds->layout == LAYOUT_TILE && i < passes->passes.count; i++) {
         Nodes invariants = ir_invariants(g, pass_roots(g, &passes->passes.at[i]),
                                          loops_dims(passes->folded) | STATE_DIMS);
         EACH (node, invariants)
-            if ((*node)->count && reads_totals(g, *node))
+            if ((*node)->count &&
+                (reads_totals(g, *node) ||
+                 (folds->interleaving && !linear_slope(g, *node, LAST(passes->kept).dim))))
                 PUSH(g->arena, folds->tunings[i].derived, *node);
     }
 }
 
 static int choose_unroll(Graph *g, const CpuFolds *folds, const Pass *pass) {
-    if (folds->across) return pass->state.count ? GROUP : 1;
-    if (folds->batch_row || !pass->join.count) return 1;
+    if (folds->layout == LAYOUT_TILE) return pass->state.count || folds->interleaving ? GROUP : 1;
+    if (folds->layout == LAYOUT_BATCH || !pass->join.count) return 1;
     int cost = ir_cost(g, pass_roots(g, pass), loops_dims(folds->passes.folded));
+    if (folds->layout == LAYOUT_STRAND)
+        return cost <= LIGHT_PASS &&
+                       range_of(folds->passes.ranges, LAST(folds->passes.folded).count).high > GROUP
+                   ? 2
+                   : 1;
     int unroll = cost > 4 * LIGHT_PASS                        ? 1
                  : cost > LIGHT_PASS || pass->state.count > 2 ? 2
                                                               : MAX_UNROLL;
@@ -143,7 +148,7 @@ void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds) {
     for (int i = 0; i < passes->passes.count; i++) {
         const Pass *pass = &passes->passes.at[i];
         folds->tunings[i].unroll = choose_unroll(g, folds, pass);
-        folds->tunings[i].aligns = !pass->state.count && !folds->across &&
+        folds->tunings[i].aligns = !pass->state.count && !goes_across(folds->layout) &&
                                    longest > 16 * folds->lanes &&
                                    cpu_is_contiguous(g, pass->stores.at[0].place, folds);
         if (folds->tunings[i].aligns)

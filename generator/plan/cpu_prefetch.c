@@ -10,6 +10,7 @@ enum {
     CACHED_ELEMENTS = 1 << 15, // a kernel on no more than these is likely to find them there
     READ_AHEAD = 4 << 10,      // bytes
     WRITE_AHEAD = 1 << 10,
+    STRANDS_AHEAD = 256,
     ROWS_AHEAD = 8,              // of a tile
     NEXT_TASK_BYTES = 256 << 10, // at most, so that it does not push the current one out
 };
@@ -49,7 +50,8 @@ Nodes cpu_rivals(Graph *g, Stores stores, const Dim *lane) {
 bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds) {
     const Passes *passes = &folds->passes;
     return load->dims & loops_dims(passes->folded) &&
-           dense_stride(g, load, LAST(folds->across ? passes->kept : passes->folded).dim) == 1;
+           dense_stride(g, load,
+                        LAST(goes_across(folds->layout) ? passes->kept : passes->folded).dim) == 1;
 }
 
 static int heaviest_pass(Graph *g, const Passes *passes, int first, int end) {
@@ -67,19 +69,22 @@ static Node *next_task(Graph *g, const CpuVariant *cpu, const Node *load) {
     const Passes *passes = &folds->passes;
     Node *next = passes->kept.count ? linear_stride(g, load, LAST(passes->kept).dim) : NULL;
     if (!next || ir_is(next, 0)) return ix(g, 0);
-    if (folds->batch_row) return ix_times(g, next, folds->lanes);
-    if (folds->across) next = ix_sub(g, cpu->right, cpu->left);
-    Node *count = loops_count(g, passes->folded),
-         *most = ix_div(g, bytes_ahead(g, load, NEXT_TASK_BYTES), folds->width);
-    if (range_of(passes->ranges, count).high * (folds->across ? folds->lanes : 1) <=
-        (long double)NEXT_TASK_BYTES / 16)
-        return next;
+    if (folds->layout == LAYOUT_BATCH) return ix_times(g, next, folds->lanes);
+    Node *count = loops_count(g, passes->folded);
+    if (folds->layout == LAYOUT_TILE)
+        return range_of(passes->ranges, passes_window_size(passes->ranges->kernel)).high <=
+                       SHORT_COLUMN
+                   ? ix_sub(g, cpu->right, cpu->left)
+                   : ix(g, 0);
+    Node *most = bytes_ahead(g, load, NEXT_TASK_BYTES);
+    if (range_of(passes->ranges, count).high <= most->value.i) return next;
     return ir_select(g, ir_binary(g, OP_LE, count, most), next, ix(g, 0));
 }
 
 static Node *same_task(Graph *g, const CpuFolds *folds, const Node *load) {
     // A long row is one run of plain loads, which the hardware follows well enough.
-    if (!folds->across) return bytes_ahead(g, load, folds->batch_row ? READ_AHEAD : 0);
+    if (folds->layout != LAYOUT_TILE)
+        return bytes_ahead(g, load, folds->layout == LAYOUT_BATCH ? READ_AHEAD : 0);
     Node *row = linear_stride(g, load, LAST(folds->passes.folded).dim);
     return row ? ix_times(g, row, ROWS_AHEAD) : ix(g, 0);
 }
@@ -109,7 +114,7 @@ static void prefetch_inputs(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
         int pass = ir_is(ahead, 0) ? 0 : later;
         if (pass == 0) ahead = same_task(g, folds, *load);
         if (ir_is(ahead, 0)) continue;
-        if (pass > 0 && pass < last && !folds->across && ir_is(cpu->streams, true))
+        if (pass > 0 && pass < last && folds->layout != LAYOUT_TILE && ir_is(cpu->streams, true))
             share_with_last_pass(g, folds, pass, (Prefetch){*load, ahead, false});
         else
             PUSH(g->arena, folds->tunings[pass].prefetches, (Prefetch){*load, ahead, false});
@@ -131,10 +136,39 @@ static void prefetch_outputs(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
     }
 }
 
+// The heaviest pass fetches for a strand a little further on; or if there are few to a row, for the
+// same one of the next task.
+static void prefetch_strands(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
+    const Passes *passes = &folds->passes;
+    PassTuning *tuning = &folds->tunings[heaviest_pass(g, passes, 0, passes->passes.count)];
+    Nodes places = nodes_concat(g, pass_roots(g, &passes->passes.at[0]),
+                                stores_roots(g, LAST(passes->passes).stores));
+    places = ir_reach(g, places);
+    EACH (place, places) {
+        if (!cpu_is_contiguous(g, *place, folds) ||
+            !((*place)->dims & dim_bit(LAST(passes->kept).dim)))
+            continue;
+        bool writes = (*place)->tensor->kind == TENSOR_OUT;
+        Node *ahead = bytes_ahead(g, *place, STRANDS_AHEAD);
+        Node *next = passes->kept.count > 1
+                         ? linear_stride(g, *place, passes->kept.at[passes->kept.count - 2].dim)
+                         : NULL;
+        if (next)
+            ahead = ir_select(g, ix_at_most(g, LAST(passes->kept).count, 4 * ahead->value.i), next,
+                              ahead);
+        if (!writes || !ir_is(cpu->streams, true))
+            PUSH(g->arena, tuning->prefetches, (Prefetch){*place, ahead, writes});
+    }
+}
+
 void cpu_prefetch_passes(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
     Node *elements = ir_binary(g, OP_MUL, loops_count(g, folds->passes.kept),
                                loops_count(g, folds->passes.folded));
     if (range_of(cpu->ranges, elements).high <= CACHED_ELEMENTS) return;
+    if (folds->layout == LAYOUT_STRAND) {
+        prefetch_strands(g, cpu, folds);
+        return;
+    }
     prefetch_inputs(g, cpu, folds);
     prefetch_outputs(g, cpu, folds);
 }
@@ -196,7 +230,8 @@ static void prefetch_stage(const Kernel *kernel, Stage *stage, Stores stores) {
 void cpu_prefetch_sweep(const Kernel *kernel, CpuSweep *sweep) {
     Graph *g = kernel->graph;
     Stage *last = &LAST(sweep->stages);
-    EACH (stage, sweep->stages) prefetch_stage(kernel, stage, stage->inner);
+    EACH (stage, sweep->stages)
+        if (!stage->only_warms_up) prefetch_stage(kernel, stage, stage->inner);
     EACH (stage, sweep->stages) {
         if (stage == last || !stage->row || stage->lanes != last->lanes || stage->is_scaled)
             continue;

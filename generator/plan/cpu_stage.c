@@ -4,7 +4,7 @@
 #include "ir/linear.h"
 #include "plan/interior.h"
 
-enum { SHORT_ROW = 4, LONG_ROW = 8 }; // in vectors
+enum { SHORT_ROW = 4 }; // vectors
 
 static int narrow_stores(const Sweeping *s, Stores stores, const Dim *column) {
     Nodes values = stores_values(s->graph, stores);
@@ -41,7 +41,7 @@ static bool looks_back(Graph *g, const Stage *stage) {
         found |= offset < 0 && rest == ir_index(g, stage->column);
     }
     EACH (store, stage->inner) found &= !(store->when->dims & dim_bit(stage->column));
-    return found && stage->lanes > 1 && LAST(stage->inner).place->tensor->kind == TENSOR_OUT;
+    return found && stage->lanes > 1 && stage->inner.at[0].place->tensor->kind == TENSOR_OUT;
 }
 
 // Computing an element twice is harmless, unless the first time may have replaced its input.

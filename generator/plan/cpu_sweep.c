@@ -7,7 +7,10 @@
 #include "plan/interior.h"
 #include "plan/unroll.h"
 
-enum { BAND_BYTES = 512 << 10 }; // of the planes that a 3-D stencil reads at once
+enum {
+    BAND_BYTES = 512 << 10, // of the planes that a 3-D stencil reads at once
+    MAX_WARM_UP = 12,       // rows of a line that are made the slow way
+};
 
 DimSet sweep_moved_dims(const Kernel *kernel) {
     DimSet dims = kernel->kind == KERNEL_REDUCE ? 0 : dims_set(kernel->over);
@@ -116,6 +119,41 @@ static void add_bands(Sweeping *s, Loop tiles, bool crosses_planes) {
     PUSH(g->arena, s->cpu->tasks, LAST(s->outer));
 }
 
+// Whether only the outputs read a line, and each column only its own.
+static bool feeds_straight_down(const Sweeping *s, const Line *source) {
+    EACH (line, s->lines)
+        EACH (use, (*line)->uses)
+            if (use->source == source && ((*line)->buffer || !ir_is(use->stride, 1) ||
+                                          !ir_is(use->low, 0) || !ir_is(use->high, 0)))
+                return false;
+    return true;
+}
+
+// The outputs' loop also makes the newest row of the line before, which then needs a loop of its
+// own only to warm up. Memory is then read and written at the same time, which is when it is
+// fastest.
+static void fuse_last_stages(const Sweeping *s, Nodes feeding, Nodes outputs) {
+    Graph *g = s->graph;
+    Stage *last = &LAST(s->sweep->stages), *source = last - 1;
+    if (!source->row || source->lanes != last->lanes || source->warm_up > MAX_WARM_UP ||
+        !ir_is(last->runs, true) || !feeds_straight_down(s, s->lines.at[s->lines.count - 2]))
+        return;
+    Nodes made = ir_substitute(
+        g, feeding, NODES(ir_index(g, source->row), ir_index(g, source->column)),
+        NODES(ix_plus(g, ir_index(g, last->row), source->lead), ir_index(g, last->column)));
+    Nodes all = ir_reach(g, outputs);
+    EACH (node, all)
+        if ((*node)->op == OP_LOOP) return;
+    for (int i = 2; i < outputs.count; i += 3)
+        if (!ir_is(outputs.at[i], true)) return;
+    outputs = ir_substitute(g, outputs, NODES(made.at[0]), NODES(made.at[1]));
+    *last = lines_stage(s, s->lines.count - 1);
+    stage_plan(s, last, loops_drop_marks(s->kernel, nodes_concat(g, outputs, made), 0));
+    source->only_warms_up = true;
+    source->edge =
+        source->edge.count && source->inner_first ? source->edge : stores_from(g, feeding);
+}
+
 void sweep_along(Sweeping *s, const char *reason) {
     Graph *g = s->graph;
     int64_t forced = s->brief->schedule->of[KEY_TILE_WIDTH].value, strip = lines_find(s, forced);
@@ -126,13 +164,17 @@ void sweep_along(Sweeping *s, const char *reason) {
                   sweep_moved_dims(s->kernel) & dim_bit(LAST(s->outer).dim));
     lines_allocate(s, strip);
 
+    Nodes feeding = {0}, roots = {0};
     int cost = 0, buffers = s->lines.count - 1;
     for (int i = 0; i < s->lines.count; i++) {
         Stage stage = lines_stage(s, i);
-        stage_plan(s, &stage, unrolled(s, s->lines.at[i]));
+        feeding = roots;
+        roots = unrolled(s, s->lines.at[i]);
+        stage_plan(s, &stage, roots);
         cost += ir_cost(g, stores_roots(g, stage.inner), ~(DimSet)0);
         PUSH(g->arena, s->sweep->stages, stage);
     }
+    if (buffers) fuse_last_stages(s, feeding, roots);
     if (buffers)
         reason = text_format(g->arena, "%s, with %d line buffer%s", reason, buffers,
                              buffers > 1 ? "s" : "");

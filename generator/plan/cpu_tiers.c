@@ -6,6 +6,8 @@ enum {
     BATCH_BYTES = 16 << 10,  // of the rows that go through a pass together
     KEPT_ELEMENTS = 1 << 13, // of a row whose values are kept on the stack, if its size is free
     MEDIUM_COLUMN = 512,
+    FEW_STEPS = 16,
+    FEW_COLUMNS = 8,
     SOME_TASKS = 4,
     MANY_TASKS = 64, // with these, threads need never share a window
 };
@@ -18,11 +20,12 @@ typedef struct {
     bool can_go_across; // lanes can be neighbouring outputs
     bool is_outer;      // and that is the more contiguous way
     bool keeps;         // a value is worth keeping between passes
-    int batched;        // the longest window that goes in batches; 0 for none
-    Node *rows;         // outputs
-    Node *columns;      // those along the last kept loop
-    Node *window;       // elements for each output; null if that varies
-    Node *run;          // those along the last folded loop
+
+    int batched;   // the longest window that goes in batches; 0 for none
+    Node *rows;    // outputs
+    Node *columns; // those along the last kept loop
+    Node *window;  // elements for each output; null if that varies
+    Node *run;     // those along the last folded loop
 } Survey;
 
 // Lanes must all take the same steps.
@@ -63,6 +66,7 @@ static Survey survey(const Brief *brief) {
     Node *window = passes_window_size(brief->kernel);
     Survey s = {
         .joins = passes.joins,
+
         .can_go_across = can_go_across(&passes),
         .keeps = cpu_worth_keeping(g, &passes),
         .rows = loops_count(g, passes.kept),
@@ -84,21 +88,35 @@ static bool must_fit(const Survey *s) {
     return s->keeps && s->window && !ir_is_const(s->window);
 }
 
+// A tile reads memory in longer runs, which is better unless it has few steps or values to keep.
+static Node *suits_strands(Graph *g, const Survey *s) {
+    if (!s->window) return ir_bool(g, false);
+    Node *fills = ir_or(g, ix_at_least(g, s->columns, FEW_COLUMNS),
+                        ix_at_most(g, s->window, SHORT_COLUMN / 3));
+    return ir_and(g, ix_at_most(g, s->window, s->keeps ? SHORT_COLUMN : FEW_STEPS), fills);
+}
+
 static TierChoices for_outer_dims(Graph *g, const Survey *s) {
-    Node *whole = s->window ? ix_at_most(g, s->window, SHORT_COLUMN) : ir_bool(g, true);
+    // With free sizes, two variants are enough: a split's parts cost little if there are many
+    // tiles.
+    Node *whole = ir_bool(g, !s->window);
     if (s->window && !must_fit(s)) {
         Node *tiles = ix_div(g, s->rows, ix_min(g, s->columns, ix(g, TILE_BYTES / 4)));
         Node *go_round =
             ir_and(g, ix_at_most(g, s->window, MEDIUM_COLUMN), ix_at_least(g, tiles, SOME_TASKS));
-        whole = ir_or(g, ir_or(g, whole, go_round), ix_at_least(g, tiles, MANY_TASKS));
+        whole = ir_or(g, ir_or(g, ix_at_most(g, s->window, SHORT_COLUMN), go_round),
+                      ix_at_least(g, tiles, MANY_TASKS));
     }
     TierChoices choices = {0};
     PUSH(g->arena, choices,
+         (TierChoice){TIER_TILED, suits_strands(g, s),
+                      "short columns, each a lane that stays in registers", LAYOUT_STRAND});
+    PUSH(g->arena, choices,
          (TierChoice){TIER_TILED, whole, "neighbouring outputs are contiguous, so each is a lane",
-                      .across = true});
+                      LAYOUT_TILE});
     PUSH(g->arena, choices,
          (TierChoice){TIER_SPLIT, ir_bool(g, true),
-                      "long columns, which threads share if there are few tiles", .across = true});
+                      "long columns, which threads share if there are few tiles", LAYOUT_TILE});
     return choices;
 }
 
@@ -106,11 +124,12 @@ static TierChoice in_batches(Graph *g, const Survey *s) {
     bool fills = s->batched && !(ir_is_const(s->rows) && s->rows->value.i < 8);
     return (TierChoice){TIER_BLOCK,
                         fills ? ix_at_most(g, s->window, s->batched) : ir_bool(g, false),
-                        "short rows, whose lanes are joined several at a time", .batched = true};
+                        "short rows, whose lanes are joined several at a time", LAYOUT_BATCH};
 }
 
 static TierChoices for_inner_dims(Graph *g, const Survey *s) {
-    bool is_tiny = s->can_go_across && ir_is_const(s->run) && s->run->value.i <= TINY_ROW;
+    bool is_tiny = s->can_go_across && ir_is_const(s->run) && s->run->value.i <= TINY_ROW &&
+                   s->window && ir_is_const(s->window) && s->window->value.i <= SHORT_COLUMN;
     Node *whole = ir_bool(g, true);
     if (must_fit(s))
         whole = ix_at_most(g, s->window, KEPT_ELEMENTS);
@@ -120,14 +139,14 @@ static TierChoices for_inner_dims(Graph *g, const Survey *s) {
     TierChoices choices = {0};
     PUSH(g->arena, choices,
          (TierChoice){TIER_TILED, ir_bool(g, is_tiny), "rows are a few elements, so each is a lane",
-                      .across = true});
+                      LAYOUT_STRAND});
     PUSH(g->arena, choices, in_batches(g, s));
     PUSH(g->arena, choices,
          (TierChoice){TIER_BLOCK, whole, "the window is contiguous, so its elements are the lanes",
-                      .across = false});
+                      LAYOUT_BLOCK});
     PUSH(g->arena, choices,
          (TierChoice){TIER_SPLIT, ir_bool(g, true),
-                      "long rows, which threads share if there are few", .across = false});
+                      "long rows, which threads share if there are few", LAYOUT_BLOCK});
     return choices;
 }
 
@@ -142,8 +161,8 @@ static Tier scheduled_tier(const Brief *brief, const Survey *s) {
 }
 
 static Progress add_only(const Brief *brief, Tier tier, bool across, const char *reason) {
-    return cpu_add_folds(
-        brief, (TierChoice){tier, ir_bool(brief->kernel->graph, true), reason, .across = across});
+    return cpu_add_folds(brief, (TierChoice){tier, ir_bool(brief->kernel->graph, true), reason,
+                                             across ? LAYOUT_TILE : LAYOUT_BLOCK});
 }
 
 static Progress add_scheduled(const Brief *brief, const Survey *s, Tier tier) {

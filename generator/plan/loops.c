@@ -134,7 +134,7 @@ static bool sees_one_run(Graph *g, NodeMap *seen, Node *node, Loop outer, Loop i
     return true;
 }
 
-static bool can_merge(Graph *g, Nodes roots, Loop outer, Loop inner) {
+bool loops_can_merge(Graph *g, Nodes roots, Loop outer, Loop inner) {
     NodeMap seen = {.arena = g->arena};
     EACH (root, roots)
         if (!sees_one_run(g, &seen, *root, outer, inner)) return false;
@@ -149,8 +149,8 @@ void loops_merge(Ranges *ranges, Loops *loops, Nodes *roots) {
         const Dim *dropped = NULL;
         if (merged.count && ir_is(loop->count, 1)) {
             dropped = loop->dim;
-        } else if (merged.count &&
-                   (ir_is(LAST(merged).count, 1) || can_merge(g, *roots, LAST(merged), *loop))) {
+        } else if (merged.count && (ir_is(LAST(merged).count, 1) ||
+                                    loops_can_merge(g, *roots, LAST(merged), *loop))) {
             dropped = LAST(merged).dim;
             LAST(merged) = (Loop){loop->dim, ix_mul(g, LAST(merged).count, loop->count)};
             ranges_widen(ranges, loop->dim, LAST(merged).count);

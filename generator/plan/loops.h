@@ -35,7 +35,9 @@ int loops_affinity(Graph *g, Nodes roots, const Dim *dim);
 // Moves the loop along which memory is most contiguous to the end.
 void loops_order(Graph *g, Loops loops, Nodes roots);
 
-// Merges each pair of neighbouring loops that the roots see only as one run of memory.
+// Whether the roots see two loops only as one run of memory.
+bool loops_can_merge(Graph *g, Nodes roots, Loop outer, Loop inner);
+// Merges each such pair of neighbours.
 void loops_merge(Ranges *ranges, Loops *loops, Nodes *roots);
 
 // Drops taps' marks, and the boundaries of positions that are the output's own, unless along `but`.

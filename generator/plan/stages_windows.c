@@ -8,6 +8,7 @@
 
 enum {
     MAX_FACTORS = 64, // squaring n times makes 2^n
+    TALL_WINDOW = 7,  // rows, from which a ring in the cache beats reading them all again
     LONG_WINDOW = 12, // elements, from which blocks save work
     RADIX = 4,        // blocks in one of the next size
     MOST_BLOCKS = 6,  // of the largest size, in a window
@@ -210,5 +211,9 @@ Node *stages_separate(Finder *f, Line *reader, Node *fold) {
         return separate_in_blocks(f, reader, fold, down, true);
     if (is_long(kernel->graph, along) && can_separate(kernel, fold, along))
         return separate_in_blocks(f, reader, fold, along, false);
+    bool rolls = f->most == BUFFER_ALL && down && along && is_rigid(kernel->graph, down) &&
+                 down->count->value.i >= TALL_WINDOW;
+    Node *rolled = rolls ? separate_plainly(f, reader, fold, down, true) : NULL;
+    if (rolled) return rolled;
     return along || down ? separate_plainly(f, reader, fold, along ? along : down, !along) : NULL;
 }

@@ -32,9 +32,10 @@ void assert_tiers(const Rig *rig) {
 
 #define TINY "h=1 w=1,h=2 w=3,h=5 w=2,h=0 w=4"
 
+static const char *const modes[] = {"skip",      "constant(-7)", "clamp",   "mirror",
+                                    "symmetric", "wrap",         "interior"};
+
 void assert_boundaries(const Rig *rig) {
-    static const char *const modes[] = {"skip",      "constant(-7)", "clamp",   "mirror",
-                                        "symmetric", "wrap",         "interior"};
     Cases cases = {0};
     for (int i = 0; i < COUNT_OF(modes); i++) {
         const char *mode = modes[i], *next = modes[(i + 1) % COUNT_OF(modes)];
@@ -83,6 +84,71 @@ void assert_windows(const Rig *rig) {
                         "    window h: taps=i; window w: taps=j, pad_before=5;\n"
                         "    boundary symmetric; y = sum(k * g * (x - center(x))); }",
                 .sizes = TINY});
+    rig_assert(rig, cases);
+}
+
+// Blocks of one size and of two, which fit a window exactly, overlap or leave a rest.
+void assert_long_windows(const Rig *rig) {
+    static const struct {
+        const char *tensors, *windows, *value;
+    } forms[] = {
+        {"x: u8[h, w]; out y: u8[h, w]", "h, w: size=13", "max(x)"},
+        {"x: i16[h, w]; out y: i64[h, w]", "h: size=12; window w: size=31", "sum(x)"},
+        {"x: f32[h, w]; out y: f32[h, w]", "h: size=29; window w: size=3", "mean(x * x)"},
+        {"x: u8[h, w, c=3]; out y: u8[h, w, c]", "h, w: size=14, dilation=2", "min(x)"},
+        {"x: f64[h, w]; out y: f64[h, w]", "w: size=120, pad_before=7", "max(x) - min(x)"},
+        {"x: i32[h, w]; out y: i64[h, w]", "h: size=16; window w: size=2", "prod(x | 1)"},
+        {"x: f32[h, w]; out y: f32[h, w]", "h, w: size=8", "sum(x) - x"},
+    };
+    Cases cases = {0};
+    for (int i = 0; i < COUNT_OF(modes); i++)
+        for (int f = i % 2; f < COUNT_OF(forms); f += 2)
+            PUSH(
+                test_arena, cases,
+                (Case){.spec = format("stencil k { in %s; window %s;\n    boundary %s; y = %s; }",
+                                      forms[f].tensors, forms[f].windows, modes[i], forms[f].value),
+                       .sizes = "h=2 w=3,h=33 w=141,h=1 w=270"});
+    rig_assert(rig, cases);
+}
+
+// Vectors that go down the rows, and strided taps that share their loads.
+void assert_narrow_rows(const Rig *rig) {
+    Cases cases = {0};
+    for (int i = 0; i < COUNT_OF(modes); i++) {
+        const char *specs[] = {
+            format("pool k { in x: f32[n, h, w]; out y: f32[n, oh, ow]; boundary %s;\n"
+                   "    window h, w -> oh, ow: size=%d, stride=%d, pad=%d; y = mean(x); }",
+                   modes[i], 3 + i % 3, 2 + i % 3, i % 2),
+            format("stencil k { in x: f32[h, w, n]; in k: f32[i=3, j=4, n]; out y: f32[h, w, n];\n"
+                   "    window h: taps=i; window w: taps=j; boundary %s; y = sum(k * x); }",
+                   modes[i]),
+            format("stencil k { in x: u8[n, h, w]; in z: i16[h, w]; out y: i16[n, h, w];\n"
+                   "    over n, h, w; boundary %s; let a = x[0, 0, -1] + x[1, 0, 2];\n"
+                   "    y = a[0, -3, 0] * z - a + a[0, 1, 0] + index(h); }",
+                   modes[i])};
+        for (int s = 0; s < COUNT_OF(specs) - text_equal(modes[i], "skip"); s++)
+            PUSH(test_arena, cases,
+                 (Case){.spec = specs[s], .sizes = "n=1 h=5 w=5,n=3 h=170 w=37,n=19 h=7 w=131"});
+    }
+    rig_assert(rig, cases);
+}
+
+// Rows that are taken several at a time, with and without some left over.
+void assert_few_columns(const Rig *rig) {
+    static const char *const bodies[] = {
+        "out y: f32[a, r, c]; over r; let e = exp(x - max(x)); y = e / sum(e);",
+        "out y: i64[a, c]; out s: f32[a, c]; over r; y = argmax(x); s = var(x * g);",
+        "out y: f32[c]; over r, a; y = sum(x * index(r) + index(c));",
+        "out y: f32[a, r, c]; over r; y = (x - mean(x)) * g;",
+        "out y: i64[a, c]; over r; y = sum((u8)x);",
+    };
+    Cases cases = {0};
+    for (int i = 0; i < COUNT_OF(bodies); i++)
+        PUSH(test_arena, cases,
+             (Case){.spec =
+                        format("reduce k { in x: f32[a, r, c]; in g: f32[c];\n    %s }", bodies[i]),
+                    .sizes =
+                        "a=2 r=64 c=1,a=5 r=101 c=3,a=1 r=3001 c=2,a=2 r=517 c=17,a=3 r=40 c=70"});
     rig_assert(rig, cases);
 }
 

@@ -11,6 +11,9 @@ START_TEST(every_tier_boundary_and_window_is_right) {
     assert_tiers(rig);
     assert_boundaries(rig);
     assert_windows(rig);
+    assert_long_windows(rig);
+    assert_narrow_rows(rig);
+    assert_few_columns(rig);
     assert_narrow_lanes(rig);
 }
 

@@ -13,6 +13,18 @@ START_TEST(every_window_is_right) {
     assert_windows(rig_named("native-threads"));
 }
 
+START_TEST(long_windows_are_right) {
+    assert_long_windows(rig_named("native-threads"));
+}
+
+START_TEST(narrow_rows_are_right) {
+    assert_narrow_rows(rig_named("native-threads"));
+}
+
+START_TEST(few_columns_are_right) {
+    assert_few_columns(rig_named("native-threads"));
+}
+
 START_TEST(narrow_lanes_lose_nothing) {
     assert_narrow_lanes(rig_named("generic"));
 }
@@ -25,6 +37,9 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, every_tier_is_right);
     tcase_add_test(tests, every_boundary_is_right);
     tcase_add_test(tests, every_window_is_right);
+    tcase_add_test(tests, long_windows_are_right);
+    tcase_add_test(tests, narrow_rows_are_right);
+    tcase_add_test(tests, few_columns_are_right);
     tcase_add_test(tests, narrow_lanes_lose_nothing);
     tcase_add_test(tests, awkward_names_change_nothing);
 }
