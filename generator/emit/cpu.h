@@ -34,8 +34,8 @@ Strings cpu_fill_steps(Holes *holes, Scope *task, const CpuVariant *cpu, int num
 void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches);
 // The address that the load has at position 0 of the lanes' dim, as an integer.
 const char *cpu_row_pointer(Scope *scope, Node *load, const Dim *lane);
-// Further terms of the condition for streaming to `place`, `lag` elements late: see is_clear.
-const char *cpu_keeps_clear(Scope *scope, Node *place, Nodes rivals, const Dim *lane, int lag);
+// Further terms of the condition for streaming, `lag` elements late: see is_clear.
+const char *cpu_keeps_clear(Scope *scope, Rivals rivals, const Dim *lane, int lag);
 // What a pass does, for its comment.
 const char *cpu_pass_title(Arena *arena, const Pass *pass);
 

@@ -131,7 +131,7 @@ static void fill_alignment(const Block *b, Scope *run, bool may_stream) {
     holes_set(b->holes, "aligned", cpu_row_pointer(run, place, b->lane));
     holes_set(b->holes, "skew", helper_scalar(run->printer->helpers, "skew", place->type));
     if (may_stream)
-        holes_set(b->holes, "clear", cpu_keeps_clear(run, place, b->tuning->rivals, b->lane, 0));
+        holes_set(b->holes, "clear", cpu_keeps_clear(run, b->tuning->rivals, b->lane, 0));
 }
 
 static Block fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int number) {

@@ -68,9 +68,11 @@ void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches) {
     EACH (prefetch, prefetches) {
         const Node *place = prefetch->place;
 
-        const char *helper =
-            helper_scalar(scope->printer->helpers,
-                          prefetch->for_writing ? "prefetch_write" : "prefetch", place->type);
+        const char *helper = helper_scalar(scope->printer->helpers,
+                                           prefetch->for_writing       ? "prefetch_write"
+                                           : prefetch_is_far(prefetch) ? "prefetch_far"
+                                                                       : "prefetch",
+                                           place->type);
         const char *at = print_offset(scope, place, prefetch->ahead);
         scope_line(scope, "%s%s(%s, %s);", prefetch->for_writing ? unless : "", helper,
                    print_pointer(scope->printer, place->tensor), at);
@@ -85,14 +87,14 @@ const char *cpu_row_pointer(Scope *scope, Node *load, const Dim *lane) {
                        print_pointer(scope->printer, load->tensor), offset);
 }
 
-const char *cpu_keeps_clear(Scope *scope, Node *place, Nodes rivals, const Dim *lane, int lag) {
+const char *cpu_keeps_clear(Scope *scope, Rivals rivals, const Dim *lane, int lag) {
     Text terms = {.arena = scope->lines.arena};
     const char *helper =
-        rivals.count ? helper_scalar(scope->printer->helpers, "is_clear", TYPE_I64) : NULL;
-    EACH (load, rivals) {
-        const char *output = cpu_row_pointer(scope, place, lane);
+        rivals.loads.count ? helper_scalar(scope->printer->helpers, "is_clear", TYPE_I64) : NULL;
+    EACH (load, rivals.loads) {
+        const char *output = cpu_row_pointer(scope, rivals.store, lane);
         text_addf(&terms, "\n    && %s(%s, %s, %d)", helper, output,
-                  cpu_row_pointer(scope, *load, lane), lag * type_size(place->type));
+                  cpu_row_pointer(scope, *load, lane), lag * type_size(rivals.store->type));
     }
     return text_string(&terms);
 }

@@ -84,9 +84,9 @@ static void fill_columns(Holes *holes, Scope *row, const Stage *stage) {
     if (stage->may_stream) {
         holes_number(holes, "streamed_row", STREAMED_ROW / type_size(place->type));
 
-        holes_set(holes, "clear",
-                  cpu_keeps_clear(row, place, stage->rivals, stage->column,
-                                  stage->lags ? stage->lanes : 0));
+        holes_set(
+            holes, "clear",
+            cpu_keeps_clear(row, stage->rivals, stage->column, stage->lags ? stage->lanes : 0));
     }
     holes_set(holes, "row_lines", scope_take(row));
 }

@@ -140,6 +140,10 @@ static Expr arithmetic(Scope *scope, Node *node) {
     HelperKey key = {
         .name = op_info(node->op)->name, .type = last->type, .lanes = scope->lanes.width};
     if (!helper_exists(scope->printer->helpers, key)) return on_each_lane(scope, node);
+
+    if (node->op == OP_EXP && node->slot == EXP_OF_NO_POSITIVE &&
+        type_size(type) * key.lanes <= helpers_arch(scope->printer->helpers)->vector_bytes)
+        key.name = "exp_unless_large";
     return call_helper(scope, key.name, key.type, ir_args(node));
 }
 

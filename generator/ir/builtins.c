@@ -41,19 +41,21 @@ static Node *two_pass_var(const Folder *f, Type type, Node *value) {
                      ir_binary(g, OP_MAX, corrected, ir_number(g, type, 0)), square);
 }
 
-static Node *finite_or_zero(Graph *g, Node *top) {
-    return ir_select(g, ir_is_finite(g, top), top, ir_number(g, top->type, 0));
-}
-
-static Node *exp_of_difference(Graph *g, Node *a, Node *b) {
-    return ir_unary(g, OP_EXP, ir_binary(g, OP_SUB, a, b));
+static Node *exp_below_max(Graph *g, Node *difference) {
+    return ir_make(g, (Node){.op = OP_EXP,
+                             .type = difference->type,
+                             .slot = EXP_OF_NO_POSITIVE,
+                             .count = 1,
+                             .args = &difference});
 }
 
 static Node *two_pass_logsumexp(const Folder *f, Type type, Node *value) {
     Graph *g = f->graph;
-    Node *shift = finite_or_zero(g, simple_fold(f, FOLD_MAX, type, NODES(value)));
-    Node *total = simple_fold(f, FOLD_SUM, type, NODES(exp_of_difference(g, value, shift)));
-    return ir_binary(g, OP_ADD, ir_unary(g, OP_LOG, total), shift);
+    Node *top = simple_fold(f, FOLD_MAX, type, NODES(value));
+    Node *total =
+        simple_fold(f, FOLD_SUM, type, NODES(exp_below_max(g, ir_binary(g, OP_SUB, value, top))));
+    return ir_select(g, ir_is_finite(g, top), ir_binary(g, OP_ADD, ir_unary(g, OP_LOG, total), top),
+                     top);
 }
 
 static Recipe *recipe_with(Graph *g, Type type, const char *const *labels, int count) {
@@ -101,7 +103,7 @@ static Recipe *one_pass_logsumexp(Graph *g, Type type) {
 
     // Equal infinities have no difference, and count as equal numbers do.
     Node *gap = ir_unary(g, OP_NEG, ir_unary(g, OP_FABS, ir_binary(g, OP_SUB, top, other_top)));
-    Node *scale = ir_unary(g, OP_EXP, ir_select(g, ir_binary(g, OP_EQ, top, other_top), zero, gap));
+    Node *scale = exp_below_max(g, ir_select(g, ir_binary(g, OP_EQ, top, other_top), zero, gap));
     Node *rises = ir_binary(g, OP_LT, top, other_top);
     Node *joined = ir_ternary(g, OP_MULADD, ir_select(g, rises, sum, other_sum), scale,
                               ir_select(g, rises, other_sum, sum));
@@ -196,8 +198,18 @@ Node *builtin_call(Kernel *kernel, const Builtin *builtin, Node *value, Type rea
     return fold_node(g, fold, type, 0, NODES(value));
 }
 
+// `e - max(e)`, where e is itself one of the elements.
+static bool is_below_max(const Kernel *kernel, const Node *node) {
+    if (node->op != OP_SUB || kernel->kind != KERNEL_REDUCE) return false;
+    const Node *value = node->args[0], *top = node->args[1];
+    return top->op == OP_FOLD && top->fold->kind == FOLD_MAX && top->args[0] == value &&
+           value->dims & top->fold->binds;
+}
+
 static Node *lower_fold(Rewriter *rewriter, Node *node) {
     const Folder *f = rewriter->context;
+    if (node->op == OP_EXP && is_below_max(f->kernel, node->args[0]))
+        return exp_below_max(f->graph, rewrite(rewriter, node->args[0]));
     const Builtin *builtin = builtin_of(node);
     if (!builtin || !node->count) return NULL;
     Nodes values = rewrite_all(rewriter, ir_args(node));

@@ -18,10 +18,13 @@ typedef uint64_t DimSet;
 enum { MAX_DIMS = 32 };
 #define STATE_DIMS (~(DimSet)0 << MAX_DIMS)
 
+// Marks an exp whose operand is at most 0, or NaN. It has the same value, for less work.
+enum { EXP_OF_NO_POSITIVE = 1 };
+
 struct Node {
     Op op;
     Type type;
-    int slot;   // which stride, loop variable or result of a fold
+    int slot;   // which stride, loop variable or result of a fold; or EXP_OF_NO_POSITIVE
     bool exact; // integer arithmetic that its builder knows not to overflow or divide by zero
     union {
         Value value;

@@ -26,11 +26,17 @@ typedef struct {
 } Prefetch;
 typedef LIST(Prefetch) Prefetches;
 
+// Loads that keep step with a store, and may be held up by it.
+typedef struct {
+    Node *store;
+    Nodes loads;
+} Rivals;
+
 typedef struct {
     int unroll;  // vectors in flight, each with its own state; in a tile, steps taken in registers
     bool aligns; // its first store is of part of a vector, so that the rest are aligned
     Prefetches prefetches;
-    Nodes rivals;  // loads that keep step with that store, and may be held up by it
+    Rivals rivals;
     Nodes derived; // in a tile: what it needs of earlier totals, computed once for a tile
 } PassTuning;
 
@@ -88,7 +94,7 @@ typedef struct {
     bool may_stream;
     int64_t aligned_from; // in a row of this many columns, `inner` is aligned; 0 for never
     Prefetches prefetches;
-    Nodes rivals; // loads that keep step with the first store, and may be held up by it
+    Rivals rivals;
 } Stage;
 
 typedef struct {
@@ -117,6 +123,9 @@ struct CpuVariant {
     const CpuFolds *folds;
     const CpuSweep *sweep;
 };
+
+// Whether it is known to reach further than the first cache holds.
+bool prefetch_is_far(const Prefetch *prefetch);
 
 bool cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag);
 

@@ -68,8 +68,8 @@ bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds);
 void cpu_prefetch_passes(Graph *g, const CpuVariant *cpu, CpuFolds *folds);
 void cpu_prefetch_sweep(const Kernel *kernel, CpuSweep *sweep);
 void cpu_prefetch_march(const Kernel *kernel, const CpuVariant *cpu, CpuSweep *sweep);
-// The rows that are read in step with the first store.
-Nodes cpu_rivals(Graph *g, Stores stores, const Dim *lane);
+// Those of the first store. If the rows are pixels, along `pixel`, the first stands for them all.
+Rivals cpu_rivals(Graph *g, Stores stores, const Dim *lane, const Dim *pixel);
 
 static inline int floor_power_of_two(int64_t number) {
     return 1 << (63 - __builtin_clzll((uint64_t)MAX(1, MIN(number, 1 << 30))));

@@ -152,7 +152,7 @@ void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds) {
                                    longest > 16 * folds->lanes &&
                                    cpu_is_contiguous(g, pass->stores.at[0].place, folds);
         if (folds->tunings[i].aligns)
-            folds->tunings[i].rivals = cpu_rivals(g, pass->stores, LAST(passes->folded).dim);
+            folds->tunings[i].rivals = cpu_rivals(g, pass->stores, LAST(passes->folded).dim, NULL);
     }
     cpu_prefetch_passes(g, cpu, folds);
 }

@@ -10,6 +10,7 @@ enum {
     CACHED_ELEMENTS = 1 << 15, // a kernel on no more than these is likely to find them there
     READ_AHEAD = 4 << 10,      // bytes
     WRITE_AHEAD = 1 << 10,
+    NEAR_BYTES = 32 << 10,
     STRANDS_AHEAD = 256,
     ROWS_AHEAD = 8,              // of a tile
     NEXT_TASK_BYTES = 256 << 10, // at most, so that it does not push the current one out
@@ -17,6 +18,11 @@ enum {
 
 static Node *bytes_ahead(Graph *g, const Node *load, int64_t bytes) {
     return ix(g, bytes / type_size(load->type));
+}
+
+bool prefetch_is_far(const Prefetch *prefetch) {
+    return ir_is_const(prefetch->ahead) &&
+           prefetch->ahead->value.i > NEAR_BYTES / type_size(prefetch->place->type);
 }
 
 // How many elements a lane is from the next, if that is few enough to use every line; else 0.
@@ -28,23 +34,25 @@ static int64_t dense_stride(Graph *g, const Node *load, const Dim *lane) {
     return stride && ir_is_const(stride) && stride->value.i <= 4 ? MAX(0, stride->value.i) : 0;
 }
 
-Nodes cpu_rivals(Graph *g, Stores stores, const Dim *lane) {
-    enum { MOST = 5 }; // with more, a row is bound by its loads anyway
+Rivals cpu_rivals(Graph *g, Stores stores, const Dim *lane, const Dim *pixel) {
+    enum { MOST = 9 }; // with more, a row is bound by its loads anyway
     Nodes all = ir_reach(g, stores_values(g, stores)), rows = {0};
-    const Node *place = stores.at[0].place;
+    Node *place = stores.at[0].place;
     EACH (item, all) {
         Node *load = *item;
         if (dense_stride(g, load, lane) != 1 || type_size(load->type) != type_size(place->type) ||
             load->dims & ~place->dims)
             continue;
+        if (pixel && linear_stride(g, load, pixel) != linear_stride(g, place, pixel)) continue;
         // One for each row: the taps along it are close together.
         Nodes positions = nodes_copy(g, ir_args(load));
         LAST(positions) = ix_split(g, LAST(positions), &(int64_t){0});
         Node *row = ir_load(g, load->tensor, positions.at);
+        if (pixel) row = linear_origin(g, row, pixel);
         if (nodes_find(rows, row) < 0) PUSH(g->arena, rows, row);
-        if (rows.count > MOST) return (Nodes){0};
+        if (rows.count > MOST) return (Rivals){0};
     }
-    return rows;
+    return (Rivals){pixel ? linear_origin(g, place, pixel) : place, rows};
 }
 
 bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds) {
@@ -82,22 +90,27 @@ static Node *next_task(Graph *g, const CpuVariant *cpu, const Node *load) {
 }
 
 static Node *same_task(Graph *g, const CpuFolds *folds, const Node *load) {
-    // A long row is one run of plain loads, which the hardware follows well enough.
-    if (folds->layout != LAYOUT_TILE)
-        return bytes_ahead(g, load, folds->layout == LAYOUT_BATCH ? READ_AHEAD : 0);
+    // The hardware follows a long row nearly as well, and a call of free size may be all in the
+    // cache.
+    if (folds->layout == LAYOUT_BLOCK && !ir_is_const(loops_count(g, folds->passes.folded)))
+        return ix(g, 0);
+    if (folds->layout != LAYOUT_TILE) return bytes_ahead(g, load, READ_AHEAD);
     Node *row = linear_stride(g, load, LAST(folds->passes.folded).dim);
     return row ? ix_times(g, row, ROWS_AHEAD) : ix(g, 0);
 }
 
-// Streaming stores leave the memory's reads idle as well, so their pass fetches half of the row.
-static void share_with_last_pass(Graph *g, CpuFolds *folds, int pass, Prefetch whole) {
+// Memory is idle in a pass that fetches nothing. So each takes a part of the row, and the heaviest
+// two.
+static void share_between_passes(Graph *g, CpuFolds *folds, int heaviest, Prefetch whole) {
     Loop loop = LAST(folds->passes.folded);
-    Node *index = ir_index(g, loop.dim), *position = ix_div(g, index, ix(g, 2));
-    for (int half = 0; half < 2; half++) {
-        PassTuning *tuning = &folds->tunings[half ? folds->passes.passes.count - 1 : pass];
-        PUSH(g->arena, tuning->prefetches,
+    int count = folds->passes.passes.count;
+    Node *index = ir_index(g, loop.dim), *parts = ix(g, count + 1);
+    for (int i = 0; i < count; i++) {
+        Node *start = ix_times(g, ix_ceil_div(g, loop.count, parts), i + (i > heaviest));
+        Node *position =
+            ix_add(g, start, ix_div(g, ix_times(g, index, 1 + (i == heaviest)), parts));
+        PUSH(g->arena, folds->tunings[i].prefetches,
              (Prefetch){ir_replace(g, whole.place, index, position), whole.ahead, false});
-        position = ix_add(g, position, ix_ceil_div(g, loop.count, ix(g, 2)));
     }
 }
 
@@ -114,8 +127,8 @@ static void prefetch_inputs(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
         int pass = ir_is(ahead, 0) ? 0 : later;
         if (pass == 0) ahead = same_task(g, folds, *load);
         if (ir_is(ahead, 0)) continue;
-        if (pass > 0 && pass < last && folds->layout != LAYOUT_TILE && ir_is(cpu->streams, true))
-            share_with_last_pass(g, folds, pass, (Prefetch){*load, ahead, false});
+        if (pass > 0 && pass < last && folds->layout != LAYOUT_TILE)
+            share_between_passes(g, folds, pass, (Prefetch){*load, ahead, false});
         else
             PUSH(g->arena, folds->tunings[pass].prefetches, (Prefetch){*load, ahead, false});
     }
