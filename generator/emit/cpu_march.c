@@ -45,6 +45,7 @@ const char *cpu_emit_march(Function f) {
     holes_set(f.holes, "i", index_name(g->arena, stage->column));
     holes_number(f.holes, "N", stage->lanes);
     holes_set(f.holes, "from", print_bare(f.task, stage->first));
+    holes_flag(f.holes, "is_shifted", sweep->is_shifted);
     holes_set(f.holes, "to", print_bare(f.task, stage->end));
 
     Node *is_inner = stage->holds, *first = ir_index(g, stage->column);

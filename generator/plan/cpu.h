@@ -106,6 +106,8 @@ typedef struct {
     // time.
 
     Node *band;
+    Node *is_wide;
+    bool is_shifted;           // the columns do not begin with a whole vector of the row
     Node *first_row, *end_row; // of those that are written; null for no limit
     const Carry *inner, *edge; // in place of the stage's stores; either may be null
 } CpuSweep;

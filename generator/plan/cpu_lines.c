@@ -7,8 +7,13 @@ struct Extent {
     int64_t top, bottom; // rows, from the output's
     int64_t oldest;      // the first that is still to be read when `bottom` is written
     Node *first, *end;
-    long double scale, halo; // it has at most strip * scale + halo columns
+    long double scale, before,
+        after; // it has at most strip * scale columns, and so many at each end
 };
+
+static long double halo_of(const Extent *e) {
+    return e->before + e->after;
+}
 
 static int64_t ring_rows(const Extent *e) {
     return e->bottom - e->oldest + 1;
@@ -25,9 +30,9 @@ static void widen_extent(const Sweeping *s, const Extent *reader, const LineUse 
     Ranges *ranges = s->cpu->ranges;
     Extent *e = extent_of(s, use->source);
     long double stride = range_of(ranges, use->stride).high, cell = range_of(ranges, s->cell).high;
-    long double span = ir_is_const(use->low) && ir_is_const(use->high)
-                           ? MAX(0, use->high->value.i) - MIN(0, use->low->value.i)
-                           : MAX_SPAN;
+    bool is_known = ir_is_const(use->low) && ir_is_const(use->high);
+    long double before = is_known ? MAX(0, -use->low->value.i) : MAX_SPAN,
+                after = is_known ? MAX(0, use->high->value.i) : MAX_SPAN;
     Extent need = {reader->top + use->top,
                    reader->bottom + use->bottom,
                    reader->bottom + use->top,
@@ -37,18 +42,19 @@ static void widen_extent(const Sweeping *s, const Extent *reader, const LineUse 
                                   ix_mul(g, use->high, s->cell)),
                            1),
                    reader->scale * stride,
-                   reader->halo * stride + 2 * span * cell};
+                   reader->before * stride + before * cell,
+                   reader->after * stride + after * cell};
     if (e->first)
         need = (Extent){MIN(e->top, need.top),       MAX(e->bottom, need.bottom),
                         MIN(e->oldest, need.oldest), ix_min(g, e->first, need.first),
                         ix_max(g, e->end, need.end), MAX(e->scale, need.scale),
-                        MAX(e->halo, need.halo)};
+                        MAX(e->before, need.before), MAX(e->after, need.after)};
     *e = need;
 }
 
 static void find_extents(Sweeping *s, Node *left, Node *right) {
     s->extents = NEW_ARRAY(s->graph->arena, Extent, s->lines.count);
-    s->extents[s->lines.count - 1] = (Extent){0, 0, 0, left, right, 1, 0};
+    s->extents[s->lines.count - 1] = (Extent){0, 0, 0, left, right, 1, 0, 0};
     for (int i = s->lines.count - 1; i >= 0; i--)
         EACH (use, s->lines.at[i]->uses) widen_extent(s, &s->extents[i], use);
 }
@@ -59,8 +65,8 @@ static int per_line(const Line *line) {
 }
 
 static int64_t line_width(const Line *line, const Extent *e, int64_t strip) {
-    return round_up((int64_t)(e->scale * strip + e->halo), per_line(line)) +
-           (e->halo > 0 ? per_line(line) : 0);
+    return round_up((int64_t)(e->scale * strip + halo_of(e)), per_line(line)) +
+           (halo_of(e) > 0 ? per_line(line) : 0);
 }
 
 // The widest strip whose line buffers fit on the stack.
@@ -70,7 +76,7 @@ static int64_t widest_strip(const Sweeping *s) {
         const Extent *e = &s->extents[i];
         long double bytes = (long double)ring_rows(e) * type_size(s->lines.at[i]->buffer->type);
         per_column += bytes * e->scale;
-        fixed += bytes * (e->halo + 2 * per_line(s->lines.at[i]));
+        fixed += bytes * (halo_of(e) + 2 * per_line(s->lines.at[i]));
     }
     return per_column
                ? (int64_t)MAX(0, MIN((MAX_SCRATCH - fixed) / per_column, STRIP)) / ALIGNED * ALIGNED

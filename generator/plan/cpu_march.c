@@ -11,8 +11,8 @@ enum {
     MAX_STEP = 256,
     MAX_CARRIED = 24,
     FEWEST_LANES = 8,
-    BAND_BYTES = 16 << 10, // of outputs; the next vector of columns finds their rows in the cache
-    FEWEST_ROWS = 64,      // in a band, so that its warm-up counts for little
+    BAND_BYTES = 2 << 10, // of outputs; the next vector of columns finds their rows in the cache
+    FEWEST_ROWS = 8,      // in a band, for each row of its warm-up
 };
 
 static int cost_of(Graph *g, Nodes roots) {
@@ -26,11 +26,12 @@ static Carry *carried(const Sweeping *s, const Stage *stage, Stores stores) {
     return NEW(g->arena, carry);
 }
 
-static Node *rows_in_band(const Sweeping *s) {
+static Node *rows_in_band(const Sweeping *s, int warm_up) {
     Graph *g = s->graph;
     Node *row_bytes =
         ix_times(g, s->columns.count, type_size(s->kernel->outputs.at[0].tensor->type));
-    return ix_max(g, ix_div(g, ix(g, BAND_BYTES), row_bytes), ix(g, FEWEST_ROWS));
+    return ix_max(g, ix_div(g, ix(g, BAND_BYTES), row_bytes),
+                  ix(g, (int64_t)FEWEST_ROWS * MAX(1, warm_up)));
 }
 
 bool sweep_down(Sweeping *s) {
@@ -59,24 +60,29 @@ bool sweep_down(Sweeping *s) {
     int cost = cost_of(g, carry_roots(g, sweep->inner));
     if (cost > MAX_STEP || stage.lanes == 1) return false;
 
+    sweep->is_wide = sweep_is_of_pixels(s->kernel, s->plane)
+                         ? ir_bool(g, false)
+                         : ir_not(g, sweep_rows_fit(s, MEDIUM_ROW));
+    sweep->band = rows_in_band(s, sweep->inner->warm_up);
+
     // No more lanes than there are columns; and either body is left out if it cannot run.
     Ranges *ranges = s->cpu->ranges;
     while (stage.lanes > FEWEST_LANES && range_of(ranges, s->columns.count).high <= stage.lanes / 2)
         stage.lanes /= 2;
     Node *length = ix_sub(g, stage.end, stage.first);
-    stage.is_even = ir_is_const(length) && length->value.i % stage.lanes == 0;
+    sweep->is_shifted = !stage.inner_first && !ir_is(stage.first, 0);
+    stage.is_even = !sweep->is_shifted && ir_is_const(length) && length->value.i % stage.lanes == 0;
     if (!stage.inner_first && ir_is(stage.holds, true)) sweep->edge = NULL;
     if (stage.inner_first && range_of(ranges, stage.inner_end).high < stage.lanes)
         sweep->inner = NULL;
     ranges_let_roam(s->cpu->ranges, row, MAX_CARRIED);
 
-    sweep->band = rows_in_band(s);
     s->cpu->tasks = s->outer;
     PUSH(g->arena, sweep->stages, stage);
     sweep_finish(s,
                  sweep_is_of_pixels(s->kernel, s->plane)
                      ? "channels are the lanes, and go along a row of pixels"
-                     : "narrow rows, so each vector of columns goes down them",
+                     : "each vector of columns goes down the rows, and keeps what they share",
                  stage.lanes, cost);
     s->cpu->streams = ir_bool(g, false);
     cpu_prefetch_march(s->kernel, s->cpu, sweep);

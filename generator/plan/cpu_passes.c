@@ -15,7 +15,7 @@ typedef struct {
     int pass; // the first that computes it
 } Shared;
 
-static Shared costliest_shared(Graph *g, const Passes *passes) {
+static Shared costliest_shared(Graph *g, const Passes *passes, int least_cost) {
     DimSet folded = loops_dims(passes->folded);
     NodeMap first_pass = {.arena = g->arena};
     Shared best = {0};
@@ -24,16 +24,18 @@ static Shared costliest_shared(Graph *g, const Passes *passes) {
         EACH (node, all) {
             const Pass *first = map_get(&first_pass, *node);
             if (!first) map_put(&first_pass, *node, pass);
-            bool is_value = (*node)->dims & folded && (*node)->type != TYPE_BOOL && !(*node)->exact;
+            bool is_value = (*node)->dims & folded && (*node)->type != TYPE_BOOL &&
+                            !(*node)->exact &&
+                            !((*node)->op == OP_LOAD && (*node)->tensor->kind == TENSOR_BUFFER);
             if (first && is_value && (!best.value || (*node)->depth > best.value->depth))
                 best = (Shared){*node, (int)(first - passes->passes.at)};
         }
     }
-    return best.value && ir_cost(g, NODES(best.value), folded) >= KEEP_COST ? best : (Shared){0};
+    return best.value && ir_cost(g, NODES(best.value), folded) >= least_cost ? best : (Shared){0};
 }
 
 bool cpu_worth_keeping(Graph *g, const Passes *passes) {
-    return costliest_shared(g, passes).value;
+    return costliest_shared(g, passes, KEEP_COST).value;
 }
 
 static Node *place_on_stack(Graph *g, CpuVariant *cpu, const CpuFolds *folds, Node *value,
@@ -54,8 +56,9 @@ static Node *place_on_stack(Graph *g, CpuVariant *cpu, const CpuFolds *folds, No
         elements = MIN(elements, SHORT_COLUMN) * folds->lanes;
     }
     if (folds->layout == LAYOUT_TILE || elements * type_size(value->type) > room) return NULL;
-    Tensor *buffer =
-        NEW(g->arena, (Tensor){.name = "kept", .kind = TENSOR_BUFFER, .type = value->type});
+    Tensor *buffer = NEW(g->arena, (Tensor){.name = cpu->buffers.count ? "copied" : "kept",
+                                            .kind = TENSOR_BUFFER,
+                                            .type = value->type});
     PUSH(g->arena, buffer->dims, LAST(passes->folded).dim);
     buffer->strides = nodes_copy(g, NODES(ix(g, 1))).at;
     PUSH(g->arena, cpu->buffers, (Buffer){buffer, (int64_t)elements});
@@ -80,10 +83,10 @@ static Node *place_in_output(Graph *g, const Passes *passes, Shared shared) {
     return NULL;
 }
 
-void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int room) {
+static void keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int room, int least_cost) {
     Graph *g = kernel->graph;
     Passes *passes = &folds->passes;
-    Shared shared = costliest_shared(g, passes);
+    Shared shared = costliest_shared(g, passes, least_cost);
     if (!shared.value) return;
     Node *place = place_on_stack(g, cpu, folds, shared.value, room);
     if (!place) place = place_in_output(g, passes, shared);
@@ -96,6 +99,12 @@ void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int room) 
     PUSH(g->arena, passes->passes.at[shared.pass].stores,
          (Store){place, shared.value, ir_bool(g, true)});
     cpu_find_derived(kernel, folds);
+}
+
+void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int room) {
+    keep(kernel, cpu, folds, room, KEEP_COST);
+    // A strand's rows may be a power of two apart, and then push one another out of the cache.
+    if (folds->layout == LAYOUT_STRAND && cpu->buffers.count) keep(kernel, cpu, folds, room / 2, 1);
 }
 
 static bool reads_totals(Graph *g, Node *node) {

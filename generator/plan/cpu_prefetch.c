@@ -11,7 +11,8 @@ enum {
     READ_AHEAD = 4 << 10,      // bytes
     WRITE_AHEAD = 1 << 10,
     NEAR_BYTES = 32 << 10,
-    STRANDS_AHEAD = 256,
+    STRANDS_AHEAD = 128,
+    VECTORS_AHEAD = 256,         // of a march down wide rows
     ROWS_AHEAD = 8,              // of a tile
     NEXT_TASK_BYTES = 256 << 10, // at most, so that it does not push the current one out
 };
@@ -167,7 +168,7 @@ static void prefetch_strands(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
                          ? linear_stride(g, *place, passes->kept.at[passes->kept.count - 2].dim)
                          : NULL;
         if (next)
-            ahead = ir_select(g, ix_at_most(g, LAST(passes->kept).count, 4 * ahead->value.i), next,
+            ahead = ir_select(g, ix_at_most(g, LAST(passes->kept).count, 8 * ahead->value.i), next,
                               ahead);
         if (!writes || !ir_is(cpu->streams, true))
             PUSH(g->arena, tuning->prefetches, (Prefetch){*place, ahead, writes});
@@ -260,6 +261,7 @@ void cpu_prefetch_sweep(const Kernel *kernel, CpuSweep *sweep) {
 }
 
 // Each step fetches its own place in the next band or, if the plane has no more, in the next plane.
+// A wide band is too far from the next for that.
 void cpu_prefetch_march(const Kernel *kernel, const CpuVariant *cpu, CpuSweep *sweep) {
     Graph *g = kernel->graph;
     Stage *stage = &sweep->stages.at[0];
@@ -273,6 +275,8 @@ void cpu_prefetch_march(const Kernel *kernel, const CpuVariant *cpu, CpuSweep *s
             cpu->tasks.count ? linear_stride(g, prefetch->place, LAST(cpu->tasks).dim) : NULL;
         if (plane)
             next = ir_select(g, ir_binary(g, OP_LE, sweep->rows.count, sweep->band), plane, next);
-        prefetch->ahead = ix_add(g, prefetch->ahead, next);
+        prefetch->ahead =
+            ir_select(g, sweep->is_wide, bytes_ahead(g, prefetch->place, VECTORS_AHEAD),
+                      ix_add(g, prefetch->ahead, next));
     }
 }

@@ -23,6 +23,11 @@ bool sweep_is_of_pixels(const Kernel *kernel, Plane plane) {
     return plane.row && moved & dim_bit(plane.row) && !(moved & dim_bit(plane.column));
 }
 
+Node *sweep_rows_fit(const Sweeping *s, int bytes) {
+    return ix_at_most(s->graph, s->columns.count,
+                      bytes / type_size(s->kernel->outputs.at[0].tensor->type));
+}
+
 // Loops that nothing moves along may merge. The last two or three are the plane.
 static void choose_plane(Sweeping *s, bool has_cells) {
     Graph *g = s->graph;

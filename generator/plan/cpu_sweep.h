@@ -9,6 +9,7 @@ enum {
     ALIGNED = 64,        // columns that are whole vectors of any type
     STRIP = 8192,        // columns, without line buffers
     MAX_SPAN = 1024,     // of a window that params decide, if it is to have a line buffer
+    MEDIUM_ROW = 1024,   // bytes, up to which a band of rows is read much as one run is
     UNROLLED_COST = 256, // additions that a window may be written out to
 };
 
@@ -56,6 +57,8 @@ Stage lines_stage(const Sweeping *s, int number);
 Stores stage_find_interior(const Sweeping *s, Stage *stage, Nodes roots, DimSet kept_whole);
 void stage_plan(const Sweeping *s, Stage *stage, Nodes roots);
 
+// Whether a row of outputs takes at most so many bytes.
+Node *sweep_rows_fit(const Sweeping *s, int bytes);
 // The output's dims that taps or windows move along.
 DimSet sweep_moved_dims(const Kernel *kernel);
 // Whether each row is a pixel, whose columns are its channels.

@@ -10,7 +10,8 @@ enum {
     MAX_CELL = 32,    // of a free size; more channels than this fill vectors by themselves
     SHORT_WINDOW = 8, // from this on, windows that are far apart are better read along their length
     SMALL_PIXEL = 63, // bytes; it leaves part of a cache line
-    NARROW_BYTES = 256, // of a row, up to which most of its vectors are at an edge
+    NARROW_ROW = 256, // bytes, up to which most of its vectors are at an edge
+    MANY_WEIGHTS = 20,
 };
 
 // Whether the windows suit this form, which a line buffer needs to know to some bound.
@@ -61,38 +62,41 @@ static Progress add_along(const Brief *brief, Node *when, bool has_cells, const 
     return progress_after(when);
 }
 
-// Whether an input moves with the lanes and a window but not with the rows, as weights do.
-static bool has_weights(const Sweeping *s) {
+// Whether there are weights that a march would keep in registers and a row could not: one for each
+// lane, or too many for the windows to be folded in turn.
+static bool has_heavy_weights(const Sweeping *s) {
     Nodes all = ir_reach(s->graph, s->roots);
     DimSet positions = 0, taps = 0;
     EACH (window, s->kernel->windows) {
         positions |= dim_bit(window->at) | window->start->dims;
         taps |= dim_bit(window->tap);
     }
+    bool are_many = s->kernel->windows.count > 1 &&
+                    range_of(s->cpu->ranges, passes_window_size(s->kernel)).low >= MANY_WEIGHTS;
     EACH (node, all) {
         DimSet dims = (*node)->dims;
-        if ((*node)->op == OP_LOAD && dims & dim_bit(s->plane.column) && dims & taps &&
-            !(dims & positions))
-            return true;
+        if ((*node)->op != OP_LOAD || dims & positions || !(dims & taps)) continue;
+        if (dims & dim_bit(s->plane.column) || (are_many && (dims & taps) == taps)) return true;
     }
     return false;
 }
 
 // Rows that are read along their length stream from memory best. Going down them pays if they are
-// short, or if it keeps weights in registers.
+// short, and the more so the more that they share.
 static Node *suits_going_down(const Sweeping *s) {
-    Graph *g = s->graph;
-    if (!s->plane.row || !(sweep_moved_dims(s->kernel) & dim_bit(s->plane.row)))
-        return ir_bool(g, false);
-    EACH (window, s->kernel->windows)
-        if (window->out == s->plane.column &&
-            range_of(s->cpu->ranges, window->stride).high > MAX_LANE_STRIDE)
-            return ir_bool(g, false);
-    bool is_of_pixels = sweep_is_of_pixels(s->kernel, s->plane);
-    if (is_of_pixels && has_weights(s)) return ir_bool(g, true);
-    int bytes = is_of_pixels ? SMALL_PIXEL : NARROW_BYTES;
-    return ix_at_most(g, s->columns.count,
-                      bytes / type_size(s->kernel->outputs.at[0].tensor->type));
+    DimSet moved = sweep_moved_dims(s->kernel);
+    if (!s->plane.row || !(moved & dim_bit(s->plane.row))) return ir_bool(s->graph, false);
+    bool shares_much = !(moved & loops_dims(s->outer));
+    EACH (window, s->kernel->windows) {
+        long double stride = range_of(s->cpu->ranges, window->stride).high;
+        if (window->out == s->plane.column && stride > MAX_LANE_STRIDE)
+            return ir_bool(s->graph, false);
+        shares_much &= stride == 1;
+    }
+    if (has_heavy_weights(s)) return ir_bool(s->graph, true);
+    return sweep_rows_fit(s, sweep_is_of_pixels(s->kernel, s->plane) ? SMALL_PIXEL
+                             : shares_much                           ? MEDIUM_ROW
+                                                                     : NARROW_ROW);
 }
 
 static Progress add_down(const Brief *brief, Node *when) {
@@ -122,10 +126,13 @@ Progress cpu_plan_sweeps(const Brief *brief) {
     const char *reason =
         brief->is_last_resort ? "for any sizes and strides" : "neighbouring outputs are the lanes";
     if (progress == PLAN_OPEN) progress = add_along(brief, when, false, reason);
-    // Folded one dim at a time, even a large box costs far less than it would in passes.
-    if (progress != PLAN_OPEN || kernel->windows.count < 2 ||
+    Node *limit = windows_are_small(brief, unroll_limit(kernel));
+    if (progress != PLAN_OPEN || ir_is(limit, false) ||
         unroll_condition(brief->lowered) == unroll_limit(kernel))
         return progress;
-    return add_along(brief, windows_are_small(brief, unroll_limit(kernel)), false,
-                     "a large window, whose sums are kept wider");
+    // In blocks, or one dim at a time, even a large window costs far less than it would in passes.
+    Sweeping s = sweep_begin(brief, limit, false);
+    lines_find(&s, of[KEY_TILE_WIDTH].value);
+    if (kernel->windows.count < 2 && s.lines.count == 1) return PLAN_OPEN;
+    return add_along(brief, limit, false, "a large window, whose long sums are kept wider");
 }
