@@ -82,9 +82,10 @@ static void draw_params(Search *s, Call *call, int64_t room) {
 // Padded rows, gaps between elements, swapped dims, reversed dims, and for an input repeated ones.
 static void draw_strides(Search *s, const Call *call, const Tensor *tensor, Operand *operand) {
     bool is_wild = draw(s, 2), is_transposed = is_wild && draw(s, 3) == 0;
+    int rank = tensor->dims.count, turned = !is_transposed ? 0 : draw(s, 2) ? rank : MIN(rank, 2);
     int64_t stride = is_wild ? 1 + draw(s, 2) : 1;
     for (int i = 0; i < tensor->dims.count; i++) {
-        int axis = is_transposed ? i : tensor->dims.count - 1 - i;
+        int axis = i < turned ? rank - turned + i : rank - 1 - i; // the last few may be reversed
         bool is_free = is_wild && tensor->kind == TENSOR_IN;
         operand->strides[axis] = is_free && draw(s, 3) == 0 ? -stride * draw(s, 2) : stride;
         stride = stride * MAX(call->sizes[tensor->dims.at[axis]->id], 1) + draw(s, 2) * draw(s, 9);

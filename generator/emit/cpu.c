@@ -58,6 +58,7 @@ static void add_dispatch(Holes *holes, const Variant *variant, Printer *host) {
     holes_set(holes, "before", scope_take(scope));
     scope = scope_new(host, scope);
     print_expect(scope, NODES(tasks, cpu->threaded));
+    holes_flag(holes, "is_uneven", cpu->is_uneven);
     holes_set(holes, "tasks", print_bare(scope, tasks));
     holes_set(holes, "threaded", print_bare(scope, cpu->threaded));
     holes_set(holes, "lines", scope_take(scope));

@@ -258,6 +258,7 @@ const char *helper_get(Helpers *helpers, HelperKey key) {
 
     Holes *holes = holes_new(helpers->arena, NULL);
     holes_set(holes, "name", name);
+    holes_flag(holes, text_format(helpers->arena, "is_%s", key.name), true);
     bool is_wide =
         is_oversize(helpers, key.type, key.lanes) || is_oversize(helpers, key.from, key.lanes);
     const char *abi = is_wide && helpers->scalars ? "BY_REFERENCE " : "";

@@ -219,9 +219,10 @@ static Expr even_load(Scope *scope, Node *load, Node *stride) {
         return expr_format(scope, BINDS_TIGHTLY, "%s(&%s)", lanes_helper(scope, "load", load->type),
                            first);
     if (!is_short(stride))
-        return expr_format(scope, BINDS_TIGHTLY, "%s(&%s, %s, %s)",
-                           lanes_helper(scope, "gather", load->type), first,
-                           print_bare(scope, stride), count);
+        return expr_format(
+            scope, BINDS_TIGHTLY, "%s(&%s, %s, %s)",
+            lanes_helper(scope, stride->op == OP_STRIDE ? "load_strided" : "gather", load->type),
+            first, print_bare(scope, stride), count);
     const char *name = ir_is(stride, 1)
                            ? "load_first"
                            : text_format(scope->lines.arena, "load_every%d", (int)stride->value.i);

@@ -171,8 +171,10 @@ static Expr bound(Scope *scope, Node *node) {
     if (!boundary_maps(node->mode)) return scalar_of(scope, position);
     if (ir_is(cell, 1))
         return call_helper(scope, boundary_name(node->mode), TYPE_I64, NODES(position, size));
-    return call_helper(scope, text_format(g->arena, "%s_cells", boundary_name(node->mode)),
-                       TYPE_I64, ir_args(node));
+    Node *function = ir_variable(g, TYPE_I64, NULL, 0);
+    scope_bind(scope, function,
+               helper_scalar(scope->printer->helpers, boundary_name(node->mode), TYPE_I64));
+    return call_helper(scope, "in_cells", TYPE_I64, NODES(function, position, size, cell));
 }
 
 Expr scalar_operation(Scope *scope, Node *node) {

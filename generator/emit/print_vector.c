@@ -143,7 +143,7 @@ static Expr arithmetic(Scope *scope, Node *node) {
 
     if (node->op == OP_EXP && node->slot == EXP_OF_NO_POSITIVE &&
         type_size(type) * key.lanes <= helpers_arch(scope->printer->helpers)->vector_bytes)
-        key.name = "exp_unless_large";
+        key.name = "exp_of_no_positive";
     return call_helper(scope, key.name, key.type, ir_args(node));
 }
 

@@ -54,6 +54,7 @@ void cpu_weigh(const Brief *brief, CpuVariant *cpu, int cost, int lanes) {
     Node *elements = loops_count(g, loops_kept(kernel));
     if (cpu->folds)
         EACH (window, kernel->windows) elements = ix_mul(g, elements, typical_length(g, window));
+    EACH (window, kernel->windows) cpu->is_uneven |= window->count->reads;
     cpu->threaded = ix_at_least(g, elements, (int64_t)THREADED_WORK * lanes / (cost + 2));
 
     const Tensor *largest = kernel->outputs.at[0].tensor;
@@ -92,7 +93,7 @@ static bool check_schedule(const Kernel *kernel, const Schedule *schedule, Diag 
 
 typedef struct {
     const Kernel *kernel;
-    const Tensor **contiguous; // per argument: the same, with a last stride of 1
+    const Tensor **contiguous; // per argument: the same, with a stride of 1
 } Contiguity;
 
 static const Tensor *contiguous_twin(const Contiguity *c, const Tensor *tensor) {
@@ -108,22 +109,34 @@ static Node *load_contiguous(Rewriter *rewriter, Node *node) {
                    rewrite_all(rewriter, ir_args(node)).at);
 }
 
-// Most strided tensors are views whose rows are still contiguous.
-static void assume_contiguous(Brief *brief) {
+static bool is_strided_matrix(const Tensor *tensor) {
+    return tensor && tensor->strided && tensor->kind == TENSOR_IN && tensor->dims.count > 1;
+}
+
+// With no output per element, a reduce can follow its inputs' layout, whatever that is.
+static bool may_be_transposed(const Kernel *kernel) {
+    bool found = false;
+    EACH (argument, kernel->arguments) found |= is_strided_matrix(argument->tensor);
+    EACH (output, kernel->outputs) found &= !output_is_per_element(kernel, output);
+    return found && kernel->kind == KERNEL_REDUCE && kernel->windows.count;
+}
+
+// That each strided tensor has a stride of 1: along its last dim, or the one before if it is an
+// input and `transposed`.
+static void assume_contiguous(Brief *brief, bool transposed) {
     const Kernel *kernel = brief->kernel;
     Graph *g = kernel->graph;
     Contiguity c = {kernel, NEW_ARRAY(g->arena, const Tensor *, kernel->arguments.count)};
     for (int i = 0; i < kernel->arguments.count; i++) {
         const Tensor *tensor = kernel->arguments.at[i].tensor;
         if (!tensor || !tensor->strided || !tensor->dims.count) continue;
-        int last = tensor->dims.count - 1;
+        int rank = tensor->dims.count, unit = rank - 1 - (transposed && is_strided_matrix(tensor));
         Tensor *twin = arena_copy(g->arena, tensor, sizeof(Tensor));
-        twin->strides = NEW_ARRAY(g->arena, Node *, last + 1);
-        for (int axis = 0; axis < last; axis++)
-            twin->strides[axis] = tensor_stride(g, tensor, axis);
-        twin->strides[last] = ix(g, 1);
+        twin->strides = NEW_ARRAY(g->arena, Node *, rank);
+        for (int axis = 0; axis < rank; axis++)
+            twin->strides[axis] = axis == unit ? ix(g, 1) : tensor_stride(g, tensor, axis);
         brief->when =
-            ir_and(g, brief->when, ir_binary(g, OP_EQ, tensor_stride(g, tensor, last), ix(g, 1)));
+            ir_and(g, brief->when, ir_binary(g, OP_EQ, tensor_stride(g, tensor, unit), ix(g, 1)));
         c.contiguous[i] = twin;
     }
     if (ir_is(brief->when, true)) return;
@@ -191,9 +204,14 @@ bool cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
                      .is_last_resort = true},
           fast = general;
     fast.is_last_resort = false;
-    assume_contiguous(&fast);
+    assume_contiguous(&fast, false);
     if (ir_is(fast.when, true)) general.most_lanes = 1;
     if (lanes > 1) assume_small(&fast);
     if (plan_family(&fast) == PLAN_REFUSED) return false;
+    if (may_be_transposed(plan->kernel) && lanes > 1) {
+        Brief transposed = general;
+        assume_contiguous(&transposed, true);
+        if (plan_family(&transposed) == PLAN_REFUSED) return false;
+    }
     return ir_is(fast.when, true) || plan_family(&general) != PLAN_REFUSED;
 }

@@ -116,6 +116,7 @@ struct CpuVariant {
     Ranges *ranges;
     // A task is a step of these loops: a row of a reduce, a tile of rows, or a band of a sweep.
     Loops tasks;
+    bool is_uneven; // tasks may differ much in length
     Node *threaded; // whether there is enough work to wake threads
     Node *streams;  // whether outputs are too large to be worth caching
     LIST(Buffer) buffers;

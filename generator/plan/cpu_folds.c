@@ -143,6 +143,7 @@ static Node *rows_are_worth_streaming(Graph *g, const CpuFolds *folds) {
     int size = type_size(LAST(passes->passes).stores.at[0].place->type);
     Node *length = LAST(goes_across(folds->layout) ? passes->kept : passes->folded).count;
     Node *is_whole = ir_binary(g, OP_EQ, ix_mod(g, length, ix(g, 64 / size)), ix(g, 0));
+    if (folds->layout == LAYOUT_STRAND && folds->lanes * size < 64) return ir_bool(g, false);
     return goes_across(folds->layout)
                ? is_whole
                : ir_or(g, is_whole, ix_at_least(g, length, STREAMED_ROW / size));

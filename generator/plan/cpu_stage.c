@@ -4,7 +4,10 @@
 #include "ir/linear.h"
 #include "plan/interior.h"
 
-enum { SHORT_ROW = 4 }; // vectors
+enum {
+    SHORT_ROW = 4, // vectors
+    MANY_LOADS = 12,
+};
 
 static int narrow_stores(const Sweeping *s, Stores stores, const Dim *column) {
     Nodes values = stores_values(s->graph, stores);
@@ -54,13 +57,21 @@ static bool can_repeat(Graph *g, const Stage *stage) {
     return true;
 }
 
-// Only a long row is worth the extra step that aligns the rest.
+static int loads_in(Graph *g, Stores stores) {
+    int loads = 0;
+    Nodes all = ir_reach(g, stores_values(g, stores));
+    EACH (node, all) loads += (*node)->op == OP_LOAD;
+    return loads;
+}
+
+// Only a long row, or one of many loads, is worth the extra step that aligns the rest.
 static void choose_steps(Graph *g, Stage *stage, bool runs_along_channels) {
     Node *length = ix_sub(g, stage->end, stage->first);
     int64_t known = ir_is_const(length) ? length->value.i : -1,
-            long_row = (int64_t)LONG_ROW * stage->lanes;
+            long_row =
+                (int64_t)(loads_in(g, stage->inner) > MANY_LOADS ? 2 : LONG_ROW) * stage->lanes;
     stage->is_even = stage->lanes == 1 || (known >= 0 && known % stage->lanes == 0);
-    stage->is_short = known >= 0 && known <= (int64_t)SHORT_ROW * stage->lanes;
+    stage->is_short = known >= 0 && known <= MIN((int64_t)SHORT_ROW * stage->lanes, long_row);
     bool is_contiguous = ir_is(linear_stride(g, stage->inner.at[0].place, stage->column), 1);
     if (stage->lanes > 1 && is_contiguous && !runs_along_channels &&
         (known < 0 || known >= long_row))

@@ -189,9 +189,12 @@ Progress cpu_plan_folds(const Brief *brief) {
                         "a fold without a _join runs in order, so each output is a lane");
     if (!s.joins)
         return add_only(brief, TIER_SERIAL, false, "a fold without a _join runs in order");
+    const char *reason =
+        ir_is(brief->when, true) ? "for any sizes and strides" : "for a transposed view";
+    if (brief->is_last_resort && s.is_outer && brief->most_lanes > 1)
+        return add_only(brief, TIER_TILED, true, reason);
     if (brief->is_last_resort)
-        return add_only(brief, brief->most_lanes > 1 ? TIER_BLOCK : TIER_SERIAL, false,
-                        "for any sizes and strides");
+        return add_only(brief, brief->most_lanes > 1 ? TIER_BLOCK : TIER_SERIAL, false, reason);
 
     TierChoices choices = (s.is_outer ? for_outer_dims : for_inner_dims)(brief->kernel->graph, &s);
     Progress progress = PLAN_OPEN;

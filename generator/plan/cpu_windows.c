@@ -94,9 +94,10 @@ static Node *suits_going_down(const Sweeping *s) {
         shares_much &= stride == 1;
     }
     if (has_heavy_weights(s)) return ir_bool(s->graph, true);
-    return sweep_rows_fit(s, sweep_is_of_pixels(s->kernel, s->plane) ? SMALL_PIXEL
-                             : shares_much                           ? MEDIUM_ROW
-                                                                     : NARROW_ROW);
+    if (sweep_is_of_pixels(s->kernel, s->plane)) return sweep_rows_fit(s, SMALL_PIXEL);
+    if (moved & loops_dims(s->outer) && !s->kernel->windows.count)
+        return sweep_rows_fit(s, NARROW_ROW / 2);
+    return sweep_rows_fit(s, shares_much ? MEDIUM_ROW : NARROW_ROW);
 }
 
 static Progress add_down(const Brief *brief, Node *when) {

@@ -59,9 +59,13 @@ Nodes loops_split(Graph *g, Loops loops, Node *flat) {
 }
 
 // From 0 to 4, how much of each cache line a run along the dim uses. A strided tensor is guessed to
-// be laid out as it is declared.
+// be laid out as it is declared, unless it is assumed to be transposed.
 static int contiguity(Graph *g, const Node *load, const Dim *dim) {
-    for (int axis = load->count - 1; axis >= 0; axis--) {
+    int last = load->count - 1;
+    if (load->tensor->strides && last > 0 && ir_is(load->tensor->strides[last - 1], 1) &&
+        load->tensor->kind == TENSOR_IN)
+        last--;
+    for (int axis = last; axis >= 0; axis--) {
         if (ir_is(load->tensor->dims.at[axis]->size, 1)) continue;
         Node *position = load->args[axis];
         Node *slope = linear_slope(g, position->op == OP_BOUND ? position->args[0] : position, dim);

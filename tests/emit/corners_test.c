@@ -13,6 +13,13 @@ static const struct {
     // Windows that are known to be empty along their last dim.
     {"generic", "pool k { in x: f32[h, w=4, c]; out y: f32[oh, ow=1, c]; window h -> oh: size=2;\n"
                 "    window w -> ow: from=index(ow) - 3, to=index(ow) - 1; y = sum(x); }"},
+    // A march down planes that the `interior` boundary leaves alone must not read them.
+    {"generic",
+     "stencil k { in x: u16[z, h, w]; out y: i32[h, z, w]; over z, h, w; window z: size=2;\n"
+     "    boundary interior; y = sum(x[1, 0, 0]); }"},
+    // Transposed views, whichever dim is folded.
+    {"generic", "reduce k { in x: f32[a, r, c] strided; out y: f32[a, r]; over c; y = var(x); }"},
+    {"native-clang", "reduce k { in x: i16[r, c] strided; out y: i64[c]; over r; y = argmax(x); }"},
     // A step that leaves its state as it is.
     {"native-clang", "reduce k { in x: i32[r, n]; out y: i64[r]; over n; y = sum(x * 0); }"},
     // A pack that is wider than one access.

@@ -123,6 +123,49 @@ START_TEST(costly_values_are_computed_once) {
     ck_assert_int_eq(only_variant(plan)->cpu->buffers.count, reuses[_i].buffers);
 }
 
+static const struct {
+    const char *spec, *sizes;
+    Layout layout;
+    bool interleaves;
+} layouts[] = {
+    {ROWS, "r=1000 c=10", LAYOUT_BATCH, false},
+    {COLUMNS, "r=4 c=100000", LAYOUT_STRAND, false},
+    {COLUMNS, "r=1000 c=1000", LAYOUT_TILE, false},
+    {COLUMNS, "r=100000 c=3", LAYOUT_TILE, true},
+    {"pool k { in x: f32[n, h, w]; out y: f32[n, oh, ow]; window h, w -> oh, ow: size=7; y = "
+     "mean(x);",
+     "n=1000 h=7 w=7", LAYOUT_BATCH, false},
+};
+
+START_TEST(short_rows_and_few_columns_fill_their_lanes) {
+    const CpuFolds *folds =
+        only_variant(plan_for("avx2", layouts[_i].spec, layouts[_i].sizes, NULL))->cpu->folds;
+    ck_assert_int_eq(folds->layout, layouts[_i].layout);
+    ck_assert_int_eq(folds->interleaving != NULL, layouts[_i].interleaves);
+}
+
+static const struct {
+    const char *spec;
+    int loads, carried;
+} marches[] = {
+    {IMAGE("f32") "window r, c: size=3; y = sum(x);", 3, 2},
+    {IMAGE("f32") "const k: f32[i, j] = {{2, 3}, {4, 5}, {6, 7}}; window r: taps=i; window c: "
+                  "taps=j; y = sum(k * x);",
+     2, 2},
+    {IMAGE("f32") "y = x[-2, 0] * x[1, 0];", 1, 3},
+    {IMAGE("f32") "y = x[-2, 1] * x[1, 0];", 2, 0},
+};
+
+START_TEST(a_narrow_image_is_read_once_for_each_column_of_taps) {
+    const Plan *plan = plan_for("avx2", marches[_i].spec, "r=100 c=40", NULL);
+    const Carry *carry = only_variant(plan)->cpu->sweep->inner;
+    Nodes all = ir_reach(plan->kernel->graph, carry_roots(plan->kernel->graph, carry));
+    int loads = 0;
+    EACH (node, all) loads += (*node)->op == OP_LOAD && (*node)->tensor->kind == TENSOR_IN;
+    ck_assert_int_eq(loads, marches[_i].loads);
+    ck_assert_int_eq(carry->variables.count, marches[_i].carried);
+}
+
 START_TEST(phases_count_folds_and_outputs_per_element) {
     ck_assert_int_eq(plan_for("avx2", ROWS, NULL, NULL)->phases, 1);
     ck_assert_int_eq(plan_for("avx2", SOFTMAX, NULL, NULL)->phases, 3);
@@ -206,6 +249,8 @@ void add_tests(TCase *tests) {
     add_table_test(tests, the_tier_follows_the_shape_whether_it_is_fixed_or_not, choices);
     add_table_test(tests, lanes_are_as_narrow_as_the_values_allow, widths);
     add_table_test(tests, costly_values_are_computed_once, reuses);
+    add_table_test(tests, short_rows_and_few_columns_fill_their_lanes, layouts);
+    add_table_test(tests, a_narrow_image_is_read_once_for_each_column_of_taps, marches);
     tcase_add_test(tests, phases_count_folds_and_outputs_per_element);
     tcase_add_test(tests, only_large_calls_wake_threads);
     tcase_add_test(tests, a_schedule_is_followed_at_every_size);
