@@ -21,11 +21,12 @@ typedef struct {
     bool is_outer;      // and that is the more contiguous way
     bool keeps;         // a value is worth keeping between passes
 
-    int batched;   // the longest window that goes in batches; 0 for none
-    Node *rows;    // outputs
-    Node *columns; // those along the last kept loop
-    Node *window;  // elements for each output; null if that varies
-    Node *run;     // those along the last folded loop
+    bool follows_sweeps; // which have taken the short windows
+    int batched;         // the longest window that goes in batches; 0 for none
+    Node *rows;          // outputs
+    Node *columns;       // those along the last kept loop
+    Node *window;        // elements for each output; null if that varies
+    Node *run;           // those along the last folded loop
 } Survey;
 
 // Lanes must all take the same steps.
@@ -68,6 +69,7 @@ static Survey survey(const Brief *brief) {
         .joins = passes.joins,
 
         .can_go_across = can_go_across(&passes),
+        .follows_sweeps = brief->kernel->kind != KERNEL_REDUCE && brief->plan->variants.count,
         .keeps = cpu_worth_keeping(g, &passes),
         .rows = loops_count(g, passes.kept),
         .columns = passes.kept.count ? LAST(passes.kept).count : ix(g, 1),
@@ -90,7 +92,7 @@ static bool must_fit(const Survey *s) {
 
 // A tile reads memory in longer runs, which is better unless it has few steps or values to keep.
 static Node *suits_strands(Graph *g, const Survey *s) {
-    if (!s->window) return ir_bool(g, false);
+    if (!s->window || s->follows_sweeps) return ir_bool(g, false);
     Node *fills = ir_or(g, ix_at_least(g, s->columns, FEW_COLUMNS),
                         ix_at_most(g, s->window, SHORT_COLUMN / 3));
     return ir_and(g, ix_at_most(g, s->window, s->keeps ? SHORT_COLUMN : FEW_STEPS), fills);
