@@ -35,17 +35,19 @@ const char *cpu_emit_march(Function f) {
     const Stage *stage = &sweep->stages.at[0];
     holes_set(f.holes, "runs", ir_is(stage->runs, true) ? "" : print_bare(f.task, stage->runs));
     holes_set(f.holes, "runs_lines", scope_take(f.task));
-    if (sweep->first_row) holes_set(f.holes, "first_row", print_bare(f.task, sweep->first_row));
-    if (sweep->end_row) holes_set(f.holes, "end_row", print_bare(f.task, sweep->end_row));
-    Nodes invariant = nodes_copy(g, NODES(sweep->band));
+    if (sweep->march->first_row)
+        holes_set(f.holes, "first_row", print_bare(f.task, sweep->march->first_row));
+    if (sweep->march->end_row)
+        holes_set(f.holes, "end_row", print_bare(f.task, sweep->march->end_row));
+    Nodes invariant = nodes_copy(g, NODES(sweep->march->band));
     EACH (prefetch, stage->prefetches) PUSH(g->arena, invariant, prefetch->ahead);
     print_hoist(f.task, invariant, 0);
-    holes_set(f.holes, "band_rows", print_bare(f.task, sweep->band));
+    holes_set(f.holes, "band_rows", print_bare(f.task, sweep->march->band));
     holes_set(f.holes, "row", index_name(g->arena, stage->row));
     holes_set(f.holes, "i", index_name(g->arena, stage->column));
     holes_number(f.holes, "N", stage->lanes);
     holes_set(f.holes, "from", print_bare(f.task, stage->first));
-    holes_flag(f.holes, "is_shifted", sweep->is_shifted);
+    holes_flag(f.holes, "is_shifted", sweep->march->is_shifted);
     holes_set(f.holes, "to", print_bare(f.task, stage->end));
 
     Node *is_inner = stage->holds, *first = ir_index(g, stage->column);
@@ -59,7 +61,7 @@ const char *cpu_emit_march(Function f) {
     Scope *test = scope_new(f.task->printer, f.task);
     holes_set(f.holes, "is_inner", print_bare(test, is_inner));
     holes_set(f.holes, "test_lines", scope_take(test));
-    fill_body(f, "inner", sweep->inner, stage->inner_first || stage->is_even ? NULL : "n");
-    fill_body(f, "edge", sweep->edge, stage->is_even ? NULL : "n");
+    fill_body(f, "inner", sweep->march->inner, stage->inner_first || stage->is_even ? NULL : "n");
+    fill_body(f, "edge", sweep->march->edge, stage->is_even ? NULL : "n");
     return template_render("cpu/march.c.in cpu/sweep.c.in cpu/file.c.in", "function", f.holes);
 }

@@ -45,8 +45,7 @@ typedef enum {
     LAYOUT_BLOCK,  // they are elements of one window
     LAYOUT_BATCH,  // the same; as many windows as there are lanes go through each pass together
     LAYOUT_TILE,   // they are neighbouring outputs, of which a whole tile goes through each pass
-    LAYOUT_STRAND, // the same; each vector goes through all of the passes, with its states in
-                   // registers
+    LAYOUT_STRAND, // the same; each vector goes through all of the passes, in registers
 } Layout;
 
 // In a tile of few columns, so many rows are taken as one long row. Its columns past the real ones
@@ -97,19 +96,21 @@ typedef struct {
     Rivals rivals;
 } Stage;
 
+// Each vector of a stage's columns goes down a band of rows.
+typedef struct {
+    Node *band;                // its rows
+    Node *first_row, *end_row; // of those that are written; null for no limit
+    Node *is_wide;             // whether the next band is too far off to fetch
+    bool is_shifted;           // the columns do not begin with a whole vector of the row
+    const Carry *inner, *edge; // in place of the stage's stores; either may be null
+} CpuMarch;
+
 typedef struct {
     LIST(Stage) stages;
-    Loop rows;    // its dim is null if there are none
-    Node *height; // of a band of rows
-    Node *top;    // the first row of the current band
-    // If there is a `band`, each vector of the one stage's columns goes down so many rows at a
-    // time.
-
-    Node *band;
-    Node *is_wide;
-    bool is_shifted;           // the columns do not begin with a whole vector of the row
-    Node *first_row, *end_row; // of those that are written; null for no limit
-    const Carry *inner, *edge; // in place of the stage's stores; either may be null
+    Loop rows;             // its dim is null if there are none
+    Node *height;          // of a band of rows
+    Node *top;             // the first row of the current band
+    const CpuMarch *march; // of the only stage; null if rows are swept along their length
 } CpuSweep;
 
 struct CpuVariant {
@@ -120,7 +121,6 @@ struct CpuVariant {
     Node *threaded; // whether there is enough work to wake threads
     Node *streams;  // whether outputs are too large to be worth caching
     LIST(Buffer) buffers;
-
     // Variables for the current tile's columns, and their values from the task's indices.
     Node *left, *right, *left_value, *right_value;
     const CpuFolds *folds;

@@ -6,9 +6,8 @@
 enum {
     LIGHT_STEP = 4, // additions
     MAX_SPLITS = 64,
-    TILE_ELEMENTS =
-        6 << 10,       // of a short tile that several passes read, so that it stays in the cache
-    FEWEST_SPLITS = 4, // that a tile leaves room for
+    TILE_ELEMENTS = 6 << 10,   // of a short tile that several passes read
+    FEWEST_SPLITS = 4,         // that a tile leaves room for
     CACHED_ELEMENTS = 1 << 19, // past this, a second pass over a window is a second trip to memory
 };
 
@@ -135,8 +134,7 @@ static CpuFolds *choose_form(const Brief *brief, TierChoice choice) {
     return build_folds(brief, kernel, choice, true);
 }
 
-// Part of a cache line cannot bypass the cache, and a short row that is not whole lines is all
-// ends.
+// Only whole cache lines gain from bypassing the cache, and a short row has few of them.
 static Node *rows_are_worth_streaming(Graph *g, const CpuFolds *folds) {
     const Passes *passes = &folds->passes;
     if (!passes->passes.count || !LAST(passes->passes).stores.count) return ir_bool(g, false);
@@ -162,6 +160,29 @@ static Progress refuse_scratch(const Brief *brief) {
     return PLAN_REFUSED;
 }
 
+// Makes the last loop of tasks one over tiles. Returns how many columns one has.
+static Node *add_tiles(const Brief *brief, CpuVariant *cpu, CpuFolds *folds, Variant *variant) {
+    Graph *g = brief->kernel->graph;
+    const Choice *forced = &brief->schedule->of[KEY_TILE_WIDTH];
+    Loop columns = LAST(folds->passes.kept);
+    int tile = forced->from ? forced->value : choose_tile(brief, folds, variant->tier);
+    variant->tile_width = tile;
+    folds->lanes = MIN(folds->lanes, floor_power_of_two(tile));
+    LAST(cpu->tasks) =
+        cpu_tile_loop(brief->kernel, cpu, columns, ix(g, tile), forced->from ? tile : folds->lanes);
+    return folds->interleaving ? cpu_choose_interleaving(g, cpu, folds, tile)
+                               : ix_min(g, columns.count, ix(g, tile));
+}
+
+static int64_t bytes_of_states(const CpuFolds *folds, int tile) {
+    switch (folds->layout) {
+    case LAYOUT_BATCH: return BATCH_STATE_BYTES;
+    case LAYOUT_TILE: return round_up(tile, folds->lanes) * state_bytes(folds, false);
+    case LAYOUT_STRAND: return (int64_t)folds->lanes * state_bytes(folds, false);
+    default: return 0;
+    }
+}
+
 Progress cpu_add_folds(const Brief *brief, TierChoice choice) {
     const Kernel *kernel = brief->kernel;
     Graph *g = kernel->graph;
@@ -178,24 +199,11 @@ Progress cpu_add_folds(const Brief *brief, TierChoice choice) {
                        .block_size = 1,
                        .cpu = cpu};
     EACH (loop, passes->kept) PUSH(g->arena, cpu->tasks, *loop);
-    int room = choice.layout == LAYOUT_BATCH ? MAX_SCRATCH - BATCH_STATE_BYTES : MAX_SCRATCH;
-    Node *width = ix(g, 1);
     cpu_find_derived(kernel, folds);
-    if (goes_across(choice.layout)) {
-        const Choice *forced = &brief->schedule->of[KEY_TILE_WIDTH];
-        int tile = variant.tile_width =
-            forced->from ? forced->value : choose_tile(brief, folds, choice.tier);
-        folds->lanes = MIN(folds->lanes, floor_power_of_two(tile));
-        int64_t states =
-            (choice.layout == LAYOUT_TILE ? round_up(tile, folds->lanes) : folds->lanes) *
-            state_bytes(folds, false);
-        if (states > room) return refuse_scratch(brief);
-        room -= (int)states;
-        LAST(cpu->tasks) = cpu_tile_loop(kernel, cpu, LAST(passes->kept), ix(g, tile),
-                                         forced->from ? tile : folds->lanes);
-        width = folds->interleaving ? cpu_choose_interleaving(g, cpu, folds, tile)
-                                    : ix_min(g, LAST(passes->kept).count, ix(g, tile));
-    }
+    Node *width = ix(g, 1);
+    if (goes_across(choice.layout)) width = add_tiles(brief, cpu, folds, &variant);
+    int room = MAX_SCRATCH - (int)MIN(bytes_of_states(folds, variant.tile_width), MAX_SCRATCH + 1);
+    if (room < 0) return refuse_scratch(brief);
     if (choice.tier == TIER_SPLIT) {
         variant.splits = choose_splits(brief, folds, variant.tile_width, width, room);
         if (!variant.splits) return refuse_scratch(brief);

@@ -1,12 +1,8 @@
-// A tile of few columns would leave most lanes idle. Its rows lie end to end, so several of them
-// are taken as one long row, and the states that belong to the same column are joined after each
-// pass.
+// A tile of few columns would leave most lanes idle. Its rows lie end to end, so several are taken
+// as one long row; after each pass, the states of the same column are joined.
 #include "plan/cpu_parts.h"
 
-enum {
-
-    FEWEST_STEPS = 16, // that are to be left, as joining the states is scalar work
-};
+enum { FEWEST_STEPS = 16 }; // that are to be left, as joining the states is scalar work
 
 typedef struct {
     Loop rows, columns;
@@ -63,7 +59,6 @@ Node *cpu_choose_interleaving(Graph *g, CpuVariant *cpu, CpuFolds *folds, int ti
         ix_max(g, ix_min(g, most, ix_div(g, in->rows, ix(g, FEWEST_STEPS))), ix(g, 1));
     // With more than one row there is one tile.
     Node *right = cpu->left_value ? cpu->right_value : cpu->right;
-
     cpu->right = ir_variable(g, TYPE_I64, "right", 0);
     cpu->right_value = ix_mul(g, right, in->together);
     return ix_mul(g, ix_min(g, in->columns, ix(g, tile)), in->together_value);

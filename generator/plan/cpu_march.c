@@ -6,11 +6,11 @@
 #include "plan/unroll.h"
 
 enum {
-    MAX_COPIES = 256,   // of a window's element, before its rows are shared
-    MAX_WRITTEN = 2048, // additions, before that; and after it:
-    MAX_STEP = 256,
-    MAX_CARRIED = 24,
-    FEWEST_LANES = 8,
+    MAX_COPIES = 256,     // of a window's element
+    MAX_WRITTEN = 2048,   // additions, once windows are written out
+    MAX_STEP = 256,       // additions, once rows share their work
+    MAX_CARRIED = 24,     // vectors
+    FEWEST_LANES = 8,     // that a narrow row is given
     BAND_BYTES = 2 << 10, // of outputs; the next vector of columns finds their rows in the cache
     FEWEST_ROWS = 8,      // in a band, for each row of its warm-up
 };
@@ -20,10 +20,8 @@ static int cost_of(Graph *g, Nodes roots) {
 }
 
 static Carry *carried(const Sweeping *s, const Stage *stage, Stores stores) {
-    Graph *g = s->graph;
-
-    Carry carry = carry_along(g, stores, stage->row, stage->column, MAX_CARRIED);
-    return NEW(g->arena, carry);
+    Carry carry = carry_along(s->graph, stores, stage->row, stage->column, MAX_CARRIED);
+    return NEW(s->graph->arena, carry);
 }
 
 static Node *rows_in_band(const Sweeping *s, int warm_up) {
@@ -34,57 +32,62 @@ static Node *rows_in_band(const Sweeping *s, int warm_up) {
                   ix(g, (int64_t)FEWEST_ROWS * MAX(1, warm_up)));
 }
 
+// The roots with every window written out, the rows' own last; or none if they are too large.
+static Nodes written_out(const Sweeping *s) {
+    Graph *g = s->graph;
+    if (cost_of(g, s->roots) > MAX_WRITTEN) return (Nodes){0};
+    int each = MAX(1, ir_cost(g, s->roots, ~dims_set(kernel_kept_dims(s->kernel))));
+    Nodes roots = unroll_folds(s->kernel, s->cpu->ranges, s->roots,
+                               MIN(MAX_COPIES, MAX_WRITTEN / each), s->plane.row);
+    return has_loops(g, roots) ? (Nodes){0}
+                               : loops_drop_marks(s->kernel, roots, dim_bit(s->plane.row));
+}
+
+// No more lanes than there are columns; and either body is left out if it cannot run.
+static void fit_columns(const Sweeping *s, Stage *stage, CpuMarch *march) {
+    Ranges *ranges = s->cpu->ranges;
+    while (stage->lanes > FEWEST_LANES &&
+           2 * range_of(ranges, s->columns.count).high <= stage->lanes)
+        stage->lanes /= 2;
+    Node *length = ix_sub(s->graph, stage->end, stage->first);
+    march->is_shifted = !stage->inner_first && !ir_is(stage->first, 0);
+    stage->is_even =
+        !march->is_shifted && ir_is_const(length) && length->value.i % stage->lanes == 0;
+    if (!stage->inner_first && ir_is(stage->holds, true)) march->edge = NULL;
+    if (stage->inner_first && range_of(ranges, stage->inner_end).high < stage->lanes)
+        march->inner = NULL;
+}
+
 bool sweep_down(Sweeping *s) {
     Graph *g = s->graph;
-    CpuSweep *sweep = s->sweep;
-    const Dim *row = s->plane.row;
-    int each = MAX(1, ir_cost(g, s->roots, ~dims_set(kernel_kept_dims(s->kernel))));
-    if (cost_of(g, s->roots) > MAX_WRITTEN) return false;
-    Nodes roots =
-        unroll_folds(s->kernel, s->cpu->ranges, s->roots, MIN(MAX_COPIES, MAX_WRITTEN / each), row);
-    Nodes all = ir_reach(g, roots);
-    EACH (node, all)
-        if ((*node)->op == OP_LOOP) return false;
-
     Stage stage = {
-        .row = row, .column = s->plane.column, .first = ix(g, 0), .end = s->columns.count};
-    stage.edge = stage_find_interior(s, &stage, loops_drop_marks(s->kernel, roots, dim_bit(row)),
-                                     dim_bit(row));
-    Interior written = interior_find(g, NODES(stage.runs), row, 0);
-    if (!ir_is(written.roots.at[0], true)) return false;
+        .row = s->plane.row, .column = s->plane.column, .first = ix(g, 0), .end = s->columns.count};
+    Nodes roots = written_out(s);
+    if (!roots.count) return false;
+    stage.edge = stage_find_interior(s, &stage, roots, dim_bit(stage.row));
+    Interior written = interior_find(g, NODES(stage.runs), stage.row, 0);
     stage.runs = written.holds;
-    sweep->first_row = written.first;
-    sweep->end_row = written.end;
-    sweep->inner = carried(s, &stage, stage.inner);
-    sweep->edge = carried(s, &stage, stage.edge);
-    int cost = cost_of(g, carry_roots(g, sweep->inner));
-    if (cost > MAX_STEP || stage.lanes == 1) return false;
+    CpuMarch march = {.first_row = written.first,
+                      .end_row = written.end,
+                      .inner = carried(s, &stage, stage.inner),
+                      .edge = carried(s, &stage, stage.edge)};
+    int cost = cost_of(g, carry_roots(g, march.inner));
+    if (cost > MAX_STEP || stage.lanes == 1 || !ir_is(written.roots.at[0], true)) return false;
 
-    sweep->is_wide = sweep_is_of_pixels(s->kernel, s->plane)
-                         ? ir_bool(g, false)
-                         : ir_not(g, sweep_rows_fit(s, MEDIUM_ROW));
-    sweep->band = rows_in_band(s, sweep->inner->warm_up);
-
-    // No more lanes than there are columns; and either body is left out if it cannot run.
-    Ranges *ranges = s->cpu->ranges;
-    while (stage.lanes > FEWEST_LANES && range_of(ranges, s->columns.count).high <= stage.lanes / 2)
-        stage.lanes /= 2;
-    Node *length = ix_sub(g, stage.end, stage.first);
-    sweep->is_shifted = !stage.inner_first && !ir_is(stage.first, 0);
-    stage.is_even = !sweep->is_shifted && ir_is_const(length) && length->value.i % stage.lanes == 0;
-    if (!stage.inner_first && ir_is(stage.holds, true)) sweep->edge = NULL;
-    if (stage.inner_first && range_of(ranges, stage.inner_end).high < stage.lanes)
-        sweep->inner = NULL;
-    ranges_let_roam(s->cpu->ranges, row, MAX_CARRIED);
-
+    bool is_of_pixels = sweep_is_of_pixels(s->kernel, s->plane);
+    march.is_wide = is_of_pixels ? ir_bool(g, false) : ir_not(g, sweep_rows_fit(s, MEDIUM_ROW));
+    march.band = rows_in_band(s, march.inner->warm_up);
+    fit_columns(s, &stage, &march);
+    ranges_let_roam(s->cpu->ranges, stage.row, MAX_CARRIED);
     s->cpu->tasks = s->outer;
-    PUSH(g->arena, sweep->stages, stage);
+    s->sweep->march = NEW(g->arena, march);
+    PUSH(g->arena, s->sweep->stages, stage);
     sweep_finish(s,
-                 sweep_is_of_pixels(s->kernel, s->plane)
+                 is_of_pixels
                      ? "channels are the lanes, and go along a row of pixels"
                      : "each vector of columns goes down the rows, and keeps what they share",
                  stage.lanes, cost);
     s->cpu->streams = ir_bool(g, false);
-    cpu_prefetch_march(s->kernel, s->cpu, sweep);
+    cpu_prefetch_march(s->kernel, s->cpu, s->sweep);
     return true;
 }

@@ -270,13 +270,14 @@ void cpu_prefetch_march(const Kernel *kernel, const CpuVariant *cpu, CpuSweep *s
     EACH (prefetch, stage->prefetches) {
         Node *row = linear_stride(g, prefetch->place, stage->row);
         if (!row) continue;
-        Node *next = ix_mul(g, row, sweep->band);
+        Node *next = ix_mul(g, row, sweep->march->band);
         Node *plane =
             cpu->tasks.count ? linear_stride(g, prefetch->place, LAST(cpu->tasks).dim) : NULL;
         if (plane)
-            next = ir_select(g, ir_binary(g, OP_LE, sweep->rows.count, sweep->band), plane, next);
+            next = ir_select(g, ir_binary(g, OP_LE, sweep->rows.count, sweep->march->band), plane,
+                             next);
         prefetch->ahead =
-            ir_select(g, sweep->is_wide, bytes_ahead(g, prefetch->place, VECTORS_AHEAD),
+            ir_select(g, sweep->march->is_wide, bytes_ahead(g, prefetch->place, VECTORS_AHEAD),
                       ix_add(g, prefetch->ahead, next));
     }
 }

@@ -134,9 +134,8 @@ static bool feeds_straight_down(const Sweeping *s, const Line *source) {
     return true;
 }
 
-// The outputs' loop also makes the newest row of the line before, which then needs a loop of its
-// own only to warm up. Memory is then read and written at the same time, which is when it is
-// fastest.
+// The outputs' loop also makes the newest row of the line before, so that memory is read and
+// written at once. That line then needs a loop of its own only to warm up.
 static void fuse_last_stages(const Sweeping *s, Nodes feeding, Nodes outputs) {
     Graph *g = s->graph;
     Stage *last = &LAST(s->sweep->stages), *source = last - 1;
@@ -146,11 +145,10 @@ static void fuse_last_stages(const Sweeping *s, Nodes feeding, Nodes outputs) {
     Nodes made = ir_substitute(
         g, feeding, NODES(ir_index(g, source->row), ir_index(g, source->column)),
         NODES(ix_plus(g, ir_index(g, last->row), source->lead), ir_index(g, last->column)));
-    Nodes all = ir_reach(g, outputs);
-    EACH (node, all)
-        if ((*node)->op == OP_LOOP) return;
-    for (int i = 2; i < outputs.count; i += 3)
-        if (!ir_is(outputs.at[i], true)) return;
+    if (has_loops(g, outputs) || nodes_find(ir_reach(g, outputs), made.at[0]) < 0) return;
+    Stores stores = stores_from(g, outputs);
+    EACH (store, stores)
+        if (!ir_is(store->when, true)) return;
     outputs = ir_substitute(g, outputs, NODES(made.at[0]), NODES(made.at[1]));
     *last = lines_stage(s, s->lines.count - 1);
     stage_plan(s, last, loops_drop_marks(s->kernel, nodes_concat(g, outputs, made), 0));
@@ -179,10 +177,11 @@ void sweep_along(Sweeping *s, const char *reason) {
         cost += ir_cost(g, stores_roots(g, stage.inner), ~(DimSet)0);
         PUSH(g->arena, s->sweep->stages, stage);
     }
-    if (buffers) fuse_last_stages(s, feeding, roots);
-    if (buffers)
+    if (buffers) {
+        fuse_last_stages(s, feeding, roots);
         reason = text_format(g->arena, "%s, with %d line buffer%s", reason, buffers,
                              buffers > 1 ? "s" : "");
+    }
     sweep_finish(s, reason, forced ? forced : strip, cost);
     LAST(s->sweep->stages).may_stream = !ir_is(s->cpu->streams, false);
     cpu_prefetch_sweep(s->kernel, s->sweep);

@@ -2,7 +2,6 @@
 #include "plan/cpu_sweep.h"
 
 #include "ir/linear.h"
-
 #include "plan/cells.h"
 #include "plan/unroll.h"
 
@@ -106,11 +105,20 @@ static Progress add_down(const Brief *brief, Node *when) {
         brief->schedule->of[KEY_TILE_WIDTH].from)
         return PLAN_OPEN;
     Sweeping s = sweep_begin(brief, when, false);
-
     when = ir_and(g, when, suits_going_down(&s));
     if (ir_is(when, false)) return PLAN_OPEN;
     s = sweep_begin(brief, when, false);
     return sweep_down(&s) ? progress_after(when) : PLAN_OPEN;
+}
+
+// In blocks, or one dim at a time, even a large window costs far less than it would in passes.
+static Progress add_long_sums(const Brief *brief) {
+    Node *limit = unroll_limit(brief->kernel), *when = windows_are_small(brief, limit);
+    if (ir_is(when, false) || unroll_condition(brief->lowered) == limit) return PLAN_OPEN;
+    Sweeping trial = sweep_begin(brief, when, false);
+    lines_find(&trial, brief->schedule->of[KEY_TILE_WIDTH].value);
+    if (brief->kernel->windows.count < 2 && trial.lines.count == 1) return PLAN_OPEN;
+    return add_along(brief, when, false, "a large window, whose long sums are kept wider");
 }
 
 Progress cpu_plan_sweeps(const Brief *brief) {
@@ -127,13 +135,5 @@ Progress cpu_plan_sweeps(const Brief *brief) {
     const char *reason =
         brief->is_last_resort ? "for any sizes and strides" : "neighbouring outputs are the lanes";
     if (progress == PLAN_OPEN) progress = add_along(brief, when, false, reason);
-    Node *limit = windows_are_small(brief, unroll_limit(kernel));
-    if (progress != PLAN_OPEN || ir_is(limit, false) ||
-        unroll_condition(brief->lowered) == unroll_limit(kernel))
-        return progress;
-    // In blocks, or one dim at a time, even a large window costs far less than it would in passes.
-    Sweeping s = sweep_begin(brief, limit, false);
-    lines_find(&s, of[KEY_TILE_WIDTH].value);
-    if (kernel->windows.count < 2 && s.lines.count == 1) return PLAN_OPEN;
-    return add_along(brief, limit, false, "a large window, whose long sums are kept wider");
+    return progress == PLAN_OPEN ? add_long_sums(brief) : progress;
 }

@@ -128,7 +128,7 @@ static Block larger_block(const Blocking *b, Block block) {
     return (Block){line, RADIX * block.length};
 }
 
-// A window of n costs about 2 log2(n) loads. Nothing is subtracted, so it is exact where a plain
+// A window of n costs about 3 log2(n) loads. Nothing is subtracted, so it is exact where a plain
 // sum is. The short blocks come last, where they are recent, which keeps their rings small.
 static Node *in_blocks(const Blocking *b, Line *reader, Line *elements) {
     Graph *g = b->finder->kernel->graph;

@@ -26,6 +26,13 @@ static Nodes third(const Node *loop, int which) {
     return (Nodes){.at = &loop->args[1 + which * count], .count = count};
 }
 
+bool has_loops(Graph *g, Nodes roots) {
+    Nodes all = ir_reach(g, roots);
+    EACH (node, all)
+        if ((*node)->op == OP_LOOP) return true;
+    return false;
+}
+
 Nodes loop_variables(const Node *loop) {
     return third(loop, 0);
 }

@@ -19,6 +19,7 @@ Node *unroll_limit(const Kernel *kernel);
 // The same, with sums short enough to be kept in their own type.
 Node *unroll_condition(const Kernel *kernel);
 
+bool has_loops(Graph *g, Nodes roots);
 // The parts of an OP_LOOP.
 Nodes loop_variables(const Node *loop);
 Nodes loop_firsts(const Node *loop);

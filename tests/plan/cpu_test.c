@@ -158,7 +158,7 @@ static const struct {
 
 START_TEST(a_narrow_image_is_read_once_for_each_column_of_taps) {
     const Plan *plan = plan_for("avx2", marches[_i].spec, "r=100 c=40", NULL);
-    const Carry *carry = only_variant(plan)->cpu->sweep->inner;
+    const Carry *carry = only_variant(plan)->cpu->sweep->march->inner;
     Nodes all = ir_reach(plan->kernel->graph, carry_roots(plan->kernel->graph, carry));
     int loads = 0;
     EACH (node, all) loads += (*node)->op == OP_LOAD && (*node)->tensor->kind == TENSOR_IN;
