@@ -39,7 +39,7 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     }
     holes_set(holes, "indices", scope_take(task));
     Function function = {variant, holes, task};
-    if (cpu->sweep) return (cpu->sweep->march ? cpu_emit_march : cpu_emit_sweep)(function);
+    if (!cpu->folds) return (cpu->sweep->march ? cpu_emit_march : cpu_emit_sweep)(function);
     static const char *(*const layouts[])(Function) = {[LAYOUT_BLOCK] = cpu_emit_block,
                                                        [LAYOUT_BATCH] = cpu_emit_batch,
                                                        [LAYOUT_TILE] = cpu_emit_tiled,

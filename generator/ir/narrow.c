@@ -1,5 +1,7 @@
 #include "ir/narrow.h"
 
+#include <math.h>
+
 typedef struct {
     Ranges *ranges;
     DimSet dims;
@@ -86,13 +88,54 @@ static Node *low_bits(Rewriter *rewriter, Node *node) {
     return low;
 }
 
+// An integer's quotient by a constant, taken in floating point and rounded to an integer again, as
+// the mean of an image is. Returns the same in integers, or null. A quotient that is not a whole or
+// a half is too far from one for the division's own rounding to matter.
+static Node *integer_quotient(Narrowing *n, const Node *cast) {
+    enum { SMALL = 1 << 20 };
+    Graph *g = n->ranges->graph;
+    const Node *quotient = cast->args[0];
+    bool rounds = quotient->op == OP_RINT || quotient->op == OP_ROUND;
+    bool ties_to_even = quotient->op == OP_RINT;
+    if (rounds) quotient = quotient->args[0];
+    if (quotient->op != OP_DIV && quotient->op != OP_MUL) return NULL;
+    if (quotient->args[0]->op != OP_CAST || !ir_is_const(quotient->args[1])) return NULL;
+    Node *total = quotient->args[0]->args[0];
+    double factor = quotient->args[1]->value.f,
+           divisor = quotient->op == OP_DIV ? factor : 1 / factor;
+    bool is_exact = quotient->op == OP_DIV || frexp(factor, &(int){0}) == 0.5;
+    if (!type_is_integer(total->type) || !is_exact || !(divisor >= 1 && divisor < SMALL) ||
+        divisor != floor(divisor))
+        return NULL;
+    Range range = range_of(n->ranges, total);
+    if (range.low < 0 || range.high >= SMALL) return NULL;
+
+    Node *by = ir_number(g, TYPE_I32, divisor), *one = ir_number(g, TYPE_I32, 1);
+    Node *dividend = total = ir_cast(g, TYPE_I32, total);
+    if (rounds) dividend = ir_binary(g, OP_ADD, total, ir_number(g, TYPE_I32, floor(divisor / 2)));
+    if (ties_to_even && fmod(divisor, 2) == 0) {
+        Node *is_odd = ir_binary(g, OP_AND, ir_binary(g, OP_DIV, total, by), one);
+        dividend =
+            ir_binary(g, OP_ADD,
+                      ir_binary(g, OP_ADD, total, ir_number(g, TYPE_I32, divisor / 2 - 1)), is_odd);
+    }
+    Node *result = ir_binary(g, OP_DIV, dividend, by);
+    return range_fits((Range){0, ceill(range.high / divisor)}, cast->type)
+               ? ir_cast(g, cast->type, result)
+               : NULL;
+}
+
 static Node *narrow_node(Rewriter *rewriter, Node *node) {
     Narrowing *n = rewriter->context;
     Graph *g = rewriter->graph;
     if (!(node->dims & n->dims) || holds_positions(node) || !node->count) return node;
     if (!op_is_arithmetic(node->op) || node->op == OP_BITCAST) return NULL;
     Node *operand = node->args[node->count - 1];
-    if (!type_is_integer(operand->type) && operand->type != TYPE_BOOL) return NULL;
+    if (type_is_float(operand->type)) {
+        Node *quotient =
+            node->op == OP_CAST && type_is_integer(node->type) ? integer_quotient(n, node) : NULL;
+        return quotient ? rewrite(rewriter, quotient) : NULL;
+    }
     if (MAX(type_size(node->type), type_size(operand->type)) <= n->bytes) return NULL;
     if (op_is_comparison(node->op)) return on_narrow_operands(rewriter, node);
     if (node->op == OP_CAST && type_is_integer(node->type) && type_size(node->type) <= n->bytes)

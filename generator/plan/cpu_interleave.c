@@ -30,7 +30,7 @@ void cpu_interleave(Graph *g, CpuFolds *folds, int lanes) {
     Interleaver in = {LAST(passes->folded), LAST(passes->kept),
                       ir_variable(g, TYPE_I64, "together", 0), false};
     if (!passes->joins || lanes == 1 || in.rows.count->dims ||
-        range_of(passes->ranges, in.columns.count).low > LONG_ROW * lanes / 2 ||
+        2 * range_of(passes->ranges, in.columns.count).low > LONG_ROW * lanes ||
         range_of(passes->ranges, in.rows.count).high < 2 * FEWEST_STEPS)
         return;
     Rewriter rewriter = rewriter_new(g, interleave_node, &in);

@@ -164,7 +164,12 @@ void assert_narrow_lanes(const Rig *rig) {
                                          "s % (u & 7) < -5",
                                          "(u << (s & 9)) >> 9",
                                          "((u ^ u[1]) | 256) >> 1",
-                                         "(s < 0 ? u : s[1] - 1) / 2"};
+                                         "(s < 0 ? u : s[1] - 1) / 2",
+                                         "(u8)((f32)(u + u[1] + u[2]) / 3)",
+                                         "(u8)rint((f32)(u + u[1] * 5) / 6)",
+                                         "(u8)rint((f32)(u * 3 + u[1]) / 4)",
+                                         "(i16)round((f64)(u * u[1]) / 10)",
+                                         "(u8)round((f32)(u * 9) / 7)"};
     static const char *const sums[] = {"u", "s", "u * s", "u * u", "u > 0", "3 * u - s"};
     Cases cases = {0};
     for (int i = 0; i < COUNT_OF(values); i++)

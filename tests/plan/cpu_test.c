@@ -97,6 +97,7 @@ static const struct {
     {"avx2", IMAGE("f64") "y = x[0, 1] + x;", 4},
     {"avx2", IMAGE("u8") "y = maximum(x[0, 1], x);", 32},
     {"avx2", IMAGE("u8") "y = (x[0, -1] + 2 * x + x[0, 1]) >> 2;", 16},
+    {"avx2", IMAGE("u8") "window r, c: size=3; y = (u8)rint(mean(x));", 16},
     {"avx2", IMAGE("u8") "y = (x[0, -1] * x * x[0, 1]) >> 16;", 8},
 };
 
