@@ -97,7 +97,7 @@ void assert_long_windows(const Rig *rig) {
         {"x: f32[h, w]; out y: f32[h, w]", "h: size=29; window w: size=3", "mean(x * x)"},
         {"x: u8[h, w, c=3]; out y: u8[h, w, c]", "h, w: size=14, dilation=2", "min(x)"},
         {"x: f64[h, w]; out y: f64[h, w]", "w: size=120, pad_before=7", "max(x) - min(x)"},
-        {"x: i32[h, w]; out y: i64[h, w]", "h: size=16; window w: size=2", "prod(x | 1)"},
+        {"x: i32[h, w]; out y: i64[h, w]", "h: size=18; window w: size=2", "prod(x | 1)"},
         {"x: f32[h, w]; out y: f32[h, w]", "h, w: size=8", "sum(x) - x"},
     };
     Cases cases = {0};
