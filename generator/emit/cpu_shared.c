@@ -67,7 +67,6 @@ void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches) {
     if (ir_is(cpu->streams, false)) unless = "";
     EACH (prefetch, prefetches) {
         const Node *place = prefetch->place;
-
         const char *helper = helper_scalar(scope->printer->helpers,
                                            prefetch->for_writing       ? "prefetch_write"
                                            : prefetch_is_far(prefetch) ? "prefetch_far"

@@ -80,10 +80,8 @@ static void fill_columns(Holes *holes, Scope *row, const Stage *stage) {
         holes_set(holes, "output", cpu_row_pointer(row, place, stage->column));
         holes_set(holes, "skew", helper_scalar(row->printer->helpers, "skew", place->type));
     }
-
     if (stage->may_stream) {
         holes_number(holes, "streamed_row", STREAMED_ROW / type_size(place->type));
-
         holes_set(
             holes, "clear",
             cpu_keeps_clear(row, stage->rivals, stage->column, stage->lags ? stage->lanes : 0));

@@ -91,7 +91,7 @@ static void fill_parts(const Tiled *t, Holes *holes, const Pass *pass, Strings t
     fill_assignment(t, holes, "gather", pass->total, pass->total_join);
 }
 
-static void fill_gathering(const Tiled *t, Holes *holes, const Pass *pass, Strings totals) {
+static void fill_twins(const Tiled *t, Holes *holes, const Pass *pass, Strings totals) {
     Arena *arena = t->tile->lines.arena;
     Scope *scope = scope_new(t->tile->printer, t->tile);
     int lanes = t->folds->lanes;
@@ -128,7 +128,7 @@ static void fill_pass(const Tiled *t, int number, bool has_whole, bool has_tail)
     fill_derived(t, holes, t->folds->tunings[number].derived);
     declare_arrays(t, pass->state);
     Strings totals = declare_arrays(t, pass->total);
-    if (t->folds->interleaving) fill_gathering(t, holes, pass, totals);
+    if (t->folds->interleaving) fill_twins(t, holes, pass, totals);
     fill_assignment(t, holes, "begin_part", pass->state, pass->init);
     if (has_whole) fill_group(t, holes_item(holes, "whole"), run, number, true);
     if (has_tail) fill_group(t, holes_item(holes, "tail"), run, number, false);

@@ -52,7 +52,6 @@ static void find_leads(Carrier *c, Nodes all) {
 }
 
 static int age_of(Carrier *c, Node *node) {
-    if (node->op == OP_LOOP || node->dims & STATE_DIMS) return 0;
     if (!(node->dims & dim_bit(c->dim)) || (node->op == OP_INSIDE && !node->reads)) return ANY_TIME;
     const int *known = map_get(&c->ages, node);
     if (known) return *known;
@@ -74,7 +73,7 @@ static int age_of(Carrier *c, Node *node) {
 static Node *hand_on(Rewriter *rewriter, Node *node) {
     Carrier *c = rewriter->context;
     int age = age_of(c, node);
-    if (age == ANY_TIME || node->op == OP_LOOP) return node;
+    if (age == ANY_TIME) return node;
     if (age == 0 || node->type == TYPE_BOOL) return node->op == OP_LOAD ? node : NULL;
     Arena *arena = c->graph->arena;
     PUSH(arena, c->carry.variables,

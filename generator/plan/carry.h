@@ -13,8 +13,8 @@ typedef struct {
     int warm_up;
 } Carry;
 
-// For a loop along `dim`, with vectors along `lane`. If that would take more than `most` variables,
-// nothing is carried.
+// For a loop along `dim`, with vectors along `lane` and no OP_LOOP inside. If that would take more
+// than `most` variables, nothing is carried.
 Carry carry_along(Graph *g, Stores stores, const Dim *dim, const Dim *lane, int most);
 
 // Everything that a step computes.

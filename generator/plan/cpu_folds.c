@@ -2,13 +2,15 @@
 #include "plan/cpu_parts.h"
 
 #include "ir/builtins.h"
+#include "ir/narrow.h"
 
 enum {
     LIGHT_STEP = 4, // additions
+    LIGHT_RESULTS = 32,
     MAX_SPLITS = 64,
-    TILE_ELEMENTS = 6 << 10,   // of a short tile that several passes read
-    FEWEST_SPLITS = 4,         // that a tile leaves room for
-    CACHED_ELEMENTS = 1 << 19, // past this, a second pass over a window is a second trip to memory
+    TILE_ELEMENTS = 6 << 10, // of a short tile that several passes read
+    FEWEST_SPLITS = 4,       // that a tile leaves room for
+    LONG_WINDOW = 1 << 19,   // past this, a second pass over a window is a second trip to memory
 };
 
 int cpu_narrow_passes(const Brief *brief, Passes *passes, const Dim *lane) {
@@ -25,6 +27,16 @@ int cpu_narrow_passes(const Brief *brief, Passes *passes, const Dim *lane) {
     return lanes;
 }
 
+// Much arithmetic on vectors that are many registers wide would spill to the stack.
+static int lanes_for_results(const Brief *brief, const Passes *passes) {
+    Graph *g = brief->kernel->graph;
+    Nodes results = stores_values(g, passes->stores);
+    DimSet kept = loops_dims(passes->kept);
+    if (ir_cost(g, results, kept) <= LIGHT_RESULTS) return brief->most_lanes;
+    return MAX(1,
+               2 * brief->plan->arch->vector_bytes / narrow_best(passes->ranges, &results, kept));
+}
+
 static CpuFolds *build_folds(const Brief *brief, const Kernel *kernel, TierChoice choice,
                              bool one_part) {
     Graph *g = kernel->graph;
@@ -37,11 +49,14 @@ static CpuFolds *build_folds(const Brief *brief, const Kernel *kernel, TierChoic
     Loops loops = across ? passes->kept : passes->folded;
     if (choice.tier == TIER_SERIAL || !loops.count) return folds;
     folds->lanes = cpu_narrow_passes(brief, passes, LAST(loops).dim);
+    if (across) folds->lanes = MIN(folds->lanes, lanes_for_results(brief, passes));
     if (choice.layout != LAYOUT_TILE || !passes->passes.count || brief->is_last_resort ||
         brief->schedule->of[KEY_TILE_WIDTH].from)
         return folds;
     cpu_interleave(g, folds, folds->lanes);
-    if (folds->interleaving) folds->lanes = cpu_narrow_passes(brief, passes, LAST(loops).dim);
+    int lanes =
+        folds->interleaving ? cpu_narrow_passes(brief, passes, LAST(loops).dim) : folds->lanes;
+    folds->lanes = MIN(folds->lanes, lanes);
     return folds;
 }
 
@@ -104,7 +119,7 @@ static Node *choose_splits(const Brief *brief, CpuFolds *folds, int tile, Node *
 static bool wants_one_pass(const Brief *brief, TierChoice choice) {
     Node *window = passes_window_size(brief->kernel);
     bool is_tall = goes_across(choice.layout) && choice.tier == TIER_SPLIT;
-    return is_tall || (ir_is_const(window) && window->value.i > CACHED_ELEMENTS);
+    return is_tall || (ir_is_const(window) && window->value.i > LONG_WINDOW);
 }
 
 static CpuFolds *choose_form(const Brief *brief, TierChoice choice) {
@@ -120,7 +135,8 @@ static CpuFolds *choose_form(const Brief *brief, TierChoice choice) {
         if (folds->passes.passes.count == 1 && most_of(folds, length) < folds->lanes &&
             ir_cost(g, folds->passes.passes.at[0].step, ~(DimSet)0) <= LIGHT_STEP)
             folds->lanes = MAX(2, folds->lanes / 2);
-        folds->stores_at_once = folds->passes.kept.count == 1;
+        folds->stores_at_once = folds->passes.kept.count == 1 &&
+                                folds->lanes <= lanes_for_results(brief, &folds->passes);
         folds->member = ir_variable(g, TYPE_I64, NULL, loops_dims(folds->passes.kept));
     }
     if (choice.layout == LAYOUT_STRAND) folds->member = ir_variable(g, TYPE_I64, NULL, 0);

@@ -17,7 +17,8 @@ static int narrow_stores(const Sweeping *s, Stores stores, const Dim *column) {
 }
 
 // Where the `interior` boundary treats all outputs alike, the loops leave out the rest.
-static Nodes skip_unwritten(Graph *g, Stage *stage, Nodes roots) {
+static Nodes skip_unwritten(const Kernel *kernel, Stage *stage, Nodes roots) {
+    Graph *g = kernel->graph;
     Stores stores = stores_from(g, roots);
     Node *when = stores.at[0].when;
     EACH (store, stores)
@@ -27,7 +28,11 @@ static Nodes skip_unwritten(Graph *g, Stage *stage, Nodes roots) {
     stage->runs = written.holds;
     if (written.first) stage->first = ix_max(g, stage->first, written.first);
     if (written.end) stage->end = ix_min(g, stage->end, written.end);
-    return interior_assume(g, roots, BOUNDARY_INTERIOR, when);
+    // An output is written even if elements that its window leaves out lie outside.
+    Boundary settled = BOUNDARY_INTERIOR;
+    EACH (window, kernel->windows)
+        if (window->high) settled = BOUNDARY_NONE;
+    return interior_assume(g, roots, settled, when);
 }
 
 // A load waits for any recent store whose address has the same last 12 bits, and large arrays tend
@@ -81,7 +86,7 @@ static void choose_steps(Graph *g, Stage *stage, bool runs_along_channels) {
 Stores stage_find_interior(const Sweeping *s, Stage *stage, Nodes roots, DimSet kept_whole) {
     Graph *g = s->graph;
     stage->runs = ir_bool(g, true);
-    roots = skip_unwritten(g, stage, roots);
+    roots = skip_unwritten(s->kernel, stage, roots);
     Interior interior = interior_find(g, roots, stage->column, kept_whole);
     stage->holds = interior.holds;
     stage->inner_first = interior.first;

@@ -8,8 +8,8 @@
 #include "plan/unroll.h"
 
 enum {
-    BAND_BYTES = 512 << 10, // of the planes that a 3-D stencil reads at once
-    MAX_WARM_UP = 12,       // rows of a line that are made the slow way
+    PLANES_BYTES = 512 << 10, // of the planes that a 3-D stencil reads at once
+    MAX_WARM_UP = 12,         // rows of a line that are made the slow way
 };
 
 DimSet sweep_moved_dims(const Kernel *kernel) {
@@ -116,7 +116,7 @@ static void add_bands(Sweeping *s, Loop tiles, bool crosses_planes) {
     enum { PLANES = 12 }; // that are typically in use, those of other tensors included
     Node *row_bytes = ix_times(g, ix_min(g, s->columns.count, ix(g, STRIP)),
                                type_size(s->kernel->outputs.at[0].tensor->type));
-    Node *most = ix_max(g, ix_div(g, ix(g, BAND_BYTES / PLANES), row_bytes), ix(g, 8));
+    Node *most = ix_max(g, ix_div(g, ix(g, PLANES_BYTES / PLANES), row_bytes), ix(g, 8));
     Loop bands = {cpu_new_dim(s->kernel, "band", 1), ix_ceil_div(g, sweep->rows.count, most)};
     sweep->height = ix_ceil_div(g, sweep->rows.count, bands.count);
     sweep->top = ix_mul(g, ir_index(g, bands.dim), sweep->height);
@@ -145,16 +145,16 @@ static void fuse_last_stages(const Sweeping *s, Nodes feeding, Nodes outputs) {
     Nodes made = ir_substitute(
         g, feeding, NODES(ir_index(g, source->row), ir_index(g, source->column)),
         NODES(ix_plus(g, ir_index(g, last->row), source->lead), ir_index(g, last->column)));
-    if (has_loops(g, outputs) || nodes_find(ir_reach(g, outputs), made.at[0]) < 0) return;
+    Store newest = stores_from(g, made).at[0];
+    if (has_loops(g, outputs) || nodes_find(ir_reach(g, outputs), newest.place) < 0) return;
     Stores stores = stores_from(g, outputs);
     EACH (store, stores)
         if (!ir_is(store->when, true)) return;
-    outputs = ir_substitute(g, outputs, NODES(made.at[0]), NODES(made.at[1]));
+    outputs = ir_substitute(g, outputs, NODES(newest.place), NODES(newest.value));
     *last = lines_stage(s, s->lines.count - 1);
     stage_plan(s, last, loops_drop_marks(s->kernel, nodes_concat(g, outputs, made), 0));
     source->only_warms_up = true;
-    source->edge =
-        source->edge.count && source->inner_first ? source->edge : stores_from(g, feeding);
+    source->edge = source->inner_first ? source->edge : stores_from(g, feeding);
 }
 
 void sweep_along(Sweeping *s, const char *reason) {

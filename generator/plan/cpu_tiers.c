@@ -17,10 +17,9 @@ typedef LIST(TierChoice) TierChoices;
 // What the choice depends on.
 typedef struct {
     bool joins;
-    bool can_go_across; // lanes can be neighbouring outputs
-    bool is_outer;      // and that is the more contiguous way
-    bool keeps;         // a value is worth keeping between passes
-
+    bool can_go_across;  // lanes can be neighbouring outputs
+    bool is_outer;       // and that is the more contiguous way
+    bool keeps;          // a value is worth keeping between passes
     bool follows_sweeps; // which have taken the short windows
     int batched;         // the longest window that goes in batches; 0 for none
     Node *rows;          // outputs
@@ -41,9 +40,10 @@ static int longest_batched(const Brief *brief, Passes *passes) {
     int lanes = cpu_narrow_passes(brief, passes, LAST(passes->folded).dim), states = 0;
     EACH (pass, passes->passes) states += nodes_bytes(pass->state) * lanes * lanes;
     if (lanes == 1 || !states || states > BATCH_STATE_BYTES) return 0;
-    // Short runs could put every element in one lane.
-    return passes->folded.count > 1 ? 2 * PART_STEPS
-                                    : BATCH_BYTES / brief->plan->arch->vector_bytes;
+    // A batch has no totals, so no lane may take many steps; and short runs could all be in one
+    // lane.
+    return MIN(2 * PART_STEPS * (passes->folded.count > 1 ? 1 : lanes),
+               BATCH_BYTES / brief->plan->arch->vector_bytes);
 }
 
 // A sweep takes every short window of free length, unless the call can set them far apart.
@@ -61,13 +61,17 @@ static bool only_lone_windows_are_left(const Brief *brief, const Passes *passes)
     return false;
 }
 
+static int leaning_across(Graph *g, const Passes *passes, Nodes roots) {
+    return loops_affinity(g, roots, LAST(passes->kept).dim) -
+           loops_affinity(g, roots, LAST(passes->folded).dim);
+}
+
 static Survey survey(const Brief *brief) {
     Graph *g = brief->kernel->graph;
     Passes passes = passes_build(brief->lowered, brief->when, PART_SIZE, false);
     Node *window = passes_window_size(brief->kernel);
     Survey s = {
         .joins = passes.joins,
-
         .can_go_across = can_go_across(&passes),
         .follows_sweeps = brief->kernel->kind != KERNEL_REDUCE && brief->plan->variants.count,
         .keeps = cpu_worth_keeping(g, &passes),
@@ -79,9 +83,12 @@ static Survey survey(const Brief *brief) {
     if (!passes.folded.count) return s;
     if (s.window && !short_windows_are_swept(brief)) s.batched = longest_batched(brief, &passes);
     if (!s.can_go_across || only_lone_windows_are_left(brief, &passes)) return s;
-    Nodes roots = passes_roots(g, &passes);
-    int along = loops_affinity(g, roots, LAST(passes.folded).dim);
-    s.is_outer = ir_is(s.run, 1) || loops_affinity(g, roots, LAST(passes.kept).dim) > along;
+    // What is stored for each output counts only where the elements leave it open.
+    Nodes elements = {0};
+    EACH (pass, passes.passes) nodes_append(g, &elements, pass_roots(g, pass));
+    int leaning = leaning_across(g, &passes, elements);
+    s.is_outer = ir_is(s.run, 1) ||
+                 (leaning ? leaning : leaning_across(g, &passes, passes_roots(g, &passes))) > 0;
     return s;
 }
 
@@ -93,9 +100,10 @@ static bool must_fit(const Survey *s) {
 // A tile reads memory in longer runs, which is better unless it has few steps or values to keep.
 static Node *suits_strands(Graph *g, const Survey *s) {
     if (!s->window || s->follows_sweeps) return ir_bool(g, false);
+    if (!s->keeps) return ix_at_most(g, s->window, FEW_STEPS);
     Node *fills = ir_or(g, ix_at_least(g, s->columns, FEW_COLUMNS),
                         ix_at_most(g, s->window, SHORT_COLUMN / 3));
-    return ir_and(g, ix_at_most(g, s->window, s->keeps ? SHORT_COLUMN : FEW_STEPS), fills);
+    return ir_and(g, ix_at_most(g, s->window, SHORT_COLUMN), fills);
 }
 
 static TierChoices for_outer_dims(Graph *g, const Survey *s) {

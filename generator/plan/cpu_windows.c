@@ -107,7 +107,7 @@ static Progress add_down(const Brief *brief, Node *when) {
     Sweeping s = sweep_begin(brief, when, false);
     when = ir_and(g, when, suits_going_down(&s));
     if (ir_is(when, false)) return PLAN_OPEN;
-    s = sweep_begin(brief, when, false);
+    s = sweep_begin(brief, when, false); // again, so that its ranges know how short the rows are
     return sweep_down(&s) ? progress_after(when) : PLAN_OPEN;
 }
 

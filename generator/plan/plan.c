@@ -4,8 +4,28 @@
 #include "plan/cpu.h"
 #include "plan/gpu.h"
 
+static bool term_implies(const Node *a, const Node *b) {
+    return a == b || (a->op == OP_LE && b->op == OP_LE && a->args[0] == b->args[0] &&
+                      ir_is_const(a->args[1]) && ir_is_const(b->args[1]) &&
+                      a->args[1]->value.i <= b->args[1]->value.i);
+}
+
+// As far as their terms show, one by one.
+static bool implies(Graph *g, Node *a, Node *b) {
+    Nodes given = ir_conjuncts(g, a), wanted = ir_conjuncts(g, b);
+    EACH (goal, wanted) {
+        bool follows = false;
+        EACH (term, given) follows |= term_implies(*term, *goal);
+        if (!follows) return false;
+    }
+    return true;
+}
+
 bool plan_add(Plan *plan, Variant variant) {
     if (ir_is(variant.when, false)) return true;
+    EACH (earlier, plan->variants)
+        if (!earlier->alignment && implies(plan->kernel->graph, variant.when, earlier->when))
+            return true;
     PUSH(plan->kernel->graph->arena, plan->variants, variant);
     return !ir_is(variant.when, true) || variant.alignment;
 }

@@ -1,10 +1,7 @@
 // The lines of a sweep, and those of them that are tapped lets.
 #include "plan/stages_parts.h"
 
-enum {
-    DEEP = 16,
-    ROW_BIAS = 1 << 24, // makes any row that a tap can reach positive
-};
+enum { DEEP = 16 };
 
 typedef struct {
     Finder *finder;

@@ -5,8 +5,9 @@
 #include "plan/stages.h"
 
 enum {
-    BUFFER_COST = 5, // in additions: a store, and the loop around it
-    MAX_RING = 64,   // rows
+    BUFFER_COST = 5,    // in additions: a store, and the loop around it
+    MAX_RING = 64,      // rows
+    ROW_BIAS = 1 << 24, // makes any row that a ring holds positive
 };
 
 typedef struct {

@@ -23,10 +23,12 @@ static const Window *window_along(const Kernel *kernel, const Fold *fold, const 
     return NULL;
 }
 
-// Whether its elements are the same taps for every output.
+// Whether its elements are the same taps for every output, and within reach of a ring.
 static bool is_rigid(Graph *g, const Window *window) {
-    return window->stride && ir_is(window->stride, 1) && ir_is_const(window->step) &&
-           ir_is_const(window->count) && ir_is_const(linear_origin(g, window->start, window->out));
+    if (!window->stride || !ir_is(window->stride, 1)) return false;
+    const Node *start = linear_origin(g, window->start, window->out);
+    return ir_is_const(window->step) && ir_is_const(window->count) && ir_is_const(start) &&
+           start->value.i > -ROW_BIAS / 2;
 }
 
 static bool is_long(Graph *g, const Window *window) {

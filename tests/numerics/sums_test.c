@@ -6,9 +6,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { TERMS = 1 << 21, SUMS = 3 };
+enum { SUMS = 3 };
 
-static const char *const tiers[] = {"serial", "block", "tiled", "split"};
+// The longest that each short variant takes, and one far beyond them all.
+static const int64_t lengths[] = {16, 96, 256, 384, 512, 768, 1024, 3072, 16384, (1 << 21) - 3};
+
+static const char *const tiers[] = {"serial", "block", "tiled", "split", NULL};
 static const char *const archs[] = {"native", "generic"};
 
 static const char spec[] =
@@ -17,13 +20,13 @@ static const char spec[] =
     "reduce columns_f32 { in x: f32[n, m]; out y: f32[m]; over n; y = sum(x); }\n"
     "reduce columns_f64 { in x: f64[n, m]; out y: f64[m]; over n; y = sum(x); }\n";
 
-static void assert_bound(const char *library, Type type, bool of_rows) {
+static void assert_bound_at(const char *library, Type type, bool of_rows, int64_t n) {
     const char *name = format("%s_%s", of_rows ? "rows" : "columns", type_name(type));
     const double u = type == TYPE_F32 ? 0x1p-24 : 0x1p-53, tenth = type == TYPE_F32 ? 0.1F : 0.1;
     // Each sum's first term, and all its others: they round the same way again and again, or
     // vanish.
     const double terms[SUMS][2] = {{tenth, tenth}, {1, 0.75 * u}, {-1, -0x1p-10 * u}};
-    const int64_t n = TERMS - 3;
+
     void *x = malloc(SUMS * n * type_size(type));
     for (int64_t i = 0; i < n; i++)
         for (int s = 0; s < SUMS; s++) {
@@ -40,15 +43,21 @@ static void assert_bound(const char *library, Type type, bool of_rows) {
     for (int s = 0; s < SUMS; s++) {
         long double exact = terms[s][0] + (long double)(n - 1) * terms[s][1];
         double error = (double)fabsl((value_load(y, s, type).f - exact) / exact) / u;
-        ck_assert_msg(error <= 256 + log2((double)n), "%s: sum %d is off by %g u", name, s, error);
+        ck_assert_msg(error <= 256 + log2((double)n), "%s: sum %d of %d is off by %g u", name, s,
+                      (int)n, error);
     }
     free(x);
+}
+
+static void assert_bound(const char *library, Type type, bool of_rows) {
+    for (int i = 0; i < COUNT_OF(lengths); i++) assert_bound_at(library, type, of_rows, lengths[i]);
 }
 
 START_TEST(a_sum_keeps_its_bound) {
     const char *tier = tiers[_i / COUNT_OF(archs)];
     const char *library =
-        build_library(archs[_i % COUNT_OF(archs)], "sums", spec, WORDS(format("-Stier=%s", tier)));
+        build_library(archs[_i % COUNT_OF(archs)], "sums", spec,
+                      WORDS(tier ? format("-Stier=%s", tier) : "-Ssimd_width=64"));
     for (int of_rows = 0; of_rows < 2; of_rows++) {
         assert_bound(library, TYPE_F32, of_rows);
         assert_bound(library, TYPE_F64, of_rows);

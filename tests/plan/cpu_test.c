@@ -60,6 +60,8 @@ static const struct {
     {ROWS, 1, 1000, TIER_BLOCK, false},
     {ROWS, 1, 10000000, TIER_SPLIT, false},
     {ROWS, 100000, 10, TIER_BLOCK, false},
+    {"reduce k { in x: u8[r, c]; out a: f64[r]; out b: f64[r]; over c; a = max(x); b = sum(x);",
+     1000, 1000, TIER_BLOCK, false},
     {COLUMNS, 100, 100000, TIER_TILED, true},
     {COLUMNS, 1000000, 32, TIER_SPLIT, true},
     {WHOLE, 4096, 4096, TIER_SPLIT, false},
@@ -167,6 +169,26 @@ START_TEST(a_narrow_image_is_read_once_for_each_column_of_taps) {
     ck_assert_int_eq(carry->variables.count, marches[_i].carried);
 }
 
+START_TEST(a_variant_that_an_earlier_one_hides_is_left_out) {
+    const char *spec =
+        "pool k { in x: f32[r, c]; out y: f32[o, c]; window r -> o: size=2; y = max(x);";
+    const Plan *plan = plan_for("avx2", spec, NULL, NULL);
+    ck_assert_int_eq(plan->variants.count, 2);
+    ck_assert_ptr_ne(variant_at(plan, 9, 3), variant_at(plan, 9, 300));
+}
+
+START_TEST(a_window_far_before_its_output_has_no_ring) {
+    const char *spec = "pool k { in x: u8[r, c]; out y: u8[o, c]; window r -> o: size=13, "
+                       "pad_before=100000000; y = max(x);";
+    ck_assert_int_eq(only_variant(plan_for("generic", spec, "c=300", NULL))->cpu->buffers.count, 0);
+}
+
+START_TEST(costly_results_stay_within_two_registers) {
+    const char *spec = "reduce k { in x: u8[r, c]; out y: f64[c]; over r; y = exp((f64)max(x)) * "
+                       "tanh((f64)min(x));";
+    ck_assert_int_eq(only_variant(plan_for("avx512", spec, "r=1000 c=1000", NULL))->simd_width, 16);
+}
+
 START_TEST(phases_count_folds_and_outputs_per_element) {
     ck_assert_int_eq(plan_for("avx2", ROWS, NULL, NULL)->phases, 1);
     ck_assert_int_eq(plan_for("avx2", SOFTMAX, NULL, NULL)->phases, 3);
@@ -252,6 +274,9 @@ void add_tests(TCase *tests) {
     add_table_test(tests, costly_values_are_computed_once, reuses);
     add_table_test(tests, short_rows_and_few_columns_fill_their_lanes, layouts);
     add_table_test(tests, a_narrow_image_is_read_once_for_each_column_of_taps, marches);
+    tcase_add_test(tests, a_variant_that_an_earlier_one_hides_is_left_out);
+    tcase_add_test(tests, a_window_far_before_its_output_has_no_ring);
+    tcase_add_test(tests, costly_results_stay_within_two_registers);
     tcase_add_test(tests, phases_count_folds_and_outputs_per_element);
     tcase_add_test(tests, only_large_calls_wake_threads);
     tcase_add_test(tests, a_schedule_is_followed_at_every_size);
