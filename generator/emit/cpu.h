@@ -36,6 +36,8 @@ void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches);
 const char *cpu_row_pointer(Scope *scope, Node *load, const Dim *lane);
 // Further terms of the condition for streaming, `lag` elements late: see is_clear.
 const char *cpu_keeps_clear(Scope *scope, Rivals rivals, const Dim *lane, int lag);
+// Declares `streams`, for a tile or its strands: whether this task's outputs bypass the cache.
+void cpu_declare_streams(Scope *task, const CpuVariant *cpu);
 // What a pass does, for its comment.
 const char *cpu_pass_title(Arena *arena, const Pass *pass);
 

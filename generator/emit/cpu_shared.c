@@ -61,9 +61,8 @@ Scope *cpu_walk(Holes *holes, Scope *outer, const Passes *passes) {
 }
 
 void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches) {
-    Graph *g = scope->printer->graph;
-    const char *unless = text_format(g->arena, "if (!%s) ",
-                                     scope->lanes.streams ? scope->lanes.streams : "is_large");
+    bool is_across = cpu->folds && goes_across(cpu->folds->layout);
+    const char *unless = scope->lanes.streams || is_across ? "if (!streams) " : "if (!is_large) ";
     if (ir_is(cpu->streams, false)) unless = "";
     EACH (prefetch, prefetches) {
         const Node *place = prefetch->place;
@@ -92,10 +91,23 @@ const char *cpu_keeps_clear(Scope *scope, Rivals rivals, const Dim *lane, int la
         rivals.loads.count ? helper_scalar(scope->printer->helpers, "is_clear", TYPE_I64) : NULL;
     EACH (load, rivals.loads) {
         const char *output = cpu_row_pointer(scope, rivals.store, lane);
-        text_addf(&terms, "\n    && %s(%s, %s, %d)", helper, output,
-                  cpu_row_pointer(scope, *load, lane), lag * type_size(rivals.store->type));
+        const char *term =
+            text_format(terms.arena, "%s(%s, %s, %d)", helper, output,
+                        cpu_row_pointer(scope, *load, lane), lag * type_size(rivals.store->type));
+        if (rivals.are_apart && !ir_is(rivals.are_apart, false))
+            term =
+                text_format(terms.arena, "(%s || %s)", print_bare(scope, rivals.are_apart), term);
+        text_addf(&terms, "\n    && %s", term);
     }
     return text_string(&terms);
+}
+
+void cpu_declare_streams(Scope *task, const CpuVariant *cpu) {
+    if (ir_is(cpu->streams, false)) return;
+    const Passes *passes = &cpu->folds->passes;
+    Rivals rivals = cpu->folds->tunings[passes->passes.count - 1].rivals;
+    scope_line(task, "const int streams = is_large%s;",
+               cpu_keeps_clear(task, rivals, LAST(passes->kept).dim, 0));
 }
 
 const char *cpu_pass_title(Arena *arena, const Pass *pass) {

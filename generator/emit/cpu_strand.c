@@ -21,7 +21,7 @@ static void fill_pass(Holes *holes, Scope *strand, const CpuVariant *cpu, int nu
     holes_set(holes, "run_lines", scope_take(run));
 
     Scope *step = scope_new(run->printer, run);
-    if (!pass->state.count && !ir_is(cpu->streams, false)) step->lanes.streams = "is_large";
+    if (!pass->state.count && !ir_is(cpu->streams, false)) step->lanes.streams = "streams";
     cpu_prefetch(step, cpu, prefetches);
     print_effects(step, states, takes_turns ? nodes_concat(g, pass->other, pass->step) : pass->step,
                   pass->stores);
@@ -60,6 +60,7 @@ const char *cpu_emit_strand(Function f) {
         holes_set(f.holes, "output", cpu_row_pointer(f.task, place, columns.dim));
         holes_set(f.holes, "skew", helper_scalar(f.task->printer->helpers, "skew", place->type));
     }
+    cpu_declare_streams(f.task, cpu);
     holes_set(f.holes, "tile_lines", scope_take(f.task));
 
     bool is_even = folds->lanes == 1 || (!aligns && ir_is_const(columns.count) &&

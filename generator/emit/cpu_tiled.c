@@ -68,7 +68,7 @@ static void fill_group(const Tiled *t, Holes *holes, const Scope *run, int numbe
     holes_set(holes, "load_states", scope_take(group));
     Scope *step = scope_new(run->printer, group);
     if (!pass->state.count && !ir_is(t->f.variant->cpu->streams, false))
-        step->lanes.streams = "is_large";
+        step->lanes.streams = "streams";
     cpu_prefetch(step, t->f.variant->cpu, t->folds->tunings[number].prefetches);
     print_effects(step, copies, ir_substitute(g, pass->step, pass->state, copies), pass->stores);
     holes_set(holes, "step", scope_take(step));
@@ -160,6 +160,7 @@ const char *cpu_emit_tiled(Function f) {
         holes_set(f.holes, "real_rows", print_scalar(f.task, in->rows));
         holes_set(f.holes, "real_columns", print_scalar(f.task, in->columns));
     }
+    cpu_declare_streams(f.task, cpu);
     holes_set(f.holes, "tile_lines", scope_take(f.task));
 
     bool is_even = lanes == 1 || (!in && ir_is_const(columns.count) &&

@@ -30,6 +30,7 @@ typedef LIST(Prefetch) Prefetches;
 typedef struct {
     Node *store;
     Nodes loads;
+    Node *are_apart; // whether enough happens between them that it does not matter; may be null
 } Rivals;
 
 typedef struct {

@@ -13,13 +13,33 @@ enum {
     LONG_WINDOW = 1 << 19,   // past this, a second pass over a window is a second trip to memory
 };
 
+// What no step changes is worked out once, so the f64 totals that it reads need not halve the
+// lanes.
+static int choose_lanes_for_steps(const Brief *brief, const Passes *passes, Nodes *hot,
+                                  const Dim *lane) {
+    Graph *g = brief->kernel->graph;
+    Nodes invariants = ir_invariants(g, *hot, loops_dims(passes->folded) | STATE_DIMS);
+    Nodes settled = {0}, stand_ins = {0};
+    EACH (node, invariants) {
+        if ((*node)->type != TYPE_F32 || !((*node)->dims & dim_bit(lane))) continue;
+        PUSH(g->arena, settled, *node);
+        PUSH(g->arena, stand_ins, ir_variable(g, TYPE_F32, NULL, (*node)->dims));
+    }
+    *hot = ir_substitute(g, *hot, settled, stand_ins);
+    int lanes = cpu_choose_lanes(brief, passes->ranges, hot, lane);
+    *hot = ir_substitute(g, *hot, stand_ins, settled);
+    return lanes;
+}
+
 int cpu_narrow_passes(const Brief *brief, Passes *passes, const Dim *lane) {
     Graph *g = brief->kernel->graph;
     Nodes hot = {0};
-    EACH (pass, passes->passes)
-        nodes_append(g, &hot, nodes_concat(g, pass->step, stores_values(g, pass->stores)));
-    if (!hot.count) hot = stores_values(g, passes->stores);
-    int lanes = cpu_choose_lanes(brief, passes->ranges, &hot, lane), next = 0;
+    EACH (pass, passes->passes) nodes_append(g, &hot, pass_values(g, pass));
+    if (!hot.count) {
+        Nodes results = stores_values(g, passes->stores);
+        return cpu_choose_lanes(brief, passes->ranges, &results, lane);
+    }
+    int lanes = choose_lanes_for_steps(brief, passes, &hot, lane), next = 0;
     EACH (pass, passes->passes) {
         EACH (step, pass->step) *step = hot.at[next++];
         EACH (store, pass->stores) store->value = hot.at[next++];

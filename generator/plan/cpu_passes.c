@@ -83,15 +83,9 @@ static Node *place_in_output(Graph *g, const Passes *passes, Shared shared) {
     return NULL;
 }
 
-static void keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int room, int least_cost) {
+static void keep(const Kernel *kernel, CpuFolds *folds, Shared shared, Node *place) {
     Graph *g = kernel->graph;
     Passes *passes = &folds->passes;
-    Shared shared = costliest_shared(g, passes, least_cost);
-    if (!shared.value) return;
-    Node *place = place_on_stack(g, cpu, folds, shared.value, room);
-    if (!place) place = place_in_output(g, passes, shared);
-    if (place && place->tensor->kind == TENSOR_OUT) cpu->streams = ir_bool(g, false);
-    if (!place) return;
     for (Pass *pass = &passes->passes.at[shared.pass + 1]; pass <= &LAST(passes->passes); pass++) {
         pass->step = ir_substitute(g, pass->step, NODES(shared.value), NODES(place));
         EACH (store, pass->stores) store->value = ir_replace(g, store->value, shared.value, place);
@@ -101,10 +95,33 @@ static void keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int roo
     cpu_find_derived(kernel, folds);
 }
 
+// A strand's rows may be a power of two apart, and then push one another out of the cache. So it
+// keeps even what is only read.
+static void keep_in_strand(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int room) {
+    Graph *g = kernel->graph;
+    while (cpu->buffers.count < 2) {
+        Shared shared = costliest_shared(g, &folds->passes, 1);
+        Node *place = shared.value ? place_on_stack(g, cpu, folds, shared.value, room / 2) : NULL;
+        if (!place) return;
+        keep(kernel, folds, shared, place);
+    }
+}
+
 void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int room) {
-    keep(kernel, cpu, folds, room, KEEP_COST);
-    // A strand's rows may be a power of two apart, and then push one another out of the cache.
-    if (folds->layout == LAYOUT_STRAND && cpu->buffers.count) keep(kernel, cpu, folds, room / 2, 1);
+    Graph *g = kernel->graph;
+    if (folds->layout == LAYOUT_STRAND) {
+        keep_in_strand(kernel, cpu, folds, room);
+        return;
+    }
+    Shared shared = costliest_shared(g, &folds->passes, KEEP_COST);
+    if (!shared.value) return;
+    Node *place = place_on_stack(g, cpu, folds, shared.value, room);
+    // A tall tile's outputs would go to memory and back, which costs more than computing again.
+    bool is_far = cpu_is_tall(folds) && ir_is(cpu->streams, true);
+    if (!place && !is_far) place = place_in_output(g, &folds->passes, shared);
+    if (!place) return;
+    if (place->tensor->kind == TENSOR_OUT) cpu->streams = ir_bool(g, false);
+    keep(kernel, folds, shared, place);
 }
 
 static bool reads_totals(Graph *g, Node *node) {
@@ -130,7 +147,7 @@ void cpu_find_derived(const Kernel *kernel, CpuFolds *folds) {
 }
 
 static int choose_unroll(Graph *g, const CpuFolds *folds, const Pass *pass) {
-    if (folds->layout == LAYOUT_TILE) return pass->state.count || folds->interleaving ? GROUP : 1;
+    if (folds->layout == LAYOUT_TILE) return pass->state.count ? GROUP : 1;
     if (folds->layout == LAYOUT_BATCH || !pass->join.count) return 1;
     int cost = ir_cost(g, pass_roots(g, pass), loops_dims(folds->passes.folded));
     if (folds->layout == LAYOUT_STRAND)
@@ -144,6 +161,19 @@ static int choose_unroll(Graph *g, const CpuFolds *folds, const Pass *pass) {
     long double vectors =
         range_of(folds->passes.ranges, LAST(folds->passes.folded).count).high / folds->lanes;
     return MIN(unroll, floor_power_of_two((int64_t)MIN(vectors / 2, MAX_UNROLL)));
+}
+
+// In a strand, the stores are followed by the first pass of the next one.
+static Rivals rivals_across(Graph *g, const CpuFolds *folds) {
+    enum { FEW_ROWS = 6 };
+    const Passes *passes = &folds->passes;
+    bool is_strand = folds->layout == LAYOUT_STRAND;
+    const Pass *last = &LAST(passes->passes), *reader = is_strand ? passes->passes.at : last;
+    Rivals rivals = cpu_rivals(g, last->stores.at[0].place, pass_values(g, reader),
+                               LAST(passes->kept).dim, LAST(passes->folded).dim);
+    if (!is_strand) return rivals;
+    rivals.are_apart = ix_at_least(g, loops_count(g, passes->folded), FEW_ROWS + 1);
+    return ir_is(rivals.are_apart, true) ? (Rivals){0} : rivals;
 }
 
 void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds) {
@@ -161,7 +191,11 @@ void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds) {
                                    longest > 16 * folds->lanes &&
                                    cpu_is_contiguous(g, pass->stores.at[0].place, folds);
         if (folds->tunings[i].aligns)
-            folds->tunings[i].rivals = cpu_rivals(g, pass->stores, LAST(passes->folded).dim, NULL);
+            folds->tunings[i].rivals =
+                cpu_rivals(g, pass->stores.at[0].place, stores_values(g, pass->stores),
+                           LAST(passes->folded).dim, NULL);
     }
+    if (goes_across(folds->layout) && !ir_is(cpu->streams, false))
+        folds->tunings[passes->passes.count - 1].rivals = rivals_across(g, folds);
     cpu_prefetch_passes(g, cpu, folds);
 }

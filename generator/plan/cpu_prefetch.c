@@ -35,10 +35,9 @@ static int64_t dense_stride(Graph *g, const Node *load, const Dim *lane) {
     return stride && ir_is_const(stride) && stride->value.i <= 4 ? MAX(0, stride->value.i) : 0;
 }
 
-Rivals cpu_rivals(Graph *g, Stores stores, const Dim *lane, const Dim *pixel) {
+Rivals cpu_rivals(Graph *g, Node *place, Nodes values, const Dim *lane, const Dim *pixel) {
     enum { MOST = 9 }; // with more, a row is bound by its loads anyway
-    Nodes all = ir_reach(g, stores_values(g, stores)), rows = {0};
-    Node *place = stores.at[0].place;
+    Nodes all = ir_reach(g, values), rows = {0};
     EACH (item, all) {
         Node *load = *item;
         if (dense_stride(g, load, lane) != 1 || type_size(load->type) != type_size(place->type) ||
@@ -53,7 +52,7 @@ Rivals cpu_rivals(Graph *g, Stores stores, const Dim *lane, const Dim *pixel) {
         if (nodes_find(rows, row) < 0) PUSH(g->arena, rows, row);
         if (rows.count > MOST) return (Rivals){0};
     }
-    return (Rivals){pixel ? linear_origin(g, place, pixel) : place, rows};
+    return (Rivals){pixel ? linear_origin(g, place, pixel) : place, rows, NULL};
 }
 
 bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds) {
@@ -61,6 +60,12 @@ bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds) {
     return load->dims & loops_dims(passes->folded) &&
            dense_stride(g, load,
                         LAST(goes_across(folds->layout) ? passes->kept : passes->folded).dim) == 1;
+}
+
+bool cpu_is_tall(const CpuFolds *folds) {
+    Ranges *ranges = folds->passes.ranges;
+    return folds->layout == LAYOUT_TILE &&
+           range_of(ranges, passes_window_size(ranges->kernel)).high > SHORT_COLUMN;
 }
 
 static int heaviest_pass(Graph *g, const Passes *passes, int first, int end) {
@@ -80,11 +85,7 @@ static Node *next_task(Graph *g, const CpuVariant *cpu, const Node *load) {
     if (!next || ir_is(next, 0)) return ix(g, 0);
     if (folds->layout == LAYOUT_BATCH) return ix_times(g, next, folds->lanes);
     Node *count = loops_count(g, passes->folded);
-    if (folds->layout == LAYOUT_TILE)
-        return range_of(passes->ranges, passes_window_size(passes->ranges->kernel)).high <=
-                       SHORT_COLUMN
-                   ? ix_sub(g, cpu->right, cpu->left)
-                   : ix(g, 0);
+    if (folds->layout == LAYOUT_TILE) return ix_sub(g, cpu->right, cpu->left);
     Node *most = bytes_ahead(g, load, NEXT_TASK_BYTES);
     if (range_of(passes->ranges, count).high <= most->value.i) return next;
     return ir_select(g, ir_binary(g, OP_LE, count, most), next, ix(g, 0));
@@ -175,12 +176,33 @@ static void prefetch_strands(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
     }
 }
 
+// A tall tile has left the cache by its next pass, so each pass looks ahead for itself.
+static void prefetch_tall_tile(Graph *g, CpuFolds *folds, int number) {
+    const Passes *passes = &folds->passes;
+    const Pass *pass = &passes->passes.at[number];
+    PassTuning *tuning = &folds->tunings[number];
+    Nodes places = ir_reach(g, pass_roots(g, pass)), read = ir_reach(g, pass_values(g, pass));
+    EACH (place, places) {
+        if (!cpu_is_contiguous(g, *place, folds) || !((*place)->dims & loops_dims(passes->kept)))
+            continue;
+        Node *row = linear_stride(g, *place, LAST(passes->folded).dim);
+        if (row && !ir_is(row, 0))
+            PUSH(g->arena, tuning->prefetches,
+                 (Prefetch){*place, ix_times(g, row, MAX(2, tuning->unroll)),
+                            nodes_find(read, *place) < 0});
+    }
+}
+
 void cpu_prefetch_passes(Graph *g, const CpuVariant *cpu, CpuFolds *folds) {
     Node *elements = ir_binary(g, OP_MUL, loops_count(g, folds->passes.kept),
                                loops_count(g, folds->passes.folded));
     if (range_of(cpu->ranges, elements).high <= CACHED_ELEMENTS) return;
     if (folds->layout == LAYOUT_STRAND) {
         prefetch_strands(g, cpu, folds);
+        return;
+    }
+    if (cpu_is_tall(folds)) {
+        for (int i = 0; i < folds->passes.passes.count; i++) prefetch_tall_tile(g, folds, i);
         return;
     }
     prefetch_inputs(g, cpu, folds);

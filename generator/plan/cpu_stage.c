@@ -110,6 +110,6 @@ void stage_plan(const Sweeping *s, Stage *stage, Nodes roots) {
     stage->lags = stage->edge.count && !stage->is_short && looks_back(g, stage);
     stage->overlaps =
         !stage->is_even && !s->brief->plan->arch->has_masked_memory && can_repeat(g, stage);
-    stage->rivals =
-        cpu_rivals(g, stage->inner, stage->column, runs_along_channels ? stage->row : NULL);
+    stage->rivals = cpu_rivals(g, stage->inner.at[0].place, stores_values(g, stage->inner),
+                               stage->column, runs_along_channels ? stage->row : NULL);
 }

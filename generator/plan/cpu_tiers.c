@@ -20,6 +20,7 @@ typedef struct {
     bool can_go_across;  // lanes can be neighbouring outputs
     bool is_outer;       // and that is the more contiguous way
     bool keeps;          // a value is worth keeping between passes
+    int stranded;        // the longest window that goes in strands
     bool follows_sweeps; // which have taken the short windows
     int batched;         // the longest window that goes in batches; 0 for none
     Node *rows;          // outputs
@@ -66,6 +67,14 @@ static int leaning_across(Graph *g, const Passes *passes, Nodes roots) {
            loops_affinity(g, roots, LAST(passes->folded).dim);
 }
 
+// A tile reads memory in longer runs, which is better unless it has few steps or several passes;
+// and much better if a vector is only part of a cache line.
+static int longest_stranded(const Brief *brief, const Passes *passes, bool keeps) {
+    if (passes->passes.count < 2) return FEW_STEPS;
+    if (brief->plan->arch->vector_bytes < 64) return 2 * FEW_STEPS;
+    return keeps ? SHORT_COLUMN : 4 * FEW_STEPS;
+}
+
 static Survey survey(const Brief *brief) {
     Graph *g = brief->kernel->graph;
     Passes passes = passes_build(brief->lowered, brief->when, PART_SIZE, false);
@@ -80,6 +89,7 @@ static Survey survey(const Brief *brief) {
         .window = window->dims ? NULL : window,
         .run = passes.folded.count ? LAST(passes.folded).count : ix(g, 1),
     };
+    s.stranded = longest_stranded(brief, &passes, s.keeps);
     if (!passes.folded.count) return s;
     if (s.window && !short_windows_are_swept(brief)) s.batched = longest_batched(brief, &passes);
     if (!s.can_go_across || only_lone_windows_are_left(brief, &passes)) return s;
@@ -97,13 +107,14 @@ static bool must_fit(const Survey *s) {
     return s->keeps && s->window && !ir_is_const(s->window);
 }
 
-// A tile reads memory in longer runs, which is better unless it has few steps or values to keep.
 static Node *suits_strands(Graph *g, const Survey *s) {
     if (!s->window || s->follows_sweeps) return ir_bool(g, false);
-    if (!s->keeps) return ix_at_most(g, s->window, FEW_STEPS);
-    Node *fills = ir_or(g, ix_at_least(g, s->columns, FEW_COLUMNS),
-                        ix_at_most(g, s->window, SHORT_COLUMN / 3));
-    return ir_and(g, ix_at_most(g, s->window, SHORT_COLUMN), fills);
+    Node *is_short = ix_at_most(g, s->window, s->stranded);
+    if (s->stranded <= 2 * FEW_STEPS) return is_short;
+    // A tile can fill its lanes from several rows.
+    return ir_and(
+        g, is_short,
+        ir_or(g, ix_at_least(g, s->columns, FEW_COLUMNS), ix_at_most(g, s->window, 2 * FEW_STEPS)));
 }
 
 static TierChoices for_outer_dims(Graph *g, const Survey *s) {

@@ -129,6 +129,10 @@ Nodes pass_roots(Graph *g, const Pass *pass) {
     return nodes_concat(g, pass->step, stores_roots(g, pass->stores));
 }
 
+Nodes pass_values(Graph *g, const Pass *pass) {
+    return nodes_concat(g, pass->step, stores_values(g, pass->stores));
+}
+
 Node *passes_window_size(const Kernel *kernel) {
     Node *size = ix(kernel->graph, 1);
     EACH (window, kernel->windows) size = ir_binary(kernel->graph, OP_MUL, size, window->count);

@@ -31,8 +31,9 @@ typedef struct {
 // variant's condition: argmax counts in 32 bits if it bounds the folded sizes.
 Passes passes_build(const Kernel *kernel, Node *when, int64_t part_size, bool one_part);
 
-// Everything that is computed at each element.
+// Everything that is computed at each element; and the same without the stores' places.
 Nodes pass_roots(Graph *g, const Pass *pass);
+Nodes pass_values(Graph *g, const Pass *pass);
 // Every expression in all of the passes; and the same passes, with others in their place.
 Nodes passes_roots(Graph *g, const Passes *passes);
 void passes_replace(Graph *g, Passes *passes, Nodes roots);

@@ -11,10 +11,12 @@ void assert_boundaries(const Rig *rig);
 void assert_windows(const Rig *rig);
 // Integers that only just fit, or only just do not fit, in narrower lanes.
 void assert_narrow_lanes(const Rig *rig);
-// Sizes at which the planner itself splits, tiles, keeps values, streams and wakes threads.
+// Shapes that have loops of their own.
 void assert_long_windows(const Rig *rig);
 void assert_narrow_rows(const Rig *rig);
 void assert_few_columns(const Rig *rig);
+void assert_column_passes(const Rig *rig);
+// Sizes at which the planner itself splits, tiles, keeps values, streams and wakes threads.
 void assert_large_calls(const Rig *rig);
 // Kernels in which names that C, C++, CUDA or the generated code could claim take every role.
 Cases awkward_names(void);

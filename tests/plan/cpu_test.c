@@ -147,6 +147,18 @@ START_TEST(short_rows_and_few_columns_fill_their_lanes) {
     ck_assert_int_eq(folds->interleaving != NULL, layouts[_i].interleaves);
 }
 
+START_TEST(a_norm_down_columns_has_whole_vectors_and_reads_short_ones_once) {
+    const char *spec = "reduce k { in x: f32[r, c]; out y: f32[r, c]; over r; "
+                       "y = (x - mean(x)) * rsqrt(var(x));";
+    const Plan *plan = plan_for("avx512", spec, NULL, NULL);
+    const Variant *low = variant_at(plan, 40, 1000), *tall = variant_at(plan, 1000, 100000);
+    ck_assert_int_eq(low->cpu->folds->layout, LAYOUT_STRAND);
+    ck_assert_int_gt(low->cpu->buffers.count, 0);
+    ck_assert_int_eq(tall->cpu->folds->layout, LAYOUT_TILE);
+    ck_assert_int_eq(low->simd_width, 16);
+    ck_assert_int_eq(tall->simd_width, 16);
+}
+
 static const struct {
     const char *spec;
     int loads, carried;
@@ -273,6 +285,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, lanes_are_as_narrow_as_the_values_allow, widths);
     add_table_test(tests, costly_values_are_computed_once, reuses);
     add_table_test(tests, short_rows_and_few_columns_fill_their_lanes, layouts);
+    tcase_add_test(tests, a_norm_down_columns_has_whole_vectors_and_reads_short_ones_once);
     add_table_test(tests, a_narrow_image_is_read_once_for_each_column_of_taps, marches);
     tcase_add_test(tests, a_variant_that_an_earlier_one_hides_is_left_out);
     tcase_add_test(tests, a_window_far_before_its_output_has_no_ring);
