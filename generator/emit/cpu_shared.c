@@ -66,11 +66,10 @@ void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches) {
     if (ir_is(cpu->streams, false)) unless = "";
     EACH (prefetch, prefetches) {
         const Node *place = prefetch->place;
-        const char *helper = helper_scalar(scope->printer->helpers,
-                                           prefetch->for_writing       ? "prefetch_write"
-                                           : prefetch_is_far(prefetch) ? "prefetch_far"
-                                                                       : "prefetch",
-                                           place->type);
+        const char *name =
+            text_format(scope->lines.arena, "prefetch%s%s", prefetch->for_writing ? "_write" : "",
+                        prefetch->is_far ? "_far" : "");
+        const char *helper = helper_scalar(scope->printer->helpers, name, place->type);
         const char *at = print_offset(scope, place, prefetch->ahead);
         scope_line(scope, "%s%s(%s, %s);", prefetch->for_writing ? unless : "", helper,
                    print_pointer(scope->printer, place->tensor), at);

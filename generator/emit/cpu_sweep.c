@@ -75,8 +75,11 @@ static void fill_columns(Holes *holes, Scope *row, const Stage *stage) {
     holes_flag(holes, "has_limits", stage->inner_first);
     holes_flag(holes, "overlaps", stage->overlaps);
     holes_flag(holes, "is_even", stage->is_even);
-    if (stage->aligned_from) {
-        holes_number(holes, "long_row", stage->aligned_from);
+    Nodes distances = {0};
+    EACH (prefetch, stage->prefetches) PUSH(g->arena, distances, prefetch->ahead);
+    print_hoist(row, distances, dim_bit(stage->column));
+    if (stage->aligned_from) holes_number(holes, "long_row", stage->aligned_from);
+    if (stage->aligned_from || (stage->may_stream && !stage->inner_first)) {
         holes_set(holes, "output", cpu_row_pointer(row, place, stage->column));
         holes_set(holes, "skew", helper_scalar(row->printer->helpers, "skew", place->type));
     }

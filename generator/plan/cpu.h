@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     Node *place, *ahead;
     bool for_writing;
+    bool is_far; // into the second cache, which can wait for many more lines at once
 } Prefetch;
 typedef LIST(Prefetch) Prefetches;
 
@@ -127,9 +128,6 @@ struct CpuVariant {
     const CpuFolds *folds;
     const CpuSweep *sweep;
 };
-
-// Whether it is known to reach further than the first cache holds.
-bool prefetch_is_far(const Prefetch *prefetch);
 
 bool cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag);
 

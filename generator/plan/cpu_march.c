@@ -2,6 +2,7 @@
 // worked out once, and what neighbouring rows share stays in registers.
 #include "plan/cpu_sweep.h"
 
+#include "plan/cpu_memory.h"
 #include "plan/interior.h"
 #include "plan/unroll.h"
 
@@ -88,6 +89,6 @@ bool sweep_down(Sweeping *s) {
                      : "each vector of columns goes down the rows, and keeps what they share",
                  stage.lanes, cost);
     s->cpu->streams = ir_bool(g, false);
-    cpu_prefetch_march(s->kernel, s->cpu, s->sweep);
+    cpu_prefetch_march(s->cpu, s->sweep);
     return true;
 }

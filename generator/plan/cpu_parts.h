@@ -63,16 +63,6 @@ void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int room);
 void cpu_find_derived(const Kernel *kernel, CpuFolds *folds);
 void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds);
 
-// Whether the node is a load or store of an argument that a pass runs straight along.
-bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds);
-// Whether it is a tile that may not stay in the cache from one pass to the next.
-bool cpu_is_tall(const CpuFolds *folds);
-void cpu_prefetch_passes(Graph *g, const CpuVariant *cpu, CpuFolds *folds);
-void cpu_prefetch_sweep(const Kernel *kernel, CpuSweep *sweep);
-void cpu_prefetch_march(const Kernel *kernel, const CpuVariant *cpu, CpuSweep *sweep);
-// Those under the values. If there are short rows along `pixel`, the first stands for them all.
-Rivals cpu_rivals(Graph *g, Node *place, Nodes values, const Dim *lane, const Dim *pixel);
-
 static inline int floor_power_of_two(int64_t number) {
     return 1 << (63 - __builtin_clzll((uint64_t)MAX(1, MIN(number, 1 << 30))));
 }

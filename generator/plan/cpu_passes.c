@@ -2,6 +2,7 @@
 #include "plan/cpu_parts.h"
 
 #include "ir/linear.h"
+#include "plan/cpu_memory.h"
 
 enum {
     KEEP_COST = 10, // additions, above which a store and a load are cheaper

@@ -2,6 +2,7 @@
 #include "plan/cpu_sweep.h"
 
 #include "ir/linear.h"
+#include "plan/cpu_memory.h"
 #include "plan/interior.h"
 
 enum {

@@ -4,6 +4,7 @@
 
 #include "ir/linear.h"
 #include "plan/cells.h"
+#include "plan/cpu_memory.h"
 #include "plan/interior.h"
 #include "plan/unroll.h"
 
@@ -184,5 +185,5 @@ void sweep_along(Sweeping *s, const char *reason) {
     }
     sweep_finish(s, reason, forced ? forced : strip, cost);
     LAST(s->sweep->stages).may_stream = !ir_is(s->cpu->streams, false);
-    cpu_prefetch_sweep(s->kernel, s->sweep);
+    cpu_prefetch_sweep(s->cpu, s->sweep);
 }
