@@ -41,6 +41,7 @@ const char *cpu_emit_batch(Function f) {
     scope_bind(f.task, folds->member, "r");
     for (int i = 0; i < passes->passes.count; i++) {
         Holes *holes = holes_item(f.holes, "passes");
+        holes_flag(holes, "writes_out_rows", folds->tunings[i].writes_out_rows);
         Strings states = cpu_fill_steps(holes, row_scope(f.task, passes, i), f.variant->cpu, i);
         if (states.count)
             fill_joins(holes, f.task, &passes->passes.at[i], states, LAST(passes->folded).dim,

@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     int unroll;  // vectors in flight, each with its own state; in a tile, steps taken in registers
     bool aligns; // its first store is of part of a vector, so that the rest are aligned
+    bool writes_out_rows; // of a batch, whose states then stay in registers
     Prefetches prefetches;
     Rivals rivals;
     Nodes derived; // in a tile: what it needs of earlier totals, computed once for a tile

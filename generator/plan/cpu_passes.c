@@ -164,6 +164,16 @@ static int choose_unroll(Graph *g, const CpuFolds *folds, const Pass *pass) {
     return MIN(unroll, floor_power_of_two((int64_t)MIN(vectors / 2, MAX_UNROLL)));
 }
 
+static bool has_tiny_rows(Graph *g, const CpuFolds *folds, const Pass *pass) {
+    enum { MOST_STEPS = 32, MOST_COST = 256 }; // of a whole batch
+    Loops folded = folds->passes.folded;
+    Node *length = loops_count(g, folded);
+    if (folds->layout != LAYOUT_BATCH || !pass->state.count || !ir_is_const(length)) return false;
+    int64_t steps = round_up(length->value.i, folds->lanes);
+    return folded.count == 1 && steps <= MOST_STEPS &&
+           steps * ir_cost(g, pass_roots(g, pass), loops_dims(folded)) <= MOST_COST;
+}
+
 // In a strand, the stores are followed by the first pass of the next one.
 static Rivals rivals_across(Graph *g, const CpuFolds *folds) {
     enum { FEW_ROWS = 6 };
@@ -188,6 +198,7 @@ void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds) {
     for (int i = 0; i < passes->passes.count; i++) {
         const Pass *pass = &passes->passes.at[i];
         folds->tunings[i].unroll = choose_unroll(g, folds, pass);
+        folds->tunings[i].writes_out_rows = has_tiny_rows(g, folds, pass);
         folds->tunings[i].aligns = !pass->state.count && !goes_across(folds->layout) &&
                                    longest > 16 * folds->lanes &&
                                    cpu_is_contiguous(g, pass->stores.at[0].place, folds);
