@@ -145,6 +145,7 @@ static Block fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int num
     holes_flag(holes, "unrolled", b.tuning->unroll > 1);
     holes_number(holes, "U", b.tuning->unroll);
     holes_number(holes, "stride", stride);
+    if (b.tuning->runs_in_part) holes_number(holes, "runs_in_part", b.tuning->runs_in_part);
     holes_number(holes, "part_size", PART_STEPS * stride);
 
     Nodes roots = pass_roots(g, pass);

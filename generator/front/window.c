@@ -217,6 +217,7 @@ static bool place_adaptive(const Placing *p) {
     w->start = ix_div(g, scaled, outputs);
     w->step = ix(g, 1);
     w->count = ix_sub(g, ix_ceil_div(g, ix_add(g, scaled, p->size), outputs), w->start);
+    w->longest = ix_plus(g, ix_ceil_div(g, p->size, ix_max(g, outputs, ix(g, 1))), 1);
     axis_of(p->l, w->dim)->stays_inside = true;
     return refuse_above(p, p->s->at, p->size,
                         ix_div(g, ix(g, MAX_SIZE), ix_max(g, outputs, ix(g, 1))));

@@ -69,6 +69,7 @@ typedef struct {
     const Dim *at; // inside a fold, its index is the element's position; `dim` if there is an arrow
     const Dim *tap; // inside a fold, its index is the element's number
     Node *start, *step, *count;
+    Node *longest; // a bound on a count that varies with the output; may be null
     // Positions outside [low, high) are left out of folds. Both are null if none can be.
     Node *low, *high;
     // If the windows are evenly spaced, start is index(out) * stride - pad; else this is null.

@@ -72,6 +72,8 @@ Ranges *ranges_new(const Kernel *kernel, Node *when) {
     EACH (window, kernel->windows) {
         restrict_to(ranges, window->step, positive);
         if (!window->count->dims) restrict_to(ranges, window->count, (Range){0, MAX_SIZE});
+        if (window->longest)
+            restrict_to(ranges, window->count, (Range){0, range_of(ranges, window->longest).high});
         if (window->tap != window->dim) ranges->counts[window->tap->id] = window->count;
         if (window->out) {
             Node *position =

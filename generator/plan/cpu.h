@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     int unroll;  // vectors in flight, each with its own state; in a tile, steps taken in registers
     bool aligns; // its first store is of part of a vector, so that the rest are aligned
+    int runs_in_part;     // if a window's runs are so short that none need be cut; else 0
     bool writes_out_rows; // of a batch, whose states then stay in registers
     Prefetches prefetches;
     Rivals rivals;

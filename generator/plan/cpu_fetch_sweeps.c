@@ -10,6 +10,13 @@ enum {
     MANY_ROWS = 8,        // so that it matters little that the last one fetches in vain
 };
 
+static bool is_within_line(Graph *g, const Node *load, int axis, int64_t steps) {
+    Node *stride = tensor_stride(g, load->tensor, axis);
+    return axis + 1 == load->count ||
+           (ir_is_const(stride) &&
+            stride->value.i <= LINE_BYTES / type_size(load->type) / MAX(steps, 1));
+}
+
 // Whether an earlier step of the sweep has already read what `load` reads, through `other`.
 static bool trails(Graph *g, const Node *load, const Node *other, Dims kept) {
     if (other->tensor != load->tensor) return false;
@@ -19,7 +26,7 @@ static bool trails(Graph *g, const Node *load, const Node *other, Dims kept) {
             return false;
         EACH (dim, kept) {
             Node *slope = linear_slope(g, load->args[axis], *dim);
-            if (slope && ir_is_const(slope) && axis + 1 < load->count)
+            if (slope && ir_is_const(slope) && !is_within_line(g, load, axis, slope->value.i))
                 step = MAX(step, slope->value.i);
         }
         if (own != others && (own > others || others - own >= step)) return own < others;

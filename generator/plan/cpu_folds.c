@@ -7,28 +7,29 @@
 enum {
     LIGHT_STEP = 4, // additions
     LIGHT_RESULTS = 32,
+    FEWEST_LANES = 4,
     MAX_SPLITS = 64,
     TILE_ELEMENTS = 6 << 10, // of a short tile that several passes read
     FEWEST_SPLITS = 4,       // that a tile leaves room for
     LONG_WINDOW = 1 << 19,   // past this, a second pass over a window is a second trip to memory
 };
 
-// What no step changes is worked out once, so the f64 totals that it reads need not halve the
-// lanes.
+// What no step changes is worked out once, so the 64-bit totals and positions that it reads need
+// not halve the lanes.
 static int choose_lanes_for_steps(const Brief *brief, const Passes *passes, Nodes *hot,
                                   const Dim *lane) {
     Graph *g = brief->kernel->graph;
+    int lanes = cpu_choose_lanes(brief, passes->ranges, hot, lane);
     Nodes invariants = ir_invariants(g, *hot, loops_dims(passes->folded) | STATE_DIMS);
     Nodes settled = {0}, stand_ins = {0};
     EACH (node, invariants) {
-        if ((*node)->type != TYPE_F32 || !((*node)->dims & dim_bit(lane))) continue;
+        if (type_size((*node)->type) != 4 || !((*node)->dims & dim_bit(lane))) continue;
         PUSH(g->arena, settled, *node);
-        PUSH(g->arena, stand_ins, ir_variable(g, TYPE_F32, NULL, (*node)->dims));
+        PUSH(g->arena, stand_ins, ir_variable(g, (*node)->type, NULL, (*node)->dims));
     }
-    *hot = ir_substitute(g, *hot, settled, stand_ins);
-    int lanes = cpu_choose_lanes(brief, passes->ranges, hot, lane);
-    *hot = ir_substitute(g, *hot, stand_ins, settled);
-    return lanes;
+    if (!settled.count) return lanes;
+    Nodes steps = ir_substitute(g, *hot, settled, stand_ins);
+    return MIN(2 * lanes, cpu_choose_lanes(brief, passes->ranges, &steps, lane));
 }
 
 int cpu_narrow_passes(const Brief *brief, Passes *passes, const Dim *lane) {
@@ -57,6 +58,11 @@ static int lanes_for_results(const Brief *brief, const Passes *passes) {
                2 * brief->plan->arch->vector_bytes / narrow_best(passes->ranges, &results, kept));
 }
 
+// An upper bound; the largest size if nothing is known.
+static int64_t most_of(const CpuFolds *folds, Node *count) {
+    return (int64_t)MIN(range_of(folds->passes.ranges, count).high, MAX_SIZE);
+}
+
 static CpuFolds *build_folds(const Brief *brief, const Kernel *kernel, TierChoice choice,
                              bool one_part) {
     Graph *g = kernel->graph;
@@ -70,6 +76,10 @@ static CpuFolds *build_folds(const Brief *brief, const Kernel *kernel, TierChoic
     if (choice.tier == TIER_SERIAL || !loops.count) return folds;
     folds->lanes = cpu_narrow_passes(brief, passes, LAST(loops).dim);
     if (across) folds->lanes = MIN(folds->lanes, lanes_for_results(brief, passes));
+    // Lanes that no run reaches would only have to be masked and joined.
+    while (choice.layout == LAYOUT_BLOCK && folds->lanes > FEWEST_LANES &&
+           2 * most_of(folds, LAST(loops).count) <= folds->lanes)
+        folds->lanes /= 2;
     if (choice.layout != LAYOUT_TILE || !passes->passes.count || brief->is_last_resort ||
         brief->schedule->of[KEY_TILE_WIDTH].from)
         return folds;
@@ -78,11 +88,6 @@ static CpuFolds *build_folds(const Brief *brief, const Kernel *kernel, TierChoic
         folds->interleaving ? cpu_narrow_passes(brief, passes, LAST(loops).dim) : folds->lanes;
     folds->lanes = MIN(folds->lanes, lanes);
     return folds;
-}
-
-// An upper bound; the largest size if nothing is known.
-static int64_t most_of(const CpuFolds *folds, Node *count) {
-    return (int64_t)MIN(range_of(folds->passes.ranges, count).high, MAX_SIZE);
 }
 
 // The bytes of stack that each output of a tile takes, without and with a split's parts.

@@ -164,6 +164,15 @@ static int choose_unroll(Graph *g, const CpuFolds *folds, const Pass *pass) {
     return MIN(unroll, floor_power_of_two((int64_t)MIN(vectors / 2, MAX_UNROLL)));
 }
 
+// What is left over from the unrolled steps all goes to the first state.
+static int runs_in_part(const CpuFolds *folds, int unroll) {
+    Loops folded = folds->passes.folded;
+    if (folds->layout != LAYOUT_BLOCK || folded.count < 2 || folds->most_parts) return 0;
+    long double vectors = range_of(folds->passes.ranges, LAST(folded).count).high / folds->lanes;
+    int64_t steps = (int64_t)MIN(vectors, INT32_MAX) / unroll + unroll;
+    return (int)(PART_STEPS / steps);
+}
+
 static bool has_tiny_rows(Graph *g, const CpuFolds *folds, const Pass *pass) {
     enum { MOST_STEPS = 32, MOST_COST = 256 }; // of a whole batch
     Loops folded = folds->passes.folded;
@@ -198,6 +207,7 @@ void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds) {
     for (int i = 0; i < passes->passes.count; i++) {
         const Pass *pass = &passes->passes.at[i];
         folds->tunings[i].unroll = choose_unroll(g, folds, pass);
+        folds->tunings[i].runs_in_part = runs_in_part(folds, folds->tunings[i].unroll);
         folds->tunings[i].writes_out_rows = has_tiny_rows(g, folds, pass);
         folds->tunings[i].aligns = !pass->state.count && !goes_across(folds->layout) &&
                                    longest > 16 * folds->lanes &&

@@ -10,7 +10,8 @@
 
 enum {
     PLANES_BYTES = 512 << 10, // of the planes that a 3-D stencil reads at once
-    MAX_WARM_UP = 12,         // rows of a line that are made the slow way
+    TRANSPOSED_STRIP = 256,
+    MAX_WARM_UP = 12, // rows of a line that are made the slow way
 };
 
 DimSet sweep_moved_dims(const Kernel *kernel) {
@@ -158,9 +159,21 @@ static void fuse_last_stages(const Sweeping *s, Nodes feeding, Nodes outputs) {
     source->edge = source->inner_first ? source->edge : stores_from(g, feeding);
 }
 
+// Whether each column of some tensor has its own cache line, which the next rows use again.
+static bool transposes(const Sweeping *s) {
+    Nodes all = ir_reach(s->graph, s->roots);
+    EACH (node, all)
+        if (s->plane.row && dense_stride(s->graph, *node, s->plane.row) &&
+            (*node)->dims & dim_bit(s->plane.column) &&
+            !dense_stride(s->graph, *node, s->plane.column))
+            return true;
+    return false;
+}
+
 void sweep_along(Sweeping *s, const char *reason) {
     Graph *g = s->graph;
     int64_t forced = s->brief->schedule->of[KEY_TILE_WIDTH].value, strip = lines_find(s, forced);
+    if (!forced && transposes(s)) strip = MIN(strip, TRANSPOSED_STRIP);
     if (ir_is_const(s->columns.count))
         strip = MIN(strip, round_up(MAX(1, s->columns.count->value.i), ALIGNED));
     add_bands(s, cpu_tile_loop(s->kernel, s->cpu, s->columns, ix(g, strip), ALIGNED),

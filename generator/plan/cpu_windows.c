@@ -25,7 +25,10 @@ static Node *windows_are_small(const Brief *brief, Node *when) {
         if (!ir_is_const(span) || !ir_is_const(pad))
             when = ir_and(g, when, ix_at_most(g, span, MAX_SPAN));
         if (window->out != LAST(kept) || brief->schedule->of[KEY_TIER].from) continue;
-        bool is_short = ir_is_const(window->count) && window->count->value.i < SHORT_WINDOW;
+        // With more windows, the lanes are gathered only once those are folded.
+        bool is_short = ir_is_const(window->count) &&
+                        window->count->value.i <
+                            (kernel->windows.count > 1 ? SHORT_WINDOW : MAX_LANE_STRIDE + 1);
         if (!is_short) when = ir_and(g, when, ix_at_most(g, window->stride, MAX_LANE_STRIDE));
         // A window that is as wide as its row, as in a global pool, would have one lane.
         bool may_fill_row =
@@ -84,6 +87,7 @@ static bool has_heavy_weights(const Sweeping *s) {
 // short, and the more so the more that they share.
 static Node *suits_going_down(const Sweeping *s) {
     DimSet moved = sweep_moved_dims(s->kernel);
+    if (s->plane.row && s->kernel->kind == KERNEL_REDUCE) return sweep_rows_fit(s, SMALL_PIXEL);
     if (!s->plane.row || !(moved & dim_bit(s->plane.row))) return ir_bool(s->graph, false);
     bool shares_much = !(moved & loops_dims(s->outer));
     EACH (window, s->kernel->windows) {

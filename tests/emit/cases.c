@@ -171,6 +171,30 @@ void assert_column_passes(const Rig *rig) {
     rig_assert(rig, cases);
 }
 
+// Rows, runs and windows of a few elements.
+void assert_short_runs(const Rig *rig) {
+    Case cases[] = {
+        {"reduce k { in x: f32[r, c]; in b: f32[c]; in s: u8[r]; out y: f32[r, c]; y = (x - b) * "
+         "s; }",
+         .sizes = "r=1 c=1,r=700 c=3,r=41 c=15,r=9 c=16"},
+        {"reduce k { in x: i16[r, c]; out y: i16[c, r]; y = x; }", .sizes = "r=700 c=5,r=3 c=700"},
+        {"reduce k { in x: f32[r, c=10]; out s: f32[r]; out at: i64[r]; over c;\n"
+         "    s = var(x); at = argmax(x); }",
+         .sizes = "r=1,r=16,r=37"},
+        {"reduce k { in x: f32[s, g, c=6]; out y: f32[s, g, c]; over s, c;\n"
+         "    y = (x - mean(x)) * max(x); }",
+         .sizes = "s=1 g=2,s=97 g=3,s=1000 g=2"},
+        {"reduce k { in x: u8[s, g, c=333]; out y: i64[g]; over s, c; y = sum(x * x); }",
+         .sizes = "s=45 g=2"},
+        {"pool k { in x: f32[n, h=23, w=20]; out y: f32[n, oh=5, ow=7];\n"
+         "    window h, w -> oh, ow: adaptive; y = mean(x) + max(x); }",
+         .sizes = "n=3"},
+        {"pool k { in x: f32[t]; out y: f32[o]; window t -> o: size=6, stride=5; y = mean(x); }",
+         .sizes = "t=6,t=503"},
+    };
+    rig_assert(rig, (Cases){.at = cases, .count = COUNT_OF(cases)});
+}
+
 void assert_narrow_lanes(const Rig *rig) {
     static const char *const values[] = {"(u - u[1]) >> 1",
                                          "abs(s - u)",

@@ -16,6 +16,7 @@ void assert_long_windows(const Rig *rig);
 void assert_narrow_rows(const Rig *rig);
 void assert_few_columns(const Rig *rig);
 void assert_column_passes(const Rig *rig);
+void assert_short_runs(const Rig *rig);
 // Sizes at which the planner itself splits, tiles, keeps values, streams and wakes threads.
 void assert_large_calls(const Rig *rig);
 // Kernels in which names that C, C++, CUDA or the generated code could claim take every role.

@@ -15,6 +15,7 @@ START_TEST(every_tier_boundary_and_window_is_right) {
     assert_narrow_rows(rig);
     assert_few_columns(rig);
     assert_column_passes(rig);
+    assert_short_runs(rig);
     assert_narrow_lanes(rig);
 }
 

@@ -29,6 +29,10 @@ START_TEST(passes_down_columns_are_right) {
     assert_column_passes(rig_named("native-threads"));
 }
 
+START_TEST(short_runs_are_right) {
+    assert_short_runs(rig_named("native-threads"));
+}
+
 START_TEST(narrow_lanes_lose_nothing) {
     assert_narrow_lanes(rig_named("generic"));
 }
@@ -45,6 +49,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, narrow_rows_are_right);
     tcase_add_test(tests, few_columns_are_right);
     tcase_add_test(tests, passes_down_columns_are_right);
+    tcase_add_test(tests, short_runs_are_right);
     tcase_add_test(tests, narrow_lanes_lose_nothing);
     tcase_add_test(tests, awkward_names_change_nothing);
 }

@@ -79,7 +79,23 @@ START_TEST(a_sum_keeps_its_bound_beside_a_fold_without_a_join) {
 }
 END_TEST
 
+// A run of one vector and a bit adds twice to the first lane.
+START_TEST(a_sum_of_short_runs_keeps_its_bound) {
+    enum { RUNS = 5000, RUN = 17 };
+    const char *runs =
+        "reduce runs { in x: f32[n, m, k=17]; out y: f32[m]; over n, k; y = sum(x); }";
+    int (*sum)(const float *, float *, int64_t, int64_t, int64_t) =
+        (int (*)(const float *, float *, int64_t, int64_t, int64_t))find_kernel(
+            build_library(archs[_i], "runs", runs, WORDS("-Stier=block")), "runs");
+    float *x = NEW_ARRAY(test_arena, float, RUNS *RUN), y = 0;
+    for (int i = 0; i < RUNS * RUN; i++) x[i] = i ? 0x1.8p-25F : 1;
+    ck_assert_int_eq(sum(x, &y, RUNS, 1, RUN), 0);
+    ck_assert_double_eq_tol(y, 1 + (RUNS * RUN - 1) * 0x1.8p-25, 256 * 0x1p-24);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    add_table_test(tests, a_sum_of_short_runs_keeps_its_bound, archs);
     tcase_add_test(tests, a_sum_keeps_its_bound_beside_a_fold_without_a_join);
     tcase_add_loop_test(tests, a_sum_keeps_its_bound, 0, COUNT_OF(tiers) * COUNT_OF(archs));
 }

@@ -201,6 +201,17 @@ START_TEST(costly_results_stay_within_two_registers) {
     ck_assert_int_eq(only_variant(plan_for("avx512", spec, "r=1000 c=1000", NULL))->simd_width, 16);
 }
 
+START_TEST(a_place_down_columns_of_any_size_has_whole_vectors) {
+    const char *spec = "reduce k { in x: f32[r, c]; out y: i64[c]; over r; y = argmax(x);";
+    ck_assert_int_eq(variant_at(plan_for("avx512", spec, NULL, NULL), 2000, 1000)->simd_width, 16);
+}
+
+START_TEST(a_small_adaptive_window_has_few_lanes) {
+    const char *spec =
+        "pool k { in x: f32[r, c]; out y: f32[r, o=7]; window c -> o: adaptive; y = max(x);";
+    ck_assert_int_eq(only_variant(plan_for("avx512", spec, "r=9 c=20", NULL))->simd_width, 4);
+}
+
 START_TEST(phases_count_folds_and_outputs_per_element) {
     ck_assert_int_eq(plan_for("avx2", ROWS, NULL, NULL)->phases, 1);
     ck_assert_int_eq(plan_for("avx2", SOFTMAX, NULL, NULL)->phases, 3);
@@ -290,6 +301,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_variant_that_an_earlier_one_hides_is_left_out);
     tcase_add_test(tests, a_window_far_before_its_output_has_no_ring);
     tcase_add_test(tests, costly_results_stay_within_two_registers);
+    tcase_add_test(tests, a_place_down_columns_of_any_size_has_whole_vectors);
+    tcase_add_test(tests, a_small_adaptive_window_has_few_lanes);
     tcase_add_test(tests, phases_count_folds_and_outputs_per_element);
     tcase_add_test(tests, only_large_calls_wake_threads);
     tcase_add_test(tests, a_schedule_is_followed_at_every_size);
