@@ -65,6 +65,7 @@ typedef struct {
     Layout layout;
     bool one_part; // a window is short enough to need no total
     int lanes;
+    int tile;                   // the most columns that one has
     Node *member;               // a variable: which row of a batch, or the first column of a strand
     bool stores_at_once;        // the results of a batch are stored as one vector
     Interleaving *interleaving; // may be null

@@ -10,6 +10,7 @@ enum {
     FEWEST_LANES = 4,
     MAX_SPLITS = 64,
     TILE_ELEMENTS = 6 << 10, // of a short tile that several passes read
+    SHORT_TILE_WIDTH = 128,  // and its columns
     FEWEST_SPLITS = 4,       // that a tile leaves room for
     LONG_WINDOW = 1 << 19,   // past this, a second pass over a window is a second trip to memory
 };
@@ -113,7 +114,8 @@ static int choose_tile(const Brief *brief, const CpuFolds *folds, Tier tier) {
     tile = floor_power_of_two(tile);
     int64_t rows = most_of(folds, passes_window_size(brief->kernel));
     if (folds->layout == LAYOUT_TILE && folds->passes.passes.count > 1 && rows <= SHORT_COLUMN)
-        tile = MIN(tile, round_up(TILE_ELEMENTS / MAX(rows, 1), folds->lanes));
+        tile =
+            MIN(tile, round_up(MIN(TILE_ELEMENTS / MAX(rows, 1), SHORT_TILE_WIDTH), folds->lanes));
     int64_t columns = most_of(folds, LAST(folds->passes.kept).count);
     if (folds->interleaving) columns = MAX(columns, LONG_ROW * folds->lanes);
     return (int)MAX(2, MIN(tile, round_up(columns, folds->lanes)));
@@ -207,7 +209,7 @@ static Node *add_tiles(const Brief *brief, CpuVariant *cpu, CpuFolds *folds, Var
     const Choice *forced = &brief->schedule->of[KEY_TILE_WIDTH];
     Loop columns = LAST(folds->passes.kept);
     int tile = forced->from ? forced->value : choose_tile(brief, folds, variant->tier);
-    variant->tile_width = tile;
+    variant->tile_width = folds->tile = tile;
     folds->lanes = MIN(folds->lanes, floor_power_of_two(tile));
     LAST(cpu->tasks) =
         cpu_tile_loop(brief->kernel, cpu, columns, ix(g, tile), forced->from ? tile : folds->lanes);
@@ -255,7 +257,7 @@ Progress cpu_add_folds(const Brief *brief, TierChoice choice) {
     cpu_weigh(brief, cpu, cost, folds->lanes);
     cpu->streams = ir_and(g, cpu->streams, rows_are_worth_streaming(g, folds));
     cpu_keep(kernel, cpu, folds, room);
-    cpu_tune_passes(kernel, cpu, folds);
+    cpu_tune_passes(brief, cpu, folds);
     variant.simd_width = folds->lanes;
     plan_add(brief->plan, variant);
     return is_last ? PLAN_COMPLETE : PLAN_OPEN;

@@ -61,7 +61,7 @@ bool cpu_worth_keeping(Graph *g, const Passes *passes);
 void cpu_keep(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds, int room);
 // These fill in the passes' tunings: first what is derived, and then the rest.
 void cpu_find_derived(const Kernel *kernel, CpuFolds *folds);
-void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds);
+void cpu_tune_passes(const Brief *brief, CpuVariant *cpu, CpuFolds *folds);
 
 static inline int floor_power_of_two(int64_t number) {
     return 1 << (63 - __builtin_clzll((uint64_t)MAX(1, MIN(number, 1 << 30))));

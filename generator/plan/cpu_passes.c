@@ -7,6 +7,7 @@
 enum {
     KEEP_COST = 10, // additions, above which a store and a load are cheaper
     MAX_UNROLL = 4,
+    BARE_STEP = 3,   // additions
     GROUP = 8,       // rows of a tile that are read side by side
     LIGHT_PASS = 12, // additions; a heavier step hides its own latency with fewer states
 };
@@ -51,12 +52,16 @@ static Node *place_on_stack(Graph *g, CpuVariant *cpu, const CpuFolds *folds, No
         position = ix_add(g, ix_mul(g, folds->member, pitch), position);
         elements = (elements + folds->lanes) * folds->lanes;
     }
-    if (folds->layout == LAYOUT_STRAND) {
-        Node *lane = ix_sub(g, ir_index(g, LAST(passes->kept).dim), folds->member);
-        position = ix_add(g, ix_times(g, position, folds->lanes), lane);
-        elements = MIN(elements, SHORT_COLUMN) * folds->lanes;
+    if (goes_across(folds->layout)) {
+        if (cpu_is_tall(folds)) return NULL;
+        bool is_tile = folds->layout == LAYOUT_TILE;
+        int64_t pitch = is_tile ? round_up(folds->tile, folds->lanes) : folds->lanes;
+        Node *column =
+            ix_sub(g, ir_index(g, LAST(passes->kept).dim), is_tile ? cpu->left : folds->member);
+        position = ix_add(g, ix_times(g, position, pitch), column);
+        elements = MIN(elements, SHORT_COLUMN) * pitch;
     }
-    if (folds->layout == LAYOUT_TILE || elements * type_size(value->type) > room) return NULL;
+    if (elements * type_size(value->type) > room) return NULL;
     Tensor *buffer = NEW(g->arena, (Tensor){.name = cpu->buffers.count ? "copied" : "kept",
                                             .kind = TENSOR_BUFFER,
                                             .type = value->type});
@@ -196,8 +201,18 @@ static Rivals rivals_across(Graph *g, const CpuFolds *folds) {
     return ir_is(rivals.are_apart, true) ? (Rivals){0} : rivals;
 }
 
-void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds) {
-    Graph *g = kernel->graph;
+// A step that does little but load keeps memory busy by itself. Where a vector is part of a line,
+// prefetches would only take the place of its loads.
+static bool needs_no_prefetch(const Brief *brief, const CpuFolds *folds) {
+    const Passes *passes = &folds->passes;
+    return brief->plan->arch->vector_bytes < LINE_BYTES && folds->layout == LAYOUT_BLOCK &&
+           passes->passes.count == 1 &&
+           ir_cost(brief->kernel->graph, passes->passes.at[0].step, loops_dims(passes->folded)) <=
+               BARE_STEP;
+}
+
+void cpu_tune_passes(const Brief *brief, CpuVariant *cpu, CpuFolds *folds) {
+    Graph *g = brief->kernel->graph;
     const Passes *passes = &folds->passes;
     if (!passes->passes.count || folds->lanes == 1) {
         for (int i = 0; i < passes->passes.count; i++) folds->tunings[i].unroll = 1;
@@ -219,5 +234,5 @@ void cpu_tune_passes(const Kernel *kernel, CpuVariant *cpu, CpuFolds *folds) {
     }
     if (goes_across(folds->layout) && !ir_is(cpu->streams, false))
         folds->tunings[passes->passes.count - 1].rivals = rivals_across(g, folds);
-    cpu_prefetch_passes(g, cpu, folds);
+    if (!needs_no_prefetch(brief, folds)) cpu_prefetch_passes(g, cpu, folds);
 }

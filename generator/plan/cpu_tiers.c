@@ -8,6 +8,8 @@ enum {
     MEDIUM_COLUMN = 512,
     FEW_STEPS = 16,
     FEW_COLUMNS = 8,
+    PAGE_COLUMNS = 1024,
+    CACHE_WAYS = 8,
     SOME_TASKS = 4,
     MANY_TASKS = 64, // with these, threads need never share a window
 };
@@ -68,11 +70,13 @@ static int leaning_across(Graph *g, const Passes *passes, Nodes roots) {
 }
 
 // A tile reads memory in longer runs, which is better unless it has few steps or several passes;
-// and much better if a vector is only part of a cache line.
-static int longest_stranded(const Brief *brief, const Passes *passes, bool keeps) {
+// and much better if a vector is only part of a cache line. Rows that are whole pages apart share a
+// set of the cache, so that each would lose its line before the next strand came.
+static int longest_stranded(const Brief *brief, const Passes *passes, const Survey *s) {
     if (passes->passes.count < 2) return FEW_STEPS;
-    if (brief->plan->arch->vector_bytes < 64) return 2 * FEW_STEPS;
-    return keeps ? SHORT_COLUMN : 4 * FEW_STEPS;
+    if (brief->plan->arch->vector_bytes >= 64) return s->keeps ? SHORT_COLUMN : 4 * FEW_STEPS;
+    bool share_a_set = ir_is_const(s->columns) && s->columns->value.i % PAGE_COLUMNS == 0;
+    return share_a_set ? CACHE_WAYS : 2 * FEW_STEPS;
 }
 
 static Survey survey(const Brief *brief) {
@@ -89,7 +93,7 @@ static Survey survey(const Brief *brief) {
         .window = window->dims ? NULL : window,
         .run = passes.folded.count ? LAST(passes.folded).count : ix(g, 1),
     };
-    s.stranded = longest_stranded(brief, &passes, s.keeps);
+    s.stranded = longest_stranded(brief, &passes, &s);
     if (!passes.folded.count) return s;
     if (s.window && !short_windows_are_swept(brief)) s.batched = longest_batched(brief, &passes);
     if (!s.can_go_across || only_lone_windows_are_left(brief, &passes)) return s;

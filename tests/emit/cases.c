@@ -152,7 +152,7 @@ void assert_few_columns(const Rig *rig) {
     rig_assert(rig, cases);
 }
 
-// Several passes down columns: in strands, which keep values, and in tiles too tall for that.
+// Several passes down columns: in strands and tiles that keep values, and in tiles too tall to.
 void assert_column_passes(const Rig *rig) {
     static const char *const values[] = {"(x - mean(x)) * rsqrt(var(x) + 1) * g",
                                          "x - logsumexp(x)", "x * g / (1 + sum(abs(x * g)))",
@@ -163,7 +163,8 @@ void assert_column_passes(const Rig *rig) {
              (Case){.spec = format("reduce k { in x: %s[r, c]; in g: f32[r]; out y: f32[r, c];\n"
                                    "    over r; y = %s; }",
                                    i == 2 ? "bf16" : "f32", values[i]),
-                    .sizes = "r=2 c=1024,r=7 c=333,r=32 c=77,r=64 c=81,r=96 c=130,r=97 c=256"});
+                    .sizes = "r=2 c=1024,r=7 c=333,r=11 c=1024,r=32 c=77,r=41 c=3,r=64 c=81,r=96 "
+                             "c=130,r=97 c=256"});
     PUSH(test_arena, cases,
          (Case){.spec = format("reduce k { in x: f32[r=130, c=8192]; out y: f32[r, c]; over r;\n"
                                "    y = %s; }",

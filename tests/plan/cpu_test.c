@@ -159,6 +159,16 @@ START_TEST(a_norm_down_columns_has_whole_vectors_and_reads_short_ones_once) {
     ck_assert_int_eq(tall->simd_width, 16);
 }
 
+START_TEST(rows_that_are_pages_apart_go_in_tiles_that_keep_values) {
+    const char *spec = "reduce k { in x: f32[r, c]; out y: f32[r, c]; over r;\n"
+                       "y = exp(x) / sum(exp(x));";
+    const CpuVariant *apart = only_variant(plan_for("avx2", spec, "r=21 c=65536", NULL))->cpu;
+    const CpuVariant *spread = only_variant(plan_for("avx2", spec, "r=21 c=65600", NULL))->cpu;
+    ck_assert_int_eq(apart->folds->layout, LAYOUT_TILE);
+    ck_assert_int_eq(apart->buffers.count, 1);
+    ck_assert_int_eq(spread->folds->layout, LAYOUT_STRAND);
+}
+
 static const struct {
     const char *spec;
     int loads, carried;
@@ -297,6 +307,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, costly_values_are_computed_once, reuses);
     add_table_test(tests, short_rows_and_few_columns_fill_their_lanes, layouts);
     tcase_add_test(tests, a_norm_down_columns_has_whole_vectors_and_reads_short_ones_once);
+    tcase_add_test(tests, rows_that_are_pages_apart_go_in_tiles_that_keep_values);
     add_table_test(tests, a_narrow_image_is_read_once_for_each_column_of_taps, marches);
     tcase_add_test(tests, a_variant_that_an_earlier_one_hides_is_left_out);
     tcase_add_test(tests, a_window_far_before_its_output_has_no_ring);
