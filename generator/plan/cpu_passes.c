@@ -48,7 +48,9 @@ static Node *place_on_stack(Graph *g, CpuVariant *cpu, const CpuFolds *folds, No
     EACH (loop, passes->folded)
         position = ix_add(g, ix_mul(g, position, loop->count), ir_index(g, loop->dim));
     if (folds->layout == LAYOUT_BATCH) {
-        Node *pitch = ix_times(g, ix_ceil_div(g, count, ix(g, folds->lanes)), folds->lanes);
+        // The rows need one pitch, even if their windows differ in length.
+        Node *longest = count->dims ? ix(g, (int64_t)MIN(elements, room)) : count;
+        Node *pitch = ix_times(g, ix_ceil_div(g, longest, ix(g, folds->lanes)), folds->lanes);
         position = ix_add(g, ix_mul(g, folds->member, pitch), position);
         elements = (elements + folds->lanes) * folds->lanes;
     }

@@ -192,6 +192,11 @@ void assert_short_runs(const Rig *rig) {
          .sizes = "n=3"},
         {"pool k { in x: f32[t]; out y: f32[o]; window t -> o: size=6, stride=5; y = mean(x); }",
          .sizes = "t=6,t=503"},
+        // The rows of a batch keep values, though their windows differ in length.
+        {"pool k { in x: f32[n, t=90]; out y: f32[n, o]; window t -> o: size=40, stride=7, "
+         "pad=30;\n"
+         "    boundary skip; y = sum(abs(tanh(x) - max(tanh(x)))); }",
+         .schedule = split_words("tier=block"), .sizes = "n=3"},
     };
     rig_assert(rig, (Cases){.at = cases, .count = COUNT_OF(cases)});
 }
