@@ -1,6 +1,8 @@
 // Fills the holes of cpu/block.c.in: passes whose lanes are elements of one window.
 #include "emit/cpu.h"
 
+#include "ir/linear.h"
+
 typedef struct {
     const CpuFolds *folds;
     const Pass *pass;
@@ -43,6 +45,34 @@ static void declare_states(Block *b, Scope *scope) {
     holes_set(b->holes, "init_lines", scope_take(lanes));
 }
 
+// The position that the step may select, as argmax does, if it goes up by 1 from lane to lane.
+static Node *selected_position(Graph *g, const Block *b) {
+    EACH (value, b->pass->step) {
+        Node *chosen = (*value)->op == OP_SELECT ? (*value)->args[1] : NULL;
+        if (!chosen || chosen->op != OP_CAST || chosen->type != TYPE_I32 ||
+            chosen->args[0]->type != TYPE_I64 || chosen->dims & STATE_DIMS)
+            continue;
+        Node *slope = linear_slope(g, chosen->args[0], b->lane);
+        if (slope && ir_is(slope, 1)) return chosen;
+    }
+    return NULL;
+}
+
+// It is counted up in a vector, which is cheaper than to spread it over the lanes at each step.
+static void count_position(const Block *b, const Scope *run, Scope *step) {
+    Printer *printer = run->printer;
+    Node *position = selected_position(printer->graph, b);
+    if (!position) return;
+    Scope *start = cpu_lanes(run, b->lane, b->folds->lanes, NULL, 0);
+    const char *name = print_name(printer, "position");
+    const char *type = helper_vector(printer->helpers, "type", TYPE_I32, b->folds->lanes);
+    const char *wrapping = helper_vector(printer->helpers, "type", TYPE_U32, b->folds->lanes);
+    scope_line(start, "%s %s = (%s)%s;", wrapping, name, wrapping, print_vector(start, position));
+    scope_bind_vector(step, position, text_format(run->lines.arena, "(%s)%s", type, name));
+    holes_set(b->holes, "position", name);
+    holes_set(b->holes, "first_position", scope_take(start));
+}
+
 // In the last vector of a run, it is the state that is masked, and not the input.
 static void fill_steps(const Block *b, Scope *run, const CpuVariant *cpu) {
     Graph *g = run->printer->graph;
@@ -51,6 +81,7 @@ static void fill_steps(const Block *b, Scope *run, const CpuVariant *cpu) {
     if (!pass->state.count && !ir_is(cpu->streams, false))
         whole->lanes.streams = b->tuning->aligns ? "streams" : "is_large";
     cpu_prefetch(whole, cpu, b->tuning->prefetches);
+    if (b->tuning->unroll > 1) count_position(b, run, whole);
     print_effects(whole, pass->state, pass->step, pass->stores);
     holes_set(b->holes, "step", scope_take(whole));
 
