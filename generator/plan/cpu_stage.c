@@ -89,6 +89,9 @@ Stores stage_find_interior(const Sweeping *s, Stage *stage, Nodes roots, DimSet 
     stage->runs = ir_bool(g, true);
     roots = skip_unwritten(s->kernel, stage, roots);
     Interior interior = interior_find(g, roots, stage->column, kept_whole);
+    // Code that could never run would read past tables, which compilers warn of.
+    if (ir_is(interior.holds, false))
+        interior = (Interior){.holds = ir_bool(g, true), .roots = roots};
     stage->holds = interior.holds;
     stage->inner_first = interior.first;
     stage->inner_end = interior.end;

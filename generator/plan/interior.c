@@ -30,6 +30,8 @@ static void add_reach(Graph *g, Reaches *reaches, Node *position, Node *size) {
 }
 
 static Node *reach_holds(Graph *g, const Reach *reach) {
+    if (ir_is_const(reach->size) && reach->high - reach->low >= reach->size->value.i)
+        return ir_bool(g, false);
     return ir_and(g, ir_inside(g, ix_plus(g, reach->rest, reach->low), reach->size),
                   ir_inside(g, ix_plus(g, reach->rest, reach->high), reach->size));
 }

@@ -169,6 +169,10 @@ void assert_column_passes(const Rig *rig) {
          (Case){.spec = format("reduce k { in x: f32[r=130, c=8192]; out y: f32[r, c]; over r;\n"
                                "    y = %s; }",
                                values[3])});
+    PUSH(test_arena, cases,
+         (Case){.spec = "reduce k { in x: f32[a, b, c, d]; out y: f32[a, b, c, d]; over a, c;\n"
+                        "    y = x * sum(x); }",
+                .sizes = "a=3 b=2 c=2 d=32,a=9 b=2 c=5 d=48"});
     rig_assert(rig, cases);
 }
 
