@@ -42,7 +42,7 @@ static void add_to_sum(Tally *t, Estimate element) {
     long double x = value_exact(element.value, t->element);
     t->best.value.u += element.value.u;
     t->total += x;
-    t->magnitude += fabsl(x);
+    if (isfinite(x)) t->magnitude += fabsl(x);
 }
 
 // In another order, a partial sum might leave the type's range.
@@ -50,12 +50,19 @@ static long double error_of_sum(const Tally *t) {
     return t->magnitude > largest(t) ? INFINITY : t->error_sum + relative_bound(t) * t->magnitude;
 }
 
+static Estimate divided_sum(const Tally *t, long double divisor) {
+    Estimate result = rounded(t, t->total / divisor, error_of_sum(t) / divisor);
+    // The finite elements may overflow the other way, which makes a NaN.
+    if (isinf(t->total) && t->magnitude > largest(t)) result.error = INFINITY;
+    return result;
+}
+
 static Estimate sum_result(const Tally *t) {
-    return type_is_float(t->result) ? rounded(t, t->total, error_of_sum(t)) : integer_result(t);
+    return type_is_float(t->result) ? divided_sum(t, 1) : integer_result(t);
 }
 
 static Estimate mean_result(const Tally *t) {
-    return rounded(t, t->total / t->count, error_of_sum(t) / t->count);
+    return divided_sum(t, t->count);
 }
 
 static void add_to_product(Tally *t, Estimate element) {

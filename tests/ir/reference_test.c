@@ -112,6 +112,8 @@ static const struct {
     {ROW("y = max(x * 3) / 7;"), "1 2", 0, 0},
     {ROW("y = sum((i32)x);"), "1 2", 0, 0},
     {ROW("y = sum(x);"), "1 -1", 2 * 257, 2 * 260},
+    {ROW("y = sum(x);"), "-inf 1e308", 0, 0},
+    {ROW("y = sum(x);"), "-inf 1e308 1e308", INFINITY, INFINITY},
     {ROW("y = max(exp(x));"), "0", 8, 12},
     {ROW("y = max(exp(x) * 1024);"), "0", 8 * 1024, 12 * 1024},
     {ROW("y = max(x * x - 9);"), "3", 8, 32},
