@@ -43,12 +43,20 @@ static Node *element_at(Graph *g, Node *position, const Plane *plane) {
                   ix_mul(g, linear_origin(g, position, plane->column), plane->cell->size));
 }
 
+typedef struct {
+    Plane plane;
+    int64_t before;
+} Merging;
+
 static Node *merge_cells(Rewriter *rewriter, Node *node) {
-    const Plane *plane = rewriter->context;
+    const Merging *merging = rewriter->context;
+    const Plane *plane = &merging->plane;
     Graph *g = rewriter->graph;
     Node *cell = plane->cell->size;
     if (!(node->dims & dim_bit(plane->column))) return node;
-    if (node->op == OP_INDEX) return ix_div(g, node, cell);
+    if (node->op == OP_INDEX) // the division must round down
+        return ix_plus(g, ix_div(g, ix_add(g, node, ix_times(g, cell, merging->before)), cell),
+                       -merging->before);
     if (node->op == OP_INSIDE) {
         Node *slope = linear_slope(g, node->args[0], plane->column);
         if (!slope || !ir_is(slope, 1)) return NULL;
@@ -66,6 +74,6 @@ static Node *merge_cells(Rewriter *rewriter, Node *node) {
     return ir_load(g, node->tensor, positions.at);
 }
 
-Nodes cells_merge(Graph *g, Nodes roots, Plane plane) {
-    return ir_rewrite(g, roots, merge_cells, &plane);
+Nodes cells_merge(Graph *g, Nodes roots, Plane plane, int64_t before) {
+    return ir_rewrite(g, roots, merge_cells, &(Merging){plane, before});
 }

@@ -9,7 +9,8 @@
 // dim before it, and windows along that have a stride of 1.
 bool cells_can_merge(const Kernel *kernel, Nodes roots, Plane plane);
 
-// The same values, with the index of the column's dim counting elements and not cells.
-Nodes cells_merge(Graph *g, Nodes roots, Plane plane);
+// The same values, with the index of the column's dim counting elements and not cells. It may lie
+// up to so many cells `before` the row.
+Nodes cells_merge(Graph *g, Nodes roots, Plane plane, int64_t before);
 
 #endif

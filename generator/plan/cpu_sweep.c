@@ -104,7 +104,8 @@ static Nodes unrolled(const Sweeping *s, const Line *line) {
     roots = ir_substitute(g, roots, NODES(ir_index(g, outputs.column)),
                           NODES(ir_index(g, plane.column)));
     roots = loops_drop_marks(s->kernel, lines_place(s, roots), 0);
-    return plane.cell ? cells_merge(g, roots, plane) : roots;
+    // A line begins before the row, though by no more than the stack holds.
+    return plane.cell ? cells_merge(g, roots, plane, line->buffer ? MAX_SCRATCH : 0) : roots;
 }
 
 // A stencil that reaches across planes goes through all of them for one band of rows at a time.

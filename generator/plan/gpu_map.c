@@ -49,7 +49,7 @@ static void merge_cells(Mapping *m) {
     Loop *column = &LAST(m->loops) - 1, cell = LAST(m->loops);
     Plane plane = {.column = column->dim, .cell = cell.dim};
     if (!cells_can_merge(m->kernel, m->roots, plane)) return;
-    m->roots = cells_merge(m->graph, m->roots, plane);
+    m->roots = cells_merge(m->graph, m->roots, plane, 0);
     column->count = ix_mul(m->graph, column->count, cell.count);
     if (m->small) {
         m->small = ir_and(m->graph, m->small, ix_at_most(m->graph, column->count, 1 << 30));

@@ -47,6 +47,10 @@ void assert_boundaries(const Rig *rig) {
                    "    window h, w -> oh, ow: size=3, stride=2, dilation=2, pad=4;\n"
                    "    boundary %s; boundary w: %s; y = max(x) + mean(x); }",
                    mode, next),
+            format(
+                "stencil moment { in x: i32[h, w, c=3]; out y: i64[h, w, c]; window h, w: size=3;\n"
+                "    boundary %s; y = sum(x * index(w)); }",
+                mode),
             format("stencil pixels { in x: u8[h, w, c=3]; out y: u8[h, w, c]; over h, w;\n"
                    "    boundary %s; let a = x[0, -6] + 2 * x + x[0, 5] * x[0, 1];\n"
                    "    y = a[-4, 0] - a + a[3, 1] * 3; }",
