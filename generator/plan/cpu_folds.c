@@ -131,7 +131,7 @@ static Node *choose_splits(const Brief *brief, CpuFolds *folds, int tile, Node *
     int64_t wanted = (int64_t)(forced->from ? forced->value : MAX_SPLITS) * vectors;
     folds->most_parts = (int)MIN(room / each, wanted);
     if (forced->from) return folds->most_parts == wanted ? ix(g, forced->value) : NULL;
-    if (folds->most_parts < vectors) return NULL;
+    if (folds->most_parts < 2 * vectors) return NULL;
     Node *elements =
         ir_binary(g, OP_MUL, passes_window_size(brief->kernel),
                   folds->interleaving ? ix_min(g, folds->interleaving->columns, width) : width);

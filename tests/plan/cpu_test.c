@@ -283,6 +283,9 @@ static const struct {
     {COLUMNS, "tile_width=100000", "tile_width=100000 is refused: the states"},
     {ROWS, "splits=16777216", "splits=16777216 is refused: the states"},
     {COLUMNS, "tile_width=1024 splits=16777216", "splits=16777216 is refused: the states"},
+    // Its states fit, and one part, but a split has two.
+    {"reduce k { in x: f32[r, c]; out y: f32[r, c]; over r; y = (x - mean(x)) * rsqrt(var(x));",
+     "tier=split tile_width=512", "tile_width=512 is refused: the states"},
     {SOFTMAX, "tile_width=16777216", "tile_width=16777216 is refused: the states"},
     {IN_ORDER("r", "c"), "tier=block", "tier=block is refused: a fold without a _join"},
     {IN_ORDER("r", "c"), "splits=2", "splits=2 is refused: a fold without a _join"},
