@@ -1,8 +1,6 @@
 // Fills the holes of cpu/strand.c.in: short windows, whose lanes are neighbouring outputs.
 #include "emit/cpu.h"
 
-#include "ir/linear.h"
-
 static void fill_pass(Holes *holes, Scope *strand, const CpuVariant *cpu, int number) {
     Graph *g = strand->printer->graph;
     const Passes *passes = &cpu->folds->passes;
@@ -55,8 +53,7 @@ const char *cpu_emit_strand(Function f) {
     bool aligns = !ir_is(cpu->streams, false);
     if (aligns) {
         Node *place = LAST(folds->passes.passes).stores.at[0].place;
-        EACH (loop, folds->passes.folded)
-            place = linear_origin(f.task->printer->graph, place, loop->dim);
+        place = loops_origin(f.task->printer->graph, place, folds->passes.folded);
         holes_set(f.holes, "output", cpu_row_pointer(f.task, place, columns.dim));
         holes_set(f.holes, "skew", helper_scalar(f.task->printer->helpers, "skew", place->type));
     }

@@ -198,11 +198,8 @@ static Rivals rivals_across(Graph *g, const CpuFolds *folds) {
     const Pass *last = &LAST(passes->passes), *reader = is_strand ? passes->passes.at : last;
     Rivals rivals = cpu_rivals(g, last->stores.at[0].place, pass_values(g, reader),
                                LAST(passes->kept).dim, LAST(passes->folded).dim);
-    for (int outer = 0; outer < passes->folded.count - 1; outer++) {
-        const Dim *dim = passes->folded.at[outer].dim;
-        if (rivals.store) rivals.store = linear_origin(g, rivals.store, dim);
-        EACH (load, rivals.loads) *load = linear_origin(g, *load, dim);
-    }
+    if (rivals.store) rivals.store = loops_origin(g, rivals.store, passes->folded);
+    EACH (load, rivals.loads) *load = loops_origin(g, *load, passes->folded);
     if (!is_strand) return rivals;
     rivals.are_apart = ix_at_least(g, loops_count(g, passes->folded), FEW_ROWS + 1);
     return ir_is(rivals.are_apart, true) ? (Rivals){0} : rivals;

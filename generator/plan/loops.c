@@ -49,6 +49,11 @@ Node *loops_count(Graph *g, Loops loops) {
     return count;
 }
 
+Node *loops_origin(Graph *g, Node *node, Loops loops) {
+    EACH (loop, loops) node = linear_origin(g, node, loop->dim);
+    return node;
+}
+
 Nodes loops_split(Graph *g, Loops loops, Node *flat) {
     Nodes indices = {.at = NEW_ARRAY(g->arena, Node *, loops.count), .count = loops.count};
     for (int i = loops.count - 1; i >= 0; i--) {

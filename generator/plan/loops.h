@@ -27,6 +27,8 @@ Nodes stores_values(Graph *g, Stores stores);
 Loops loops_kept(const Kernel *kernel);
 DimSet loops_dims(Loops loops);
 Node *loops_count(Graph *g, Loops loops);
+// The node at the first step of each of the loops.
+Node *loops_origin(Graph *g, Node *node, Loops loops);
 // The index of each loop at step `flat` of the whole nest.
 Nodes loops_split(Graph *g, Loops loops, Node *flat);
 
