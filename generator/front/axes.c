@@ -31,6 +31,17 @@ DimSet axes_folded_only(const Lowering *l) {
     return dims;
 }
 
+unsigned axes_uses(const Lowering *l, DimSet dims) {
+    DimSet reduced = l->kernel->kind == KERNEL_REDUCE ? dims_set(l->kernel->over) : 0;
+    unsigned uses = dims & reduced ? USES_ELEMENT : 0;
+    EACH (dim, l->kernel->dims) {
+        if (!(dims & dim_bit(*dim))) continue;
+        if (axis_of(l, *dim)->window) uses |= USES_ELEMENT;
+        if (axis_of(l, *dim)->is_taps) uses |= USES_WEIGHT;
+    }
+    return uses;
+}
+
 void declare_over(Lowering *l, const Statement *s) {
     if (l->kernel->kind == KERNEL_POOL)
         report_error(&l->report, s->at,

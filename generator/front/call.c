@@ -96,8 +96,9 @@ static Term call_index(Lowering *l, const Expr *call) {
     if (arg->kind != EXPR_NAME) return FAIL(l, arg->at, "index() takes the name of a dim");
     const Dim *dim = scope_dim(l, (Word){arg->name, arg->at});
     if (!dim) return FAILED;
-    return (Term){.node = ir_index(l->g, dim),
-                  .needs = {.uses = USES_POSITION, .dims = dim_bit(dim)}};
+    return (Term){
+        .node = ir_index(l->g, dim),
+        .needs = {.uses = USES_POSITION | axes_uses(l, dim_bit(dim)), .dims = dim_bit(dim)}};
 }
 
 static Term call_center(Lowering *l, const Expr *call) {
@@ -118,7 +119,7 @@ static Term call_center(Lowering *l, const Expr *call) {
         PUSH(l->arena, to, axis->center);
     }
     term = term_with(term, move_indices(l, term_parts(&term), from, to));
-    if (term.needs.uses) term.needs.uses |= USES_CENTER;
+    if (term.needs.uses) term.needs.uses = (term.needs.uses & ~USES_ELEMENT) | USES_CENTER;
     term.needs.reach = reach_centered(l, term.needs.reach);
     return term;
 }
@@ -149,13 +150,27 @@ Node *fold_element(Lowering *l, Node *value) {
 }
 
 Needs fold_needs(Lowering *l, Needs element) {
-    Needs needs = {(element.uses & ~USES_CENTER) | USES_FOLD, element.dims,
+    unsigned kept = element.uses & ~(USES_CENTER | USES_ELEMENT | USES_WEIGHT);
+    Needs needs = {kept | USES_FOLD | (element.uses & USES_ELEMENT ? USES_FILTER : 0), element.dims,
                    reach_folded(l, element.reach)};
     EACH (window, l->kernel->windows) {
         needs.dims &= ~(dim_bit(window->dim) | dim_bit(window->tap));
         if (window->out) needs.dims |= dim_bit(window->out);
     }
     return needs;
+}
+
+void fold_warn_if_idle(Lowering *l, const Expr *call, Needs element) {
+    bool has_filter = element.uses & USES_FILTER, has_weight = element.uses & USES_WEIGHT;
+    if (element.uses & USES_ELEMENT || (has_weight && !has_filter)) return;
+    const char *what = has_weight ? "only the weights vary" : "the argument does not vary";
+    const char *why =
+        l->kernel->kind == KERNEL_REDUCE ? "along the 'over' dims"
+        : has_filter ? "in the window: an inner fold has one value for each output, so a second "
+                       "filter needs a second kernel"
+                     : "in the window";
+    report_warning(&l->report, call->at,
+                   text_format(l->arena, "in this '%s', %s %s", call->name->text, what, why));
 }
 
 // An element's position in the input has a meaning only if it lies there.
@@ -178,6 +193,7 @@ static Term call_fold(Lowering *l, const Expr *call, const Builtin *builtin) {
         !lower_all(l, call->args.at, count, &term))
         return FAILED;
     if ((kind == FOLD_ARGMAX || kind == FOLD_ARGMIN) && !has_positions(l, call)) return FAILED;
+    if (count) fold_warn_if_idle(l, call, term.needs);
     if (term.weak) term.node = ir_cast(l->g, l->frame->real, term.node);
     Node *element = term.node ? fold_element(l, term.node) : NULL;
     return (Term){.node = builtin_call(l->kernel, builtin, element, l->frame->real),

@@ -22,5 +22,7 @@ bool fold_is_possible(Lowering *l, const Expr *call);
 // A value at the current position becomes one at the window's element.
 Node *fold_element(Lowering *l, Node *value);
 Needs fold_needs(Lowering *l, Needs element);
+// Warns of a fold whose elements are all the same, but for their weights.
+void fold_warn_if_idle(Lowering *l, const Expr *call, Needs element);
 
 #endif

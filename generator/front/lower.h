@@ -19,6 +19,10 @@ typedef enum {
     USES_CENTER = 32,      // that no fold encloses yet
     USES_NON_INTEGER = 64, // a floating value that is not constant, or a bool param
     USES_ARITHMETIC = 128, // on something that is not constant
+    // The next two would change from one element of an enclosing fold to the next.
+    USES_ELEMENT = 256, // a position along a folded dim
+    USES_WEIGHT = 512,  // a position along a dim that `taps` names
+    USES_FILTER = 1024, // a fold of something that uses an element
 } Uses;
 
 typedef struct Reach Reach;
@@ -162,6 +166,8 @@ void settle_axes(Lowering *l);
 const Binding *window_option(const Statement *s, const char *name);
 // The dims that only a fold gives a position: those before an arrow, and taps.
 DimSet axes_folded_only(const Lowering *l);
+// USES_ELEMENT and USES_WEIGHT, as they apply to a position along these dims.
+unsigned axes_uses(const Lowering *l, DimSet dims);
 
 // window.c
 void place_windows(Lowering *l);

@@ -51,11 +51,12 @@ Term read_tensor(Lowering *l, Tensor *tensor, const Term *positions) {
         bounded |= dim_bit(dim);
     }
     Node *value = convert(g, tensor->type, ir_load(g, tensor, at));
+    value = fill_outside(l, tensor, bounded, value);
+    // An index outside the tensor gives 0 whatever the boundaries do, so it is tested first.
     value = ir_select(g, inside, value, ir_number(g, value->type, 0));
     bool is_constant = tensor->kind == TENSOR_TABLE && !here && !needs.uses;
-    Needs own = {is_constant ? 0 : USES_TENSOR, here, reach_here(l, bounded)};
-    return (Term){.node = fill_outside(l, tensor, bounded, value),
-                  .needs = needs_join(l, needs, own)};
+    Needs own = {is_constant ? 0 : USES_TENSOR | axes_uses(l, here), here, reach_here(l, bounded)};
+    return (Term){.node = value, .needs = needs_join(l, needs, own)};
 }
 
 // x[cols: t]
@@ -85,7 +86,8 @@ static bool lower_offset(Lowering *l, const Expr *expr, const Dim *dim, int64_t 
     if (!term.node) return false;
     if (term.needs.uses)
         return report_error(&l->report, expr->at,
-                            "a tap's offset must be constant; for any position, write [%s: t]",
+                            "a tap's offset must be constant; [%s: t] reads at any position t, "
+                            "but ignores the boundary and gives 0 outside",
                             dim->name);
     *offset = to_position(l->g, term.node)->value.i;
     if (*offset < -MAX_TAP_DISTANCE || *offset > MAX_TAP_DISTANCE)
@@ -131,7 +133,9 @@ static Term lower_tap(Lowering *l, const Expr *expr, Symbol *symbol) {
         return FAIL(l, expr->at, "'%s' is %s; a tap is on an input, a table or a let", name,
                     symbol_noun(symbol));
     if (l->kernel->kind != KERNEL_STENCIL)
-        return FAIL(l, expr->at, "only a stencil has taps; to read at a position, write %s[dim: t]",
+        return FAIL(l, expr->at,
+                    "only a stencil has taps; %s[dim: t] reads at a position t, but ignores any "
+                    "boundary and gives 0 outside",
                     name);
     if (expr->args.count - 1 != over.count)
         return FAIL(l, expr->at, "a tap needs one offset for each 'over' dim: %d, not %d",

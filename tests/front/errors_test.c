@@ -93,7 +93,7 @@ static const struct {
     {CHAIN, "let a%1$d = a%2$d[%1$d, 1] * a%2$d[-1, -%1$d];", "y = x; }", 200, MAX_NODES},
     {CHAIN, "let a%1$d = a%2$d[0, 60000];", "y = x; }", 2, MAX_TAP_DISTANCE},
     {CHAIN "y = x[0, 1", "0", "]; }", 18, MAX_TAP_DISTANCE},
-    {HEAD("reduce") "let a0 = x;", "let a%1$d = sum(a%2$d);", "y = x; }", 100, MAX_PHASES},
+    {HEAD("reduce") "let a0 = x;", "let a%1$d = sum(x + a%2$d);", "y = x; }", 100, MAX_PHASES},
     {HEAD("reduce") "const t: u8[i] = {", "1,", "}; }", MAX_TABLE_VALUES + 1, MAX_TABLE_VALUES},
     {HEAD("reduce") "in z: f32[", "d%1$d, ", "last]; }", MAX_RANK, MAX_RANK},
     {HEAD("reduce"), "in z%1$d: f32[d%1$d];", "}", MAX_DIMS, MAX_DIMS},

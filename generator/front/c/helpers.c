@@ -116,6 +116,7 @@ static Term call_fold(Lowering *l, const Expr *call, Helper *step) {
     if (!fold_is_possible(l, call) || !import_roles(l, call, functions) ||
         !pass_arguments(l, call, functions[STEP], 1, &values, &needs))
         return FAILED;
+    fold_warn_if_idle(l, call, needs);
     const Shape *shape = functions[functions[FINISH] ? FINISH : INIT]->result;
     if (step->recipe_owner != l->kernel) step->recipe = make_recipe(l, call->name->text, functions);
     step->recipe_owner = l->kernel;
