@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+enum { MAX_FACTORS = 128 }; // of a product that is taken apart; squaring n times makes 2^n
+
 typedef uint64_t Time;
 
 typedef struct {
@@ -106,7 +108,36 @@ typedef struct {
     double doubt; // added to the result's error
     Tally tally;
     Estimate *state, *values; // of a user's fold
+    // Of an element that is a product with a weight in it, which generated code may regroup.
+    const Node *factors[MAX_FACTORS];
+    int factor_count;
 } Folding;
+
+static bool is_weight(const Reference *r, const Node *node) {
+    EACH (window, r->kernel->windows)
+        if (window->out && node->dims == dim_bit(window->tap)) return true;
+    return false;
+}
+
+static void find_factors(const Reference *r, Folding *f, const Node *element) {
+    bool has_weight = false;
+    f->factors[f->factor_count++] = element;
+    for (int i = 0; i < f->factor_count; i++) {
+        const Node *node = f->factors[i];
+        has_weight |= is_weight(r, node);
+        if (node->op != OP_TAP && (node->op != OP_MUL || f->factor_count == MAX_FACTORS)) continue;
+        if (node->op == OP_MUL) f->factors[f->factor_count++] = node->args[1];
+        f->factors[i--] = node->args[0];
+    }
+    if (!has_weight || f->factor_count == 1) f->factor_count = 0;
+}
+
+static void add_factors(Reference *r, Folding *f) {
+    Factor factors[MAX_FACTORS];
+    for (int i = 0; i < f->factor_count; i++)
+        factors[i] = (Factor){evaluate(r, f->factors[i]).value.f, is_weight(r, f->factors[i])};
+    tally_add_factors(&f->tally, factors, f->factor_count);
+}
 
 // The first tap at or past `position`.
 static int64_t first_tap(const Span *span, int64_t count, int64_t position) {
@@ -128,6 +159,7 @@ static void add_element(Reference *r, Folding *f, uint64_t place) {
     const Node *node = f->node;
     const Recipe *recipe = node->fold->recipe;
     if (!f->state) {
+        if (f->factor_count) add_factors(r, f);
         tally_add(&f->tally, node->count ? evaluate(r, node->args[0]) : exactly(0), (int64_t)place);
         return;
     }
@@ -174,6 +206,7 @@ static Estimate fold(Reference *r, const Node *node) {
         f.values = memo->extra, f.state = f.values + node->count;
         reference_apply(r, recipe, recipe->init, NULL, (Nodes){0}, NULL, f.state);
     }
+    if (r->bounding && !recipe && tally_may_regroup(&f.tally)) find_factors(r, &f, node->args[0]);
     if (!is_empty) sweep(r, &f, 0, 0);
     if (recipe) reference_apply(r, recipe, recipe->finish, f.state, (Nodes){0}, NULL, f.state);
     Estimate result = recipe ? f.state[node->slot] : tally_result(&f.tally);

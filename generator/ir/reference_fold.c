@@ -34,6 +34,10 @@ static long double largest(const Tally *t) {
     return t->result == TYPE_F32 ? FLT_MAX : DBL_MAX;
 }
 
+static long double least_normal(const Tally *t) {
+    return t->result == TYPE_F32 ? FLT_MIN : DBL_MIN;
+}
+
 static Estimate integer_result(const Tally *t) {
     return (Estimate){t->best.value, t->error_sum};
 }
@@ -78,8 +82,7 @@ static Estimate product_result(const Tally *t) {
         return (Estimate){t->best.value, t->error_sum > 0 ? INFINITY : 0};
     long double growth = 1 + 2.0L * t->count * error_roundoff(t->result);
     Estimate product = rounded(t, t->total, t->magnitude * growth - fabsl(t->total));
-    if (t->most > largest(t) / 2 || t->least < 2 * (t->result == TYPE_F32 ? FLT_MIN : DBL_MIN))
-        product.error = INFINITY;
+    if (t->most > largest(t) / 2 || t->least < 2 * least_normal(t)) product.error = INFINITY;
     return product;
 }
 
@@ -190,6 +193,30 @@ void tally_add(Tally *t, Estimate element, int64_t place) {
     t->error_sum += element.error;
     t->error_max = MAX(t->error_max, element.error);
     t->definition->add(t, element);
+}
+
+bool tally_may_regroup(const Tally *t) {
+    return type_is_float(t->element) &&
+           (t->definition->add == add_to_sum || t->definition->add == add_deviation);
+}
+
+void tally_add_factors(Tally *t, const Factor *factors, int count) {
+    long double least = 1, most = 1;
+    bool has_infinity = false;
+    for (const Factor *factor = factors; factor < factors + count; factor++) {
+        long double size = fabsl(factor->value);
+        if (isfinite(size) && size != 0) *(size > 1 ? &most : &least) *= size;
+        has_infinity |= isinf(size);
+        // Times a sum, it no longer meets each term's own sign, or its zeros.
+        if (isinf(size) && factor->is_weight) t->error_max = INFINITY;
+    }
+    t->regrouped += most;
+    bool may_underflow = least < 2 * least_normal(t);
+    if (t->regrouped > largest(t) || (may_underflow && has_infinity)) t->error_max = INFINITY;
+    if (!may_underflow) return;
+    double lost = (double)(count * most * error_tiny(t->result));
+    t->error_sum += lost;
+    t->error_max = MAX(t->error_max, lost);
 }
 
 Estimate tally_result(const Tally *t) {

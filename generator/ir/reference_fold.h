@@ -20,10 +20,20 @@ typedef struct {
     long double total;     // the sum or product; for var the mean; for logsumexp, scaled by the max
     long double magnitude; // the same of absolute values; for var, the sum of squared deviations
     long double least, most; // that a product of some of the elements can be
+    long double regrouped;   // the most that a sum of products of some of the factors can be
 } Tally;
+
+typedef struct {
+    double value;
+    bool is_weight;
+} Factor;
 
 Tally tally_start(const Node *fold);
 void tally_add(Tally *tally, Estimate element, int64_t place);
+// A floating sum may take a weight out: sum(a * b * x) as the sum over b of b * sum(a * x). Given
+// the factors of each element, the error allows for the products that this forms on the way.
+bool tally_may_regroup(const Tally *tally);
+void tally_add_factors(Tally *tally, const Factor *factors, int count);
 Estimate tally_result(const Tally *tally);
 
 #endif

@@ -174,6 +174,23 @@ static Node *separate_in_blocks(Finder *f, Line *reader, Node *fold, const Windo
                      stages_line_of(f, value));
 }
 
+// Whether the fold's other windows have elements, at the position of `plane`.
+static Node *others_have_elements(const Kernel *kernel, Plane plane, const Fold *fold,
+                                  const Window *last) {
+    Graph *g = kernel->graph;
+    Node *all = ir_bool(g, true);
+    for (int w = 0; w < kernel->windows.count; w++) {
+        const Window *other = &kernel->windows.at[w];
+        if (other == last || !(fold->windows >> w & 1)) continue;
+        Node *any = ix_at_least(g, window_length(g, other), 1);
+        const Dim *own = other == window_along(kernel, fold, plane.row)      ? plane.row
+                         : other == window_along(kernel, fold, plane.column) ? plane.column
+                                                                             : other->out;
+        all = ir_and(g, all, ir_replace(g, any, ir_index(g, other->out), ir_index(g, own)));
+    }
+    return all;
+}
+
 static Node *separate_plainly(Finder *f, Line *reader, Node *fold, const Window *last, bool rolls) {
     Graph *g = f->kernel->graph;
     Plane plane = reader->plane;
@@ -198,7 +215,12 @@ static Node *separate_plainly(Finder *f, Line *reader, Node *fold, const Window 
     if (weight && type_is_float(fold->type)) PUSH(g->arena, element, weight);
     if (weight && !type_is_float(fold->type))
         element.at[0] = ir_binary(g, OP_MUL, element.at[0], weight);
-    return fold_node(g, fold_builtin(f->kernel, fold->fold->kind, bit), fold->type, 0, element);
+    Node *outer =
+        fold_node(g, fold_builtin(f->kernel, fold->fold->kind, bit), fold->type, 0, element);
+    if (element.count == 1) return outer;
+    // A sum of nothing is 0, and not 0 times a weight, which may be infinite or NaN.
+    return ir_select(g, others_have_elements(f->kernel, plane, fold->fold, last), outer,
+                     ir_number(g, fold->type, 0));
 }
 
 Node *stages_separate(Finder *f, Line *reader, Node *fold) {

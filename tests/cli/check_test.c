@@ -18,6 +18,14 @@ static const char *const right[][2] = {
      "  T top_join(T s, T t) { return top_step(top_step(s, t.a), t.b); } }"
      "reduce k { in x: f32[r, c=35]; out y: f32[r]; over c; y = top(x).b; }",
      "--arch generic"},
+    // Separated, these overflow for some of check's values where a plain sum does not.
+    {"stencil k { in x: f32[h, w]; in a: f32[i=3]; in b: f32[j=3]; out y: f32[h, w];"
+     "  window h: taps=i; window w: taps=j; boundary clamp; y = sum(a * b * x); }",
+     "--arch generic"},
+    // Some of these windows have no rows, and their sum is 0 whatever the weights.
+    {"pool k { in x: f32[h, w]; in a: f32[i=5]; in b: f32[j=5]; out y: f32[oh, ow];"
+     "  window h -> oh: taps=i, pad=7; window w -> ow: taps=j, pad=7; y = sum(a * b * x); }",
+     "--arch generic"},
     {SUM_SPEC, "--device sim:sm_90 -D rows=5 -D cols=300"},
 };
 

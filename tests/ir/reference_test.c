@@ -11,6 +11,10 @@
 #define SHIFTED(mode, by) LINE("over n; boundary " mode "; y = x[" by "];")
 #define POOL(options, body) \
     "pool k { in x: f64[n]; out y: f64[m]; window n -> m: " options "; " body " }"
+#define WEIGHTED(a, b)                                                                \
+    "pool k { in x: f64[n, u=1]; out y: f64[m, v]; const a: f64[i] = {" a ", " a "};" \
+    "const b: f64[j] = {" b                                                           \
+    "}; window n -> m: taps=i; window u -> v: taps=j; y = sum(a * b * x); }"
 
 typedef struct {
     double *values, *errors;
@@ -23,7 +27,8 @@ static Result evaluate(const char *spec, double *x, int64_t count) {
     const Tensor *in = kernel->arguments.at[0].tensor, *out = kernel->arguments.at[1].tensor;
     Operand operands[2] = {{.data = x}};
     Call call = {.operands = operands};
-    for (int id = 0; id < MAX_DIMS; id++) call.sizes[id] = id ? 2 : count >> (in->dims.count - 1);
+    bool has_columns = in->dims.count == 2 && in->dims.at[1]->kind == DIM_FREE;
+    for (int id = 0; id < MAX_DIMS; id++) call.sizes[id] = id ? 2 : count >> has_columns;
     ck_assert_ptr_null(reference_sizes(kernel, &call));
     call_make_dense(&call, in, &operands[0]), call_make_dense(&call, out, &operands[1]);
     Result y = {.count = call_extent(&call, out, &operands[1]).count};
@@ -114,6 +119,12 @@ static const struct {
     {ROW("y = sum(x);"), "1 -1", 2 * 257, 2 * 260},
     {ROW("y = sum(x);"), "-inf 1e308", 0, 0},
     {ROW("y = sum(x);"), "-inf 1e308 1e308", INFINITY, INFINITY},
+    {WEIGHTED("4", "0.0625"), "1 1", 0.5 * 257, 0.5 * 260},
+    {WEIGHTED("4", "0.0625"), "1e308 1", INFINITY, INFINITY},                 // a * x overflows
+    {WEIGHTED("1e-300", "1e300"), "1e-30 0", 1e-24 * 0x1p53, 1e-22 * 0x1p53}, // and here underflows
+    {WEIGHTED("1", "INFINITY"), "2 -1", INFINITY, INFINITY},
+    {WEIGHTED("4", "0.0625"), "inf 1", 0, 0},
+    {POOL("size=2", "y = sum(1e-10 * x);"), "1e308 1e308", 2e298 * 257, 2e298 * 260},
     {ROW("y = max(exp(x));"), "0", 8, 12},
     {ROW("y = max(exp(x) * 1024);"), "0", 8 * 1024, 12 * 1024},
     {ROW("y = max(x * x - 9);"), "3", 8, 32},
