@@ -1,7 +1,7 @@
 // The C file: each arch's variants, and the code that picks one.
 #include "emit/cpu.h"
 
-#define FILES "cpu/file.c.in cpu/threads.c.in interface.c.in"
+#define FILES "cpu/file.c.in cpu/threads.c.in interface.c.in ieee.c.in"
 
 static const char *emit_function(const Variant *variant, Printer *printer, Holes *holes) {
     const CpuVariant *cpu = variant->cpu;

@@ -4,7 +4,7 @@
 #include "emit/gpu_device.h"
 #include "emit/interface.h"
 
-#define FILES "gpu/host.c.in " DEVICE_FILES " interface.c.in"
+#define FILES "gpu/host.c.in " DEVICE_FILES " interface.c.in ieee.c.in"
 
 typedef struct {
     Arena *arena;
@@ -146,6 +146,7 @@ const char *gpu_emit(Arena *arena, Units units, Form form) {
     GpuFile file = {arena, form, holes, helpers_new(arena, NULL, NULL, "static inline"),
                     gpu_helpers(arena, arch, form == FORM_SIMULATED)};
     gpu_arch_holes(holes, arch);
+    holes_flag(holes, "gpu", true);
     holes_flag(holes, "workspace", true);
     holes_flag(holes, "jit", form == FORM_JIT);
     holes_flag(holes, "simulated", form == FORM_SIMULATED);

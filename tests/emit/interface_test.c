@@ -2,10 +2,6 @@
 #include "cases.h"
 #include "promises.h"
 
-static void copy_in(const char *folder, const char *name) {
-    temp_file(name, read_file(format("%s/%s", folder, name)));
-}
-
 static const struct {
     const char *arch, *flags;
 } builds[] = {{"scalar", "-std=c11 -pedantic -fsanitize=undefined"}, {"native", "-fopenmp"}};
@@ -31,17 +27,6 @@ START_TEST(a_file_needs_little_and_says_nothing) {
     copy_in("examples", "gaussian.fold");
     assert_silent("foldc gaussian.fold --arch generic -o kernels.c");
     assert_compiles_as_promised(compilers[_i]);
-}
-
-static const char *const unsafe_flags[] = {"-ffast-math", "-Ofast", "-ffinite-math-only",
-                                           "-funsafe-math-optimizations"};
-
-START_TEST(fast_math_stops_the_compile) {
-    copy_in("examples", "softmax.fold");
-    assert_silent("foldc softmax.fold --arch generic -o kernels.c");
-    Outcome outcome = RUN("gcc", unsafe_flags[_i], "-fsyntax-only", temp_path("kernels.c"));
-    ck_assert_int_ne(outcome.status, 0);
-    assert_contains(outcome.err, "compile it without -ffast-math");
 }
 
 static const char *const languages[] = {"gcc -xc -std=c99 -pedantic", "gcc -xc -std=gnu2x",
@@ -85,7 +70,6 @@ START_TEST(kernels_with_close_names_compile_or_are_refused) {
 void add_tests(TCase *tests) {
     add_table_test(tests, calls_keep_their_promises, builds);
     add_table_test(tests, a_file_needs_little_and_says_nothing, compilers);
-    add_table_test(tests, fast_math_stops_the_compile, unsafe_flags);
     add_table_test(tests, headers_go_together_in_c_and_cpp, languages);
     add_table_test(tests, kernels_with_close_names_compile_or_are_refused, rivals);
 }

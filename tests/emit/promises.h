@@ -6,6 +6,10 @@
 
 #include <stdlib.h>
 
+static inline void copy_in(const char *folder, const char *name) {
+    temp_file(name, read_file(format("%s/%s", folder, name)));
+}
+
 // Runs a command in the test's folder, which must succeed and print nothing.
 static inline void assert_silent(const char *line) {
     Strings words = split_words(line);
