@@ -4,7 +4,9 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <sys/auxv.h>
+#include <sys/single_threaded.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 #if defined(__x86_64__)
@@ -56,11 +58,50 @@ static int map_code(Bytes code, Hash hash, void **library) {
 typedef struct Mapped {
     Hash hash;
     void *library;
+    int *one_thread; // its own flag; null in a simulator
     struct Mapped *next;
 } Mapped;
 
+static Mapped *all; // never unmapped, as OpenMP's idle threads may still be inside any of them
+
+// GNU OpenMP waits for ever for threads that a fork has left behind.
+static bool had_threads, lost_threads;
+
+static void keep_to_one_thread(void) {
+    lost_threads = true;
+    for (const Mapped *mapped = all; mapped; mapped = mapped->next)
+        if (mapped->one_thread) *mapped->one_thread = 1;
+}
+
+static void before_fork(void) {
+    had_threads = !__libc_single_threaded;
+}
+
+static void in_child(void) {
+    if (had_threads) keep_to_one_thread();
+}
+
+// The fork may also have come before libfoldc was opened, as in a worker that imports it.
+static bool was_forked_with_openmp(void) {
+    enum { FORKED_WITHOUT_EXEC = 0x40, MAX_STAT = 4096 }; // the flag is PF_FORKNOEXEC in proc(5)
+    void *openmp = __libc_single_threaded ? NULL : dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!openmp) return false;
+    dlclose(openmp);
+    Bytes stat;
+    if (!rt_read_path("/proc/self/stat", MAX_STAT, &stat)) return false;
+    const char *field = strrchr(stat.at, ')'); // the flags are the seventh after the name
+    for (int i = 0; i < 7 && field; i++) field = strchr(field + 1, ' ');
+    bool was_forked = field && strtoul(field, NULL, 10) & FORKED_WITHOUT_EXEC;
+    free(stat.at);
+    return was_forked;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+    lost_threads = was_forked_with_openmp();
+    pthread_atfork(before_fork, NULL, in_child);
+}
+
 static int find_or_map(Bytes code, Hash hash, void **library) {
-    static Mapped *all; // OpenMP's idle threads may still be inside any of them
     Mapped *found = all;
     while (found && !rt_same_hash(found->hash, hash)) found = found->next;
     if (found) {
@@ -70,7 +111,8 @@ static int find_or_map(Bytes code, Hash hash, void **library) {
     TRY(map_code(code, hash, library));
     Mapped *added = malloc(sizeof *added);
     if (!added) return OUT_OF_MEMORY;
-    *added = (Mapped){hash, *library, all};
+    *added = (Mapped){hash, *library, dlsym(*library, "foldc_one_thread"), all};
+    if (added->one_thread) *added->one_thread = lost_threads;
     all = added;
     return FOLDC_OK;
 }

@@ -91,7 +91,8 @@ static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers 
 }
 
 const char *cpu_emit(Arena *arena, Units units, Form form) {
-    Helpers *host = helpers_new(arena, NULL, "cpu/threads.c.in cpu/cache.c.in", "static inline");
+    Helpers *host =
+        helpers_new(arena, NULL, "cpu/threads.c.in cpu/mode.c.in cpu/cache.c.in", "static inline");
     Holes *file = holes_new(arena, NULL);
     Holes **kernels = NEW_ARRAY(arena, Holes *, units.count);
     Text heads = {.arena = arena}, entries = {.arena = arena};
@@ -110,6 +111,8 @@ const char *cpu_emit(Arena *arena, Units units, Form form) {
         for (int u = 0; u < units.count; u++)
             add_plan(kernels[u], &units.at[u], units.at[u].plans.at[p], helpers, host, &functions);
         holes_set(item, "arch", arch->name);
+        holes_flag(item, arch->name, true);
+        if (arch->runs_if) holes_flag(file, "detects_cpu", true);
         holes_set(item, "compiles_if", arch->compiles_if);
         holes_set(item, "features", arch->features);
         holes_flag(item, "vectors", arch->vector_bytes);

@@ -191,16 +191,33 @@ static bool triples_many(const foldc_kernel *kernel) {
            data[0] == 3 && data[MANY - 1] == 3;
 }
 
-// The manual's two ways: fork before the first launch, or use one thread.
-START_TEST(a_forked_child_keeps_its_kernels_for_large_launches) {
-    setenv("OMP_NUM_THREADS", _i ? "1" : "3", 1);
-    foldc_kernel *kernel = LOAD(TRIPLE, {FOLDC_ARCH, "generic"});
+static int thread_count(void) {
+    const char *status = read_file("/proc/self/status");
+    return (int)strtol(strstr(status, "Threads:") + strlen("Threads:"), NULL, 10);
+}
+
+// The child keeps its threads only if the parent has had none.
+START_TEST(a_forked_child_can_make_large_launches) {
+    setenv("OMP_NUM_THREADS", "3", 1);
+    foldc_kernel *kernel = LOAD(TRIPLE, {FOLDC_ARCH, "generic"}), *later = NULL;
     if (_i) ck_assert(triples_many(kernel));
     pid_t child = fork();
-    if (child == 0) _exit(!triples_many(kernel));
+    if (child == 0) {
+        signal(SIGALRM, SIG_DFL), alarm(60);
+        _exit(!triples_many(kernel) ||
+              foldc_load(OPTIONS(TRIPLE, {FOLDC_ARCH, "scalar"}), &later) || !triples_many(later) ||
+              thread_count() != (_i ? 1 : 3));
+    }
     ck_assert_int_eq(status_of(child), 0);
     ck_assert(triples_many(kernel));
+    ck_assert_int_eq(thread_count(), 3);
     foldc_release(kernel);
+}
+
+START_TEST(a_forked_child_can_be_the_first_to_open_the_library) {
+    RUN_OK("cc", "-fopenmp", "-Iruntime", "tests/runtime/late_open.c", "-o", temp_path("app"));
+    setenv("OMP_NUM_THREADS", "3", 1);
+    RUN_OK(temp_path("app"), BUILD_FOLDER "/libfoldc.so");
 }
 
 START_TEST(a_thousand_loads_leak_nothing) {
@@ -231,6 +248,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_host_that_runs_out_gets_an_error, 0, 2);
     tcase_add_test(tests, each_thread_has_its_own_message);
     tcase_add_test(tests, a_forked_child_can_load_and_launch);
-    tcase_add_loop_test(tests, a_forked_child_keeps_its_kernels_for_large_launches, 0, 2);
+    tcase_add_loop_test(tests, a_forked_child_can_make_large_launches, 0, 2);
+    tcase_add_test(tests, a_forked_child_can_be_the_first_to_open_the_library);
     tcase_add_test(tests, a_thousand_loads_leak_nothing);
 }

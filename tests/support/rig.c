@@ -8,7 +8,7 @@
 
 #define STRICT " -Wall -Wextra -Werror"
 // Switching ABIs, which only keeps a note away, takes gcc a third of its time at -O0.
-#define QUICK STRICT " -Dms_abi=unused -Wno-psabi"
+#define QUICK STRICT " -Dms_abi=unused -Wno-psabi -Wframe-larger-than=82000"
 #define OPTIMISED " -O2 -Wframe-larger-than=60000"
 #define SANITIZED " -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 #define EVERY_ARCH "avx512,avx2,neon,generic"

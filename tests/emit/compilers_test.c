@@ -1,0 +1,78 @@
+// Generated C under compilers and options that are less common than `cc -O2`.
+#include "promises.h"
+
+static void generate_softmax(void) {
+    copy_in("examples", "softmax.fold");
+    assert_silent("foldc softmax.fold -Drows=9 -Dcols=999 -o kernels.c");
+}
+
+START_TEST(avx512_compiles_where_its_registers_are_turned_off) {
+    SKIP_UNLESS(have_program("clang-19"), "clang-19");
+    generate_softmax();
+    assert_silent("clang-19 --target=x86_64-linux-gnu -O1 -Wall -mno-evex512 -S kernels.c");
+    assert_contains(read_file(temp_path("kernels.s")), "%zmm");
+}
+
+// Up to clang 18, <immintrin.h> leaves out for Microsoft what it now leaves out only for Sony.
+static const char *const microsoft[] = {"", "-D__SCE__"};
+
+START_TEST(a_file_for_windows_needs_nothing_of_gccs) {
+    SKIP_UNLESS(have_program("clang-19"), "clang-19");
+    generate_softmax();
+    temp_file("math.h", "#define INFINITY __builtin_inff()\n#define NAN __builtin_nanf(\"\")\n"
+                        "float fmaf(float, float, float);\n");
+    assert_silent(format("clang-19 --target=x86_64-pc-windows-msvc %s -ffreestanding -I. -O1 -Wall "
+                         "-Wextra -S kernels.c",
+                         microsoft[_i]));
+    const char *code = read_file(temp_path("kernels.s"));
+    assert_contains(code, "%zmm");
+    ck_assert_ptr_null(strstr(code, "__cpu_"));
+}
+
+static const char *const cpus[] = {NULL, "Nehalem", "Haswell", "Haswell,-xsave", "Haswell,-fma"};
+
+START_TEST(windows_finds_the_features_that_libgcc_does) {
+    SKIP_UNLESS(have_program("qemu-x86_64"), "qemu-x86_64");
+    generate_softmax();
+    temp_file("main.c",
+              "#include <immintrin.h>\n#define _MSC_VER 1930\n#include \"kernels.c\"\n"
+              "#define AGREES(f) (!FOLDC_CPU_HAS(f) == !__builtin_cpu_supports(#f))\n"
+              "int main(void) { return !(AGREES(avx2) && AGREES(avx512bw) && AGREES(avx512dq) &&"
+              "  AGREES(avx512vl) && (!FOLDC_CPU_HAS(avx2) || AGREES(fma))); }\n");
+    assert_silent("cc main.c -lm -o app");
+    for (int i = 0; i < COUNT_OF(cpus); i++) {
+        const char *app = temp_path("app");
+        ck_assert_int_eq((cpus[i] ? RUN("qemu-x86_64", "-cpu", cpus[i], app) : RUN(app)).status, 0);
+    }
+}
+
+static const char *const unoptimised[] = {"gcc -O0", "clang-19 -O0", "gcc -Og",
+                                          "aarch64-linux-gnu-gcc -O0"};
+
+// Helpers are calls here, and the deepest chain of them has the spare bytes.
+START_TEST(an_unoptimised_build_keeps_to_its_stack) {
+    enum { STACK = 96 << 10, SPARE = 16 << 10, HELPER = 4 << 10 };
+    SKIP_UNLESS(have_program(split_words(unoptimised[_i]).at[0]), unoptimised[_i]);
+    temp_file("k.fold", "reduce standardise { in x: f32[r=250, c=1024]; out y: f32[r, c]; over r;"
+                        "  y = (x - mean(x)) / sqrt(var(x) + 1e-5); }"
+                        "reduce heavy { in x: f32[r=250, c=1024]; out y: f32[r, c]; over r;"
+                        "  let a = erf(x) * tanh(x) + pow(x, 1.3) + sin(x);"
+                        "  y = log1p((a - mean(a)) / sqrt(var(a))) - logsumexp(x * x); }");
+    assert_silent("foldc k.fold --arch avx512,avx2,neon -o kernels.c");
+    assert_silent(format("%s -fstack-usage -c kernels.c", unoptimised[_i]));
+    const char *line = read_file(temp_path("kernels.su"));
+    assert_contains(line, "fc_heavy_");
+    for (; *line; line = strchr(line, '\n') + 1) {
+        const char *name = text_slice(test_arena, line, strcspn(line, "\t"));
+        bool is_variant = strstr(name, "fc_heavy_") || strstr(name, "fc_standardise_");
+        long bytes = strtol(line + strlen(name), NULL, 10);
+        ck_assert_msg(bytes <= (is_variant ? STACK - SPARE : HELPER), "%s: %ld", name, bytes);
+    }
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, avx512_compiles_where_its_registers_are_turned_off);
+    add_table_test(tests, a_file_for_windows_needs_nothing_of_gccs, microsoft);
+    tcase_add_test(tests, windows_finds_the_features_that_libgcc_does);
+    add_table_test(tests, an_unoptimised_build_keeps_to_its_stack, unoptimised);
+}
