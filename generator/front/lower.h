@@ -99,6 +99,7 @@ typedef struct {
     const Statement *sized_by; // the window that gives it its size
     bool is_taps;
     bool stays_inside; // its window never leaves the input
+    Node *is_empty;    // its window, before a boundary leaves anything out; null if it cannot be
     Node *center;      // stands for its index under center(), until a fold encloses that
 } Axis;
 
@@ -109,11 +110,12 @@ typedef struct {
     Axis axes[MAX_DIMS];
     Edge edge; // for the dims that have none of their own
     const Statement *over;
-    Dims moving;       // the `over` dims, then the other windowed ones
-    bool has_windows;  // with their geometry, so that folds can be made
-    struct Unit *unit; // of the last c { } in scope
-    NodeMap moves;     // see move_indices
-    int table_nodes;   // made only to compute the values of tables
+    Dims moving;             // the `over` dims, then the other windowed ones
+    bool has_windows;        // with their geometry, so that folds can be made
+    const Reach *ends_reach; // of the reads in the windows' `from` and `to`
+    struct Unit *unit;       // of the last c { } in scope
+    NodeMap moves;           // see move_indices
+    int table_nodes;         // made only to compute the values of tables
     int outer_symbols, outer_helpers;
 } Frame;
 

@@ -98,8 +98,9 @@ static void store(Lowering *l, const Symbol *output) {
                                    type_name(tensor->type), type_name(tensor->type)));
     }
     Node *value = ir_cast(l->g, tensor_element(tensor), ir_cast(l->g, tensor->type, term.node));
-    PUSH(l->arena, l->kernel->outputs,
-         (Output){tensor, value, reach_is_inside(l, term.needs.reach)});
+    const Reach *reach = term.needs.reach;
+    if (term.needs.uses & USES_FOLD) reach = reach_join(l, reach, l->frame->ends_reach);
+    PUSH(l->arena, l->kernel->outputs, (Output){tensor, value, reach_is_inside(l, reach)});
 }
 
 // Lists the tables that are read, and marks the inputs that are read away from the position.

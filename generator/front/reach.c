@@ -115,7 +115,9 @@ Node *reach_is_inside(Lowering *l, const Reach *reach) {
             if (window->dim == dim && folded.reads)
                 windows_inside = ir_and(g, windows_inside, window_is_inside(g, window, folded));
     }
-    EACH (window, l->kernel->windows)
-        if (!window->stride) empty = ir_or(g, empty, ix_at_most(g, window->count, 0));
+    EACH (window, l->kernel->windows) {
+        Node *is_empty = axis_of(l, window->dim)->is_empty;
+        if (is_empty) empty = ir_or(g, empty, is_empty);
+    }
     return ir_and(g, inside, ir_or(g, empty, windows_inside));
 }

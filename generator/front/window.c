@@ -219,6 +219,7 @@ static bool place_adaptive(const Placing *p) {
     w->count = ix_sub(g, ix_ceil_div(g, ix_add(g, scaled, p->size), outputs), w->start);
     w->longest = ix_plus(g, ix_ceil_div(g, p->size, ix_max(g, outputs, ix(g, 1))), 1);
     axis_of(p->l, w->dim)->stays_inside = true;
+    axis_of(p->l, w->dim)->is_empty = ix_at_most(g, w->count, 0);
     return refuse_above(p, p->s->at, p->size,
                         ix_div(g, ix(g, MAX_SIZE), ix_max(g, outputs, ix(g, 1))));
 }
@@ -240,6 +241,7 @@ static Node *range_end(const Placing *p, const char *name) {
     else if (term.needs.uses & USES_TENSOR && p->mode != BOUNDARY_SKIP)
         term = FAIL(l, expr->at, "'%s' reads a tensor, so the boundary of '%s' must be skip", name,
                     p->window->dim->name);
+    l->frame->ends_reach = reach_join(l, l->frame->ends_reach, term.needs.reach);
     return term.node ? to_position(p->g, term.node) : NULL;
 }
 
@@ -262,6 +264,7 @@ static bool place_ranged(const Placing *p) {
     Node *from = range_end(p, "from"), *to = range_end(p, "to"), *zero = ix(g, 0), *length = NULL;
     w->step = option(p, "step", 1);
     if (!from || !to || !w->step) return false;
+    axis_of(p->l, w->dim)->is_empty = ir_binary(g, OP_LE, to, from);
     if (p->mode == BOUNDARY_SKIP) {
         // The first position from 0 on that is a whole number of steps after `from`.
         Node *phase = ix_mod(g, ix_add(g, ir_binary(g, OP_MOD, from, w->step), w->step), w->step);

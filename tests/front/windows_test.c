@@ -215,6 +215,28 @@ START_TEST(regions_share_the_dim_after_their_arrows) {
 }
 END_TEST
 
+static const struct {
+    const char *body;
+    int32_t y[6];
+} ranged[] = {
+    // The first range lies outside, where interior wins over skip.
+    {"window h -> r: from=index(r) - 1, to=index(r); window w: size=3;",
+     {-1, 100, -1, -1, 106, -1}},
+    // This one has no elements to lie outside.
+    {"window h -> r: from=0, to=index(r); window w: size=3;", {100, 100, 100, -1, 106, -1}},
+    {"over w; window h -> r: from=0, to=last[1];", {101, 102, -1, 101, 102, -1}},
+};
+
+START_TEST(interior_holds_beside_a_range) {
+    int32_t x[] = {1, 2, 3}, last[] = {1, 1, 1}, y[] = {-1, -1, -1, -1, -1, -1};
+    run_spec(format("stencil k { in x: i32[h, w]; in last: i32[w]; out y: i32[r, w]; %s"
+                    "  boundary h: skip; boundary w: interior; y = sum(x) + 100; }",
+                    ranged[_i].body),
+             OPERANDS({.data = x}, {.data = last}, {.data = y}), SIZES(1, 3, 2));
+    for (int i = 0; i < 6; i++) ck_assert_int_eq(y[i], ranged[_i].y[i]);
+}
+END_TEST
+
 START_TEST(only_inputs_read_in_place_may_be_replaced) {
     const Kernel *kernel = kernel_from(
         "stencil k { in still: f32[w]; in tapped: f32[w]; in folded: f32[w]; in indexed: f32[w];"
@@ -233,5 +255,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, extreme_options_do_not_overflow);
     add_table_test(tests, stencils_give_the_worked_results, pictures);
     tcase_add_test(tests, regions_share_the_dim_after_their_arrows);
+    add_table_test(tests, interior_holds_beside_a_range, ranged);
     tcase_add_test(tests, only_inputs_read_in_place_may_be_replaced);
 }
