@@ -174,6 +174,7 @@ static Block fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int num
     holes_set(holes, "title", cpu_pass_title(g->arena, pass));
     holes_flag(holes, "chunked", pass->state.count && !folds->one_part);
     holes_flag(holes, "unrolled", b.tuning->unroll > 1);
+    holes_flag(holes, "large_join", pass->has_large_join);
     holes_number(holes, "U", b.tuning->unroll);
     holes_number(holes, "stride", stride);
     if (b.tuning->runs_in_part) holes_number(holes, "runs_in_part", b.tuning->runs_in_part);

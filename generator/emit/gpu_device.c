@@ -54,6 +54,7 @@ Holes *gpu_define_state(Functions *f, const Holes *outer, const Pass *pass, Node
     }
     print_effects(scope, pass->total, join, (Stores){0});
     holes_set(holes, "join", scope_take(scope));
+    holes_flag(holes, "large_join", pass->has_large_join);
     const char *key = text_format(arena, "%s%s", text_string(&types), holes_get(holes, "join"));
     holes_setf(holes, "state", "fc_%s_state%d", printer.unit, place_in(arena, &f->states, key));
     holes_setf(holes, "prefix", "%s_", holes_get(holes, "state"));

@@ -132,6 +132,13 @@ int ir_cost(Graph *g, Nodes roots, DimSet dims) {
     return cost;
 }
 
+int ir_size(Graph *g, Nodes roots) {
+    int size = 0;
+    Nodes all = ir_reach(g, roots);
+    EACH (node, all) size += (*node)->count > 0;
+    return size;
+}
+
 Rewriter rewriter_new(Graph *g, Rule *rule, void *context) {
     return (Rewriter){.graph = g, .rule = rule, .context = context, .done.arena = g->arena};
 }

@@ -156,7 +156,7 @@ void cpu_find_derived(const Kernel *kernel, CpuFolds *folds) {
 
 static int choose_unroll(Graph *g, const CpuFolds *folds, const Pass *pass) {
     if (folds->layout == LAYOUT_TILE) return pass->state.count ? GROUP : 1;
-    if (folds->layout == LAYOUT_BATCH || !pass->join.count) return 1;
+    if (folds->layout == LAYOUT_BATCH || !pass->join.count || pass->has_large_join) return 1;
     int cost = ir_cost(g, pass_roots(g, pass), loops_dims(folds->passes.folded));
     if (folds->layout == LAYOUT_STRAND)
         return cost <= LIGHT_PASS &&

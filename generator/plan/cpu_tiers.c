@@ -1,6 +1,8 @@
 // Which of serial, block, tiled and split a CPU uses, and for which sizes.
 #include "plan/cpu_parts.h"
 
+#include "plan/code_size.h"
+
 enum {
     TINY_ROW = 4,            // up to this, rows are better side by side than one after another
     BATCH_BYTES = 16 << 10,  // of the rows that go through a pass together
@@ -11,6 +13,8 @@ enum {
     PAGE_COLUMNS = 1024,
     CACHE_WAYS = 8,
     SOME_TASKS = 4,
+    JOINED_ROW = 128, // elements, whose steps make up for a large join of their lanes
+    MANY_COLUMNS = 32,
     MANY_TASKS = 64, // with these, threads need never share a window
 };
 
@@ -42,7 +46,9 @@ static bool can_go_across(const Passes *passes) {
 static int longest_batched(const Brief *brief, Passes *passes) {
     int lanes = cpu_narrow_passes(brief, passes, LAST(passes->folded).dim), states = 0;
     EACH (pass, passes->passes) states += nodes_bytes(pass->state) * lanes * lanes;
-    if (lanes == 1 || !states || states > BATCH_STATE_BYTES) return 0;
+    if (lanes == 1 || !states || states > BATCH_STATE_BYTES ||
+        join_size(brief->kernel) > LARGE_JOIN)
+        return 0;
     // A batch has no totals, so no lane may take many steps; and short runs could all be in one
     // lane.
     return MIN(2 * PART_STEPS * (passes->folded.count > 1 ? 1 : lanes),
@@ -205,15 +211,41 @@ static Progress add_scheduled(const Brief *brief, const Survey *s, Tier tier) {
     return PLAN_REFUSED;
 }
 
+// Outputs side by side need no join, so only one variant has it.
+static Progress add_for_large_join(const Brief *brief, const Survey *s) {
+    Graph *g = brief->kernel->graph;
+    Brief in_order = *brief;
+    in_order.kernel = without_joins(brief->kernel);
+    in_order.lowered = without_joins(brief->lowered);
+    if (brief->is_last_resort) return cpu_plan_folds(&in_order);
+    // The more lanes there are outputs for, the longer a row must be to do better on its own.
+    Node *longest = ix_times(g, ix_min(g, s->columns, ix(g, MANY_COLUMNS)), JOINED_ROW);
+    bool is_short = !s->window || ir_is(ix_at_most(g, s->window, JOINED_ROW), true);
+    Node *across = is_short ? ir_bool(g, true) : ir_binary(g, OP_LE, s->window, longest);
+    if (s->is_outer) across = ir_or(g, across, ix_at_least(g, s->columns, FEW_COLUMNS));
+    across = ir_and(g, across, ir_bool(g, s->can_go_across));
+    Progress progress = cpu_add_folds(
+        &in_order,
+        (TierChoice){TIER_TILED, across,
+                     "the join is large, so each output is a lane and needs none", LAYOUT_TILE});
+    if (progress != PLAN_OPEN) return progress;
+    bool may_split = s->window && !ir_is(ix_at_most(g, s->window, 2 * SPLIT_ELEMENTS), true);
+    return add_only(brief, may_split ? TIER_SPLIT : TIER_BLOCK, false,
+                    "rows are long or few, which is worth a large join");
+}
+
 Progress cpu_plan_folds(const Brief *brief) {
     Survey s = survey(brief);
     Tier tier = scheduled_tier(brief, &s);
     if (tier) return add_scheduled(brief, &s, tier);
     if (!s.joins && s.can_go_across)
-        return add_only(brief, TIER_TILED, true,
-                        "a fold without a _join runs in order, so each output is a lane");
+        return add_only(
+            brief, TIER_TILED, true,
+            "a fold with no _join, or a huge one, runs in order, so each output is a lane");
     if (!s.joins)
-        return add_only(brief, TIER_SERIAL, false, "a fold without a _join runs in order");
+        return add_only(brief, TIER_SERIAL, false,
+                        "a fold with no _join, or a large one, runs in order");
+    if (join_size(brief->kernel) > LARGE_JOIN) return add_for_large_join(brief, &s);
     const char *reason =
         ir_is(brief->when, true) ? "for any sizes and strides" : "for a transposed view";
     if (brief->is_last_resort && s.is_outer && brief->most_lanes > 1)

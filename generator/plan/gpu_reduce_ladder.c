@@ -318,8 +318,9 @@ void ladder_of_tiles(Ladder *p) {
 void ladder_of_rows(Ladder *p) {
     if (p->tier == TIER_SERIAL) {
         stream(p, TEAM_THREAD, SMALL_BLOCK,
-               p->passes.joins ? "the schedule leaves each output to one thread"
-                               : "a fold has no join, so one thread takes its elements in order");
+               p->passes.joins
+                   ? "the schedule leaves each output to one thread"
+                   : "a fold has no join, or a huge one, so one thread takes it in order");
         return;
     }
     if (p->flat->kind == KERNEL_REDUCE) hold_rows(p);

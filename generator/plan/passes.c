@@ -3,6 +3,7 @@
 #include "ir/linear.h"
 #include "ir/recipe.h"
 #include "ir/window.h"
+#include "plan/code_size.h"
 
 typedef struct {
     const Kernel *kernel;
@@ -160,6 +161,7 @@ static void add_stores(const Kernel *kernel, Passes *passes, Stores stores) {
     int used = 0;
     EACH (pass, passes->passes) {
         if (!passes->joins) pass->join = pass->total_join = (Nodes){0};
+        pass->has_large_join = passes->joins && join_size(kernel) > LARGE_JOIN;
         if (pass->state.count) passes->passes.at[used++] = *pass;
     }
     passes->passes.count = used;

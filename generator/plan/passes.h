@@ -11,8 +11,9 @@
 typedef struct {
     Nodes state, other; // variables: a part's state, and a second one
     Nodes init, step;
-    Nodes join;  // of state and other; empty if the elements must be folded in order
-    Nodes widen; // of state: a total's
+    Nodes join;          // of state and other; empty if the elements must be folded in order
+    bool has_large_join; // which is to be neither unrolled nor inlined
+    Nodes widen;         // of state: a total's
     Nodes total, other_total;
     Nodes total_init, total_join;
     Stores stores; // made at each element, after its step is computed

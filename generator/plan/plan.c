@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "ir/lower.h"
+#include "plan/code_size.h"
 #include "plan/cpu.h"
 #include "plan/gpu.h"
 
@@ -38,6 +39,12 @@ static Dims axes_of(const Kernel *kernel) {
     return axes;
 }
 
+static bool schedule_is_empty(const Schedule *schedule) {
+    for (ScheduleKey key = 0; key < KEY_COUNT; key++)
+        if (schedule->of[key].from) return false;
+    return true;
+}
+
 const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrides, Diag *diag) {
     Schedule schedule;
     if (!schedule_resolve(kernel, arch, overrides, diag, &schedule)) return NULL;
@@ -45,6 +52,8 @@ const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrid
         NEW(kernel->graph->arena,
             (Plan){.arch = arch, .axes = axes_of(kernel), .phases = kernel_phases(kernel)});
     plan->kernel = lower_casts(lower_products(kernel));
+    if (join_size(kernel) > HUGE_JOIN && schedule_is_empty(&schedule))
+        plan->kernel = without_joins(plan->kernel);
     int errors = diag->errors;
     bool planned = arch->target == TARGET_C ? cpu_plan(plan, &schedule, diag)
                                             : gpu_plan(plan, &schedule, diag);

@@ -2,6 +2,7 @@
 
 #include "ir/recipe.h"
 #include "ir/window.h"
+#include "plan/code_size.h"
 
 enum { CHAIN = 8 };            // steps that wait for one another, before another chain is begun
 enum { MAX_LENGTH = 1 << 12 }; // of a window whose elements are visited even if they do not count
@@ -141,6 +142,9 @@ static Nodes results_of(const Unrolling *unrolling, Node *fold) {
     Graph *g = kernel->graph;
     Unrolled u = {.graph = g, .regroups = fold->fold->kind <= FOLD_MIN};
     long double size = 1, copies = 1;
+    int budget = unrolling->budget;
+    if (fold->fold->kind == FOLD_USER)
+        budget = MIN(budget, UNROLLED_STEPS / MAX(1, ir_size(g, fold->fold->recipe->step)));
     for (int w = 0; w < kernel->windows.count; w++) {
         if (!(fold->fold->windows >> w & 1)) continue;
         PUSH(g->arena, u.windows, &kernel->windows.at[w]);
@@ -151,7 +155,7 @@ static Nodes results_of(const Unrolling *unrolling, Node *fold) {
     }
     for (u.first_unrolled = u.windows.count; u.first_unrolled > 0; u.first_unrolled--) {
         const Node *count = u.windows.at[u.first_unrolled - 1]->count;
-        if (!ir_is_const(count) || (copies *= count->value.i) > unrolling->budget) break;
+        if (!ir_is_const(count) || (copies *= count->value.i) > MAX(budget, 1)) break;
     }
     bool is_long = fold->fold->kind == FOLD_SUM && type_is_float(fold->type) &&
                    range_of(unrolling->ranges, chain_length(kernel)).high > MAX_CHAIN;

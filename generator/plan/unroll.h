@@ -8,7 +8,8 @@
 enum { MAX_CHAIN = 250 };
 
 // Replaces each fold that lower_folds has left. Windows of known size are written out, from the
-// innermost, while that makes at most `budget` copies of the element; the others become OP_LOOPs.
+// innermost, while that makes at most `budget` copies of the element, or fewer of a user's large
+// step; the others become OP_LOOPs.
 // Nothing is clipped: elements that do not count are left out by selects on OP_INSIDE. Where the
 // order is free, the window that moves along `outermost`, if there is one, is folded last.
 Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget,
