@@ -22,6 +22,12 @@ static bool settle_size(const Options *o, Binding *b, const Dim *dim, int64_t si
 
 static bool convert_elements(const Options *o, const Tensor *tensor, const char *path, Npy *array) {
     Type from = TYPE_BOOL, to = tensor->type;
+    if (array->kind == 'V')
+        return to == TYPE_BF16 ||
+               FAULT(
+                   o,
+                   "'%s' is of %s, but '%s' holds raw 2-byte items, which only a bf16 input takes",
+                   tensor->name, type_name(to), path);
     while (from == TYPE_BF16 || call_element(from).kind != array->kind ||
            call_element(from).size != array->size)
         from++;

@@ -4,7 +4,7 @@
 // looks for = and ; before it expands a line, so those two must come out of a function.
 static void add_make_word(const Options *o, Text *text, const char *path, bool is_target) {
     for (const char *c = path; *c; c++) {
-        if (o->plain_names && strchr("=;|", *c)) {
+        if (o->plain_names && strchr("=;|%", *c)) {
             text_append(text, c, 1);
             continue;
         }

@@ -80,8 +80,8 @@ static bool parse_header(Header *h, Npy *array) {
 }
 
 static bool parse_descr(const char *descr, Npy *array) {
-    static const char *const known[] = {"b1", "i1", "i2", "i4", "i8", "u1",
-                                        "u2", "u4", "u8", "f2", "f4", "f8"};
+    static const char *const known[] = {"b1", "i1", "i2", "i4", "i8", "u1", "u2",
+                                        "u4", "u8", "f2", "f4", "f8", "V2"};
     if (*descr && strchr("<>|=", *descr)) descr++;
     for (int i = 0; i < COUNT_OF(known); i++) {
         if (!text_equal(descr, known[i])) continue;

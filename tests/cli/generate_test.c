@@ -129,6 +129,31 @@ START_TEST(ninja_and_cmake_get_plain_names) {
 }
 END_TEST
 
+static const char *const ninja_folders[] = {"a%2Fb", "os=linux", "a b", "c#", "$d", "e:f", "(g)+@"};
+
+static const char *for_ninja(const char *path) {
+    Text text = {.arena = test_arena};
+    for (; *path; path++) text_addf(&text, "%s%c", strchr("$ :", *path) ? "$" : "", *path);
+    return text.bytes;
+}
+
+START_TEST(ninja_follows_a_depfile) {
+    SKIP_UNLESS(have_program("ninja"), "ninja");
+    const char *spec = format("%s/k.fold", ninja_folders[_i]);
+    temp_file(spec, SUM_SPEC);
+    backdate(spec, 30);
+    const char *folder = for_ninja(ninja_folders[_i]);
+    temp_file("build.ninja",
+              format("rule foldc\n  command = \"$$FOLDC\" '%s/k.fold' --arch scalar -MN "
+                     "-MF k.d -o $out\n  depfile = k.d\nbuild %s/k.c: foldc\n",
+                     folder, folder));
+    run_ok(IN_FOLDER("ninja"));
+    assert_contains(run_ok(IN_FOLDER("ninja")), "no work to do");
+    backdate(spec, -30);
+    assert_contains(run_ok(IN_FOLDER("ninja", "-n")), "[1/1]");
+}
+END_TEST
+
 START_TEST(three_targets_share_a_header_under_make) {
     temp_file("k.fold", SUM_SPEC);
     temp_file("Makefile", "all: user k.cu k.hip\n"
@@ -196,6 +221,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, make_follows_a_depfile, odd_names);
     tcase_add_test(tests, a_depfile_takes_targets_as_written);
     tcase_add_test(tests, ninja_and_cmake_get_plain_names);
+    add_table_test(tests, ninja_follows_a_depfile, ninja_folders);
     tcase_add_test(tests, three_targets_share_a_header_under_make);
     tcase_add_test(tests, specialisations_link_together);
     tcase_add_test(tests, the_default_output_cross_compiles);

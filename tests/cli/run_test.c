@@ -21,6 +21,7 @@ static void prepare(void) {
     save("four.npy", (Npy){'f', 4, 1, {4}, (float[]){1, 2, 3, 4}});
     save("half.npy", (Npy){'f', 4, 2, {1, 3}, (float[]){1, 2.5F, 3}});
     save("nan.npy", (Npy){'f', 4, 2, {1, 3}, (float[]){NAN, 2, 3}});
+    save("bits.npy", (Npy){'V', 2, 2, {1, 3}, (uint16_t[]){0x3F80, 0xC020, 0x4396}});
     save("minus.npy", (Npy){'i', 8, 2, {1, 3}, (int64_t[]){-1, 2, 3}});
 }
 
@@ -48,6 +49,14 @@ START_TEST(bf16_is_written_as_f32) {
 }
 END_TEST
 
+START_TEST(raw_items_are_the_bits_of_bf16) {
+    prepare();
+    ck_assert_str_eq(
+        run_ok(foldc("run k.fold --device ref -DT=bf16 x=bits.npy w=w.npy scale=1 shift=0")),
+        "y: bf16[1, 3]\n1 -5 300\ntop: i64[1]\n2\n");
+}
+END_TEST
+
 START_TEST(the_spec_may_be_piped) {
     Program program = foldc("run - n=2 --arch scalar");
     program.input = "reduce k { out y: f32[n, a=2, b=1]; y = index(n) + 0.1 * index(a); }";
@@ -69,6 +78,7 @@ static const struct {
     {"k.fold shift=128", 1, "type i8"},
     {"k.fold -Dshift=2 shift=3", 1, "'shift' is 3 here, but 2 by -D"},
     {"k.fold x=none.npy", 1, "cannot read 'x' from 'none.npy': No such file"},
+    {"k.fold x=bits.npy", 1, "raw 2-byte items, which only a bf16 input takes"},
     {"k.fold x=k.fold", 1, "not a .npy file"},
     {"k.fold x=/dev/zero", 1, "not a .npy file"},
     {"k.fold x=.", 1, "Is a directory"},
@@ -104,6 +114,7 @@ END_TEST
 void add_tests(TCase *tests) {
     add_table_test(tests, outputs_without_a_path_are_printed, devices);
     tcase_add_test(tests, bf16_is_written_as_f32);
+    tcase_add_test(tests, raw_items_are_the_bits_of_bf16);
     tcase_add_test(tests, the_spec_may_be_piped);
     add_table_test(tests, a_refusal_names_the_cause_and_keeps_the_output, refusals);
     tcase_add_test(tests, a_missing_compiler_is_status_3);

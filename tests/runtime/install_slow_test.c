@@ -61,7 +61,8 @@ static void try_make(void) {
 }
 
 static void try_cmake(void) {
-    RUN_IN("examples/cmake", "cmake", "-B", "build");
+    // Its two kernels would not compile as one file.
+    RUN_IN("examples/cmake", "cmake", "-B", "build", "-DCMAKE_UNITY_BUILD=ON");
     RUN_IN("examples/cmake", "cmake", "--build", "build");
     ck_assert_str_eq(RUN_IN("examples/cmake", "build/peaks"), "by twos: 8 2 5\nby threes: 8 5\n");
     ck_assert_ptr_null(strstr(RUN_IN("examples/cmake", "cmake", "--build", "build"), "Generating"));
