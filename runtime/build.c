@@ -32,6 +32,8 @@ static bool is_fresh(const Build *build, Bytes entry) {
     char path[PATH_MAX];
     Origin was;
     if (build->generator) {
+        const char *report = rt_record(entry, "report").at;
+        if (report && !rt_equal(report, build->report)) return false;
         if (!rt_origin_next(&entry, "generator", &was)) return false;
         if (rt_find_program(build->generator, path) && has_changed(was.hash, rt_stamp(path)))
             return false;
@@ -107,6 +109,8 @@ static int make(const Build *build, Attempt *attempt) {
         TRY(generate(build, attempt));
         source = rt_record(attempt->generated.output, "source");
         manifest = rt_record(attempt->generated.output, "manifest");
+        Bytes report = rt_record(attempt->generated.output, "report");
+        if (report.at) rt_record_add(attempt->entry, "report", report);
     }
     char path[PATH_MAX];
     TRY(compiler->find(compiler, path));

@@ -12,6 +12,7 @@ typedef struct {
 
     const char *generator; // as it was named, or null
     const char **argv;     // for it; argv[0] is filled in
+    const char *report;    // the GPU's limits, as argv has them; or empty
 
     // Loads the result, or leaves nothing behind. Only what it accepts is cached.
     int (*accept)(void *context, Bytes manifest, Bytes code);

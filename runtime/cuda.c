@@ -6,6 +6,7 @@
 // From <cuda.h>.
 enum {
     DEVICE_WARP_SIZE = 10,
+    DEVICE_MULTIPROCESSORS = 16,
     DEVICE_MAJOR = 75,
     DEVICE_MINOR = 76,
     DEVICE_SHARED_OPTIN = 97,
@@ -74,6 +75,7 @@ static int describe(int id, GpuFacts *facts) {
     TRY(cu.attribute(&major, DEVICE_MAJOR, id));
     TRY(cu.attribute(&minor, DEVICE_MINOR, id));
     TRY(cu.attribute(&facts->warp_size, DEVICE_WARP_SIZE, id));
+    TRY(cu.attribute(&facts->multiprocessors, DEVICE_MULTIPROCESSORS, id));
     TRY(cu.attribute(&facts->shared_bytes, DEVICE_SHARED_OPTIN, id));
     // An older driver knows neither attribute, and has neither feature.
     if (cu.attribute(&facts->has_clusters, DEVICE_CLUSTERS, id)) facts->has_clusters = 0;

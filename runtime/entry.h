@@ -3,8 +3,9 @@
 //   TAG LENGTH \n  that many bytes  NUL
 //
 // The generator gives `manifest`, `source`, a `header` for each path that an #include may have
-// looked at, and last `status`. An entry has `manifest`, `code`, and what the code was made with:
-// `generator`, `compiler` and each `header`, as a hash and then a path.
+// looked at, `report` if the plan depends on the device's, and last `status`. An entry has
+// `manifest`, `code`, that `report`, and what the code was made with: `generator`, `compiler` and
+// each `header`, as a hash and then a path.
 #ifndef FOLDC_RUNTIME_ENTRY_H
 #define FOLDC_RUNTIME_ENTRY_H
 

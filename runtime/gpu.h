@@ -35,7 +35,7 @@ struct Driver {
                   void **parameters, void **extra);
     int (*allocate)(void **memory, size_t bytes);
     int (*free)(void *memory);
-    int (*allocate_async)(void **memory, size_t bytes, void *stream);
+    int (*allocate_async)(void **memory, size_t bytes, void *stream); // with GpuFacts.has_pools
     int (*free_async)(void *memory, void *stream);
     int (*synchronize)(void);
 
@@ -45,7 +45,7 @@ struct Driver {
 extern Driver rt_cuda, rt_hip;
 
 // Members of a Library.
-#define IN_ROCM .home_setting = "ROCM_PATH", .home = "/opt/rocm", .folder = "lib"
+#define IN_ROCM .home_setting = "ROCM_PATH", .home = "/opt/rocm"
 
 // Turns a vendor's result into a status, with a message that says what was being done.
 int rt_gpu_check(const Driver *driver, int result, const char *doing);

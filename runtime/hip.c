@@ -4,19 +4,20 @@
 #include <dlpack/dlpack.h>
 
 // From <hip/hip_runtime_api.h>.
-enum { COPY_BY_ADDRESS = 4, DEVICE_POOLS = 88 };
+enum { COPY_BY_ADDRESS = 4 };
 
 // hipDeviceProp_t as ROCm 5 has it. Later releases keep that layout under the old function's name.
 typedef struct {
     char name[256];
     size_t global_bytes, shared_bytes;
     int registers, warp_size;
-    char unused[116], arch[256], rest[140];
+    char unused[56];
+    int multiprocessors;
+    char also_unused[56], arch[256], rest[140];
 } Properties;
 
 static struct {
     int (*properties)(Properties *properties, int device);
-    int (*attribute)(int *value, int attribute, int device);
     int (*current)(int *device);
     int (*make_current)(int device);
     int (*copy)(void *to, const void *from, size_t bytes, int direction);
@@ -29,15 +30,17 @@ static int select_device(int id, Device *device) {
     return 0;
 }
 
-// Code for "gfx90a" runs with any of the features in "gfx90a:sramecc+:xnack-".
+// Code for "gfx90a" runs with any of the features in "gfx90a:sramecc+:xnack-". Memory pools are not
+// used, as on some Radeon cards they fail, or give zeros across streams.
 static int describe(int id, GpuFacts *facts) {
     Properties device = {0};
     TRY(hip.properties(&device, id));
-    *facts = (GpuFacts){.warp_size = device.warp_size, .shared_bytes = (int)device.shared_bytes};
+    *facts = (GpuFacts){.warp_size = device.warp_size,
+                        .multiprocessors = device.multiprocessors,
+                        .shared_bytes = (int)device.shared_bytes};
     snprintf(facts->name, sizeof facts->name, "%.255s", device.name);
     snprintf(facts->arch, sizeof facts->arch, "%.63s", device.arch);
     facts->arch[strcspn(facts->arch, ":")] = 0;
-    if (hip.attribute(&facts->has_pools, DEVICE_POOLS, id)) facts->has_pools = 0;
     return 0;
 }
 
@@ -64,12 +67,9 @@ static const Symbol driver_symbols[] = {
     {"hipModuleLaunchKernel", &rt_hip.launch, false},
     {"hipMalloc", &rt_hip.allocate, false},
     {"hipFree", &rt_hip.free, false},
-    {"hipMallocAsync", &rt_hip.allocate_async, false},
-    {"hipFreeAsync", &rt_hip.free_async, false},
     {"hipDeviceSynchronize", &rt_hip.synchronize, false},
     {"hipGetErrorString", &rt_hip.explain, false},
     {"hipGetDeviceProperties", &hip.properties, false},
-    {"hipDeviceGetAttribute", &hip.attribute, false},
     {"hipGetDevice", &hip.current, false},
     {"hipSetDevice", &hip.make_current, false},
     {"hipMemcpy", &hip.copy, false},

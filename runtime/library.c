@@ -1,21 +1,40 @@
 #include "library.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <link.h>
-#include <unistd.h>
+
+// Where toolkits, conda's packages and pip's wheels put libraries under a prefix.
+#define FOLDERS "{lib64,lib,lib/python3*/site-packages/nvidia/*/lib}"
 
 // Of a file that is installed and cannot be opened, it leaves the message.
+static void *open_under(const Library *library, const char *prefix, const char *soname,
+                        bool *is_broken) {
+    char pattern[3 * PATH_MAX], *end = pattern;
+    if (!prefix || strlen(prefix) >= PATH_MAX) return NULL;
+    for (; *prefix; *end++ = *prefix++)
+        if (strchr("\\*?[]{},", *prefix)) *end++ = '\\';
+    snprintf(end, PATH_MAX, "/" FOLDERS "/%s", soname);
+    glob_t found;
+    if (glob(pattern, GLOB_BRACE, NULL, &found) != 0) return NULL;
+    void *handle = NULL;
+    for (size_t i = 0; i < found.gl_pathc && !handle; i++)
+        handle = dlopen(found.gl_pathv[i], RTLD_NOW | RTLD_LOCAL);
+    if (!handle) rt_say("cannot open %s: %s", library->title, dlerror());
+    *is_broken |= !handle;
+    globfree(&found);
+    return handle;
+}
+
 static void *open_soname(const Library *library, const char *soname, bool *is_broken) {
     void *handle = dlopen(soname, RTLD_NOW | RTLD_LOCAL);
-    if (handle || !library->home) return handle;
+    if (!library->home) return handle;
     const char *home = rt_setting(library->home_setting);
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s/%s", home ? home : library->home, library->folder, soname);
-    handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (handle || access(path, F_OK) != 0) return handle;
-    rt_say("cannot open %s: %s", library->title, dlerror());
-    *is_broken = true;
-    return NULL;
+    const char *prefixes[] = {home, rt_setting("VIRTUAL_ENV"), rt_setting("CONDA_PREFIX"),
+                              home ? NULL : library->home};
+    for (int i = 0; i < LENGTH_OF(prefixes) && !handle; i++)
+        handle = open_under(library, prefixes[i], soname, is_broken);
+    return handle;
 }
 
 static int find(const Library *library, const char *preferred, void **handle) {

@@ -14,11 +14,11 @@ typedef struct {
 } Symbol;
 
 typedef struct {
-    const char *title, *advice;               // for messages
-    const char *setting;                      // a variable that may give its path, or null
-    const char *sonames[6];                   // the best first
-    const char *home_setting, *home, *folder; // where it is installed, if the loader does not know
-    const Symbol *symbols;                    // up to one without a name
+    const char *title, *advice;      // for messages
+    const char *setting;             // a variable that may give its path, or null
+    const char *sonames[6];          // the best first
+    const char *home_setting, *home; // where it is installed, if the loader does not know
+    const Symbol *symbols;           // up to one without a name
 
     _Atomic(void *) handle;
 } Library;

@@ -96,15 +96,21 @@ static int build_kernel(const Request *r, Bytes spec, foldc_kernel *kernel) {
     const char *name = r->last[FOLDC_SPEC_FILE] ? r->last[FOLDC_SPEC_FILE] : "<spec>";
     const char *device = r->last[FOLDC_DEVICE], *arch = r->last[FOLDC_ARCH];
     TRY(open_device(device, &kernel->module.device));
+    char report[64] = ""; // by which foldc plans for a GPU that it does not know
     if (kernel->module.device.driver) {
+        const GpuFacts *gpu = &kernel->module.device.facts;
         device = foldc_device_type(kernel) == kDLCUDA ? "cuda" : "hip";
-        if (!arch) arch = kernel->module.device.facts.arch;
+        if (!arch) arch = gpu->arch;
+        if (rt_equal(arch, gpu->arch))
+            snprintf(report, sizeof report, "%d,%d,%d,%d", gpu->warp_size, gpu->multiprocessors,
+                     gpu->shared_bytes, gpu->has_clusters);
     }
-    const char **argv = (const char **)calloc(2 * r->count + 9, sizeof *argv), **next = argv;
+    const char **argv = (const char **)calloc(2 * r->count + 11, sizeof *argv), **next = argv;
     if (!argv) return OUT_OF_MEMORY;
     *++next = "module";
     *++next = "--device", *++next = device;
     if (arch) *++next = "--arch", *++next = arch;
+    if (*report) *++next = "--report", *++next = report;
     for (const foldc_option *option = r->all; option < r->all + r->count; option++)
         if (option->value && flags[option->key])
             *++next = flags[option->key], *++next = option->value;
@@ -115,6 +121,7 @@ static int build_kernel(const Request *r, Bytes spec, foldc_kernel *kernel) {
                                    .key = key,
                                    .generator = r->last[FOLDC_GENERATOR],
                                    .argv = argv,
+                                   .report = report,
                                    .accept = accept_kernel,
                                    .context = kernel});
     free((void *)argv);

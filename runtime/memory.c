@@ -2,10 +2,9 @@
 #include "gpu.h"
 #include "kernel.h"
 
-static int allocate(const Device *device, size_t bytes, void **memory) {
+static int allocate(const Device *device, size_t bytes, const char *doing, void **memory) {
     if (!bytes) bytes = 1; // which CUDA would refuse
-    if (device->driver)
-        return ON_DEVICE(device, "allocate memory", device->driver->allocate(memory, bytes));
+    if (device->driver) return ON_DEVICE(device, doing, device->driver->allocate(memory, bytes));
     return posix_memalign(memory, WORKSPACE_ALIGNMENT, bytes) ? OUT_OF_MEMORY : FOLDC_OK;
 }
 
@@ -19,9 +18,9 @@ static void release(const Device *device, void *memory) {
 }
 
 int rt_borrow(const Device *device, size_t bytes, void *stream, void **memory) {
-    if (!device->facts.has_pools) return allocate(device, bytes, memory);
-    return ON_DEVICE(device, "allocate a workspace",
-                     device->driver->allocate_async(memory, bytes, stream));
+    const char *doing = "allocate a workspace";
+    if (!device->facts.has_pools) return allocate(device, bytes, doing, memory);
+    return ON_DEVICE(device, doing, device->driver->allocate_async(memory, bytes, stream));
 }
 
 void rt_give_back(const Device *device, void *memory, void *stream) {
@@ -44,7 +43,7 @@ int foldc_allocate(const foldc_kernel *kernel, size_t bytes, void **memory) {
     NEEDS(memory);
     *memory = NULL;
     NEEDS(kernel);
-    return allocate(&kernel->module.device, bytes, memory);
+    return allocate(&kernel->module.device, bytes, "allocate memory", memory);
 }
 
 void foldc_free(const foldc_kernel *kernel, void *memory) {

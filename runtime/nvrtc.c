@@ -77,7 +77,6 @@ Rtc rt_nvrtc = {
                 .sonames = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"},
                 .home_setting = "CUDA_HOME",
                 .home = "/usr/local/cuda",
-                .folder = "lib64",
                 .symbols = symbols},
     .open = open_nvrtc,
     .check_arch = check_arch,

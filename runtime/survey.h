@@ -8,7 +8,7 @@
 
 typedef struct {
     char name[256], arch[64];
-    int warp_size;
+    int warp_size, multiprocessors;
     int shared_bytes; // per block, at most
     int has_clusters;
     int has_pools; // memory can be allocated in stream order

@@ -55,7 +55,7 @@ static void check_variant(const Runner *runner, const Plan *plan, int v, Reach r
 static void check_plan(const Runner *runner, Binding *b, Progress *progress) {
     const Options *o = runner->options;
     const Kernel *kernel = runner->kernel;
-    const Plan *plan = plan_kernel(kernel, arch_find(runner_arch(runner)), o->overrides, o->diag);
+    const Plan *plan = plan_kernel(kernel, runner_planned_arch(runner), o->overrides, o->diag);
     if (!plan) return;
     const Reach *reach = check_find_trials(o->arena, kernel, plan, b, CHECK_LOG2_WORK);
     int count = 0;

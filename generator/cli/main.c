@@ -24,7 +24,8 @@ static const Command commands[] = {
      "search the schedules, and print the best", "softmax.fold -D rows=64 -D cols=50257"},
     {"devices", command_devices, 0, "", "list the archs, GPUs and compilers here", ""},
     {"cache", command_cache, TAKES_CLEAR, "", "show the cache's folder and size", "--clear"},
-    {"module", command_module, TAKES_SPEC | TAKES_OUTPUT | TAKES_DEVICE, "SPEC", NULL, NULL},
+    {"module", command_module, TAKES_SPEC | TAKES_OUTPUT | TAKES_DEVICE | TAKES_REPORT, "SPEC",
+     NULL, NULL},
     {"block-header", command_block_header, 0, "", NULL, NULL},
 };
 

@@ -36,6 +36,15 @@ static void add_headers(Text *records, const FrontOptions *front, Strings header
     }
 }
 
+// --report is WARP_SIZE,MULTIPROCESSORS,SHARED_BYTES,HAS_CLUSTERS.
+static DeviceReport parse_report(const char *text) {
+    int numbers[4] = {0};
+    char *end = NULL;
+    for (int i = 0; i < COUNT_OF(numbers); i++, text = end + (*end == ','))
+        numbers[i] = (int)strtol(text, &end, 10);
+    return (DeviceReport){numbers[0], numbers[1], numbers[2], numbers[3]};
+}
+
 static void add_module(const Options *options, Text *records) {
     Arena *arena = options->arena;
     Options piped = *options;
@@ -54,6 +63,10 @@ static void add_module(const Options *options, Text *records) {
         diag_fail(options->diag, EXIT_MISSING, NOWHERE, "this CPU cannot run %s",
                   archs.at[0]->name);
         return;
+    }
+    if (options->report && archs.at[0]->nearest) {
+        archs.at[0] = arch_fit(arena, archs.at[0], parse_report(options->report));
+        add_record(records, "report", options->report);
     }
     if (!units_read(options, source, &spec) || !units_only_kernel(options, &spec) ||
         !units_plan(options, &spec, archs, &units))

@@ -6,7 +6,20 @@
 #include <stdlib.h>
 
 enum { OPERAND = 1 }; // what getopt_long returns for a word that is no option
-enum { ARCH = 256, TARGET, HEADER, JIT, NAME, PREFIX, DEVICE, JSON, BUDGET, CLEAR, VERSION };
+enum {
+    ARCH = 256,
+    TARGET,
+    HEADER,
+    JIT,
+    NAME,
+    PREFIX,
+    DEVICE,
+    JSON,
+    BUDGET,
+    CLEAR,
+    REPORT,
+    VERSION
+};
 
 static const struct {
     int code;
@@ -14,15 +27,25 @@ static const struct {
     int has_value;
     unsigned group; // 0 for every command
 } table[] = {
-    {'k', NULL, 1, TAKES_SPEC},          {'D', NULL, 1, TAKES_SPEC},
-    {'S', NULL, 1, TAKES_SPEC},          {'I', NULL, 1, TAKES_SPEC},
-    {ARCH, "arch", 1, TAKES_SPEC},       {TARGET, "target", 1, TAKES_SPEC},
-    {'o', NULL, 1, TAKES_OUTPUT},        {'M', NULL, 1, TAKES_BUILD},
-    {HEADER, "header", 1, TAKES_BUILD},  {JIT, "jit", 0, TAKES_BUILD},
-    {NAME, "name", 1, TAKES_BUILD},      {PREFIX, "prefix", 1, TAKES_BUILD},
-    {DEVICE, "device", 1, TAKES_DEVICE}, {JSON, "json", 0, TAKES_JSON},
-    {BUDGET, "budget", 1, TAKES_BUDGET}, {CLEAR, "clear", 0, TAKES_CLEAR},
-    {VERSION, "version", 0, 0},          {'h', "help", 0, 0},
+    {'k', NULL, 1, TAKES_SPEC},
+    {'D', NULL, 1, TAKES_SPEC},
+    {'S', NULL, 1, TAKES_SPEC},
+    {'I', NULL, 1, TAKES_SPEC},
+    {ARCH, "arch", 1, TAKES_SPEC},
+    {TARGET, "target", 1, TAKES_SPEC},
+    {'o', NULL, 1, TAKES_OUTPUT},
+    {'M', NULL, 1, TAKES_BUILD},
+    {HEADER, "header", 1, TAKES_BUILD},
+    {JIT, "jit", 0, TAKES_BUILD},
+    {NAME, "name", 1, TAKES_BUILD},
+    {PREFIX, "prefix", 1, TAKES_BUILD},
+    {DEVICE, "device", 1, TAKES_DEVICE},
+    {JSON, "json", 0, TAKES_JSON},
+    {BUDGET, "budget", 1, TAKES_BUDGET},
+    {CLEAR, "clear", 0, TAKES_CLEAR},
+    {REPORT, "report", 1, TAKES_REPORT},
+    {VERSION, "version", 0, 0},
+    {'h', "help", 0, 0},
 };
 
 typedef struct {
@@ -62,24 +85,19 @@ static bool parse_target(Parser *p, const char *name) {
 
 static bool add_arch(Parser *p, const char *name, const char *option, const char *value) {
     Options *o = p->options;
-    const Arch *wanted = arch_find(name);
+    const Arch *wanted = arch_find(o->arena, name);
     if (!wanted) {
         Strings names = {0};
         for (Target target = TARGET_C; target <= TARGET_HIP; target++) {
             Archs all = arch_all(o->arena, target);
             EACH (arch, all) PUSH(o->arena, names, (*arch)->name);
         }
-        return options_refuse(o, "'%s' is not an arch; there are native, %s", name,
-                              text_join(o->arena, names, ", "));
+        return options_refuse(
+            o, "'%s' is not an arch; there are native, %s, and any other sm_NN or gfxNNN", name,
+            text_join(o->arena, names, ", "));
     }
     if (!choose_target(p, wanted->target, option, value)) return false;
-    Archs all = arch_all(o->arena, wanted->target), ordered = {0};
-    PUSH(o->arena, o->archs, wanted);
-    EACH (arch, all)
-        EACH (named, o->archs)
-            if (*named == *arch && !(ordered.count && LAST(ordered) == *arch))
-                PUSH(o->arena, ordered, *arch);
-    o->archs = ordered;
+    archs_insert(o->arena, &o->archs, wanted);
     return true;
 }
 
@@ -107,7 +125,8 @@ static bool parse_device(Parser *p, const char *device) {
     if (kind == DEVICE_CPU && !detail) return choose_target(p, TARGET_C, "--device", device);
     if ((kind == DEVICE_CUDA || kind == DEVICE_HIP) && (!detail || numbered))
         return choose_target(p, kind == DEVICE_HIP ? TARGET_HIP : TARGET_CUDA, "--device", device);
-    if (kind == DEVICE_SIM && detail && !(arch_find(detail) && !arch_find(detail)->warp_size))
+    const Arch *simulated = kind == DEVICE_SIM && detail ? arch_find(o->arena, detail) : NULL;
+    if (kind == DEVICE_SIM && detail && (!simulated || simulated->warp_size))
         return add_arch(p, detail, "--device", device);
     return options_refuse(
         o, "--device takes cpu, cuda[:N], hip[:N], sim:ARCH (of a GPU) or ref, not '%s'", device);
@@ -156,6 +175,7 @@ static bool apply(Parser *p, int code, const char *value) {
     case HEADER: o->header = value; break;
     case NAME: o->name = value; break;
     case PREFIX: o->prefix = value; break;
+    case REPORT: o->report = value; break;
     case JIT: o->jit = true; break;
     case JSON: o->json = true; break;
     case CLEAR: o->clear = true; break;

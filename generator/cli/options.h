@@ -15,6 +15,7 @@ enum {
     TAKES_JSON = 1 << 5,
     TAKES_BUDGET = 1 << 6,
     TAKES_CLEAR = 1 << 7,
+    TAKES_REPORT = 1 << 8,
 };
 
 typedef enum { DEVICE_CPU, DEVICE_CUDA, DEVICE_HIP, DEVICE_SIM, DEVICE_REF } DeviceKind;
@@ -32,6 +33,7 @@ typedef struct {
     Archs archs;        // of --arch or sim:ARCH, all of the target, the best first; may be empty
     const char *device; // as written; "cpu" by default
     DeviceKind device_kind;
+    const char *report; // from libfoldc, of the GPU that --arch names; may be null
 
     const char *output, *header, *name, *prefix; // null if not given
     const char *depfile;

@@ -102,6 +102,7 @@ static void add_rows(Table *table, const Plan *plan, const Variant *v) {
 
 static void print_table(Arena *arena, const Plan *plan) {
     printf("%s on %s", plan->kernel->name, plan->arch->name);
+    if (plan->arch->nearest) printf(", planned as %s", plan->arch->nearest);
     if (plan->arch->warp_size) printf(" (warps of %d)", plan->arch->warp_size);
     printf(": %s%s, %d phase%s\n", plan->axes.count ? "along " : "elementwise",
            axis_names(arena, plan, ""), plan->phases, plan->phases == 1 ? "" : "s");

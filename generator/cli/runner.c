@@ -1,6 +1,7 @@
 #include "cli/runner.h"
 
 #include "cli/units.h"
+#include "survey.h"
 
 #include <dlpack/dlpack.h>
 #include <stdlib.h>
@@ -61,6 +62,19 @@ void runner_close(Runner *runner) {
 
 const char *runner_arch(const Runner *runner) {
     return runner->loaded ? foldc_arch(runner->loaded) : "ref";
+}
+
+const Arch *runner_planned_arch(const Runner *runner) {
+    Arena *arena = runner->options->arena;
+    const Arch *arch = arch_find(arena, runner_arch(runner));
+    GpuFacts gpu;
+    if (!runner_is_remote(runner) ||
+        rt_survey_gpu(target_name(arch->target), foldc_device_id(runner->loaded), &gpu) ||
+        !text_equal(gpu.arch, arch->name))
+        return arch;
+    return arch_fit(
+        arena, arch,
+        (DeviceReport){gpu.warp_size, gpu.multiprocessors, gpu.shared_bytes, gpu.has_clusters});
 }
 
 bool runner_is_remote(const Runner *runner) {

@@ -27,6 +27,8 @@ bool runner_open(const Options *options, const Source *source, const Kernel *ker
 void runner_close(Runner *runner);
 // The arch that was planned for, or "ref".
 const char *runner_arch(const Runner *runner);
+// The same arch, with the limits that its plan had; not for the reference.
+const Arch *runner_planned_arch(const Runner *runner);
 // Whether the device's memory is not the host's.
 bool runner_is_remote(const Runner *runner);
 // Reports the error of a libfoldc function, if its result is one.

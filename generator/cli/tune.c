@@ -213,7 +213,7 @@ void command_tune(const Options *o) {
     }
     t.source = measure_prepare(o, &t.trial, &t.standard);
     if (!t.source) return;
-    t.arch = arch_find(runner_arch(&t.standard));
+    t.arch = runner_planned_arch(&t.standard);
     trial_expect(&t.trial);
     if (trial_judge(&t.trial, &t.standard)) search(&t);
     if (!o->diag->errors) print_result(&t);

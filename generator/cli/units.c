@@ -35,7 +35,7 @@ Archs units_archs(const Options *options) {
     Archs archs = options->archs;
     if (archs.count) return archs;
     if (options->target != TARGET_C) return arch_defaults(options->arena, options->target);
-    PUSH(options->arena, archs, arch_find("native"));
+    PUSH(options->arena, archs, arch_find(options->arena, "native"));
     return archs;
 }
 

@@ -2,6 +2,10 @@
 
 #include "util/text.h"
 
+#include <stdlib.h>
+
+enum { PORTABLE_CLUSTER = 8 }; // blocks, which any GPU with clusters allows
+
 #define X86 "defined(__x86_64__)"
 #define CUDA(arch, count, kilobytes, cluster) \
     {.name = (arch),                          \
@@ -87,11 +91,62 @@ bool arch_runs_here(const Arch *arch) {
     return arch->target == TARGET_C && !arch->compiles_if;
 }
 
-const Arch *arch_find(const char *name) {
+// The number in sm_86, sm_90a or gfx90c, which grows with the release; 0 for any other name.
+static long gpu_version(const char *name) {
+    enum { FIRST_CUDA = 50, FIRST_HIP = 0x700 }; // that the toolkits of the last years compile for
+    bool is_cuda = text_starts(name, "sm_");
+    if (!is_cuda && !text_starts(name, "gfx")) return 0;
+    const char *digits = name + strlen("sm_");
+    size_t count = strspn(digits, is_cuda ? "0123456789" : "0123456789abcdef");
+    const char *rest = digits + count + (is_cuda && digits[count] && strchr("af", digits[count]));
+    if (*rest || *digits == '0' || *digits > '9' || count > (is_cuda ? 3 : 4)) return 0;
+    long version = strtol(digits, NULL, is_cuda ? 10 : 16);
+    return version >= (is_cuda ? FIRST_CUDA : FIRST_HIP) ? version : 0;
+}
+
+static const Arch *like_nearest(Arena *arena, const char *name) {
+    long version = gpu_version(name);
+    Target target = *name == 's' ? TARGET_CUDA : TARGET_HIP;
+    const Arch *nearest = NULL;
+    for (const Arch *row = archs; version && row < archs + COUNT_OF(archs); row++)
+        if (row->target == target && (!nearest || labs(gpu_version(row->name) - version) <
+                                                      labs(gpu_version(nearest->name) - version)))
+            nearest = row;
+    if (!nearest) return NULL;
+    Arch arch = *nearest;
+    arch.name = text_format(arena, "%s", name);
+    arch.nearest = nearest->name;
+    arch.cluster_size = MIN(arch.cluster_size, PORTABLE_CLUSTER);
+    return NEW(arena, arch);
+}
+
+const Arch *arch_find(Arena *arena, const char *name) {
     for (const Arch *arch = archs; arch < archs + COUNT_OF(archs); arch++)
         if (text_equal(name, "native") ? arch_runs_here(arch) : text_equal(name, arch->name))
             return arch;
-    return NULL;
+    return like_nearest(arena, name);
+}
+
+const Arch *arch_fit(Arena *arena, const Arch *arch, DeviceReport device) {
+    if (!arch->nearest) return arch;
+    Arch fitted = *arch;
+    if (device.warp_size == 32 || device.warp_size == 64) fitted.warp_size = device.warp_size;
+    if (device.multiprocessors > 0) fitted.multiprocessors = device.multiprocessors;
+    if (device.shared_bytes > 0) fitted.shared_bytes = device.shared_bytes;
+    fitted.cluster_size = device.has_clusters ? PORTABLE_CLUSTER : 1;
+    return NEW(arena, fitted);
+}
+
+static bool comes_before(const Arch *a, const Arch *b) {
+    return a->target == TARGET_C ? a < b : gpu_version(a->name) < gpu_version(b->name);
+}
+
+void archs_insert(Arena *arena, Archs *list, const Arch *arch) {
+    EACH (known, *list)
+        if (text_equal((*known)->name, arch->name)) return;
+    PUSH(arena, *list, arch);
+    for (int i = list->count - 1; i > 0 && comes_before(arch, list->at[i - 1]); i--)
+        list->at[i] = list->at[i - 1], list->at[i - 1] = arch;
 }
 
 Archs arch_all(Arena *arena, Target target) {

@@ -25,16 +25,28 @@ typedef struct {
     // A GPU's limits.
     int warp_size;
     int multiprocessors;
-    int shared_bytes; // per block, at most
-    int cluster_size; // blocks, at most; 1 without clusters
+    int shared_bytes;    // per block, at most
+    int cluster_size;    // blocks, at most; 1 without clusters
+    const char *nearest; // the row that a GPU's limits are taken from, if it has none of its own
 } Arch;
 typedef LIST(const Arch *) Archs;
 
 const char *target_name(Target target);
 
-// Null if there is none of that name. "native" is the best that this CPU runs.
-const Arch *arch_find(const char *name);
-// Every arch of the target; those of C with the best first.
+// What a GPU says of itself.
+typedef struct {
+    int warp_size, multiprocessors, shared_bytes;
+    bool has_clusters;
+} DeviceReport;
+
+// Null if there is none of that name. "native" is the best that this CPU runs. Any sm_NN or gfxNNN
+// is an arch, since new cards come faster than releases.
+const Arch *arch_find(Arena *arena, const char *name);
+// An arch with no row of its own takes the device's limits; any other is returned as it is.
+const Arch *arch_fit(Arena *arena, const Arch *arch, DeviceReport device);
+// Adds it unless it is there, keeping the best CPU first, or the oldest GPU.
+void archs_insert(Arena *arena, Archs *list, const Arch *arch);
+// Every arch of the target that has a row; those of C with the best first.
 Archs arch_all(Arena *arena, Target target);
 // What is generated for when no arch is named.
 Archs arch_defaults(Arena *arena, Target target);

@@ -72,7 +72,7 @@ static ScheduleKey parse_setting(Arena *arena, const Setting *setting, Diag *dia
 // 0 if the setting is for another machine, and higher the more closely it names this one.
 static int specificity(const char *target, const Arch *arch) {
     if (!target) return 4;
-    if (arch_find(target) == arch) return 3;
+    if (text_equal(target, arch->name)) return 3;
     if (arch->target == TARGET_C) return text_equal(target, "cpu");
     return text_equal(target, target_name(arch->target)) ? 2 : text_equal(target, "gpu");
 }
@@ -87,6 +87,8 @@ static bool check_target(Arena *arena, const Setting *setting, Diag *diag) {
     }
     EACH (name, names)
         if (text_equal(*name, setting->target)) return true;
+    const Arch *other = arch_find(arena, setting->target);
+    if (other && other->nearest) return true;
     diag_error(diag, setting->at, "a schedule is for cpu, gpu, cuda, hip or an arch, not '%s'%s",
                setting->target, diag_suggestion(arena, setting->target, names));
     return false;

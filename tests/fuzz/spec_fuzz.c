@@ -28,7 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
         front_read(&arena, &diag, &source, &(FrontOptions){.folder = "examples"}, &spec);
     if (accepted == (diag.errors > 0)) abort();
     if (accepted)
-        generate(&arena, spec.kernels.at[0], arch_find(archs[length % COUNT_OF(archs)]), &diag);
+        generate(&arena, spec.kernels.at[0], arch_find(&arena, archs[length % COUNT_OF(archs)]),
+                 &diag);
     fclose(diag.stream);
     arena_free(&arena);
     return 0;

@@ -37,7 +37,7 @@ static const Plan *plan_with(const Kernel *kernel, const char *arch, const char 
     char *text = (char *)format("%s", settings), *rest = NULL;
     for (char *key = strtok_r(text, "=", &rest); key; key = strtok_r(NULL, "=", &rest))
         PUSH(test_arena, overrides, (Setting){.key = key, .value = strtok_r(NULL, " ", &rest)});
-    return plan_kernel(kernel, arch_find(arch), overrides, &(Diag){.stream = errors});
+    return plan_kernel(kernel, arch_find(test_arena, arch), overrides, &(Diag){.stream = errors});
 }
 
 START_TEST(a_shape_is_derived_and_lays_out_the_grid) {

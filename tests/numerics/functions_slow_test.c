@@ -26,7 +26,7 @@ END_TEST
 START_TEST(every_f32_keeps_the_bound) {
     Strings libraries = {0};
     for (int a = 0; a < COUNT_OF(cpu_archs); a++) {
-        const Arch *arch = arch_find(cpu_archs[a]);
+        const Arch *arch = arch_find(test_arena, cpu_archs[a]);
         if (arch->vector_bytes && arch_runs_here(arch))
             PUSH(test_arena, libraries, build_functions(arch->name, "f32", 64));
     }

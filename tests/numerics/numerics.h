@@ -12,14 +12,14 @@
 static const char *const cpu_archs[] = {"avx512", "avx2", "neon", "generic", "scalar"};
 
 static inline bool is_emulated(const char *arch) {
-    return text_equal(arch, "neon") && !arch_runs_here(arch_find(arch));
+    return text_equal(arch, "neon") && !arch_runs_here(arch_find(test_arena, arch));
 }
 
 // If it cannot, this says that the test was skipped.
 static inline bool can_run(const char *arch) {
     bool emulated = is_emulated(arch);
     bool can = emulated ? have_program("aarch64-linux-gnu-gcc") && have_program("qemu-aarch64")
-                        : arch_runs_here(arch_find(arch));
+                        : arch_runs_here(arch_find(test_arena, arch));
     if (!can)
         skip_test(tcase_name(), emulated ? "aarch64-linux-gnu-gcc and qemu-aarch64" : arch,
                   !emulated);

@@ -29,8 +29,8 @@ static const Plan *plan_for(const char *arch, const char *spec, const char *defi
                        .value = strchr(*key, '=') + 1});
     size_t length = 0;
     Diag diag = {.stream = open_memstream(&errors, &length)};
-    const Plan *plan = plan_kernel(kernel_from(format("%s}", spec), defined.at), arch_find(arch),
-                                   overrides, &diag);
+    const Plan *plan = plan_kernel(kernel_from(format("%s}", spec), defined.at),
+                                   arch_find(test_arena, arch), overrides, &diag);
     fclose(diag.stream);
     return plan;
 }

@@ -126,15 +126,36 @@ START_TEST(hiprtc_is_of_the_runtimes_release) {
 }
 
 START_TEST(a_library_that_cannot_be_opened_is_not_called_absent) {
+    Library library = {"it", "install it", .sonames = {"libit.so"}, .home_setting = "IT_HOME",
+                       .home = temp_folder()};
+    assert_fails(rt_library_open(&library, NULL), FOLDC_EMISSING, "it was not found; install it");
+    LIBRARY("lib/libit.so", "extern int newer; int f(void) { return newer; }", "-w");
+    assert_fails(rt_library_open(&library, NULL), FOLDC_EMISSING, "undefined symbol: newer");
+}
+
+static const char *const installs[][2] = {
+    {"IT_HOME", "lib64"},
+    {"IT_HOME", "lib"},
+    {"CONDA_PREFIX", "lib"},
+    {"CONDA_PREFIX", "lib/python3.12/site-packages/nvidia/cu13/lib"},
+    {"VIRTUAL_ENV", "lib/python3.9/site-packages/nvidia/cuda_nvrtc/lib"},
+};
+
+START_TEST(a_library_is_found_where_conda_and_pip_put_it) {
     Library library = {"it",
                        "install it",
                        .sonames = {"libit.so"},
                        .home_setting = "IT_HOME",
-                       .home = temp_folder(),
-                       .folder = "lib"};
-    assert_fails(rt_library_open(&library, NULL), FOLDC_EMISSING, "it was not found; install it");
-    LIBRARY("lib/libit.so", "extern int newer; int f(void) { return newer; }", "-w");
-    assert_fails(rt_library_open(&library, NULL), FOLDC_EMISSING, "undefined symbol: newer");
+                       .home = "/absent",
+                       .symbols = (Symbol[]){{0}}};
+    const char *prefix = "my [env]*{a,b}",
+               *name = format("%s/%s/libit.so", prefix, installs[_i][1]);
+    LIBRARY(name, "", "-w");
+    setenv(installs[_i][0], temp_path(prefix), 1);
+    assert_ok(rt_library_open(&library, NULL));
+    char path[PATH_MAX];
+    rt_library_path(&library, path);
+    assert_contains(path, name);
 }
 
 // Stands for the real one, and needs a library by a name that the other has too.
@@ -349,6 +370,32 @@ START_TEST(cuda_loads_in_the_callers_context_and_a_hit_needs_no_tools) {
                  "/absent/foldc");
 }
 
+// The grid of the first launch for one long row, which is split to fill the multiprocessors.
+static long blocks_for_a_long_row(const Vendor *vendor, StandIn *gpu) {
+    foldc_kernel *kernel = LOAD(
+        {FOLDC_SPEC_TEXT, "reduce k { in x: f32[n=40000000]; out y: f32[]; over n; y = sum(x); }"},
+        {FOLDC_DEVICE, vendor->target});
+    ck_assert_str_eq(foldc_arch(kernel), gpu->arch);
+    DLTensor x = on_device(kernel, F32(NULL, 40000000)), y = on_device(kernel, F32(NULL, 1));
+    y.ndim = 0;
+    calls(gpu);
+    assert_ok(foldc_launch(kernel, VALUES(foldc_tensor("x", &x), foldc_tensor("y", &y))));
+    long blocks = strtol(strchr(strstr(calls(gpu), "launch("), ',') + 1, NULL, 10);
+    foldc_free(kernel, x.data), foldc_free(kernel, y.data);
+    foldc_release(kernel);
+    return blocks;
+}
+
+// The compilers know these two, and foldc's table does not. gfx1010's nearest row has warps of 32.
+START_TEST(a_gpu_without_a_row_is_planned_from_what_it_reports) {
+    START_WITH_STAND_IN;
+    gpu->arch = vendor->device_type == kDLCUDA ? "sm_110" : "gfx1010";
+    gpu->multiprocessors = 10;
+    long few = blocks_for_a_long_row(vendor, gpu);
+    gpu->multiprocessors = 30;
+    ck_assert_int_eq(blocks_for_a_long_row(vendor, gpu), 3 * few);
+}
+
 START_TEST(a_workspace_is_given_back_whatever_fails) {
     START_WITH_STAND_IN;
     foldc_option options[] = {
@@ -364,8 +411,11 @@ START_TEST(a_workspace_is_given_back_whatever_fails) {
     calls(gpu);
     assert_ok(foldc_launch(kernel, values, 3));
     const char *log = calls(gpu);
-    ck_assert_msg(text_starts(log, format("allocate(9)@%d launch(", first)), "%s", log);
-    assert_contains(log, format(",9)@%d free(9)@%d ", first, first));
+    // Both stand-ins offer pools, and HIP's must not be taken.
+    bool pools = vendor->device_type == kDLCUDA;
+    ck_assert_msg(text_starts(log, format("allocate%s@%d launch(", pools ? "(9)" : "", first)),
+                  "%s", log);
+    assert_contains(log, pools ? ",9)@1 free(9)@1 " : ",9)@0 synchronize@0 free@0 ");
 
     gpu->failing = "launch";
     assert_fails(foldc_launch(kernel, values, 3), FOLDC_EDEVICE,
@@ -400,6 +450,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, the_hosts_release_of_hip_wins_over_a_newer_one);
     tcase_add_test(tests, hiprtc_is_of_the_runtimes_release);
     tcase_add_test(tests, a_library_that_cannot_be_opened_is_not_called_absent);
+    add_table_test(tests, a_library_is_found_where_conda_and_pip_put_it, installs);
     tcase_add_test(tests, foldc_runs_a_spec_with_c_where_libclang_and_hiprtc_clash);
     tcase_add_test(tests, nvrtc_is_opened_with_its_builtins);
     add_table_test(tests, a_jit_file_loads_once_per_context_and_then_only_enqueues, vendors);
@@ -408,5 +459,6 @@ void add_tests(TCase *tests) {
     add_table_test(tests, a_kernel_stays_on_its_device, vendors);
     add_table_test(tests, a_generated_jit_file_launches_as_a_loaded_kernel_does, vendors);
     tcase_add_test(tests, cuda_loads_in_the_callers_context_and_a_hit_needs_no_tools);
+    add_table_test(tests, a_gpu_without_a_row_is_planned_from_what_it_reports, vendors);
     add_table_test(tests, a_workspace_is_given_back_whatever_fails, vendors);
 }

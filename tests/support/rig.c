@@ -34,6 +34,11 @@ static const Rig rigs[] = {
     {"native-clang-O2", "native", "clang-19" OPTIMISED STRICT, NULL, false},
     {"native-O2", "native", "cc" OPTIMISED STRICT, NULL, false},
     {"generic-O2", "generic", "cc" OPTIMISED STRICT, NULL, false},
+    {"user-gcc", EVERY_ARCH, "gcc -fopenmp" OPTIMISED STRICT, NULL, false},
+    {"user-gcc-O3", EVERY_ARCH, "gcc -O3 -march=native" STRICT, NULL, false},
+    {"user-clang", EVERY_ARCH, "clang-19" OPTIMISED STRICT, NULL, false},
+    {"user-neon", EVERY_ARCH, "aarch64-linux-gnu-gcc -static" OPTIMISED STRICT, "qemu-aarch64",
+     false},
     {"nehalem", EVERY_ARCH, "cc" QUICK, "qemu-x86_64 -cpu Nehalem", false},
 };
 
@@ -60,7 +65,7 @@ Strings split_words(const char *line) {
 static Archs archs_of(const Rig *rig) {
     Strings names = split(rig->archs, ",");
     Archs archs = {0};
-    EACH (name, names) PUSH(test_arena, archs, arch_find(*name));
+    EACH (name, names) PUSH(test_arena, archs, arch_find(test_arena, *name));
     return archs;
 }
 
@@ -70,7 +75,8 @@ bool rig_is_here(const Rig *rig) {
         const char *program = split_words(commands[i]).at[0];
         if (!have_program(program)) return skip_test(tcase_name(), program, false), false;
     }
-    const Arch *arch = archs_of(rig).at[0];
+    Archs archs = archs_of(rig);
+    const Arch *arch = LAST(archs);
     if (rig->emulator || arch->target != TARGET_C || arch_runs_here(arch)) return true;
     return skip_test(tcase_name(), arch->name, true), false;
 }

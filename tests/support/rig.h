@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *name;
-    const char *archs;    // with commas between; the last is the one that is expected to run
+    const char *archs;    // with commas between; calls are drawn for the last
     const char *compiler; // with its flags
     const char *emulator; // with its flags; may be null
     // With this, a call of any size uses the threads and streaming stores that large ones do, and

@@ -7,8 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-StandIn stand_in = {
-    .devices = 2, .arch = "sm_90", .warp_size = 32, .shared_bytes = 227 << 10, .has_pools = true};
+StandIn stand_in = {.devices = 2,
+                    .arch = "sm_90",
+                    .warp_size = 32,
+                    .multiprocessors = 132,
+                    .shared_bytes = 227 << 10,
+                    .has_pools = true};
 
 static bool started;
 static int stack[8], depth, resets;
@@ -57,6 +61,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
     switch (attrib) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *pi = arch / 10; break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *pi = arch % 10; break;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *pi = stand_in.multiprocessors; break;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: *pi = stand_in.warp_size; break;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *pi = stand_in.shared_bytes; break;
     case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: *pi = arch >= 90; break;

@@ -18,6 +18,7 @@
 StandIn stand_in = {.devices = 2,
                     .arch = "gfx90a:sramecc+:xnack-",
                     .warp_size = 64,
+                    .multiprocessors = 110,
                     .shared_bytes = 64 << 10,
                     .has_pools = true};
 
@@ -48,6 +49,7 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t *prop, int deviceId) {
     memset(prop, 0x55, sizeof *prop);
     snprintf(prop->name, sizeof prop->name, "Stand-in %d", deviceId);
     snprintf(prop->gcnArchName, sizeof prop->gcnArchName, "%s", stand_in.arch);
+    prop->multiProcessorCount = stand_in.multiprocessors;
     prop->warpSize = stand_in.warp_size;
     prop->sharedMemPerBlock = (size_t)stand_in.shared_bytes;
     return result(deviceId < stand_in.devices);

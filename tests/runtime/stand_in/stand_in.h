@@ -11,7 +11,7 @@ typedef struct {
     // What the test may set.
     int devices;
     const char *arch; // "sm_90", "gfx90a:sramecc+:xnack-"
-    int warp_size, shared_bytes;
+    int warp_size, multiprocessors, shared_bytes;
     bool has_pools;
     int release;            // HIP: the major one, in place of the header's
     bool is_reset;          // CUDA: the primary contexts are gone, until one is retained
