@@ -263,8 +263,11 @@ const char *helper_get(Helpers *helpers, HelperKey key) {
         is_oversize(helpers, key.type, key.lanes) || is_oversize(helpers, key.from, key.lanes);
     const char *abi = is_wide && helpers->scalars ? "BY_REFERENCE " : "";
     holes_setf(holes, "inline", "%s%s", abi, helpers->qualifier);
-    if (helpers->scalars)
-        holes_setf(holes, "static", "%sSTATIC_%s inline", abi, helpers->arch->name);
+    // gcc would warn of the ABI in its own clones of a wide helper, whatever the file asks.
+    if (is_wide)
+        holes_set(holes, "static", holes_get(holes, "inline"));
+    else if (helpers->scalars)
+        holes_setf(holes, "static", "STATIC_%s inline", helpers->arch->name);
 
     const char *text = render(helpers, section_of(helpers, key, holes), holes);
     if (text_equal(key.name, "type"))

@@ -23,6 +23,11 @@ Expr lane_by_lane(Scope *scope, Node *node) {
     holes_set(holes, "V", lanes_helper(scope, "type", node->type));
     holes_number(holes, "count", scope->lanes.width);
     if (scope->lanes.count) holes_set(holes, "count", scope->lanes.count);
+    if (type_is_integer(node->type) && node->op != OP_LOAD) {
+        holes_set(holes, "T", type_c_name(node->type));
+        holes_number(holes, "N", scope->lanes.width);
+        holes_set(holes, "load", lanes_helper(scope, "load", node->type));
+    }
     holes_set(holes, "value", scalar_operation(body, node).text);
     holes_set(holes, "lines", scope_take(body));
     text_add(&scope->lines, template_render("scalar.c.in", "lane_by_lane", holes));

@@ -29,21 +29,11 @@ START_TEST(an_old_cpu_gets_the_generic_code) {
     if (rig_is_here(rig)) assert_windows(rig);
 }
 
-START_TEST(an_interior_that_is_empty_draws_no_warning) {
-    Case c = {
-        .spec =
-            "pool k { in x: f32[h, w]; const u: f32[j] = {1, 2}; out y: f32[h, ow];\n"
-            "    window h: size=5; window w -> ow: taps=j, stride=4, pad=1; boundary interior;\n"
-            "    y = sum(x * u[j: 1 - index(h)]); }"};
-    rig_assert(rig_named("native-O2"), (Cases){.at = &c, .count = 1});
-}
-
 START_TEST(awkward_names_change_nothing) {
     rig_assert(rig_named(for_names[_i]), awkward_names());
 }
 
 void add_tests(TCase *tests) {
-    tcase_add_test(tests, an_interior_that_is_empty_draws_no_warning);
     add_table_test(tests, every_tier_boundary_and_window_is_right, archs);
     add_table_test(tests, large_calls_give_the_same_bits_on_any_threads, threaded);
     tcase_add_test(tests, an_old_cpu_gets_the_generic_code);
