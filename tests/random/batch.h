@@ -11,19 +11,19 @@ typedef struct {
     int first, count; // seeds
 } Batch;
 
-static inline Cases batch_cases(Batch batch) {
+static inline Cases batch_cases(Batch batch, bool is_plain) {
     Cases cases = {0};
     for (int seed = batch.first; seed < batch.first + batch.count; seed++) {
-        PUSH(test_arena, cases, draft_spec(seed));
-        LAST(cases).remark =
-            format("To repeat it: make random RIG=%s SEED=%d SPECS=1", batch.rig, seed);
+        PUSH(test_arena, cases, (is_plain ? draft_plain_spec : draft_spec)(seed));
+        LAST(cases).remark = format("To repeat it: make random RIG=%s SEED=%d SPECS=1%s", batch.rig,
+                                    seed, is_plain ? " PLAIN=1" : "");
     }
     return cases;
 }
 
-static inline void batch_assert(Batch batch) {
+static inline void batch_assert(Batch batch, bool is_plain) {
     const Rig *rig = rig_named(batch.rig);
-    if (rig_is_here(rig)) rig_assert(rig, batch_cases(batch));
+    if (rig_is_here(rig)) rig_assert(rig, batch_cases(batch, is_plain));
 }
 
 #endif

@@ -355,8 +355,7 @@ Case draft_spec(int seed) {
     Writer w = {.room = MOST_FIXED, .result.may_drop_schedule = true};
     w.inputs = w.outputs = w.frame = w.body = (Text){.arena = test_arena};
     Draft *d = &w.draft;
-    uint64_t mixed = (uint64_t)(seed + 1) * 0x9E3779B97F4A7C15U >> 16;
-    d->random = (Random){{(uint16_t)mixed, (uint16_t)(mixed >> 16), (uint16_t)(mixed >> 32)}};
+    d->random = draft_random(seed);
     w.kind = WORD(d, "reduce", "reduce", "reduce", "stencil", "stencil", "stencil", "pool", "pool");
     w.type =
         chance(d, 45) ? ONE_OF(d, Type, TYPE_F32, TYPE_F32, TYPE_U8) : (Type)draw(d, TYPE_COUNT);

@@ -43,6 +43,8 @@ typedef struct {
 
 // In one build, a seed always gives the same spec.
 Case draft_spec(int seed);
+// The same of an everyday spec, from plain.c.
+Case draft_plain_spec(int seed);
 
 const char *draft_expression(Draft *d, bool is_real, Axes visible, int depth);
 // One that holds a fold.
@@ -51,6 +53,11 @@ const char *draft_fold(Draft *d, bool is_real, int depth);
 const char *draft_reuse(Draft *d, const Term *term, Axes visible);
 // The C for the helpers that have been called.
 const char *draft_helpers(const Draft *d);
+
+static inline Random draft_random(int seed) {
+    uint64_t mixed = (uint64_t)(seed + 1) * 0x9E3779B97F4A7C15U >> 16;
+    return (Random){{(uint16_t)mixed, (uint16_t)(mixed >> 16), (uint16_t)(mixed >> 32)}};
+}
 
 static inline int draw(Draft *d, int end) {
     return (int)sample_below(&d->random, end);
