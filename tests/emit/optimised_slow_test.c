@@ -24,9 +24,14 @@ static const struct {
      .spec = "reduce k { in x: f64[a, b]; out y: i64[b]; over a;\n"
              "    let i = index(b) * 3; y = i / i + (i64)sum(x * 0); }",
      .sizes = "a=8 b=8"},
+    {"generic-O2",
+     .spec = "reduce k { in x: f64[a, b]; in u: u16[a]; out s: f64[a, b]; out i: bool[b];\n"
+             "    out y: u64[b, a] strided; over a; s = sum(u < u ? x : 1e30); i = index(b) * 3;\n"
+             "    y = (i - max(i)) + ((i32)x + i / i) + i + (i32)(x * 1e4); }",
+     .sizes = "a=8 b=8"},
     {"native-O2", .spec = "reduce k { in x: u32[n]; out y: u32[n]; out z: u32[n];\n"
                           "    y = x / x; z = 1 / (x & 3); }"},
-    // A split with more steps in a group than the window has.
+    // A split of a clipped window, whose count gcc cannot see is not negative.
     {"generic-O2",
      .spec = "pool k { in x1: i64[w, c=3]; out y5: i64[c, ow]; out y6: bf16[ow, c] strided;\n"
              "    out y7: u64[ow, c]; window w -> ow: size=4, stride=4, ceil;\n"
