@@ -42,7 +42,7 @@ $(BUILD)/templates.inc: $(TEMPLATES)
 		echo "0}},"; \
 	done >$@
 
-$(BUILD)/generator/emit/template.o: $(BUILD)/templates.inc
+$(BUILD)/generator/emit/print/template.o: $(BUILD)/templates.inc
 
 $(BUILD)/generator.a: $(GENERATOR_OBJECTS)
 	$(RM) $@

@@ -1,7 +1,7 @@
 #include "emit/emit.h"
 
-#include "emit/cpu.h"
-#include "emit/gpu.h"
+#include "emit/cpu/cpu.h"
+#include "emit/gpu/gpu.h"
 
 const char *emit_source(Arena *arena, Units units, Form form) {
     bool is_cpu = units.at[0].plans.at[0]->arch->target == TARGET_C;

@@ -3,7 +3,7 @@
 #define FOLDC_EMIT_INTERFACE_H
 
 #include "emit/emit.h"
-#include "emit/print.h"
+#include "emit/print/print.h"
 
 // A spec's name as a C member or parameter; one that C, C++ or a header could claim is altered.
 const char *c_name(Arena *arena, const char *name);

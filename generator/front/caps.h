@@ -22,7 +22,7 @@ enum {
     MAX_CLANG_MS = 750,     // of CPU time, to parse that many bytes of it or of a header
     MAX_CLANG_SECONDS = 5,  // with all of its headers
     MAX_C_DEPTH = 1000,     // statements, expressions and calls within one another
-    MAX_C_CELLS = 4096,     // scalars in the variables of one function
+    MAX_C_SCALARS = 4096,   // scalars in the variables of one function
     MAX_TRIPS = 4096,       // of one loop
     MAX_STATE_SCALARS = 64, // of a fold
     WORK_PER_CURSOR = 4,    // what it costs to import one piece of syntax

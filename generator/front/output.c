@@ -104,7 +104,7 @@ static void store(Lowering *l, const Symbol *output) {
 }
 
 // Lists the tables that are read, and marks the inputs that are read away from the position.
-static void note_reads(Lowering *l, Nodes roots, bool all_roam) {
+static void note_reads(Lowering *l, Nodes roots, bool all_off_position) {
     Nodes all = ir_reach(l->g, roots);
     EACH (node, all) {
         if ((*node)->op != OP_LOAD) continue;
@@ -117,7 +117,8 @@ static void note_reads(Lowering *l, Nodes roots, bool all_roam) {
         for (int axis = 0; axis < tensor->dims.count; axis++) {
             const Node *position = (*node)->args[axis];
             if (position->op == OP_BOUND) position = position->args[0];
-            tensor->roams |= all_roam || position != ir_index(l->g, tensor->dims.at[axis]);
+            tensor->reads_off_position |=
+                all_off_position || position != ir_index(l->g, tensor->dims.at[axis]);
         }
     }
 }

@@ -41,7 +41,7 @@ Term read_tensor(Lowering *l, Tensor *tensor, const Term *positions) {
             inside = ir_and(g, inside, ir_inside(g, position, dim->size));
             at[i] = ir_bound(g, BOUNDARY_CONSTANT, position, dim->size);
             needs = needs_join(l, needs, positions[i].needs);
-            tensor->roams = true;
+            tensor->reads_off_position = true;
             continue;
         }
         at[i] = ir_index(g, dim);

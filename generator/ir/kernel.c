@@ -47,7 +47,7 @@ Node *tensor_here(Graph *g, const Tensor *tensor) {
 }
 
 bool tensor_may_replace(const Tensor *output, const Tensor *input) {
-    if (input->kind != TENSOR_IN || input->roams || input->type != output->type ||
+    if (input->kind != TENSOR_IN || input->reads_off_position || input->type != output->type ||
         input->dims.count != output->dims.count)
         return false;
     for (int axis = 0; axis < input->dims.count; axis++)

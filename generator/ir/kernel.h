@@ -40,10 +40,11 @@ struct Tensor {
     Type type;
     Dims dims;
     bool strided;
-    bool roams;          // a tap, window or indexed read touches it, so no output may replace it
-    const Value *values; // of a table, row-major
-    Node **strides;      // of a buffer, per dim
-    Node *content;       // of a buffer: what it holds
+    bool
+        reads_off_position; // a tap, window or indexed read touches it, so no output may replace it
+    const Value *values;    // of a table, row-major
+    Node **strides;         // of a buffer, per dim
+    Node *content;          // of a buffer: what it holds
 };
 
 struct Param {

@@ -50,7 +50,7 @@ void ranges_equate(Ranges *ranges, Node *node, Node *other) {
     restrict_to(ranges, node, range_of(ranges, other));
 }
 
-void ranges_let_roam(Ranges *ranges, const Dim *dim, int64_t distance) {
+void ranges_extend(Ranges *ranges, const Dim *dim, int64_t distance) {
     Node *index = ir_index(ranges->graph, dim);
     Range range = {-distance, range_of(ranges, index).high + distance};
     map_put(&ranges->given, index, NEW(ranges->graph->arena, range));

@@ -23,7 +23,7 @@ Ranges *ranges_new(const Kernel *kernel, Node *when);
 // Says that the dim's index runs up to `count` from now on.
 void ranges_widen(Ranges *ranges, const Dim *dim, Node *count);
 // Says that it also strays so far past either end.
-void ranges_let_roam(Ranges *ranges, const Dim *dim, int64_t distance);
+void ranges_extend(Ranges *ranges, const Dim *dim, int64_t distance);
 // Says that a node takes only values that another can.
 void ranges_equate(Ranges *ranges, Node *node, Node *other);
 // Drops what has been worked out, after a change to what a buffer holds.

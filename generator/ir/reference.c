@@ -174,7 +174,7 @@ static void add_element(Reference *r, Folding *f, uint64_t place) {
 }
 
 // `place` is the position so far, row-major over the folded dims.
-static void sweep(Reference *r, Folding *f, int level, uint64_t place) {
+static void fold_elements(Reference *r, Folding *f, int level, uint64_t place) {
     if (level == f->span_count) return add_element(r, f, place);
     const Span *span = &f->spans[level];
     const Window *window = span->window;
@@ -184,7 +184,7 @@ static void sweep(Reference *r, Folding *f, int level, uint64_t place) {
         uint64_t at = (uint64_t)span->start + (uint64_t)tap * (uint64_t)span->step;
         move(r, window->tap, tap);
         move(r, window->at, (int64_t)at);
-        sweep(r, f, level + 1, place + at);
+        fold_elements(r, f, level + 1, place + at);
     }
     move(r, window->tap, outer_tap);
     move(r, window->at, outer_at);
@@ -207,7 +207,7 @@ static Estimate fold(Reference *r, const Node *node) {
         reference_apply(r, recipe, recipe->init, NULL, (Nodes){0}, NULL, f.state);
     }
     if (r->bounding && !recipe && tally_may_regroup(&f.tally)) find_factors(r, &f, node->args[0]);
-    if (!is_empty) sweep(r, &f, 0, 0);
+    if (!is_empty) fold_elements(r, &f, 0, 0);
     if (recipe) reference_apply(r, recipe, recipe->finish, f.state, (Nodes){0}, NULL, f.state);
     Estimate result = recipe ? f.state[node->slot] : tally_result(&f.tally);
     result.error = r->bounding ? result.error + f.doubt : 0;

@@ -1,9 +1,9 @@
 #include "plan/plan.h"
 
-#include "ir/lower.h"
-#include "plan/code_size.h"
-#include "plan/cpu.h"
-#include "plan/gpu.h"
+#include "lower/code_size.h"
+#include "lower/lower.h"
+#include "plan/cpu/cpu.h"
+#include "plan/gpu/gpu.h"
 
 static bool term_implies(const Node *a, const Node *b) {
     return a == b || (a->op == OP_LE && b->op == OP_LE && a->args[0] == b->args[0] &&

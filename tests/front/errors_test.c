@@ -104,7 +104,7 @@ static const struct {
     {"c { int f(int v) { return ", "v+", "v; } }", 1000000, MAX_C_BYTES},
     // The rest need libclang.
     {"c { int f(int v) { return ", "v+", "v; } }" KERNEL("y = f(x);"), 2000, MAX_C_DEPTH},
-    {"c { int f(int v) { int a[5000]; return v; } }", "", KERNEL("y = f(x);"), 0, MAX_C_CELLS},
+    {"c { int f(int v) { int a[5000]; return v; } }", "", KERNEL("y = f(x);"), 0, MAX_C_SCALARS},
     {"c { int f0(int v) { return v; }", "int f%1$d(int v) { return f%2$d(f%2$d(v)); }",
      "}" KERNEL("y = f40(x);"), 40, MAX_WORK},
     {"c { int f(int v) {", "for (int i = 0; i < 999; i++)", "; return v; } }" KERNEL("y = f(x);"),

@@ -243,7 +243,8 @@ START_TEST(only_inputs_read_in_place_may_be_replaced) {
         "out y: f32[w]; window w: size=3; boundary clamp; let a = tapped * 2;"
         "y = still + a[1] + sum(folded) + indexed[w: 0]; }",
         NULL);
-    for (int i = 0; i < 4; i++) ck_assert_int_eq(kernel->arguments.at[i].tensor->roams, i > 0);
+    for (int i = 0; i < 4; i++)
+        ck_assert_int_eq(kernel->arguments.at[i].tensor->reads_off_position, i > 0);
 }
 END_TEST
 

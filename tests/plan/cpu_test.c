@@ -1,6 +1,6 @@
 // What the planner chooses for a CPU, and the schedules that it refuses.
 #include "ir/reference.h"
-#include "plan/cpu.h"
+#include "plan/cpu/cpu.h"
 #include "support/rig.h"
 #include "support/spec.h"
 
@@ -183,7 +183,7 @@ static const struct {
 
 START_TEST(a_narrow_image_is_read_once_for_each_column_of_taps) {
     const Plan *plan = plan_for("avx2", marches[_i].spec, "r=100 c=40", NULL);
-    const Carry *carry = only_variant(plan)->cpu->sweep->march->inner;
+    const Carry *carry = only_variant(plan)->cpu->sweep->sliding->inner;
     Nodes all = ir_reach(plan->kernel->graph, carry_roots(plan->kernel->graph, carry));
     int loads = 0;
     EACH (node, all) loads += (*node)->op == OP_LOAD && (*node)->tensor->kind == TENSOR_IN;

@@ -1,7 +1,7 @@
 #include "support/rig_program.h"
 
 #include "cli/check.h"
-#include "plan/cpu.h"
+#include "plan/cpu/cpu.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,11 +1,11 @@
 // Runs C on nodes in place of numbers: calls are inlined, loops unrolled, and both arms of a branch
-// are run, after which each cell selects between its two values. A break or continue sets its
+// are run, after which each scalar selects between its two values. A break or continue sets its
 // state aside until the place where it lands, so the counters of the loop that goes on stay
 // constant.
 #include "front/c/tree.h"
 
 typedef struct {
-    Node **cells;
+    Node **scalars;
     Node *taken;
 } Exit;
 typedef LIST(Exit) Exits;
@@ -14,7 +14,7 @@ typedef LIST(Exit) Exits;
 typedef struct {
     Lowering *l;
     Graph *g;
-    Node **cells;
+    Node **scalars;
     // When control gets here. It may also hold where the function has returned: earlier returns
     // win over later ones anyway, and leaving them out keeps the conditions small.
     Node *path;
@@ -86,7 +86,7 @@ static Node **read_place(Machine *m, const CTree *tree) {
     int offset = locate(m, &tree);
     if (tree->kind == C_CONSTANT) return constants(m, shape, tree->values + offset);
     if (tree->kind == C_VARIABLE)
-        return copy_nodes(m, m->cells + tree->offset + offset, shape->size);
+        return copy_nodes(m, m->scalars + tree->offset + offset, shape->size);
     return evaluate(m, tree) + offset;
 }
 
@@ -103,7 +103,7 @@ static Node **assign(Machine *m, const CTree *tree) {
         refuse(m, tree, "only a local variable can be assigned to");
         return constants(m, tree->shape, NULL);
     }
-    Node **place = m->cells + root->offset + offset, *old = *place;
+    Node **place = m->scalars + root->offset + offset, *old = *place;
     if (tree->op) value = converted(m, tree, operate(m, tree->op, old, *value));
     put_nodes(place, value, tree->shape->size);
     return tree->yields_old ? copy_nodes(m, &old, 1) : value;
@@ -122,9 +122,9 @@ static void select_into(Graph *g, Node *condition, Node *const *yes, Node **no, 
 }
 
 // Another state flows into the current one, where `condition` holds.
-static void merge(Machine *m, Node *condition, Node *const *cells, int count) {
-    if (m->gone) put_nodes(m->cells, cells, count);
-    select_into(m->g, condition, cells, m->cells, count);
+static void merge(Machine *m, Node *condition, Node *const *scalars, int count) {
+    if (m->gone) put_nodes(m->scalars, scalars, count);
+    select_into(m->g, condition, scalars, m->scalars, count);
     m->gone = false;
 }
 
@@ -133,18 +133,18 @@ static Node **choose(Machine *m, const CTree *tree) {
     Node *condition = truth(m, tree->args.at[0]), *path = m->path;
     if (ir_is_const(condition)) return evaluate(m, tree->args.at[condition->value.i ? 1 : 2]);
     Node *paths[] = {ir_and(g, path, condition), ir_and(g, path, ir_not(g, condition))};
-    Node **before = copy_nodes(m, m->cells, tree->cells);
+    Node **before = copy_nodes(m, m->scalars, tree->scalars);
 
     m->path = paths[0];
     Node **yes = evaluate(m, tree->args.at[1]), *yes_path = m->path;
-    Node **yes_cells = m->gone ? NULL : copy_nodes(m, m->cells, tree->cells);
+    Node **yes_scalars = m->gone ? NULL : copy_nodes(m, m->scalars, tree->scalars);
 
-    put_nodes(m->cells, before, tree->cells);
+    put_nodes(m->scalars, before, tree->scalars);
     m->path = paths[1];
     m->gone = false;
     Node **value = evaluate(m, tree->args.at[2]);
 
-    if (yes_cells) merge(m, condition, yes_cells, tree->cells);
+    if (yes_scalars) merge(m, condition, yes_scalars, tree->scalars);
     m->path = yes_path == paths[0] && m->path == paths[1] ? path : ir_or(g, yes_path, m->path);
     select_into(g, condition, yes, value, tree->shape->size);
     return value;
@@ -163,14 +163,14 @@ static Node **call(Machine *m, const CTree *tree) {
 }
 
 static void leave(Machine *m, const CTree *tree, Exits *exits) {
-    PUSH(m->g->arena, *exits, (Exit){copy_nodes(m, m->cells, tree->cells), m->path});
+    PUSH(m->g->arena, *exits, (Exit){copy_nodes(m, m->scalars, tree->scalars), m->path});
     m->path = ir_bool(m->g, false);
     m->gone = true;
 }
 
-static void land(Machine *m, Exits *exits, int cells) {
+static void land(Machine *m, Exits *exits, int scalars) {
     for (; exits->count; exits->count--) {
-        merge(m, LAST(*exits).taken, LAST(*exits).cells, cells);
+        merge(m, LAST(*exits).taken, LAST(*exits).scalars, scalars);
         m->path = ir_or(m->g, m->path, LAST(*exits).taken);
     }
 }
@@ -195,10 +195,10 @@ static void run_loop(Machine *m, const CTree *loop) {
     m->continues = &continues;
     for (int trips = 0; goes_on(m, loop, trips); trips++) {
         evaluate(m, loop->args.at[1]);
-        land(m, &continues, loop->cells);
+        land(m, &continues, loop->scalars);
         if (!m->gone) evaluate(m, loop->args.at[2]);
     }
-    land(m, &breaks, loop->cells);
+    land(m, &breaks, loop->scalars);
     m->path = path;
     m->breaks = outer_breaks;
     m->continues = outer_continues;
@@ -216,11 +216,11 @@ static void run_switch(Machine *m, const CTree *tree) {
     EACH (item, body) {
         const CTree *t = *item;
         if (t->kind == C_DECLARE)
-            put_nodes(m->cells + t->offset, constants(m, t->shape, NULL), t->shape->size);
+            put_nodes(m->scalars + t->offset, constants(m, t->shape, NULL), t->shape->size);
         if (t->kind == C_LABEL && t->args.count)
             unmatched = ir_and(g, unmatched, ir_not(g, matches(m, value, t)));
     }
-    Node **before = copy_nodes(m, m->cells, tree->cells);
+    Node **before = copy_nodes(m, m->scalars, tree->scalars);
     Exits breaks = {0}, *outer_breaks = m->breaks;
     m->breaks = &breaks;
     m->path = ir_bool(g, false);
@@ -232,7 +232,7 @@ static void run_switch(Machine *m, const CTree *tree) {
         }
         Node *enters = (*item)->args.count ? matches(m, value, *item) : unmatched;
         if (ir_is(enters, false) || m->l->report.stopped) continue;
-        merge(m, enters, before, (*item)->cells);
+        merge(m, enters, before, (*item)->scalars);
         m->path = ir_or(g, m->path, ir_and(g, path, enters));
     }
     land(m, &breaks, tree->offset);
@@ -243,9 +243,9 @@ static void run_switch(Machine *m, const CTree *tree) {
 static void run_statement(Machine *m, const CTree *tree) {
     switch (tree->kind) {
     case C_DECLARE:
-        put_nodes(m->cells + tree->offset, constants(m, tree->shape, NULL), tree->shape->size);
+        put_nodes(m->scalars + tree->offset, constants(m, tree->shape, NULL), tree->shape->size);
         if (tree->args.count)
-            put_nodes(m->cells + tree->offset, evaluate(m, tree->args.at[0]), tree->shape->size);
+            put_nodes(m->scalars + tree->offset, evaluate(m, tree->args.at[0]), tree->shape->size);
         break;
     case C_RETURN:
         PUSH(m->g->arena, m->returns,
@@ -281,7 +281,7 @@ static Node **evaluate_kind(Machine *m, const CTree *tree) {
     case C_COMMA: evaluate(m, tree->args.at[0]); return evaluate(m, tree->args.at[1]);
     case C_MATH:
     case C_CALL: return call(m, tree);
-    default: run_statement(m, tree); return m->cells; // a statement's value is never read
+    default: run_statement(m, tree); return m->scalars; // a statement's value is never read
     }
 }
 
@@ -296,13 +296,13 @@ static Node **evaluate(Machine *m, const CTree *tree) {
 }
 
 Node **c_evaluate(Lowering *l, const CFunction *function, Node *const *arguments) {
-    Machine m = {l, l->g, NEW_ARRAY(l->arena, Node *, function->cells),
+    Machine m = {l, l->g, NEW_ARRAY(l->arena, Node *, function->scalars),
                  .path = ir_bool(l->g, true)};
     const Shape *shape = function->result;
     int count = 0;
     EACH (parameter, function->parameters) count += (*parameter)->size;
-    put_nodes(m.cells, arguments, count);
-    l->work += function->cells / 4;
+    put_nodes(m.scalars, arguments, count);
+    l->work += function->scalars / 4;
     evaluate(&m, function->body);
     if (!m.returns.count && shape->size && !l->report.stopped) {
         report_error(&l->report, function->at, "'%s' ends without returning a value",
@@ -312,10 +312,10 @@ Node **c_evaluate(Lowering *l, const CFunction *function, Node *const *arguments
     if (l->report.stopped) return NULL;
 
     // Where a path runs off the end, the result is zero, like any other that was never set.
-    Node **result =
-        m.gone && shape->size ? m.returns.at[--m.returns.count].cells : constants(&m, shape, NULL);
+    Node **result = m.gone && shape->size ? m.returns.at[--m.returns.count].scalars
+                                          : constants(&m, shape, NULL);
     for (; m.returns.count; m.returns.count--)
-        select_into(l->g, LAST(m.returns).taken, LAST(m.returns).cells, result, shape->size);
+        select_into(l->g, LAST(m.returns).taken, LAST(m.returns).scalars, result, shape->size);
     for (int i = 0; i < shape->size; i++)
         if (!within_limits(l, function->at, result[i])) return NULL;
     return result;

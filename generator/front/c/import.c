@@ -15,7 +15,7 @@ void *import_refuse(Importer *in, CXCursor cursor, const char *what) {
 
 CTree *import_tree(Importer *in, CKind kind, CXCursor cursor, const Shape *shape, CTrees args) {
     if (!shape) return NULL;
-    CTree tree = {kind, import_position(in, cursor), shape, .cells = in->cells};
+    CTree tree = {kind, import_position(in, cursor), shape, .scalars = in->scalars};
     EACH (arg, args) {
         if (!*arg) return NULL;
         PUSH(in->arena, tree.args, *arg);
@@ -48,13 +48,13 @@ static CTree *make(Importer *in, CKind kind, CXCursor cursor, CTrees args) {
 static const CTree *add_variable(Importer *in, CXCursor declaration, const Shape *shape) {
     CTree *tree = import_tree(in, C_VARIABLE, declaration, shape, NO_TREES);
     if (!tree) return NULL;
-    tree->offset = in->cells;
-    in->cells += shape->size;
-    in->function->cells = MAX(in->function->cells, in->cells);
+    tree->offset = in->scalars;
+    in->scalars += shape->size;
+    in->function->scalars = MAX(in->function->scalars, in->scalars);
     PUSH(in->arena, in->variables, (Variable){declaration, tree});
-    if (in->cells <= MAX_C_CELLS) return tree;
+    if (in->scalars <= MAX_C_SCALARS) return tree;
     report_limit(&in->unit->l->report, tree->at, "this function's variables hold too many scalars",
-                 MAX_C_CELLS);
+                 MAX_C_SCALARS);
     return NULL;
 }
 
@@ -100,7 +100,7 @@ static bool add_statement(Importer *in, CXCursor cursor, CTrees *block, bool in_
 
 static const CTree *import_switch(Importer *in, CXCursor cursor, Cursors parts) {
     CTrees items = {0};
-    int outer_cells = in->cells;
+    int outer_scalars = in->scalars;
     PUSH(in->arena, items, import_expression(in, parts.at[0]));
     Cursors body = {.at = &parts.at[1], .count = 1};
     if (body.at->kind == CXCursor_CompoundStmt) body = libclang_children(in->clang, *body.at);
@@ -110,7 +110,7 @@ static const CTree *import_switch(Importer *in, CXCursor cursor, Cursors parts) 
     EACH (item, items) has_default |= *item && (*item)->kind == C_LABEL && !(*item)->args.count;
     if (!has_default) PUSH(in->arena, items, make(in, C_LABEL, cursor, NO_TREES));
     CTree *tree = make(in, C_SWITCH, cursor, items);
-    if (tree) tree->offset = outer_cells;
+    if (tree) tree->offset = outer_scalars;
     return tree;
 }
 
@@ -200,10 +200,10 @@ static const CTree *import_in_scope(Importer *in, CXCursor cursor) {
 
 static const CTree *import_statement(Importer *in, CXCursor cursor) {
     if (in->clang->isExpression(cursor.kind)) return import_expression(in, cursor);
-    int variables = in->variables.count, cells = in->cells;
+    int variables = in->variables.count, scalars = in->scalars;
     const CTree *tree = import_in_scope(in, cursor);
     in->variables.count = variables;
-    in->cells = cells;
+    in->scalars = scalars;
     return tree;
 }
 

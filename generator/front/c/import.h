@@ -17,7 +17,7 @@ typedef struct {
     Arena *arena;
     CFunction *function;
     LIST(Variable) variables; // in scope
-    int cells;                // that those take
+    int scalars;              // that those take
     const char *listing;      // what is left of the function as clang prints it
 } Importer;
 

@@ -8,7 +8,7 @@
 typedef enum {
     // Expressions.
     C_CONSTANT,
-    C_VARIABLE,  // the cells from `offset` on
+    C_VARIABLE,  // the scalars from `offset` on
     C_MEMBER,    // at `offset` (struct)
     C_ELEMENT,   // (array, index)
     C_AGGREGATE, // (C_PARTs...), over zeros
@@ -22,7 +22,7 @@ typedef enum {
     C_CALL,      // (arguments...)
     // Statements.
     C_BLOCK,   // (statements...)
-    C_DECLARE, // the cells from `offset` on (value, if it has one)
+    C_DECLARE, // the scalars from `offset` on (value, if it has one)
     C_LOOP,    // (condition, body, step)
     C_SWITCH,  // with its own variables from `offset` on (value, statements and labels...)
     C_LABEL,   // (value, or none for the default)
@@ -40,7 +40,7 @@ struct CTree {
     Position at;
     const Shape *shape; // void for a statement, but for a declaration
     int offset;
-    int cells;       // that are in scope here
+    int scalars;     // that are in scope here
     bool yields_old; // an assignment: x++
     bool runs_first; // a loop: do ... while
     union {
@@ -52,13 +52,13 @@ struct CTree {
     CTrees args;
 };
 
-// Its variables are cells, one per scalar, of which the parameters are the first.
+// Its variables are one list of scalars, of which the parameters are the first.
 struct CFunction {
     const char *name;
     Position at;
     const Shape *result;
     LIST(const Shape *) parameters;
-    int cells;
+    int scalars;
     const CTree *body; // null while it is being imported
     bool broken;
 };

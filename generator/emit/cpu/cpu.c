@@ -1,0 +1,131 @@
+// The C file: each arch's variants, and the code that picks one.
+#include "emit/cpu/cpu.h"
+
+#define FILES "cpu/cpu.c.in cpu/threads.c.in interface.c.in ieee.c.in"
+
+static const char *emit_function(const Variant *variant, Printer *printer, Holes *holes) {
+    const CpuVariant *cpu = variant->cpu;
+    Scope *top = scope_new(printer, NULL), *task = scope_new(printer, top);
+    helpers_serve(printer->helpers, holes, TYPE_I64, 0);
+    holes_set(holes, "tier", tier_name(variant->tier));
+    holes_set(holes, "reason", variant->reason);
+    holes_flag(holes, "streams", !ir_is(cpu->streams, false));
+    if (!ir_is(cpu->streams, false)) holes_set(holes, "streaming", print_bare(top, cpu->streams));
+    EACH (buffer, cpu->buffers) {
+        Holes *item = holes_item(holes, "buffers");
+        holes_set(item, "buffer", buffer->tensor->name);
+        holes_set(item, "type", type_c_name(buffer->tensor->type));
+        holes_number(item, "elements", buffer->elements);
+    }
+    holes_flag(holes, "split", variant->splits);
+    if (variant->splits) holes_set(holes, "parts", print_bare(top, variant->splits));
+    if (cpu->sweep) holes_set(holes, "height", print_bare(top, cpu->sweep->height));
+    const Interleaving *interleaving = cpu->folds ? cpu->folds->interleaving : NULL;
+    if (interleaving) {
+        scope_line(top, "const int64_t together = %s; // rows that are taken as one",
+                   print_bare(top, interleaving->together_value));
+        scope_bind(top, interleaving->together, "together");
+    }
+    holes_set(holes, "setup", scope_take(top));
+
+    cpu_declare_indices(task, cpu->tasks, "task");
+    if (cpu->left_value) {
+        scope_line(task, "const int64_t left = %s;", print_bare(task, cpu->left_value));
+        scope_bind(task, cpu->left, "left");
+    }
+    if (cpu->right_value) {
+        scope_line(task, "const int64_t right = %s;", print_bare(task, cpu->right_value));
+        scope_bind(task, cpu->right, "right");
+    }
+    holes_set(holes, "indices", scope_take(task));
+    Function function = {variant, holes, task};
+    if (!cpu->folds)
+        return (cpu->sweep->sliding ? cpu_emit_sliding_window : cpu_emit_sweep)(function);
+    static const char *(*const layouts[])(Function) = {[LAYOUT_BLOCK] = cpu_emit_block,
+                                                       [LAYOUT_BATCH] = cpu_emit_batch,
+                                                       [LAYOUT_TILE] = cpu_emit_tiled,
+                                                       [LAYOUT_STRAND] = cpu_emit_register_tile};
+    return layouts[cpu->folds->layout](function);
+}
+
+static void add_dispatch(Holes *holes, const Variant *variant, Printer *host) {
+    Graph *g = host->graph;
+    const CpuVariant *cpu = variant->cpu;
+    Scope *scope = scope_new(host, NULL);
+    Node *tasks = loops_count(g, cpu->tasks);
+    if (cpu->sweep) tasks = ix_mul(g, tasks, cpu->sweep->height);
+    print_expect(scope, NODES(variant->when));
+    holes_set(holes, "when", ir_is(variant->when, true) ? "" : print_bare(scope, variant->when));
+    holes_set(holes, "before", scope_take(scope));
+    scope = scope_new(host, scope);
+    print_expect(scope, NODES(tasks, cpu->threaded));
+    holes_flag(holes, "is_uneven", cpu->is_uneven);
+    holes_set(holes, "tasks", print_bare(scope, tasks));
+    holes_set(holes, "threaded", print_bare(scope, cpu->threaded));
+    holes_set(holes, "lines", scope_take(scope));
+}
+
+static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers *helpers,
+                     Helpers *host, Text *functions) {
+    Graph *g = unit->kernel->graph;
+    Holes *arch = holes_item(kernel, "choices");
+    Printer dispatch = {.graph = g, .helpers = host, .unit = unit->name, .prefix = "a->"};
+    holes_set(arch, "arch", plan->arch->name);
+    holes_set(arch, "compiles_if", plan->arch->compiles_if);
+    holes_set(arch, "runs_if", plan->arch->runs_if);
+    holes_set(arch, "features", plan->arch->features);
+    holes_flag(arch, "vectors", plan->arch->vector_bytes);
+    holes_flag(arch, "masked", plan->arch->has_masked_memory);
+    EACH (variant, plan->variants) {
+        Holes *item = holes_item(arch, "variants");
+        Printer printer = {
+            .graph = g, .helpers = helpers, .ranges = variant->cpu->ranges, .unit = unit->name};
+        holes_setf(item, "function", "fc_%s_%s_%d_%s", unit->name, plan->arch->name,
+                   (int)(variant - plan->variants.at) + 1, tier_name(variant->tier));
+        holes_set(item, "condition",
+                  ir_is(variant->when, true) ? "" : emit_describe(g, variant->when));
+        holes_flag(item, "split", variant->splits);
+        add_dispatch(item, variant, &dispatch);
+        text_addf(functions, "\n%s", emit_function(variant, &printer, holes_new(g->arena, item)));
+    }
+    text_addf(functions, "\n%s", template_render(FILES, "dispatch", arch));
+}
+
+const char *cpu_emit(Arena *arena, Units units, Form form) {
+    Helpers *host =
+        helpers_new(arena, NULL, "cpu/threads.c.in cpu/mode.c.in cpu/cache.c.in", "static inline");
+    Holes *file = holes_new(arena, NULL);
+    Holes **kernels = NEW_ARRAY(arena, Holes *, units.count);
+    Text heads = {.arena = arena}, entries = {.arena = arena};
+    holes_flag(file, "packed", form == FORM_MODULE);
+    for (int u = 0; u < units.count; u++) {
+        kernels[u] = interface_holes(&units.at[u], host, file);
+        holes_setf(holes_item(file, "signatures"), "signature", "int %s(%s);", units.at[u].name,
+                   holes_get(kernels[u], "parameters"));
+        text_item(&heads, "\n", "%s", template_render(FILES, "head", kernels[u]));
+    }
+    for (int p = 0; p < units.at[0].plans.count; p++) {
+        const Arch *arch = units.at[0].plans.at[p]->arch;
+        Helpers *helpers = helpers_for_cpu(host, arch, text_format(arena, "INLINE_%s", arch->name));
+        Holes *item = holes_item(file, "archs");
+        Text functions = {.arena = arena};
+        for (int u = 0; u < units.count; u++)
+            add_plan(kernels[u], &units.at[u], units.at[u].plans.at[p], helpers, host, &functions);
+        holes_set(item, "arch", arch->name);
+        holes_flag(item, arch->name, true);
+        if (arch->runs_if) holes_flag(file, "detects_cpu", true);
+        holes_set(item, "compiles_if", arch->compiles_if);
+        holes_set(item, "features", arch->features);
+        holes_flag(item, "vectors", arch->vector_bytes);
+        holes_set(item, "includes", arch->layers ? helpers_section(helpers, "includes") : "");
+        holes_set(item, "helpers", helpers_text(helpers));
+        holes_set(item, "functions", text_string(&functions));
+        holes_flag(file, "runs_anywhere", !arch->compiles_if);
+    }
+    for (int u = 0; u < units.count; u++)
+        text_item(&entries, "\n", "%s", template_render(FILES, "entry", kernels[u]));
+    holes_set(file, "heads", text_string(&heads));
+    holes_set(file, "entries", text_string(&entries));
+    holes_set(file, "host_helpers", helpers_text(host));
+    return template_render(FILES, "file", file);
+}

@@ -1,0 +1,120 @@
+// The pieces that more than one form of CPU variant is made of.
+#include "emit/cpu/cpu.h"
+
+#include "ir/linear.h"
+
+Scope *cpu_lanes(const Scope *outer, const Dim *dim, int width, const char *count, DimSet states) {
+    Scope *scope = scope_new(outer->printer, outer);
+    scope->lanes =
+        width == 1
+            ? (Lanes){0}
+            : (Lanes){.dim = dim, .width = width, .count = count, .varying = dim_bit(dim) | states};
+    scope->lanes.streams = outer->lanes.streams;
+    return scope;
+}
+
+Node *cpu_lanes_in_use(Scope *scope) {
+    Graph *g = scope->printer->graph;
+    Node *mask = ir_variable(g, TYPE_BOOL, NULL, dim_bit(scope->lanes.dim));
+    const char *first =
+        helper_vector(scope->printer->helpers, "first", TYPE_BOOL, scope->lanes.width);
+    scope_bind_vector(scope, mask, text_format(g->arena, "%s(%s)", first, scope->lanes.count));
+    return mask;
+}
+
+static Node *named(Scope *scope, const char *name) {
+    Node *variable = ir_variable(scope->printer->graph, TYPE_I64, NULL, 0);
+    scope_bind(scope, variable, name);
+    return variable;
+}
+
+static void declare_index(Scope *scope, const Dim *dim, Node *value) {
+    const char *text = print_bare(scope, value);
+    scope_line(scope, "const int64_t %s = %s;", index_name(scope->printer->graph->arena, dim),
+               text);
+}
+
+void cpu_declare_indices(Scope *scope, Loops loops, const char *flat) {
+    Graph *g = scope->printer->graph;
+    Nodes indices = loops_split(g, loops, named(scope, flat));
+    print_expect(scope, indices);
+    for (int i = 0; i < loops.count; i++) {
+        if (ir_is(loops.at[i].count, 1))
+            scope_bind(scope, ir_index(g, loops.at[i].dim), "(int64_t)0");
+        else
+            declare_index(scope, loops.at[i].dim, indices.at[i]);
+    }
+}
+
+Scope *cpu_walk(Holes *holes, Scope *outer, const Passes *passes) {
+    Graph *g = outer->printer->graph;
+    Loops around = passes->folded;
+    Loop last = around.at[--around.count];
+    holes_set(holes, "i", index_name(g->arena, last.dim));
+    holes_flag(holes, "nested", around.count);
+    holes_set(holes, "length", print_scalar(outer, last.count));
+    holes_set(holes, "run_count", print_bare(outer, loops_count(g, around)));
+    holes_set(holes, "count", print_bare(outer, loops_count(g, passes->folded)));
+    Scope *run = scope_new(outer->printer, outer);
+    cpu_declare_indices(run, around, "run");
+    return run;
+}
+
+void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches) {
+    bool is_across = cpu->folds && goes_across(cpu->folds->layout);
+    const char *unless = scope->lanes.streams || is_across ? "if (!streams) " : "if (!is_large) ";
+    if (ir_is(cpu->streams, false)) unless = "";
+    EACH (prefetch, prefetches) {
+        const Node *place = prefetch->place;
+        const char *name =
+            text_format(scope->lines.arena, "prefetch%s%s", prefetch->for_writing ? "_write" : "",
+                        prefetch->is_far ? "_far" : "");
+        const char *helper = helper_scalar(scope->printer->helpers, name, place->type);
+        const char *at = print_offset(scope, place, prefetch->ahead);
+        scope_line(scope, "%s%s(%s, %s);", prefetch->for_writing ? unless : "", helper,
+                   print_pointer(scope->printer, place->tensor), at);
+    }
+}
+
+const char *cpu_row_pointer(Scope *scope, Node *load, const Dim *lane) {
+    Graph *g = scope->printer->graph;
+    const char *offset = print_offset(scope, linear_origin(g, load, lane), ix(g, 0));
+    return text_format(g->arena, "%s(%s, %s)",
+                       helper_scalar(scope->printer->helpers, "address", load->type),
+                       print_pointer(scope->printer, load->tensor), offset);
+}
+
+const char *cpu_keeps_clear(Scope *scope, AliasingLoads aliasing, const Dim *lane, int lag) {
+    Text terms = {.arena = scope->lines.arena};
+    const char *helper =
+        aliasing.loads.count ? helper_scalar(scope->printer->helpers, "is_clear", TYPE_I64) : NULL;
+    EACH (load, aliasing.loads) {
+        const char *output = cpu_row_pointer(scope, aliasing.store, lane);
+        const char *term =
+            text_format(terms.arena, "%s(%s, %s, %d)", helper, output,
+                        cpu_row_pointer(scope, *load, lane), lag * type_size(aliasing.store->type));
+        if (aliasing.are_apart && !ir_is(aliasing.are_apart, false))
+            term =
+                text_format(terms.arena, "(%s || %s)", print_bare(scope, aliasing.are_apart), term);
+        text_addf(&terms, "\n    && %s", term);
+    }
+    return text_string(&terms);
+}
+
+void cpu_declare_streams(Scope *task, const CpuVariant *cpu) {
+    if (ir_is(cpu->streams, false)) return;
+    const Passes *passes = &cpu->folds->passes;
+    AliasingLoads aliasing = cpu->folds->plans[passes->passes.count - 1].aliasing;
+    scope_line(task, "const int streams = is_large%s;",
+               cpu_keeps_clear(task, aliasing, LAST(passes->kept).dim, 0));
+}
+
+const char *cpu_pass_title(Arena *arena, const Pass *pass) {
+    Text folds = {.arena = arena}, stores = {.arena = arena};
+    EACH (state, pass->state)
+        text_item(&folds, ", ", "%s", (*state)->label ? (*state)->label : "state");
+    EACH (store, pass->stores) text_item(&stores, ", ", "%s", store->place->tensor->name);
+    if (!folds.length) return text_format(arena, "Write %s.", text_string(&stores));
+    return text_format(arena, "Fold %s%s%s.", folds.bytes,
+                       stores.length ? ", keeping values in " : "", text_string(&stores));
+}

@@ -1,0 +1,174 @@
+// Fills the holes of cpu/outer.c.in: passes whose lanes are neighbouring outputs. What each output
+// carries from one step to the next lives in arrays, of a vector for each `v`.
+#include "emit/cpu/cpu.h"
+
+typedef struct {
+    Function f;
+    const CpuFolds *folds;
+    const Dim *lane;
+    Scope *tile; // where the arrays are bound
+} Tiled;
+
+static Scope *vector_scope(const Tiled *t, const Scope *outer, bool is_whole) {
+    return cpu_lanes(outer, t->lane, t->folds->lanes, is_whole ? NULL : "n", STATE_DIMS);
+}
+
+static const char *type_of(const Tiled *t, Type type) {
+    return t->folds->lanes > 1
+               ? helper_vector(t->tile->printer->helpers, "type", type, t->folds->lanes)
+               : print_type(type);
+}
+
+static void bind(const Tiled *t, Scope *scope, Node *node, const char *text) {
+    (t->folds->lanes > 1 ? scope_bind_vector : scope_bind)(scope, node, text);
+}
+
+static Strings declare_arrays(const Tiled *t, Nodes nodes) {
+    Arena *arena = t->tile->lines.arena;
+    Strings names = {0};
+    EACH (node, nodes) {
+        PUSH(arena, names, print_name(t->tile->printer, (*node)->label));
+        holes_setf(holes_item(t->f.holes, "arrays"), "array", "%s %s", type_of(t, (*node)->type),
+                   LAST(names));
+        bind(t, t->tile, *node, text_format(arena, "%s[v]", LAST(names)));
+    }
+    return names;
+}
+
+static void fill_assignment(const Tiled *t, Holes *holes, const char *hole, Nodes variables,
+                            Nodes values) {
+    Scope *scope = vector_scope(t, t->tile, false);
+    print_effects(scope, variables, values, (Stores){0});
+    holes_set(holes, hole, scope_take(scope));
+}
+
+// Values that the earlier passes decide are computed once, and then read like totals.
+static void fill_derived(const Tiled *t, Holes *holes, Nodes derived) {
+    Graph *g = t->tile->printer->graph;
+    Nodes variables = {0};
+    EACH (node, derived)
+        PUSH(g->arena, variables, ir_variable(g, (*node)->type, (*node)->label, (*node)->dims));
+    Strings names = declare_arrays(t, variables);
+    fill_assignment(t, holes, "derive", variables, derived);
+    for (int i = 0; i < names.count; i++)
+        bind(t, t->tile, derived.at[i], text_format(g->arena, "%s[v]", names.at[i]));
+}
+
+// The states are in registers for a group of steps.
+static void fill_group(const Tiled *t, Holes *holes, const Scope *run, int number, bool is_whole) {
+    Graph *g = run->printer->graph;
+    const Pass *pass = &t->folds->passes.passes.at[number];
+    Scope *group = vector_scope(t, run, is_whole);
+    Nodes copies = {0};
+    EACH (state, pass->state)
+        PUSH(g->arena, copies, ir_variable(g, (*state)->type, (*state)->label, (*state)->dims));
+    print_declare(group, copies, pass->state);
+    print_hoist(group, pass_roots(g, pass),
+                dim_bit(LAST(t->folds->passes.folded).dim) | STATE_DIMS);
+    holes_set(holes, "load_states", scope_take(group));
+    Scope *step = scope_new(run->printer, group);
+    if (!pass->state.count && !ir_is(t->f.variant->cpu->streams, false))
+        step->lanes.streams = "streams";
+    cpu_prefetch(step, t->f.variant->cpu, t->folds->plans[number].prefetches);
+    print_effects(step, copies, ir_substitute(g, pass->step, pass->state, copies), pass->stores);
+    holes_set(holes, "step", scope_take(step));
+    // The last step of interleaved rows may leave out lanes that are in use.
+    for (int i = 0; t->folds->interleaving && !is_whole && i < copies.count; i++)
+        copies.at[i] = ir_select(g, cpu_lanes_in_use(group), copies.at[i], pass->state.at[i]);
+    print_effects(group, pass->state, copies, (Stores){0});
+    holes_set(holes, "save_states", scope_take(group));
+}
+
+static void fill_parts(const Tiled *t, Holes *holes, const Pass *pass, Strings totals) {
+    Arena *arena = t->tile->lines.arena;
+    for (int i = 0; i < totals.count; i++) {
+        holes_set(holes_item(holes, "published"), "total", totals.at[i]);
+        holes_setf(holes_item(t->f.holes, "shared"), "member", "%s %s[%d]",
+                   type_of(t, pass->total.at[i]->type), totals.at[i], t->folds->most_parts);
+        bind(t, t->tile, pass->other_total.at[i],
+             text_format(arena, "shared->%s[part * vectors + v]", totals.at[i]));
+    }
+    fill_assignment(t, holes, "gather", pass->total, pass->total_join);
+}
+
+static void fill_twins(const Tiled *t, Holes *holes, const Pass *pass, Strings totals) {
+    Arena *arena = t->tile->lines.arena;
+    Scope *scope = scope_new(t->tile->printer, t->tile);
+    int lanes = t->folds->lanes;
+    for (int i = 0; i < totals.count; i++) {
+        holes_set(holes_item(holes, "interleaved"), "total", totals.at[i]);
+        scope_bind(scope, pass->total.at[i],
+                   text_format(arena, "%s[own / %d][own %% %d]", totals.at[i], lanes, lanes));
+        scope_bind(scope, pass->other_total.at[i],
+                   text_format(arena, "%s[twin / %d][twin %% %d]", totals.at[i], lanes, lanes));
+    }
+    print_effects(scope, pass->total, pass->total_join, (Stores){0});
+    holes_set(holes, "join_twins", scope_take(scope));
+    holes_flag(holes, "is_read_again", pass < &LAST(t->folds->passes.passes));
+}
+
+static void fill_pass(const Tiled *t, int number, bool has_whole, bool has_tail) {
+    Graph *g = t->tile->printer->graph;
+    const Passes *passes = &t->folds->passes;
+    const Pass *pass = &passes->passes.at[number];
+    Holes *holes = holes_item(t->f.holes, "passes");
+    holes_set(holes, "title", cpu_pass_title(g->arena, pass));
+    holes_number(holes, "group_size", t->folds->plans[number].unroll);
+    holes_flag(holes, "folds", pass->state.count);
+    holes_flag(holes, "chunked", pass->state.count && !t->folds->one_part);
+
+    Nodes invariant = nodes_concat(g, pass_roots(g, pass), pass->init);
+    EACH (prefetch, t->folds->plans[number].prefetches) PUSH(g->arena, invariant, prefetch->ahead);
+    EACH (loop, passes->folded) PUSH(g->arena, invariant, loop->count);
+    print_hoist(t->tile, invariant, loops_dims(passes->folded) | dim_bit(t->lane) | STATE_DIMS);
+    Scope *run = cpu_walk(holes, t->tile, passes);
+    holes_set(holes, "hoisted", scope_take(t->tile));
+    holes_set(holes, "run_lines", scope_take(run));
+    fill_derived(t, holes, t->folds->plans[number].derived);
+    declare_arrays(t, pass->state);
+    Strings totals = declare_arrays(t, pass->total);
+    if (t->folds->interleaving) fill_twins(t, holes, pass, totals);
+    fill_assignment(t, holes, "begin_part", pass->state, pass->init);
+    if (has_whole) fill_group(t, holes_item(holes, "whole"), run, number, true);
+    if (has_tail) fill_group(t, holes_item(holes, "tail"), run, number, false);
+    if (t->folds->one_part) {
+        fill_assignment(t, holes, "absorb", pass->total, pass->widen);
+        return;
+    }
+    fill_assignment(t, holes, "begin_total", pass->total, pass->total_init);
+    fill_assignment(t, holes, "absorb", pass->total,
+                    ir_substitute(g, pass->total_join, pass->other_total, pass->widen));
+    if (t->f.variant->splits) fill_parts(t, holes, pass, totals);
+}
+
+const char *cpu_emit_tiled(Function f) {
+    const CpuVariant *cpu = f.variant->cpu;
+    const CpuFolds *folds = cpu->folds;
+    Loop columns = LAST(folds->passes.kept);
+    Tiled t = {f, folds, columns.dim, f.task};
+    int lanes = folds->lanes, width = f.variant->tile_width;
+    holes_number(f.holes, "N", lanes);
+    holes_flag(f.holes, "lanes", lanes > 1);
+    holes_number(f.holes, "most_vectors", (width + lanes - 1) / lanes);
+    holes_number(f.holes, "part_size", PART_STEPS);
+    holes_set(f.holes, "column", index_name(f.task->lines.arena, columns.dim));
+    holes_set(f.holes, "left", print_scalar(f.task, cpu->left));
+    holes_set(f.holes, "right", print_scalar(f.task, cpu->right));
+    const Interleaving *in = folds->interleaving;
+    if (in) {
+        holes_set(f.holes, "real_rows", print_scalar(f.task, in->rows));
+        holes_set(f.holes, "real_columns", print_scalar(f.task, in->columns));
+    }
+    cpu_declare_streams(f.task, cpu);
+    holes_set(f.holes, "tile_lines", scope_take(f.task));
+
+    bool is_even = lanes == 1 || (!in && ir_is_const(columns.count) &&
+                                  columns.count->value.i % lanes == 0 && width % lanes == 0);
+    bool is_masked = !is_even && helpers_arch(f.task->printer->helpers)->has_masked_memory;
+    for (int i = 0; i < folds->passes.passes.count; i++)
+        fill_pass(&t, i, !is_masked || !folds->passes.passes.at[i].state.count, !is_even);
+    Scope *last = vector_scope(&t, f.task, is_even);
+    print_effects(last, (Nodes){0}, (Nodes){0}, folds->passes.stores);
+    holes_set(f.holes, "stores", scope_take(last));
+    return template_render("cpu/outer.c.in cpu/cpu.c.in", "function", f.holes);
+}

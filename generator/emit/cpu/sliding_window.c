@@ -1,0 +1,68 @@
+// Fills the holes of cpu/sliding_window.c.in: vectors of columns that go down the rows.
+#include "emit/cpu/cpu.h"
+
+static void fill_body(Function f, const char *list, const Carry *carry, const char *count) {
+    if (!carry) return;
+    Graph *g = f.task->printer->graph;
+    const RowLoop *stage = &f.variant->cpu->sweep->stages.at[0];
+    Holes *holes = holes_item(f.holes, list);
+    Scope *column = cpu_lanes(f.task, stage->column, stage->lanes, count, 0);
+    Nodes zeros = {0};
+    EACH (variable, carry->variables) PUSH(g->arena, zeros, ir_number(g, (*variable)->type, 0));
+    print_hoist(column, carry_roots(g, carry), dim_bit(stage->row));
+    print_declare(column, carry->variables, zeros);
+    holes_flag(holes, "is_partial", count);
+    holes_set(holes, "hoisted", scope_take(column));
+    if (carry->warm_up) holes_number(holes, "warm_up", carry->warm_up);
+
+    Scope *step = scope_new(column->printer, column);
+    Node *has_begun = carry->warm_up ? ir_variable(g, TYPE_BOOL, NULL, 0) : ir_bool(g, true);
+    if (carry->warm_up)
+        scope_bind(step, has_begun,
+                   text_format(g->arena, "%s >= start", holes_get(f.holes, "row")));
+    Stores stores = {0};
+    EACH (store, carry->stores)
+        PUSH(g->arena, stores,
+             (Store){store->place, store->value, ir_and(g, has_begun, store->when)});
+    cpu_prefetch(step, f.variant->cpu, stage->prefetches);
+    print_effects(step, carry->variables, carry->nexts, stores);
+    holes_set(holes, "step", scope_take(step));
+}
+
+const char *cpu_emit_sliding_window(Function f) {
+    Graph *g = f.task->printer->graph;
+    const CpuSweep *sweep = f.variant->cpu->sweep;
+    const RowLoop *stage = &sweep->stages.at[0];
+    holes_set(f.holes, "runs", ir_is(stage->runs, true) ? "" : print_bare(f.task, stage->runs));
+    holes_set(f.holes, "runs_lines", scope_take(f.task));
+    if (sweep->sliding->first_row)
+        holes_set(f.holes, "first_row", print_bare(f.task, sweep->sliding->first_row));
+    if (sweep->sliding->end_row)
+        holes_set(f.holes, "end_row", print_bare(f.task, sweep->sliding->end_row));
+    Nodes invariant = nodes_copy(g, NODES(sweep->sliding->band));
+    EACH (prefetch, stage->prefetches) PUSH(g->arena, invariant, prefetch->ahead);
+    print_hoist(f.task, invariant, 0);
+    holes_set(f.holes, "band_rows", print_bare(f.task, sweep->sliding->band));
+    holes_set(f.holes, "row", index_name(g->arena, stage->row));
+    holes_set(f.holes, "i", index_name(g->arena, stage->column));
+    holes_number(f.holes, "N", stage->lanes);
+    holes_set(f.holes, "from", print_bare(f.task, stage->first));
+    holes_flag(f.holes, "is_shifted", sweep->sliding->is_shifted);
+    holes_set(f.holes, "to", print_bare(f.task, stage->end));
+
+    Node *is_inner = stage->holds, *first = ir_index(g, stage->column);
+    if (stage->inner_first)
+        is_inner = ir_and(g, is_inner,
+                          ir_and(g, ir_binary(g, OP_LE, stage->inner_first, first),
+                                 ir_binary(g, OP_LE, ix_plus(g, first, stage->lanes),
+                                           ix_min(g, stage->end, stage->inner_end))));
+    print_hoist(f.task, NODES(is_inner), dim_bit(stage->column));
+    holes_set(f.holes, "task_lines", scope_take(f.task));
+    Scope *test = scope_new(f.task->printer, f.task);
+    holes_set(f.holes, "is_inner", print_bare(test, is_inner));
+    holes_set(f.holes, "test_lines", scope_take(test));
+    fill_body(f, "inner", sweep->sliding->inner, stage->inner_first || stage->is_even ? NULL : "n");
+    fill_body(f, "edge", sweep->sliding->edge, stage->is_even ? NULL : "n");
+    return template_render("cpu/sliding_window.c.in cpu/sweep.c.in cpu/cpu.c.in", "function",
+                           f.holes);
+}

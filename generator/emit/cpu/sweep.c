@@ -1,0 +1,135 @@
+// Fills the holes of cpu/sweep.c.in: rows of outputs, and of the line buffers that they read.
+#include "emit/cpu/cpu.h"
+
+#include <stdlib.h>
+
+static void fill_body(Holes *holes, const char *hole, Scope *scope, Stores stores) {
+    print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
+    holes_set(holes, hole, scope_take(scope));
+}
+
+static void fill_lagging(Holes *holes, Scope *interior, Scope *inner, const RowLoop *stage) {
+    Graph *g = inner->printer->graph;
+    Node *index = ir_index(g, stage->column), *has_begun = ir_variable(g, TYPE_BOOL, NULL, 0);
+    Nodes held = {0}, zeros = {0};
+    Stores last = {0}, late = {0};
+    EACH (store, stage->inner) {
+        PUSH(g->arena, held, ir_variable(g, store->value->type, "held", index->dims));
+        PUSH(g->arena, zeros, ir_number(g, store->value->type, 0));
+        Node *place = ir_replace(g, store->place, index, ix_plus(g, index, -stage->lanes));
+        PUSH(g->arena, last, (Store){place, LAST(held), store->when});
+        PUSH(g->arena, late, (Store){place, LAST(held), ir_and(g, has_begun, store->when)});
+    }
+    print_declare(interior, held, zeros);
+    holes_set(holes, "held", scope_take(interior));
+    scope_bind(inner, has_begun, text_format(g->arena, "%s > begin", holes_get(holes, "i")));
+    print_effects(inner, held, stores_values(g, stage->inner), late);
+    holes_set(holes, "inner", scope_take(inner));
+    Scope *after = scope_new(inner->printer, interior);
+    after->lanes = inner->lanes;
+    fill_body(holes, "last_store", after, last);
+}
+
+// What is the same all along a row goes in the hole; returns the scope of the loop's body.
+static Scope *hoisted_row(Holes *holes, const char *hole, Scope *lanes, const Dim *column,
+                          Stores stores) {
+    print_hoist(lanes, stores_roots(lanes->printer->graph, stores), dim_bit(column));
+    holes_set(holes, hole, scope_take(lanes));
+    return scope_new(lanes->printer, lanes);
+}
+
+static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const RowLoop *stage) {
+    if (stage->may_stream) row->lanes.streams = "streams";
+    Scope *interior = cpu_lanes(row, stage->column, stage->lanes, NULL, 0);
+    Scope *inner = hoisted_row(holes, "hoisted", interior, stage->column, stage->inner);
+    cpu_prefetch(inner, cpu, stage->prefetches);
+    if (stage->lags)
+        fill_lagging(holes, interior, inner, stage);
+    else
+        fill_body(holes, "inner", inner, stage->inner);
+    if (stage->edge.count) {
+        Scope *edge = cpu_lanes(row, stage->column, stage->lanes, "n", 0);
+        cpu_prefetch(edge, cpu, stage->prefetches);
+        fill_body(holes, "edge", edge, stage->edge);
+    }
+    if (stage->border.count) {
+        Scope *lanes = cpu_lanes(row, stage->column, stage->lanes, stage->is_even ? NULL : "n", 0);
+        Scope *border = hoisted_row(holes, "border_hoisted", lanes, stage->column, stage->border);
+        cpu_prefetch(border, cpu, stage->prefetches);
+        fill_body(holes, "border", border, stage->border);
+    }
+}
+
+static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
+    Graph *g = row->printer->graph;
+    Node *place = stage->inner.at[0].place;
+    holes_set(holes, "from", print_bare(row, stage->first));
+    holes_set(holes, "to", print_bare(row, stage->end));
+    holes_set(holes, "holds", ir_is(stage->holds, true) ? "" : print_scalar(row, stage->holds));
+    holes_set(holes, "inner_from",
+              stage->inner_first ? print_bare(row, ix_max(g, stage->first, stage->inner_first))
+                                 : "from");
+    holes_set(holes, "inner_to",
+              stage->inner_end ? print_bare(row, ix_min(g, stage->end, stage->inner_end)) : "to");
+    holes_flag(holes, "is_short", stage->is_short);
+    holes_flag(holes, "has_limits", stage->inner_first);
+    holes_flag(holes, "overlaps", stage->overlaps);
+    holes_flag(holes, "is_even", stage->is_even);
+    Nodes distances = {0};
+    EACH (prefetch, stage->prefetches) PUSH(g->arena, distances, prefetch->ahead);
+    print_hoist(row, distances, dim_bit(stage->column));
+    if (stage->aligned_from) holes_number(holes, "long_row", stage->aligned_from);
+    if (stage->aligned_from || (stage->may_stream && !stage->inner_first)) {
+        holes_set(holes, "output", cpu_row_pointer(row, place, stage->column));
+        holes_set(holes, "skew", helper_scalar(row->printer->helpers, "skew", place->type));
+    }
+    if (stage->may_stream) {
+        holes_number(holes, "streamed_row", STREAMED_ROW / type_size(place->type));
+        holes_set(
+            holes, "clear",
+            cpu_keeps_clear(row, stage->aliasing, stage->column, stage->lags ? stage->lanes : 0));
+    }
+    holes_set(holes, "row_lines", scope_take(row));
+}
+
+static void fill_stage(Function f, const RowLoop *stage) {
+    Arena *arena = f.task->lines.arena;
+    Holes *holes = holes_item(f.holes, "stages");
+    Scope *row = scope_new(f.task->printer, f.task);
+    const Tensor *target = stage->inner.at[0].place->tensor;
+    holes_set(holes, "buffer", target->kind == TENSOR_BUFFER ? target->name : "");
+    holes_set(holes, "row_index", stage->row ? index_name(arena, stage->row) : "");
+    holes_setf(holes, "ahead", stage->lead ? "row %c %lld" : "row", stage->lead < 0 ? '-' : '+',
+               llabs(stage->lead));
+    holes_setf(holes, "starts", stage->warm_up ? "top - %lld" : "top", (long long)stage->warm_up);
+    holes_set(holes, "i", index_name(arena, stage->column));
+    holes_number(holes, "N", stage->lanes);
+    holes_set(holes, "runs", ir_is(stage->runs, true) ? "" : print_bare(row, stage->runs));
+    holes_set(holes, "runs_lines", scope_take(row));
+    holes_flag(holes, "streams", stage->may_stream);
+    holes_flag(holes, "only_warms_up", stage->only_warms_up);
+    if (stage->only_warms_up) {
+        holes_set(holes, "from", print_bare(row, stage->first));
+        holes_set(holes, "to", print_bare(row, stage->end));
+        holes_set(holes, "row_lines", scope_take(row));
+        fill_body(holes, "edge", cpu_lanes(row, stage->column, stage->lanes, "n", 0), stage->edge);
+        return;
+    }
+    fill_columns(holes, row, stage);
+    fill_bodies(holes, row, f.variant->cpu, stage);
+}
+
+const char *cpu_emit_sweep(Function f) {
+    const CpuSweep *sweep = f.variant->cpu->sweep;
+    int64_t warm_up = 0;
+    holes_set(f.holes, "band", ir_is(sweep->top, 0) ? "" : print_bare(f.task, sweep->top));
+    holes_set(f.holes, "rows", print_bare(f.task, sweep->rows.count));
+    holes_set(f.holes, "band_lines", scope_take(f.task));
+    EACH (stage, sweep->stages) {
+        fill_stage(f, stage);
+        warm_up = MAX(warm_up, stage->warm_up);
+    }
+    holes_set(f.holes, "warm_up",
+              warm_up ? text_format(f.task->lines.arena, "%lld", (long long)warm_up) : "");
+    return template_render("cpu/sweep.c.in cpu/cpu.c.in", "function", f.holes);
+}

@@ -1,0 +1,169 @@
+// A GPU file: device functions from gpu_device.c, inside the host code of gpu/gpu.c.in.
+#include "emit/gpu/gpu.h"
+
+#include "emit/gpu/device.h"
+#include "emit/interface.h"
+
+#define FILES "gpu/gpu.c.in " DEVICE_FILES " interface.c.in ieee.c.in"
+
+typedef struct {
+    Arena *arena;
+    Form form;
+    Holes *holes;
+    Helpers *host, *device;
+} GpuFile;
+
+static bool reads_strides(Graph *g, Node *node) {
+    Nodes all = ir_reach(g, NODES(node));
+    EACH (part, all)
+        if ((*part)->op == OP_STRIDE) return true;
+    return false;
+}
+
+// The sizes alone cannot tell whether a variant that asks for strides or an alignment will run.
+static Node *most_workspace(const Plan *plan) {
+    Graph *g = plan->kernel->graph;
+    Node *most = ix(g, 0);
+    for (int i = plan->variants.count - 1; i >= 0; i--) {
+        const Variant *variant = &plan->variants.at[i];
+        Node *bytes = variant->workspace ? variant->workspace : ix(g, 0), *when = ir_bool(g, true);
+        bool certain = !variant->alignment;
+        Nodes terms = ir_conjuncts(g, variant->when);
+        EACH (term, terms) {
+            if (reads_strides(g, *term))
+                certain = false;
+            else
+                when = ir_and(g, when, *term);
+        }
+        most = ir_select(g, when, certain ? bytes : ix_max(g, bytes, most), most);
+    }
+    return most;
+}
+
+static const char *all_addresses(const Kernel *kernel, Printer *printer) {
+    Text text = {.arena = kernel->graph->arena};
+    EACH (argument, kernel->arguments)
+        if (argument->tensor)
+            text_item(&text, " | ", "(uintptr_t)%s", print_pointer(printer, argument->tensor));
+    return text_string(&text);
+}
+
+static void describe_launch(Holes *holes, const Launch *launch, int number) {
+    holes_set(holes, "function", launch->function);
+    holes_number(holes, "number", number);
+    holes_setf(holes, "block", "%d, %d, %d", launch->block[0], launch->block[1], launch->block[2]);
+    holes_number(holes, "shared_bytes", launch->shared_bytes);
+    holes_number(holes, "cluster_size", launch->cluster);
+}
+
+static void add_variants(Holes *holes, const Plan *plan, Printer *printer) {
+    Arena *arena = printer->graph->arena;
+    Scope *choice = scope_new(printer, NULL);
+    int launches = 0;
+    EACH (variant, plan->variants) {
+        Holes *item = holes_item(holes, "variants");
+        Text when = {.arena = arena};
+        if (!ir_is(variant->when, true))
+            text_add(&when,
+                     (variant->alignment ? print_scalar : print_bare)(choice, variant->when));
+        if (variant->alignment) {
+            text_item(&when, " && ", "addresses %% %d == 0", variant->alignment);
+            holes_set(holes, "addresses", all_addresses(plan->kernel, printer));
+        }
+        holes_set(item, "when", text_string(&when));
+        holes_set(item, "when_lines", scope_take(choice));
+        holes_set(item, "reason", variant->reason);
+
+        Scope *body = scope_new(printer, choice);
+        if (variant->workspace && !ir_is(variant->workspace, 0))
+            holes_set(item, "workspace_bytes", print_scalar(body, variant->workspace));
+        EACH (launch, variant->launches) {
+            Holes *call = holes_item(item, "launches");
+            describe_launch(call, launch, launches);
+            describe_launch(holes_item(holes, "all_launches"), launch, launches++);
+            holes_set(call, "blocks", print_bare(body, launch->blocks));
+        }
+        holes_set(item, "lines", scope_take(body));
+    }
+    holes_number(holes, "launch_count", launches);
+}
+
+// A string literal per line, since compilers limit the length of one.
+static const char *quoted(Arena *arena, const char *source) {
+    Text text = {.arena = arena};
+    for (const char *at = source; *at; at++) {
+        if (at == source || at[-1] == '\n') text_add(&text, "\"");
+        if (*at == '"' || *at == '\\') text_add(&text, "\\");
+        if (*at == '\n')
+            text_add(&text, "\\n\",\n");
+        else
+            text_append(&text, at, 1);
+    }
+    return text_string(&text);
+}
+
+// Returns the plan's bare device source, in the forms that have one.
+static const char *add_plan(const GpuFile *file, const Unit *unit, const Plan *plan, Holes *holes) {
+    bool is_bare = file->form == FORM_JIT || file->form == FORM_MODULE;
+    Printer printer = {.graph = plan->kernel->graph, .helpers = file->host, .unit = unit->name};
+    gpu_arch_holes(holes, plan->arch);
+    add_variants(holes, plan, &printer);
+    EACH (variant, plan->variants)
+        EACH (launch, variant->launches)
+            if (launch->cluster > 1) holes_flag(is_bare ? holes : file->holes, "clusters", true);
+
+    printer.helpers = is_bare ? gpu_helpers(file->arena, plan->arch, false) : file->device;
+    holes_set(holes, "functions", gpu_functions(plan, &printer, holes));
+    if (!is_bare) return "";
+    holes_set(holes, "device_helpers", helpers_text(printer.helpers));
+    return template_render(FILES, "module", holes);
+}
+
+// Returns the bare device source of the last plan.
+static const char *add_unit(const GpuFile *file, const Unit *unit, Holes *holes) {
+    Graph *g = unit->kernel->graph;
+    const char *source = "";
+    Node *workspace = ix(g, 0);
+    for (int i = 0; i < unit->plans.count; i++) {
+        Holes *plan = holes_item(holes, "plans");
+        source = add_plan(file, unit, unit->plans.at[i], plan);
+        holes_set(plan, "source", quoted(file->arena, source));
+        holes_number(plan, "plan_number", i);
+        Node *most = most_workspace(unit->plans.at[i]);
+        workspace = i ? ix_max(g, workspace, most) : most;
+    }
+    Printer printer = {.graph = g, .helpers = file->host, .unit = unit->name};
+    Scope *scope = scope_new(&printer, NULL);
+    holes_number(holes, "plan_count", unit->plans.count);
+    holes_set(holes, "most_workspace", print_scalar(scope, workspace));
+    holes_set(holes, "workspace_lines", scope_take(scope));
+    return source;
+}
+
+const char *gpu_emit(Arena *arena, Units units, Form form) {
+    const Arch *arch = units.at[0].plans.at[0]->arch;
+    Holes *holes = holes_new(arena, NULL);
+    GpuFile file = {arena, form, holes, helpers_new(arena, NULL, NULL, "static inline"),
+                    gpu_helpers(arena, arch, form == FORM_SIMULATED)};
+    gpu_arch_holes(holes, arch);
+    holes_flag(holes, "gpu", true);
+    holes_flag(holes, "workspace", true);
+    holes_flag(holes, "jit", form == FORM_JIT);
+    holes_flag(holes, "simulated", form == FORM_SIMULATED);
+    // Static functions let specialisations of one kernel be linked together.
+    holes_set(holes, "linkage", form == FORM_SOURCE ? "static" : "extern \"C\"");
+    holes_set(holes, "public", form == FORM_SOURCE ? "extern \"C\" " : "");
+    holes_setf(holes, "simulator", "%s\n%s", template_file("sim/fibre.c.in"),
+               template_file("sim/simulator.c.in"));
+    Text kernels = {.arena = arena};
+    EACH (unit, units) {
+        Holes *own = interface_holes(unit, file.host, holes);
+        const char *source = add_unit(&file, unit, own);
+        if (form == FORM_MODULE) return source;
+        text_item(&kernels, "\n", "%s", template_render(FILES, "unit", own));
+    }
+    holes_set(holes, "units", text_string(&kernels));
+    holes_set(holes, "host_helpers", helpers_text(file.host));
+    holes_set(holes, "device_helpers", helpers_text(file.device));
+    return template_render(FILES, "file", holes);
+}

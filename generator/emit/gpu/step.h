@@ -1,0 +1,19 @@
+// Prints what plan/gpu/step.h describes.
+#ifndef FOLDC_EMIT_GPU_STEP_H
+#define FOLDC_EMIT_GPU_STEP_H
+
+#include "emit/print/print.h"
+#include "plan/gpu/step.h"
+
+// Names the digits' counts and weights, ahead of the loop that takes numbers apart.
+void print_radices(Scope *scope, Digits digits);
+// Declares the targets from `number`, which is below 2^32 if it is `is_32_bit`. Those that no root
+// reads are marked as unused.
+void print_digits(Scope *scope, Digits digits, const char *number, bool is_32_bit, Nodes roots);
+
+// Both return their lines. What a step loads and names is not known to the scope afterwards, but
+// the variables that it declares are.
+const char *print_step(Scope *scope, const Step *step);
+const char *print_declaring_step(Scope *scope, const Step *step);
+
+#endif

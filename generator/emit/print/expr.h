@@ -1,0 +1,48 @@
+// Shared by the files of the printer, and by nothing else.
+#ifndef FOLDC_EMIT_PRINT_EXPR_H
+#define FOLDC_EMIT_PRINT_EXPR_H
+
+#include "emit/print/print.h"
+
+// How tightly an expression binds. All that is looser than a comparison is parenthesised wherever
+// it is an operand, since compilers warn about mixing those.
+typedef enum {
+    BINDS_LOOSELY,
+    BINDS_COMPARE,
+    BINDS_SUM,
+    BINDS_PRODUCT,
+    BINDS_UNARY,
+    BINDS_TIGHTLY
+} Binding;
+
+typedef struct {
+    const char *text;
+    Binding binding;
+} Expr;
+
+Expr expr_format(Scope *scope, Binding binding, const char *pattern, ...) PRINTF_LIKE(3);
+// The text, in parentheses unless it binds at least this tightly.
+const char *expr_at(Scope *scope, Expr expr, Binding binding);
+Expr expr_infix(Scope *scope, Expr a, Op op, Expr b);
+Expr expr_call(Scope *scope, const char *function, Nodes args, bool as_vectors);
+
+Expr scalar_of(Scope *scope, Node *node);
+Expr vector_of(Scope *scope, Node *node);
+// These print the node's own operation, whatever name it may have.
+Expr scalar_operation(Scope *scope, Node *node);
+Expr vector_operation(Scope *scope, Node *node);
+Expr scalar_load(Scope *scope, Node *load);
+Expr vector_load(Scope *scope, Node *load);
+// Computes a vector by printing the node as a scalar, in a loop over the lanes.
+Expr lane_by_lane(Scope *scope, Node *node);
+void print_store(Scope *scope, const Store *store, const char *value);
+
+// Gives a scalar a line of its own, unless it has one.
+void print_named(Scope *scope, Node *node, const char *label);
+
+// The helper for the scope's lanes. A bool's vector is a mask.
+const char *lanes_helper(Scope *scope, const char *name, Type type);
+// Whether the operation may be written plainly, as it cannot overflow.
+bool cannot_wrap(Scope *scope, Node *node);
+
+#endif

@@ -1,0 +1,191 @@
+#include "lower/loops.h"
+
+#include "ir/linear.h"
+
+Stores stores_of(const Kernel *kernel) {
+    Graph *g = kernel->graph;
+    Stores stores = {0};
+    EACH (output, kernel->outputs)
+        PUSH(g->arena, stores,
+             (Store){tensor_here(g, output->tensor), output->value, output->written});
+    return stores;
+}
+
+Nodes stores_roots(Graph *g, Stores stores) {
+    Nodes roots = {0};
+    EACH (store, stores) nodes_append(g, &roots, NODES(store->place, store->value, store->when));
+    return roots;
+}
+
+Stores stores_from(Graph *g, Nodes roots) {
+    Stores stores = {0};
+    for (int i = 0; i + 2 < roots.count; i += 3)
+        PUSH(g->arena, stores, (Store){roots.at[i], roots.at[i + 1], roots.at[i + 2]});
+    return stores;
+}
+
+Nodes stores_values(Graph *g, Stores stores) {
+    Nodes values = {0};
+    EACH (store, stores) PUSH(g->arena, values, store->value);
+    return values;
+}
+
+Loops loops_kept(const Kernel *kernel) {
+    Loops loops = {0};
+    Dims kept = kernel_kept_dims(kernel);
+    EACH (dim, kept) PUSH(kernel->graph->arena, loops, (Loop){*dim, (*dim)->size});
+    return loops;
+}
+
+DimSet loops_dims(Loops loops) {
+    DimSet dims = 0;
+    EACH (loop, loops) dims |= dim_bit(loop->dim);
+    return dims;
+}
+
+Node *loops_count(Graph *g, Loops loops) {
+    Node *count = ix(g, 1);
+    EACH (loop, loops) count = ix_mul(g, count, loop->count);
+    return count;
+}
+
+Node *loops_origin(Graph *g, Node *node, Loops loops) {
+    EACH (loop, loops) node = linear_origin(g, node, loop->dim);
+    return node;
+}
+
+Nodes loops_split(Graph *g, Loops loops, Node *flat) {
+    Nodes indices = {.at = NEW_ARRAY(g->arena, Node *, loops.count), .count = loops.count};
+    for (int i = loops.count - 1; i >= 0; i--) {
+        indices.at[i] = i ? ix_mod(g, flat, loops.at[i].count) : flat;
+        flat = ix_div(g, flat, loops.at[i].count);
+    }
+    return indices;
+}
+
+// From 0 to 4, how much of each cache line a run along the dim uses. A strided tensor is guessed to
+// be laid out as it is declared, unless it is assumed to be transposed.
+static int contiguity(Graph *g, const Node *load, const Dim *dim) {
+    int last = load->count - 1;
+    if (load->tensor->strides && last > 0 && ir_is(load->tensor->strides[last - 1], 1) &&
+        load->tensor->kind == TENSOR_IN)
+        last--;
+    for (int axis = last; axis >= 0; axis--) {
+        if (ir_is(load->tensor->dims.at[axis]->size, 1)) continue;
+        Node *position = load->args[axis];
+        Node *slope = linear_slope(g, position->op == OP_BOUND ? position->args[0] : position, dim);
+        if (!slope || ir_is(slope, 0)) return 0;
+        return ir_is_const(slope) ? (int)(4 / MAX(slope->value.i, 1)) : 1;
+    }
+    return 0;
+}
+
+int loops_affinity(Graph *g, Nodes roots, const Dim *dim) {
+    int64_t weight = 0;
+    Nodes all = ir_reach(g, roots);
+    // A load that varies on more dims is of new memory at more steps.
+    EACH (node, all)
+        if ((*node)->op == OP_LOAD)
+            weight += contiguity(g, *node, dim) * type_size((*node)->type)
+                      << 3 * MIN(6, __builtin_popcountll((*node)->dims));
+    return (int)MIN(weight, INT32_MAX);
+}
+
+void loops_order(Graph *g, Loops loops, Nodes roots) {
+    int best = 0, most = -1;
+    for (int i = 0; i < loops.count; i++) {
+        int affinity = ir_is(loops.at[i].count, 1) ? -1 : loops_affinity(g, roots, loops.at[i].dim);
+        if (affinity >= most) best = i, most = affinity;
+    }
+    for (int i = best; i + 1 < loops.count; i++) {
+        Loop moved = loops.at[i];
+        loops.at[i] = loops.at[i + 1];
+        loops.at[i + 1] = moved;
+    }
+}
+
+// Whether two products have the same factors.
+static bool same_product(Graph *g, Node *a, Node *b) {
+    Nodes factors[2] = {nodes_copy(g, NODES(a)), nodes_copy(g, NODES(b))};
+    uint64_t constants[2] = {1, 1};
+    int splits = 64; // squaring n times makes 2^n factors
+    for (int side = 0; side < 2; side++)
+        for (int i = 0; i < factors[side].count;) {
+            Node *factor = factors[side].at[i];
+            if (factor->op == OP_MUL && splits-- > 0) {
+                factors[side].at[i] = factor->args[0];
+                PUSH(g->arena, factors[side], factor->args[1]);
+            } else if (ir_is_const(factor)) {
+                constants[side] *= factor->value.u;
+                factors[side].at[i] = factors[side].at[--factors[side].count];
+            } else {
+                i++;
+            }
+        }
+    EACH (factor, factors[0]) {
+        int match = nodes_find(factors[1], *factor);
+        if (match < 0) return false;
+        factors[1].at[match] = factors[1].at[--factors[1].count];
+    }
+    return constants[0] == constants[1] && factors[1].count == 0;
+}
+
+// Whether a step of the outer loop changes the node just as a whole run of the inner one does.
+static bool sees_one_run(Graph *g, NodeMap *seen, Node *node, Loop outer, Loop inner) {
+    if (!(node->dims & (dim_bit(outer.dim) | dim_bit(inner.dim))) || map_get(seen, node))
+        return true;
+    map_put(seen, node, node);
+    if (node->op == OP_LOAD) node = tensor_offset(g, node->tensor, node->args);
+    Node *far = linear_slope(g, node, outer.dim), *near = linear_slope(g, node, inner.dim);
+    if (far && near) return same_product(g, far, ix_mul(g, near, inner.count));
+    for (int i = 0; i < node->count; i++)
+        if (!sees_one_run(g, seen, node->args[i], outer, inner)) return false;
+    return true;
+}
+
+bool loops_can_merge(Graph *g, Nodes roots, Loop outer, Loop inner) {
+    NodeMap seen = {.arena = g->arena};
+    EACH (root, roots)
+        if (!sees_one_run(g, &seen, *root, outer, inner)) return false;
+    return true;
+}
+
+// Merging holds the outer index at 0, and lets the inner one run on.
+void loops_merge(Ranges *ranges, Loops *loops, Nodes *roots) {
+    Graph *g = ranges->graph;
+    Loops merged = {0};
+    EACH (loop, *loops) {
+        const Dim *dropped = NULL;
+        if (merged.count && ir_is(loop->count, 1)) {
+            dropped = loop->dim;
+        } else if (merged.count && (ir_is(LAST(merged).count, 1) ||
+                                    loops_can_merge(g, *roots, LAST(merged), *loop))) {
+            dropped = LAST(merged).dim;
+            LAST(merged) = (Loop){loop->dim, ix_mul(g, LAST(merged).count, loop->count)};
+            ranges_widen(ranges, loop->dim, LAST(merged).count);
+        } else {
+            PUSH(g->arena, merged, *loop);
+        }
+        if (dropped)
+            *roots = ir_substitute(g, *roots, NODES(ir_index(g, dropped)), NODES(ix(g, 0)));
+    }
+    *loops = merged;
+}
+
+static bool is_own_position(const Node *position, const Node *size, DimSet kept) {
+    return position->op == OP_INDEX && position->dims & kept && position->dim->size == size &&
+           position->dim->kind != DIM_UNBOUNDED;
+}
+
+static Node *drop_mark(Rewriter *rewriter, Node *node) {
+    DimSet kept = *(const DimSet *)rewriter->context;
+    if (node->op == OP_TAP) return rewrite(rewriter, node->args[0]);
+    if (node->op != OP_BOUND && node->op != OP_INSIDE) return NULL;
+    if (!is_own_position(node->args[0], node->args[1], kept)) return NULL;
+    return node->op == OP_BOUND ? node->args[0] : ir_bool(rewriter->graph, true);
+}
+
+Nodes loops_drop_marks(const Kernel *kernel, Nodes roots, DimSet but) {
+    DimSet kept = dims_set(kernel_kept_dims(kernel)) & ~but;
+    return ir_rewrite(kernel->graph, roots, drop_mark, &kept);
+}

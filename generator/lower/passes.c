@@ -1,0 +1,195 @@
+#include "lower/passes.h"
+
+#include "ir/linear.h"
+#include "ir/recipe.h"
+#include "ir/window.h"
+#include "lower/code_size.h"
+
+typedef struct {
+    const Kernel *kernel;
+    Passes *passes;
+    Folding folding;
+    NodeMap results; // of a fold's result number 0: all of its results
+    DimSet kept;
+} Builder;
+
+static void append(Graph *g, Nodes *list, Nodes more) {
+    EACH (node, more) PUSH(g->arena, *list, *node);
+}
+
+static Nodes add_variables(Graph *g, Nodes *list, Nodes like, DimSet dims) {
+    Nodes added = {0};
+    EACH (node, like) PUSH(g->arena, added, ir_variable(g, (*node)->type, (*node)->label, dims));
+    append(g, list, added);
+    return added;
+}
+
+// Adds the fold to the pass of its level. Returns its results, from the totals.
+static Nodes add_fold(Builder *b, Node *fold, int level) {
+    Graph *g = b->kernel->graph;
+    while (b->passes->passes.count < level) PUSH(g->arena, b->passes->passes, (Pass){0});
+    Pass *pass = &b->passes->passes.at[level - 1];
+    Accumulator a = accumulator_for(b->kernel, b->passes->ranges, fold, b->folding);
+    DimSet changes = b->kept;
+    EACH (window, b->kernel->windows) changes |= dim_state_bit(window->tap);
+
+    Nodes from = nodes_concat(g, nodes_concat(g, a.part.state, a.part.other), a.part.values);
+    Nodes to = add_variables(g, &pass->state, a.part.state, changes);
+    to = nodes_concat(g, nodes_concat(g, to, add_variables(g, &pass->other, a.part.other, changes)),
+                      a.values);
+    append(g, &pass->init, a.part.init);
+    append(g, &pass->step, ir_substitute(g, a.part.step, from, to));
+    append(g, &pass->join, ir_substitute(g, a.part.join, from, to));
+    append(g, &pass->widen, ir_substitute(g, a.part.finish, from, to));
+
+    from = nodes_concat(g, a.total.state, a.total.other);
+    to = add_variables(g, &pass->total, a.total.state, b->kept);
+    to = nodes_concat(g, to, add_variables(g, &pass->other_total, a.total.other, b->kept));
+    append(g, &pass->total_init, a.total.init);
+    append(g, &pass->total_join, ir_substitute(g, a.total.join, from, to));
+    return ir_substitute(g, a.total.finish, from, to);
+}
+
+static Node *replace_fold(Rewriter *rewriter, Node *node) {
+    Builder *b = rewriter->context;
+    Graph *g = rewriter->graph;
+    if (node->op != OP_FOLD) return NULL;
+    if (node->fold->kind == FOLD_COUNT) return windows_count(b->kernel);
+    Node pattern = *node;
+    pattern.slot = 0;
+    pattern.type = TYPE_BOOL;
+    Node *key = ir_make(g, pattern);
+    const Nodes *results = map_get(&b->results, key);
+    if (!results) {
+        Nodes added = add_fold(b, rewrite_args(rewriter, node), node->phase);
+        results = NEW(g->arena, added);
+        map_put(&b->results, key, results);
+    }
+    return results->at[node->slot];
+}
+
+// Once its loop is clipped, an element that `skip` keeps is inside.
+static Node *place_element(Rewriter *rewriter, Node *node) {
+    const Kernel *kernel = rewriter->context;
+    Graph *g = rewriter->graph;
+    if (node->op == OP_BOUND && node->mode == BOUNDARY_SKIP)
+        return rewrite(rewriter, node->args[0]);
+    if (node->op != OP_INDEX) return NULL;
+    EACH (window, kernel->windows) {
+        Node *tap = ix_add(g, window_first(g, window), ir_index(g, window->tap));
+        if (node->dim == window->at) return window_position(g, window, tap);
+        if (node->dim == window->tap) return tap;
+    }
+    return NULL;
+}
+
+typedef void ListVisitor(Graph *g, Nodes *list, Nodes *roots);
+
+static void visit_stores(Graph *g, Stores *stores, ListVisitor *visit, Nodes *roots) {
+    Nodes list = stores_roots(g, *stores);
+    visit(g, &list, roots);
+    *stores = stores_from(g, list);
+}
+
+static void visit_lists(Graph *g, Passes *passes, ListVisitor *visit, Nodes *roots) {
+    EACH (pass, passes->passes) {
+        Nodes *lists[] = {&pass->init,  &pass->step,       &pass->join,
+                          &pass->widen, &pass->total_init, &pass->total_join};
+        for (int i = 0; i < COUNT_OF(lists); i++) visit(g, lists[i], roots);
+        visit_stores(g, &pass->stores, visit, roots);
+    }
+    visit_stores(g, &passes->stores, visit, roots);
+    EACH (loop, passes->folded) {
+        Nodes count = NODES(loop->count);
+        visit(g, &count, roots);
+        loop->count = count.at[0];
+    }
+}
+
+static void collect(Graph *g, Nodes *list, Nodes *roots) {
+    EACH (node, *list) PUSH(g->arena, *roots, *node);
+}
+
+static void hand_out(Graph *g, Nodes *list, Nodes *roots) {
+    *list = nodes_copy(g, (Nodes){.at = roots->at, .count = list->count});
+    roots->at += list->count;
+}
+
+Nodes passes_roots(Graph *g, const Passes *passes) {
+    Nodes roots = {0};
+    Passes copy = *passes;
+    visit_lists(g, &copy, collect, &roots);
+    return roots;
+}
+
+void passes_replace(Graph *g, Passes *passes, Nodes roots) {
+    visit_lists(g, passes, hand_out, &roots);
+}
+
+Nodes pass_roots(Graph *g, const Pass *pass) {
+    return nodes_concat(g, pass->step, stores_roots(g, pass->stores));
+}
+
+Nodes pass_values(Graph *g, const Pass *pass) {
+    return nodes_concat(g, pass->step, stores_values(g, pass->stores));
+}
+
+Node *passes_window_size(const Kernel *kernel) {
+    Node *size = ix(kernel->graph, 1);
+    EACH (window, kernel->windows) size = ir_binary(kernel->graph, OP_MUL, size, window->count);
+    return size;
+}
+
+// A reduce whose folds can be joined follows memory. Returns whether that is the order listed.
+static bool order_folded(const Kernel *kernel, Passes *passes, Nodes roots) {
+    Graph *g = kernel->graph;
+    EACH (window, kernel->windows)
+        PUSH(g->arena, passes->folded, (Loop){window->tap, window_length(g, window)});
+    if (kernel->kind == KERNEL_REDUCE && passes->joins) loops_order(g, passes->folded, roots);
+    return !passes->folded.count || LAST(passes->folded).dim == LAST(kernel->windows).tap;
+}
+
+static void add_stores(const Kernel *kernel, Passes *passes, Stores stores) {
+    Graph *g = kernel->graph;
+    Pass last = {0};
+    for (int i = 0; i < stores.count; i++) {
+        Stores *list =
+            output_is_per_element(kernel, &kernel->outputs.at[i]) ? &last.stores : &passes->stores;
+        PUSH(g->arena, *list, stores.at[i]);
+    }
+    // A count is a level of folds that needs no pass.
+    int used = 0;
+    EACH (pass, passes->passes) {
+        if (!passes->joins) pass->join = pass->total_join = (Nodes){0};
+        pass->has_large_join = passes->joins && join_size(kernel) > LARGE_JOIN;
+        if (pass->state.count) passes->passes.at[used++] = *pass;
+    }
+    passes->passes.count = used;
+    if (last.stores.count) PUSH(g->arena, passes->passes, last);
+}
+
+Passes passes_build(const Kernel *kernel, Node *when, int64_t part_size, bool one_part) {
+    Graph *g = kernel->graph;
+    Passes passes = {.ranges = ranges_new(kernel, when),
+                     .kept = loops_kept(kernel),
+                     .joins = folds_can_join(kernel)};
+    Nodes roots = loops_drop_marks(kernel, stores_roots(g, stores_of(kernel)), 0);
+    roots = linear_recognise(passes.ranges, roots);
+    bool in_order = order_folded(kernel, &passes, roots);
+    Folding folding = {passes.joins ? part_size : INT64_MAX, one_part, in_order};
+    Builder builder = {kernel, &passes, folding, {.arena = g->arena}, loops_dims(passes.kept)};
+    Rewriter folds = rewriter_new(g, replace_fold, &builder),
+             elements = rewriter_new(g, place_element, (void *)kernel);
+    add_stores(kernel, &passes, stores_from(g, rewrite_all(&folds, roots)));
+
+    roots = rewrite_all(&elements, passes_roots(g, &passes));
+    passes_replace(g, &passes, roots);
+    loops_order(g, passes.kept, roots);
+    loops_merge(passes.ranges, &passes.kept, &roots);
+    passes_replace(g, &passes, roots);
+    Loops folded = passes.folded;
+    loops_merge(passes.ranges, &folded, &roots);
+    passes_replace(g, &passes, roots);
+    passes.folded = folded;
+    return passes;
+}

@@ -1,0 +1,29 @@
+// Folds as plain expressions, for tiers in which one lane or thread folds a whole, small window.
+#ifndef FOLDC_LOWER_UNROLL_H
+#define FOLDC_LOWER_UNROLL_H
+
+#include "ir/range.h"
+
+// The most elements along any window, and along all of them, that keep a sum's bound in this form.
+enum { MAX_CHAIN = 250 };
+
+// Replaces each fold that lower_folds has left. Windows of known size are written out, from the
+// innermost, while that makes at most `budget` copies of the element, or fewer of a user's large
+// step; the others become OP_LOOPs.
+// Nothing is clipped: elements that do not count are left out by selects on OP_INSIDE. Where the
+// order is free, the window that moves along `outermost`, if there is one, is folded last.
+Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget,
+                   const Dim *outermost);
+
+// The condition under which this form will do at all; false for windows of uneven lengths.
+Node *unroll_limit(const Kernel *kernel);
+// The same, with sums short enough to be kept in their own type.
+Node *unroll_condition(const Kernel *kernel);
+
+bool has_loops(Graph *g, Nodes roots);
+// The parts of an OP_LOOP.
+Nodes loop_variables(const Node *loop);
+Nodes loop_firsts(const Node *loop);
+Nodes loop_nexts(const Node *loop);
+
+#endif

@@ -1,0 +1,65 @@
+// A tile of few columns would leave most lanes idle. Its rows lie end to end, so several are taken
+// as one long row; after each pass, the states of the same column are joined.
+#include "plan/cpu/context.h"
+
+enum { FEWEST_STEPS = 16 }; // that are to be left, as joining the states is scalar work
+
+typedef struct {
+    Loop rows, columns;
+    Node *together;
+    bool fails;
+} Interleaver;
+
+static Node *interleave_node(Rewriter *rewriter, Node *node) {
+    Interleaver *in = rewriter->context;
+    Graph *g = rewriter->graph;
+    Node *row = ir_index(g, in->rows.dim), *column = ir_index(g, in->columns.dim);
+    Node *first_row = ix_mul(g, row, in->together);
+    if (node == column) return ix_mod(g, column, in->columns.count);
+    // Not as a position, so that its two terms can be narrowed and hoisted apart.
+    if (node == row) return ir_binary(g, OP_ADD, first_row, ix_div(g, column, in->columns.count));
+    if (node->op != OP_LOAD || !(node->dims & row->dims)) return NULL;
+    bool is_plain = node->dims & column->dims;
+    for (int axis = 0; axis < node->count; axis++) is_plain &= node->args[axis]->op != OP_BOUND;
+    in->fails |= !is_plain || !loops_can_merge(g, NODES(node), in->rows, in->columns);
+    return ir_replace(g, node, row, first_row);
+}
+
+void cpu_interleave(Graph *g, CpuFolds *folds, int lanes) {
+    Passes *passes = &folds->passes;
+    Interleaver in = {LAST(passes->folded), LAST(passes->kept),
+                      ir_variable(g, TYPE_I64, "together", 0), false};
+    if (!passes->joins || lanes == 1 || in.rows.count->dims ||
+        2 * range_of(passes->ranges, in.columns.count).low > LONG_ROW * lanes ||
+        range_of(passes->ranges, in.rows.count).high < 2 * FEWEST_STEPS)
+        return;
+    Rewriter rewriter = rewriter_new(g, interleave_node, &in);
+    Pass *made =
+        arena_copy(g->arena, passes->passes.at, sizeof(Pass) * (size_t)passes->passes.count);
+    for (Pass *pass = made; pass < made + passes->passes.count; pass++) {
+        pass->init = rewrite_all(&rewriter, pass->init);
+        pass->step = rewrite_all(&rewriter, pass->step);
+        pass->total_init = rewrite_all(&rewriter, pass->total_init);
+        pass->stores = stores_from(g, rewrite_all(&rewriter, stores_roots(g, pass->stores)));
+    }
+    if (in.fails) return;
+    passes->passes.at = made;
+    Node *row = ir_index(g, in.rows.dim), *moved = rewrite(&rewriter, row);
+    ranges_equate(passes->ranges, moved, row);
+    ranges_widen(passes->ranges, in.columns.dim, ix_max(g, in.columns.count, ix(g, TILE_BYTES)));
+    folds->interleaving =
+        NEW(g->arena, (Interleaving){in.together, NULL, in.rows.count, in.columns.count});
+    LAST(passes->folded).count = ix_ceil_div(g, in.rows.count, in.together);
+}
+
+Node *cpu_choose_interleaving(Graph *g, CpuVariant *cpu, CpuFolds *folds, int tile) {
+    Interleaving *in = folds->interleaving;
+    Node *most = ix_div(g, ix(g, MIN(tile, LONG_ROW * folds->lanes)), in->columns);
+    in->together_value =
+        ix_max(g, ix_min(g, most, ix_div(g, in->rows, ix(g, FEWEST_STEPS))), ix(g, 1));
+    // With more than one row there is one tile.
+    Node *right = cpu->left_value ? cpu->right_value : cpu->right;
+    cpu->right = ir_variable(g, TYPE_I64, "right", 0);
+    cpu->right_value = ix_mul(g, right, in->together);
+    return ix_mul(g, ix_min(g, in->columns, ix(g, tile)), in->together_value);
+}

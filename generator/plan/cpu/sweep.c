@@ -1,0 +1,203 @@
+// The tiled tier of stencils, pools and elementwise kernels: rows of outputs, a vector at a time,
+// in strips that keep the line buffers in the cache.
+#include "plan/cpu/sweep.h"
+
+#include "ir/linear.h"
+#include "lower/interior.h"
+#include "lower/pixels.h"
+#include "lower/unroll.h"
+#include "plan/cpu/memory.h"
+
+enum {
+    PLANES_BYTES = 512 << 10, // of the planes that a 3-D stencil reads at once
+    TRANSPOSED_STRIP = 256,
+    MAX_WARM_UP = 12, // rows of a line that are made the slow way
+};
+
+DimSet sweep_moved_dims(const Kernel *kernel) {
+    DimSet dims = kernel->kind == KERNEL_REDUCE ? 0 : dims_set(kernel->over);
+    EACH (window, kernel->windows) dims |= window->start->dims;
+    return dims;
+}
+
+bool sweep_is_of_pixels(const Kernel *kernel, Plane plane) {
+    DimSet moved = sweep_moved_dims(kernel);
+    return plane.row && moved & dim_bit(plane.row) && !(moved & dim_bit(plane.column));
+}
+
+Node *sweep_rows_fit(const SweepPlanner *s, int bytes) {
+    return ix_at_most(s->graph, s->columns.count,
+                      bytes / type_size(s->kernel->outputs.at[0].tensor->type));
+}
+
+// Loops that nothing moves along may merge. The last two or three are the plane.
+static void choose_plane(SweepPlanner *s, bool has_channels) {
+    Graph *g = s->graph;
+    Loops loops = loops_kept(s->kernel);
+    if (!has_channels) loops_order(g, loops, s->roots);
+    bool moves = s->kernel->windows.count || sweep_moved_dims(s->kernel);
+    if (!moves) loops_merge(s->cpu->ranges, &loops, &s->roots);
+    if (!loops.count) PUSH(g->arena, loops, (Loop){cpu_new_dim(s->kernel, "only", 2), ix(g, 1)});
+    s->plane.channel = has_channels ? loops.at[--loops.count].dim : NULL;
+    s->channels = has_channels ? s->plane.channel->size : ix(g, 1);
+    s->columns = loops.at[--loops.count];
+    s->columns.count = ix_mul(g, s->columns.count, s->channels);
+    s->sweep->rows = loops.count ? loops.at[--loops.count] : (Loop){NULL, ix(g, 1)};
+    s->outer = loops;
+    if (moves && !(loops_dims(loops) & sweep_moved_dims(s->kernel)))
+        loops_merge(s->cpu->ranges, &s->outer, &s->roots);
+    s->plane.column = s->columns.dim;
+    s->plane.row = s->sweep->rows.dim;
+    if (has_channels) ranges_widen(s->cpu->ranges, s->plane.column, s->columns.count);
+}
+
+SweepPlanner sweep_begin(const PlanContext *context, Node *when, bool has_channels) {
+    const Kernel *kernel = context->lowered;
+    Graph *g = kernel->graph;
+    SweepPlanner s = {context,
+                      kernel,
+                      g,
+                      {.when = ir_and(g, context->when, when), .tier = TIER_TILED, .block_size = 1},
+                      .sweep = NEW_ARRAY(g->arena, CpuSweep, 1)};
+    s.variant.cpu = s.cpu =
+        NEW(g->arena, (CpuVariant){.ranges = ranges_new(kernel, s.variant.when), .sweep = s.sweep});
+    Stores stores = stores_of(kernel);
+    EACH (store, stores) store->when = interior_tighten(g, store->when);
+    s.roots = linear_recognise(s.cpu->ranges, stores_roots(g, stores));
+    choose_plane(&s, has_channels);
+    s.sweep->height = s.sweep->rows.count;
+    s.sweep->top = ix(g, 0);
+    return s;
+}
+
+void sweep_finish(SweepPlanner *s, const char *reason, int64_t tile_width, int cost) {
+    EACH (stage, s->sweep->stages) s->variant.simd_width = MAX(s->variant.simd_width, stage->lanes);
+    cpu_choose_threads_and_streams(s->context, s->cpu, cost, s->variant.simd_width);
+    s->variant.reason = reason;
+    s->variant.tile_width = (int)tile_width;
+    plan_add(s->context->plan, s->variant);
+}
+
+static Nodes unrolled(const SweepPlanner *s, const Line *line) {
+    Graph *g = s->graph;
+    Plane plane = line->plane;
+    Nodes roots = line->values;
+    if (line->buffer) {
+        Node *place = stages_place(g, line, plane, plane.row ? ir_index(g, plane.row) : NULL,
+                                   ir_index(g, plane.column));
+        roots = nodes_copy(g, NODES(place, roots.at[0], ir_bool(g, true)));
+    }
+    int each = MAX(2, ir_cost(g, roots, ~dims_set(kernel_kept_dims(s->kernel))));
+    roots = unroll_folds(s->kernel, s->cpu->ranges, roots,
+                         s->context->is_fallback ? 1 : UNROLLED_COST / MAX(4, each), NULL);
+    // Written out, a weighted sum has a tighter range, which the buffer's readers should know.
+    if (line->buffer && range_of(s->cpu->ranges, roots.at[1]).high <
+                            range_of(s->cpu->ranges, line->buffer->content).high) {
+        line->buffer->content = roots.at[1];
+        ranges_forget(s->cpu->ranges);
+    }
+    // Windows place their elements by the output's own position.
+    Plane outputs = LAST(s->lines)->plane;
+    if (plane.row)
+        roots =
+            ir_substitute(g, roots, NODES(ir_index(g, outputs.row)), NODES(ir_index(g, plane.row)));
+    roots = ir_substitute(g, roots, NODES(ir_index(g, outputs.column)),
+                          NODES(ir_index(g, plane.column)));
+    roots = loops_drop_marks(s->kernel, lines_place(s, roots), 0);
+    // A line begins before the row, though by no more than the stack holds.
+    return plane.channel ? pixels_merge(g, roots, plane, line->buffer ? MAX_SCRATCH : 0) : roots;
+}
+
+// A stencil that reaches across planes goes through all of them for one band of rows at a time.
+static void add_bands(SweepPlanner *s, Loop tiles, bool crosses_planes) {
+    Graph *g = s->graph;
+    CpuSweep *sweep = s->sweep;
+    for (int i = 0; i + crosses_planes < s->outer.count; i++)
+        PUSH(g->arena, s->cpu->tasks, s->outer.at[i]);
+    PUSH(g->arena, s->cpu->tasks, tiles);
+    if (!crosses_planes) return;
+    enum { PLANES = 12 }; // that are typically in use, those of other tensors included
+    Node *row_bytes = ix_times(g, ix_min(g, s->columns.count, ix(g, STRIP)),
+                               type_size(s->kernel->outputs.at[0].tensor->type));
+    Node *most = ix_max(g, ix_div(g, ix(g, PLANES_BYTES / PLANES), row_bytes), ix(g, 8));
+    Loop bands = {cpu_new_dim(s->kernel, "band", 1), ix_ceil_div(g, sweep->rows.count, most)};
+    sweep->height = ix_ceil_div(g, sweep->rows.count, bands.count);
+    sweep->top = ix_mul(g, ir_index(g, bands.dim), sweep->height);
+    PUSH(g->arena, s->cpu->tasks, bands);
+    PUSH(g->arena, s->cpu->tasks, LAST(s->outer));
+}
+
+// Whether only the outputs read a line, and each column only its own.
+static bool feeds_straight_down(const SweepPlanner *s, const Line *source) {
+    EACH (line, s->lines)
+        EACH (use, (*line)->uses)
+            if (use->source == source && ((*line)->buffer || !ir_is(use->stride, 1) ||
+                                          !ir_is(use->low, 0) || !ir_is(use->high, 0)))
+                return false;
+    return true;
+}
+
+// The outputs' loop also makes the newest row of the line before, so that memory is read and
+// written at once. That line then needs a loop of its own only to warm up.
+static void fuse_last_stages(const SweepPlanner *s, Nodes feeding, Nodes outputs) {
+    Graph *g = s->graph;
+    RowLoop *last = &LAST(s->sweep->stages), *source = last - 1;
+    if (!source->row || source->lanes != last->lanes || source->warm_up > MAX_WARM_UP ||
+        !ir_is(last->runs, true) || !feeds_straight_down(s, s->lines.at[s->lines.count - 2]))
+        return;
+    Nodes made = ir_substitute(
+        g, feeding, NODES(ir_index(g, source->row), ir_index(g, source->column)),
+        NODES(ix_plus(g, ir_index(g, last->row), source->lead), ir_index(g, last->column)));
+    Store newest = stores_from(g, made).at[0];
+    if (has_loops(g, outputs) || nodes_find(ir_reach(g, outputs), newest.place) < 0) return;
+    Stores stores = stores_from(g, outputs);
+    EACH (store, stores)
+        if (!ir_is(store->when, true)) return;
+    outputs = ir_substitute(g, outputs, NODES(newest.place), NODES(newest.value));
+    *last = lines_stage(s, s->lines.count - 1);
+    row_plan(s, last, loops_drop_marks(s->kernel, nodes_concat(g, outputs, made), 0));
+    source->only_warms_up = true;
+    source->edge = source->inner_first ? source->edge : stores_from(g, feeding);
+}
+
+// Whether each column of some tensor has its own cache line, which the next rows use again.
+static bool transposes(const SweepPlanner *s) {
+    Nodes all = ir_reach(s->graph, s->roots);
+    EACH (node, all)
+        if (s->plane.row && dense_stride(s->graph, *node, s->plane.row) &&
+            (*node)->dims & dim_bit(s->plane.column) &&
+            !dense_stride(s->graph, *node, s->plane.column))
+            return true;
+    return false;
+}
+
+void sweep_along(SweepPlanner *s, const char *reason) {
+    Graph *g = s->graph;
+    int64_t forced = s->context->schedule->of[KEY_TILE_WIDTH].value, strip = lines_find(s, forced);
+    if (!forced && transposes(s)) strip = MIN(strip, TRANSPOSED_STRIP);
+    if (ir_is_const(s->columns.count))
+        strip = MIN(strip, round_up(MAX(1, s->columns.count->value.i), ALIGNED));
+    add_bands(s, cpu_tile_loop(s->kernel, s->cpu, s->columns, ix(g, strip), ALIGNED),
+              s->outer.count && s->kernel->kind == KERNEL_STENCIL &&
+                  sweep_moved_dims(s->kernel) & dim_bit(LAST(s->outer).dim));
+    lines_allocate(s, strip);
+
+    Nodes feeding = {0}, roots = {0};
+    int cost = 0, buffers = s->lines.count - 1;
+    for (int i = 0; i < s->lines.count; i++) {
+        RowLoop stage = lines_stage(s, i);
+        feeding = roots;
+        roots = unrolled(s, s->lines.at[i]);
+        row_plan(s, &stage, roots);
+        cost += ir_cost(g, stores_roots(g, stage.inner), ~(DimSet)0);
+        PUSH(g->arena, s->sweep->stages, stage);
+    }
+    if (buffers) {
+        fuse_last_stages(s, feeding, roots);
+        reason = text_format(g->arena, "%s, with %d line buffer%s", reason, buffers,
+                             buffers > 1 ? "s" : "");
+    }
+    sweep_finish(s, reason, forced ? forced : strip, cost);
+    LAST(s->sweep->stages).may_stream = !ir_is(s->cpu->streams, false);
+    cpu_prefetch_sweep(s->cpu, s->sweep);
+}

@@ -1,0 +1,119 @@
+#include "plan/gpu/gpu.h"
+
+#include "ir/builtins.h"
+#include "plan/gpu/map.h"
+#include "plan/gpu/pool.h"
+#include "plan/gpu/reduce.h"
+#include "plan/gpu/shape.h"
+#include "plan/gpu/tile.h"
+
+int gpu_choice(const Schedule *schedule, ScheduleKey key, int otherwise) {
+    return schedule->of[key].from ? schedule->of[key].value : otherwise;
+}
+
+int gpu_outputs(const Schedule *schedule) {
+    Tier tier = gpu_choice(schedule, KEY_TIER, TIER_ANY);
+    return gpu_choice(schedule, KEY_TILE_WIDTH, tier != TIER_ANY && tier != TIER_TILED);
+}
+
+Launch *gpu_add_launch(const Plan *plan, const Schedule *schedule, Variant *variant,
+                       const char *what, Node *blocks) {
+    Graph *g = plan->kernel->graph;
+    int number = variant->launches.count;
+    EACH (earlier, plan->variants) number += earlier->launches.count;
+    Launch launch = {text_format(g->arena, "fc_%s_%s_%d", plan->kernel->name, what, number),
+                     ix_min(g, blocks, ix(g, GPU_MAX_BLOCKS)),
+                     {variant->block_size, 1, 1},
+                     .cluster = 1};
+    const Choice *shape = &schedule->of[KEY_BLOCK_SIZE];
+    if (shape->value == variant->block_size)
+        memcpy(launch.block, shape->factors, sizeof launch.block);
+    PUSH(g->arena, variant->launches, launch);
+    return &LAST(variant->launches);
+}
+
+void gpu_require(Graph *g, Node **all, Node *condition) {
+    Nodes terms = ir_conjuncts(g, condition);
+    EACH (term, terms)
+        if (nodes_find(ir_conjuncts(g, *all), *term) < 0) *all = ir_and(g, *all, *term);
+}
+
+Node *gpu_divides(Graph *g, int factor, Node *size) {
+    // A stride may be negative, so this is not exact arithmetic.
+    return ir_binary(g, OP_EQ, ir_binary(g, OP_MOD, size, ix(g, factor)), ix(g, 0));
+}
+
+bool gpu_check_rules(const Schedule *schedule, Diag *diag, const ScheduleRule *rules, int count) {
+    for (const ScheduleRule *rule = rules; rule < rules + count; rule++)
+        if (schedule->of[rule->key].from && rule->broken)
+            return schedule_refuse(schedule, rule->key, diag, rule->rule);
+    return true;
+}
+
+static bool check_for_any_kernel(const Plan *plan, const Schedule *schedule, Diag *diag) {
+    const Choice *block = &schedule->of[KEY_BLOCK_SIZE];
+    int simd = schedule->of[KEY_SIMD_WIDTH].value, warp_size = plan->arch->warp_size;
+    Tier tier = gpu_choice(schedule, KEY_TIER, TIER_ANY);
+    ScheduleKey shape_key = KEY_COUNT;
+    if (!shape_is_set(schedule, &shape_key)) shape_key = KEY_BLOCK_WARPS;
+    const ScheduleRule rules[] = {
+        {KEY_BLOCK_SIZE, block->value > GPU_MAX_THREADS || block->factors[2] > 64,
+         "a block has at most 1024 threads, and at most 64 along Z"},
+        {KEY_BLOCK_SIZE, block->value % warp_size != 0,
+         text_format(plan->kernel->graph->arena,
+                     "a block is of whole warps, which on %s have %d threads", plan->arch->name,
+                     warp_size)},
+        {KEY_SIMD_WIDTH, (simd & (simd - 1)) != 0, "a vector has a power of two of elements"},
+        {KEY_SPLITS, tier != TIER_ANY && tier != TIER_SPLIT, "only the split tier has splits"},
+        {shape_key, plan->kernel->kind != KERNEL_POOL, "only a pool has a shape"},
+        {shape_key, tier == TIER_SPLIT || schedule->of[KEY_SPLITS].from,
+         "a shape lays out one block, and cannot be split"},
+    };
+    return gpu_check_rules(schedule, diag, rules, COUNT_OF(rules));
+}
+
+// For all but the tiers of reductions, which have rules of their own.
+static bool check_for_patches(const Kernel *kernel, const Schedule *schedule, Diag *diag) {
+    Tier tier = gpu_choice(schedule, KEY_TIER, TIER_ANY);
+    int width = schedule->of[KEY_TILE_WIDTH].value;
+    ScheduleKey shape_key = KEY_COUNT;
+    bool shares = tier == TIER_WARP || tier == TIER_BLOCK || tier == TIER_SPLIT;
+    bool has_shape = shape_is_set(schedule, &shape_key);
+    const ScheduleRule rules[] = {
+        {KEY_TIER, shares && !kernel->windows.count,
+         "there is no window to share, so the tier is serial or tiled"},
+        {KEY_TIER, tier == TIER_TILED && !kernel_kept_dims(kernel).count,
+         "there is only one output"},
+        {KEY_SPLITS, true, "there is no window to split"},
+        {KEY_TILE_WIDTH, width > GPU_MAX_TILE_WIDTH, "a thread takes at most 32 outputs at a time"},
+        {KEY_TILE_WIDTH, width > 1 && !kernel_kept_dims(kernel).count, "there is only one output"},
+        {KEY_TILE_WIDTH, tier != TIER_ANY && !has_shape && (width > 1) != (tier == TIER_TILED),
+         "it is above 1 in the tiled tier, and 1 in the others"},
+    };
+    return gpu_check_rules(schedule, diag, rules, COUNT_OF(rules));
+}
+
+bool gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
+    const Kernel *kernel = plan->kernel;
+    Tier tier = gpu_choice(schedule, KEY_TIER, TIER_ANY);
+    if (!check_for_any_kernel(plan, schedule, diag)) return false;
+    bool splits = tier == TIER_SPLIT || schedule->of[KEY_SPLITS].from;
+    if (kernel->windows.count && (kernel->kind == KERNEL_REDUCE || splits))
+        return gpu_reduce_plan(plan, schedule, diag);
+    if (!check_for_patches(kernel, schedule, diag)) return false;
+
+    kernel = lower_folds(kernel, METHOD_TWO_PASSES);
+    bool shares = tier == TIER_WARP || tier == TIER_BLOCK;
+    if (kernel->kind == KERNEL_STENCIL && !shares && !gpu_tile_plan(plan, kernel, schedule))
+        return true;
+    if (kernel->kind == KERNEL_POOL || shares || !gpu_map_fits(kernel))
+        return gpu_pool_plan(plan, kernel, schedule, diag);
+    int outputs = gpu_outputs(schedule),
+        block_size = gpu_choice(schedule, KEY_BLOCK_SIZE, GPU_BLOCK_SIZE);
+    if (!gpu_map_wide(plan, kernel, schedule, outputs, block_size)) return true;
+    if (tier == TIER_TILED && !outputs) outputs = 2;
+    bool is_stencil = kernel->kind == KERNEL_STENCIL;
+    if (!is_stencil || gpu_map_spread(plan, kernel, schedule, outputs, block_size, true))
+        gpu_map_spread(plan, kernel, schedule, outputs ? outputs : is_stencil, block_size, false);
+    return true;
+}

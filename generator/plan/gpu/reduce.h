@@ -1,0 +1,76 @@
+// Reductions on a GPU. A team of threads shares each row, and deals its elements out in packs, each
+// of which is one wide load. A pack runs along the row, or in a tile, across neighbouring rows.
+#ifndef FOLDC_PLAN_GPU_REDUCE_H
+#define FOLDC_PLAN_GPU_REDUCE_H
+
+#include "lower/passes.h"
+#include "plan/gpu/gpu.h"
+
+// A value that a thread has for each element of a pack.
+typedef struct {
+    Node *node;
+    Node *stride; // in memory, if the pack is moved as one; else null
+} Packed;
+typedef LIST(Packed) Registers;
+
+// What one pass has in registers.
+typedef struct {
+    Registers ahead;   // loaded for a whole batch before any is used
+    Registers cached;  // loads that many rows share, made a pack at a time
+    Registers kept;    // computed here for later passes
+    Registers results; // the places of the stores that are made a pack at a time
+} PassRegisters;
+
+typedef enum {
+    TEAM_THREAD,
+    TEAM_LANES, // of one warp
+    TEAM_BLOCK,
+    TEAM_CLUSTER,
+    TEAM_COLUMN, // the threads of a block that have the same tile
+} Team;
+
+struct GpuReduce {
+    Passes passes;
+    LIST(PassRegisters) registers; // one per pass
+    PassRegisters totals;          // for the stores per row
+
+    Team team;
+    Node *team_bits; // of lanes or a column: the logarithm of its size
+    int threads;     // per block, at most
+    bool any_block;  // launched with several sizes of block
+    Node *parts;     // teams per row, which meet in the workspace; null for one
+
+    int width;      // elements per pack
+    bool wide;      // whether a pack may be moved as one
+    int depth;      // packs per thread in a batch
+    int batches;    // that a thread folds before it adds them to its total; 0 for any number
+    bool held;      // the row is one batch, and stays in registers
+    Node *leader;   // packs along a row start where this load or store is aligned; may be null
+    int edges;      // the most elements of a run that lie outside its packs
+    int edge_depth; // those per thread in a batch
+
+    bool replaces; // a row's output may overwrite something that its team reads
+};
+
+// Returns false once it has reported that the schedule is refused.
+bool gpu_reduce_plan(Plan *plan, const Schedule *schedule, Diag *diag);
+
+// The loop that packs run along; its dim is null if there is none.
+Loop gpu_reduce_along(Graph *g, const GpuReduce *r);
+// The loops over the rows, or over the tiles of a column team.
+Loops gpu_reduce_rows(Graph *g, const GpuReduce *r);
+// The loops over a row's runs, each of which is one round of its last loop.
+Loops gpu_reduce_runs(const GpuReduce *r);
+// The size of one output's totals, at most.
+int gpu_reduce_total_bytes(const Passes *passes);
+// The workspace that each part of a row or tile takes, in the passes before this one.
+int gpu_reduce_part_bytes(const GpuReduce *r, int pass);
+
+// The loads that bring most of the data, and the stores per element.
+Nodes gpu_reduce_streams(Graph *g, const Passes *passes);
+// The widest of those that may be contiguous along the dim, a load if there is one; or null.
+Node *gpu_reduce_leader(Graph *g, const Passes *passes, const Dim *dim);
+// Fills in the registers. Returns the most bytes per element that are in registers at once.
+int gpu_reduce_registers(Graph *g, GpuReduce *r);
+
+#endif

@@ -1,0 +1,183 @@
+// What each pass of a GPU reduction loads ahead, moves in packs, and keeps for the passes after it.
+#include "plan/gpu/reduce.h"
+
+#include "ir/linear.h"
+
+enum {
+    MAX_PACK_BYTES = 64,
+    WORTH_KEEPING = 12, // additions, from which a value is kept and not computed again
+};
+
+Loop gpu_reduce_along(Graph *g, const GpuReduce *r) {
+    Loops loops = r->team == TEAM_COLUMN ? r->passes.kept : r->passes.folded;
+    return loops.count ? LAST(loops) : (Loop){NULL, ix(g, 1)};
+}
+
+Loops gpu_reduce_rows(Graph *g, const GpuReduce *r) {
+    Loops rows = {0};
+    EACH (loop, r->passes.kept) PUSH(g->arena, rows, *loop);
+    if (r->team == TEAM_COLUMN && rows.count)
+        LAST(rows).count = ix_ceil_div(g, LAST(rows).count, ix(g, r->width));
+    return rows;
+}
+
+Loops gpu_reduce_runs(const GpuReduce *r) {
+    return (Loops){.at = r->passes.folded.at, .count = r->passes.folded.count - 1};
+}
+
+// Eight bytes for each number of a total.
+int gpu_reduce_total_bytes(const Passes *passes) {
+    int bytes = 0;
+    EACH (pass, passes->passes) bytes += 8 * pass->total.count;
+    return bytes;
+}
+
+int gpu_reduce_part_bytes(const GpuReduce *r, int pass) {
+    Passes before = r->passes;
+    before.passes.count = pass;
+    return gpu_reduce_total_bytes(&before) * (r->team == TEAM_COLUMN ? r->width : 1);
+}
+
+static Nodes computed_by(Graph *g, const Pass *pass) {
+    return nodes_concat(g, pass->step, stores_values(g, pass->stores));
+}
+
+// A load whose position comes from memory cannot be made ahead.
+static bool is_direct_load(const Node *node, DimSet folded) {
+    if (node->op != OP_LOAD || !(node->dims & folded)) return false;
+    for (int axis = 0; axis < node->count; axis++)
+        if (node->args[axis]->reads && node->args[axis]->dims & folded) return false;
+    return true;
+}
+
+// Those that vary on the most dims: the others are read again by many rows, from a cache.
+Nodes gpu_reduce_streams(Graph *g, const Passes *passes) {
+    Nodes roots = {0}, places = {0}, streams = {0};
+    EACH (pass, passes->passes) {
+        nodes_append(g, &roots, computed_by(g, pass));
+        EACH (store, pass->stores) PUSH(g->arena, places, store->place);
+    }
+    Nodes all = ir_reach(g, roots);
+    int most = 0;
+    EACH (node, all) {
+        int rank = __builtin_popcountll((*node)->dims);
+        if (!is_direct_load(*node, loops_dims(passes->folded)) || rank < most) continue;
+        if (rank > most) streams.count = 0;
+        most = rank;
+        PUSH(g->arena, streams, *node);
+    }
+    return nodes_concat(g, streams, places);
+}
+
+// The stride of a load or store along the dim, if a wide access could serve it.
+static Node *wide_stride(Graph *g, const Node *place, const Dim *dim) {
+    if (!dim || !(place->dims & dim_bit(dim))) return NULL;
+    for (int axis = 0; axis < place->count; axis++)
+        if (place->args[axis]->op == OP_BOUND) return NULL;
+    Node *stride = linear_stride(g, place, dim);
+    return stride && (ir_is(stride, 1) || stride->op == OP_STRIDE) ? stride : NULL;
+}
+
+Node *gpu_reduce_leader(Graph *g, const Passes *passes, const Dim *dim) {
+    Nodes streams = gpu_reduce_streams(g, passes);
+    Node *leader = NULL;
+    EACH (stream, streams) {
+        bool is_wider = leader && (*stream)->tensor->kind != TENSOR_OUT &&
+                        type_size((*stream)->type) > type_size(leader->type);
+        if ((!leader || is_wider) && wide_stride(g, *stream, dim)) leader = *stream;
+    }
+    return leader;
+}
+
+typedef struct {
+    Graph *graph;
+    GpuReduce *reduce;
+    Nodes streams;
+    NodeMap first_pass; // of each node: the own that first computes it
+    NodeMap seen;       // by this pass
+    NodeMap last_pass;  // of what is in registers: the own that last reads it
+} RegisterPlanner;
+
+static Packed packed(const RegisterPlanner *s, Node *node) {
+    const GpuReduce *r = s->reduce;
+    bool fits =
+        r->wide && node->op == OP_LOAD && r->width * type_size(node->type) <= MAX_PACK_BYTES;
+    const Dim *along = gpu_reduce_along(s->graph, r).dim;
+    return (Packed){node, fits ? wide_stride(s->graph, node, along) : NULL};
+}
+
+// A value is kept if it is costly, or takes fewer registers than the loads that it comes from.
+static bool is_worth_keeping(const RegisterPlanner *s, Node *node) {
+    Nodes under = ir_reach(s->graph, NODES(node));
+    int bytes = 0;
+    EACH (stream, s->streams)
+        if (nodes_find(under, *stream) >= 0) bytes += type_size((*stream)->type);
+    if (!bytes || node->type == TYPE_BOOL || node->op == OP_BOUND) return false;
+    return bytes > type_size(node->type) ||
+           ir_cost(s->graph, NODES(node), loops_dims(s->reduce->passes.folded)) >= WORTH_KEEPING;
+}
+
+static void visit(RegisterPlanner *s, PassRegisters *own, Node *node) {
+    Arena *arena = s->graph->arena;
+    DimSet folded = loops_dims(s->reduce->passes.folded);
+    if (!(node->dims & folded) || map_get(&s->seen, node)) return;
+    map_put(&s->seen, node, node);
+    PassRegisters *first = s->reduce->held ? map_get(&s->first_pass, node) : NULL;
+    if (!first) map_put(&s->first_pass, node, own);
+
+    if (first && map_get(&s->last_pass, node)) {
+        map_put(&s->last_pass, node, own);
+    } else if (nodes_find(s->streams, node) >= 0) {
+        PUSH(arena, own->ahead, packed(s, node));
+        map_put(&s->last_pass, node, own);
+    } else if (first && is_worth_keeping(s, node)) {
+        PUSH(arena, first->kept, (Packed){.node = node});
+        map_put(&s->last_pass, node, own);
+    } else if (is_direct_load(node, folded)) {
+        if (packed(s, node).stride) PUSH(arena, own->cached, packed(s, node));
+    } else {
+        for (int i = 0; i < node->count; i++) visit(s, own, node->args[i]);
+    }
+}
+
+static void pack_stores(const RegisterPlanner *s, PassRegisters *own, Stores stores) {
+    EACH (store, stores) {
+        Packed result = packed(s, store->place);
+        if (result.stride && ir_is(store->when, true)) PUSH(s->graph->arena, own->results, result);
+    }
+}
+
+static int bytes_read_by(const RegisterPlanner *s, Registers packs, const PassRegisters *own) {
+    int bytes = 0;
+    EACH (pack, packs)
+        if ((const PassRegisters *)map_get(&s->last_pass, pack->node) >= own)
+            bytes += type_size(pack->node->type);
+    return bytes;
+}
+
+// What a pass computes for later ones takes the place of what it is done with.
+static int bytes_at(const RegisterPlanner *s, const PassRegisters *own) {
+    const GpuReduce *r = s->reduce;
+    int bytes = bytes_read_by(s, own->ahead, own);
+    for (const PassRegisters *earlier = r->registers.at; r->held && earlier < own; earlier++)
+        bytes += bytes_read_by(s, earlier->ahead, own) + bytes_read_by(s, earlier->kept, own);
+    return bytes;
+}
+
+int gpu_reduce_registers(Graph *g, GpuReduce *r) {
+    RegisterPlanner s = {g, r, gpu_reduce_streams(g, &r->passes), .first_pass.arena = g->arena,
+                         .last_pass.arena = g->arena};
+    r->registers.count = r->passes.passes.count;
+    r->registers.at = NEW_ARRAY(g->arena, PassRegisters, r->registers.count);
+    for (int p = 0; p < r->registers.count; p++) {
+        Nodes roots = computed_by(g, &r->passes.passes.at[p]);
+        s.seen = (NodeMap){.arena = g->arena};
+        EACH (root, roots) visit(&s, &r->registers.at[p], *root);
+        pack_stores(&s, &r->registers.at[p], r->passes.passes.at[p].stores);
+    }
+    r->totals = (PassRegisters){0};
+    if (r->team == TEAM_COLUMN) pack_stores(&s, &r->totals, r->passes.stores);
+    int most = 1;
+    EACH (own, r->registers) most = MAX(most, bytes_at(&s, own));
+    return most;
+}

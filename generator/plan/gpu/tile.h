@@ -1,0 +1,28 @@
+// Stencils through shared memory. A block takes a tile of the output, and computes each stage once
+// for the tile and its halo. Stages are the lets that are tapped, what a large window folds, and
+// the partial folds of a window that is separable.
+#ifndef FOLDC_PLAN_GPU_TILE_H
+#define FOLDC_PLAN_GPU_TILE_H
+
+#include "plan/gpu/gpu.h"
+#include "plan/gpu/step.h"
+
+// Along a tiled dim, the index counts from the tile's origin.
+typedef struct {
+    const Tensor *buffer; // null for the last stage, which stores the outputs
+    int offset;           // in bytes of shared memory
+    Digits digits;        // of a cell's number
+    Node *valid;          // whether the cell may be computed
+    Step step;
+} TileStage;
+
+struct GpuTile {
+    Ranges *ranges;
+    Digits digits; // of a tile's number
+    LIST(TileStage) stages;
+};
+
+// Adds a variant for all sizes if tiles pay and fit. Returns whether more variants are needed.
+bool gpu_tile_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule);
+
+#endif
