@@ -167,6 +167,7 @@ static const char *all_outputs_empty(const Kernel *kernel, Printer *printer) {
 static Holes *common_holes(const Unit *unit, Printer *printer, const Holes *outer) {
     Holes *holes = holes_new(printer->graph->arena, outer);
     helpers_serve(printer->helpers, holes, TYPE_I64, 0);
+    holes_declare(holes, "members size_inputs checks float_checks derived tensors overlaps tables");
     holes_set(holes, "name", unit->name);
     holes_setf(holes, "args", "struct fc_%s_args", unit->name);
     add_signature(holes, unit->kernel);

@@ -132,6 +132,13 @@ int ir_cost(Graph *g, Nodes roots, DimSet dims) {
     return cost;
 }
 
+int ir_count(Graph *g, Nodes roots, Op op) {
+    int count = 0;
+    Nodes all = ir_reach(g, roots);
+    EACH (node, all) count += (*node)->op == op;
+    return count;
+}
+
 int ir_size(Graph *g, Nodes roots) {
     int size = 0;
     Nodes all = ir_reach(g, roots);

@@ -35,6 +35,8 @@ Nodes ir_invariants(Graph *g, Nodes roots, DimSet dims);
 Nodes ir_conjuncts(Graph *g, Node *condition);
 // What the nodes that vary on `dims` cost together, in additions.
 int ir_cost(Graph *g, Nodes roots, DimSet dims);
+// How many of the nodes under the roots have this op.
+int ir_count(Graph *g, Nodes roots, Op op);
 // How many operations it takes to write them out.
 int ir_size(Graph *g, Nodes roots);
 

@@ -30,6 +30,14 @@ Nodes stores_values(Graph *g, Stores stores) {
     return values;
 }
 
+Stores stores_if(Graph *g, Node *condition, Stores stores) {
+    Stores guarded = {0};
+    EACH (store, stores)
+        PUSH(g->arena, guarded,
+             (Store){store->place, store->value, ir_and(g, condition, store->when)});
+    return guarded;
+}
+
 Loops loops_kept(const Kernel *kernel) {
     Loops loops = {0};
     Dims kept = kernel_kept_dims(kernel);

@@ -22,6 +22,8 @@ Stores stores_of(const Kernel *kernel);
 Nodes stores_roots(Graph *g, Stores stores);
 Stores stores_from(Graph *g, Nodes roots);
 Nodes stores_values(Graph *g, Stores stores);
+// The same stores, made only where the condition holds too.
+Stores stores_if(Graph *g, Node *condition, Stores stores);
 
 // Over the dims that are not folded, outermost first.
 Loops loops_kept(const Kernel *kernel);

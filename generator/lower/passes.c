@@ -134,6 +134,17 @@ Nodes pass_values(Graph *g, const Pass *pass) {
     return nodes_concat(g, pass->step, stores_values(g, pass->stores));
 }
 
+Nodes pass_absorb(Graph *g, const Pass *pass) {
+    if (!pass->join.count) return pass->widen;
+    return ir_substitute(g, pass->total_join, pass->other_total, pass->widen);
+}
+
+bool passes_are_equally_long(const Passes *passes) {
+    EACH (loop, passes->folded)
+        if (passes->kept.count && loop->count->dims & dim_bit(LAST(passes->kept).dim)) return false;
+    return true;
+}
+
 Node *passes_window_size(const Kernel *kernel) {
     Node *size = ix(kernel->graph, 1);
     EACH (window, kernel->windows) size = ir_binary(kernel->graph, OP_MUL, size, window->count);

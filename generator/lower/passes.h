@@ -35,10 +35,15 @@ Passes passes_build(const Kernel *kernel, Node *when, int64_t part_size, bool on
 // Everything that is computed at each element; and the same without the stores' places.
 Nodes pass_roots(Graph *g, const Pass *pass);
 Nodes pass_values(Graph *g, const Pass *pass);
+// The totals once a part, whose lanes have been joined, is added to them.
+Nodes pass_absorb(Graph *g, const Pass *pass);
 // Every expression in all of the passes; and the same passes, with others in their place.
 Nodes passes_roots(Graph *g, const Passes *passes);
 void passes_replace(Graph *g, Passes *passes, Nodes roots);
 
+// Whether neighbours along the last kept loop have windows of one length, and so can be folded in
+// step, as the lanes of a vector or the outputs of a thread.
+bool passes_are_equally_long(const Passes *passes);
 // The number of elements in a window, unclipped; it may vary with the output's position.
 Node *passes_window_size(const Kernel *kernel);
 

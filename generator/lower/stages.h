@@ -12,8 +12,6 @@ typedef struct {
     const Dim *channel; // a dim inside the columns, such as a pixel's channels; may be null
 } Plane;
 
-enum { MAX_LANE_STRIDE = 4 }; // up to this, a vector's lanes are picked from whole vectors
-
 typedef struct Line Line;
 
 // A reader's column c needs the source's from c * stride + low to c * stride + high.

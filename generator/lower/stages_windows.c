@@ -59,7 +59,7 @@ static bool is_worth_separating(const Finder *f, const Node *fold, const Window 
                 stride = range_of(f->ranges, last->stride).low;
     if (rolls && !(is_rigid(kernel->graph, last) && length * last->step->value.i <= MAX_RING))
         return false;
-    int picking = stride > MAX_LANE_STRIDE ? GATHER_COST : stride > 1;
+    int picking = stride > 4 ? GATHER_COST : stride > 1;
     return length * others * (each + picking) >
            stride * (others * each + BUFFER_COST) + length * (2 + picking) + 2;
 }

@@ -2,6 +2,7 @@
 
 #include "ir/recipe.h"
 #include "ir/window.h"
+#include "lower/accuracy.h"
 #include "lower/code_size.h"
 
 enum { CHAIN = 8 };            // steps that wait for one another, before another chain is begun
@@ -25,13 +26,6 @@ typedef struct {
 static Nodes third(const Node *loop, int which) {
     int count = (loop->count - 1) / 3;
     return (Nodes){.at = &loop->args[1 + which * count], .count = count};
-}
-
-bool has_loops(Graph *g, Nodes roots) {
-    Nodes all = ir_reach(g, roots);
-    EACH (node, all)
-        if ((*node)->op == OP_LOOP) return true;
-    return false;
 }
 
 Nodes loop_variables(const Node *loop) {

@@ -4,9 +4,6 @@
 
 #include "ir/range.h"
 
-// The most elements along any window, and along all of them, that keep a sum's bound in this form.
-enum { MAX_CHAIN = 250 };
-
 // Replaces each fold that lower_folds has left. Windows of known size are written out, from the
 // innermost, while that makes at most `budget` copies of the element, or fewer of a user's large
 // step; the others become OP_LOOPs.
@@ -20,7 +17,6 @@ Node *unroll_limit(const Kernel *kernel);
 // The same, with sums short enough to be kept in their own type.
 Node *unroll_condition(const Kernel *kernel);
 
-bool has_loops(Graph *g, Nodes roots);
 // The parts of an OP_LOOP.
 Nodes loop_variables(const Node *loop);
 Nodes loop_firsts(const Node *loop);

@@ -4,30 +4,31 @@
 
 #include <stdlib.h>
 
-enum { PORTABLE_CLUSTER = 8 }; // blocks, which any GPU with clusters allows
-
 #define X86 "defined(__x86_64__)"
 #define CUDA(arch, count, kilobytes, cluster) \
     {.name = (arch),                          \
      .target = TARGET_CUDA,                   \
+     .tuning = &tunings[MACHINE_NVIDIA],      \
      .vector_bytes = 16,                      \
      .has_fma = true,                         \
      .warp_size = 32,                         \
      .multiprocessors = (count),              \
      .shared_bytes = (kilobytes) << 10,       \
      .cluster_size = (cluster)}
-#define HIP(arch, warp, count)   \
-    {.name = (arch),             \
-     .target = TARGET_HIP,       \
-     .vector_bytes = 16,         \
-     .has_fma = true,            \
-     .warp_size = (warp),        \
-     .multiprocessors = (count), \
-     .shared_bytes = 64 << 10,   \
+#define HIP(arch, warp, count)        \
+    {.name = (arch),                  \
+     .target = TARGET_HIP,            \
+     .tuning = &tunings[MACHINE_AMD], \
+     .vector_bytes = 16,              \
+     .has_fma = true,                 \
+     .warp_size = (warp),             \
+     .multiprocessors = (count),      \
+     .shared_bytes = 64 << 10,        \
      .cluster_size = 1}
 
 static const Arch archs[] = {
     {.name = "avx512",
+     .tuning = &tunings[MACHINE_AVX512],
      .streams = true,
      .layers = "cpu/simd/avx512.c.in cpu/simd/x86.c.in cpu/simd/sse2.c.in",
      .vector_bytes = 64,
@@ -37,6 +38,7 @@ static const Arch archs[] = {
      .runs_if = "FOLDC_CPU_HAS(avx512bw) && FOLDC_CPU_HAS(avx512dq) && FOLDC_CPU_HAS(avx512vl)",
      .features = "avx512f,avx512bw,avx512dq,avx512vl,fma,f16c,bmi2"},
     {.name = "avx2",
+     .tuning = &tunings[MACHINE_AVX2],
      .streams = true,
      .layers = "cpu/simd/avx2.c.in cpu/simd/x86.c.in cpu/simd/sse2.c.in",
      .vector_bytes = 32,
@@ -45,12 +47,17 @@ static const Arch archs[] = {
      .runs_if = "FOLDC_CPU_HAS(avx2) && FOLDC_CPU_HAS(fma)",
      .features = "avx2,fma,f16c"},
     {.name = "neon",
+     .tuning = &tunings[MACHINE_NEON],
      .layers = "cpu/simd/neon.c.in",
      .vector_bytes = 16,
      .has_fma = true,
      .compiles_if = "defined(__aarch64__)"},
-    {.name = "generic", .layers = "cpu/simd/sse2.c.in", .layers_if = X86, .vector_bytes = 16},
-    {.name = "scalar"},
+    {.name = "generic",
+     .tuning = &tunings[MACHINE_GENERIC],
+     .layers = "cpu/simd/sse2.c.in",
+     .layers_if = X86,
+     .vector_bytes = 16},
+    {.name = "scalar", .tuning = &tunings[MACHINE_GENERIC]},
     CUDA("sm_75", 40, 64, 1),
     CUDA("sm_80", 108, 163, 1),
     CUDA("sm_86", 84, 99, 1),

@@ -2,15 +2,23 @@
 #ifndef FOLDC_PLAN_ARCH_H
 #define FOLDC_PLAN_ARCH_H
 
+#include "plan/tuning.h"
 #include "util/arena.h"
 
 #include <stdbool.h>
 
 typedef enum { TARGET_C, TARGET_CUDA, TARGET_HIP } Target;
 
+enum {
+    // Up to this stride, lanes are picked from whole vectors; the SIMD layer has no wider shuffles.
+    MAX_LANE_STRIDE = 4,
+    PORTABLE_CLUSTER = 8, // blocks, which any GPU with clusters allows
+};
+
 typedef struct {
     const char *name;
     Target target;
+    const Tuning *tuning;
     int vector_bytes; // 0 for scalar
     bool has_fma;
 

@@ -5,30 +5,40 @@
 #include "plan/cpu/cpu.h"
 #include "plan/gpu/gpu.h"
 
-static bool term_implies(const Node *a, const Node *b) {
-    return a == b || (a->op == OP_LE && b->op == OP_LE && a->args[0] == b->args[0] &&
-                      ir_is_const(a->args[1]) && ir_is_const(b->args[1]) &&
-                      a->args[1]->value.i <= b->args[1]->value.i);
+// Whether a term follows from those `given`, or from the ranges that they imply.
+static bool follows(Ranges *ranges, Nodes given, Node *term) {
+    if (nodes_find(given, term) >= 0) return true;
+    return term->op == OP_LE &&
+           range_of(ranges, term->args[0]).high <= range_of(ranges, term->args[1]).low;
 }
 
-// As far as their terms show, one by one.
-static bool implies(Graph *g, Node *a, Node *b) {
-    Nodes given = ir_conjuncts(g, a), wanted = ir_conjuncts(g, b);
-    EACH (goal, wanted) {
-        bool follows = false;
-        EACH (term, given) follows |= term_implies(*term, *goal);
-        if (!follows) return false;
+// What is uncovered is the negation of each variant's condition, so one must follow from `calls`.
+bool plan_covers(const Plan *plan, Node *uncovered, Node *calls) {
+    Graph *g = plan->kernel->graph;
+    if (ir_is(uncovered, false) || ir_is(calls, false)) return true;
+    // The last variant's condition must be plainly true, whatever could be proved of the others.
+    if (ir_is(uncovered, true) || ir_is(calls, true)) return false;
+    Ranges *ranges = ranges_new(plan->kernel, calls);
+    Nodes given = ir_conjuncts(g, calls), negations = ir_conjuncts(g, uncovered);
+    EACH (negation, negations) {
+        Nodes terms = ir_conjuncts(g, ir_not(g, *negation));
+        bool all_follow = true;
+        EACH (term, terms) all_follow &= follows(ranges, given, *term);
+        if (all_follow) return true;
     }
-    return true;
+    return false;
 }
 
-bool plan_add(Plan *plan, Variant variant) {
-    if (ir_is(variant.when, false)) return true;
-    EACH (earlier, plan->variants)
-        if (!earlier->alignment && implies(plan->kernel->graph, variant.when, earlier->when))
-            return true;
-    PUSH(plan->kernel->graph->arena, plan->variants, variant);
-    return !ir_is(variant.when, true) || variant.alignment;
+Node *plan_add(Plan *plan, Node *uncovered, Variant variant) {
+    Graph *g = plan->kernel->graph;
+    if (plan_covers(plan, uncovered, variant.when)) return uncovered;
+    PUSH(g->arena, plan->variants, variant);
+    // Any call may have unaligned pointers.
+    return variant.alignment ? uncovered : ir_and(g, uncovered, ir_not(g, variant.when));
+}
+
+Node *plan_refused(const Plan *plan) {
+    return ir_bool(plan->kernel->graph, false);
 }
 
 static Dims axes_of(const Kernel *kernel) {
@@ -55,9 +65,8 @@ const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrid
     if (join_size(kernel) > HUGE_JOIN && schedule_is_empty(&schedule))
         plan->kernel = without_joins(plan->kernel);
     int errors = diag->errors;
-    bool planned = arch->target == TARGET_C ? cpu_plan(plan, &schedule, diag)
-                                            : gpu_plan(plan, &schedule, diag);
-    if (!planned && diag->errors == errors)
+    Node *uncovered = (arch->target == TARGET_C ? cpu_plan : gpu_plan)(plan, &schedule, diag);
+    if (!ir_is(uncovered, false))
         diag_error(diag, kernel->at, "no plan was found for '%s' on %s", kernel->name, arch->name);
-    return planned ? plan : NULL;
+    return diag->errors == errors ? plan : NULL;
 }

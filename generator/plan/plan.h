@@ -15,8 +15,10 @@ typedef struct {
     const char *function; // unique within the plan
     Node *blocks;         // of a one-dimensional grid; nothing is launched if 0
     int block[3];
-    int shared_bytes; // dynamic
-    int cluster;      // blocks per cluster, which the function declares; 1 for none
+    int shared_bytes;      // dynamic
+    int cluster;           // blocks per cluster, which the function declares; 1 for none
+    int resident_blocks;   // that the compiler must fit on a multiprocessor; 0 leaves that to it
+    bool is_defined_later; // by a variant that launches the same function with a larger block
 } Launch;
 
 typedef struct CpuVariant CpuVariant;
@@ -51,7 +53,14 @@ typedef LIST(const Plan *) Plans;
 // `overrides` are those of -S. Returns null once it has reported that a schedule is refused.
 const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrides, Diag *diag);
 
-// Adds a variant, unless it can never run. Returns whether more are needed after it.
-bool plan_add(Plan *plan, Variant variant);
+// Planners add variants in the order that a call tries them. Each takes the condition under which
+// no variant so far would run, which starts as true, and returns what is still `uncovered`.
+
+// Adds a variant, unless earlier ones hide it.
+Node *plan_add(Plan *plan, Node *uncovered, Variant variant);
+// Whether some variant provably takes every call that meets a condition.
+bool plan_covers(const Plan *plan, Node *uncovered, Node *calls);
+// What a planner returns once it has reported an error: nothing is left for the others to do.
+Node *plan_refused(const Plan *plan);
 
 #endif

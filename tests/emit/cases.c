@@ -156,7 +156,8 @@ void assert_few_columns(const Rig *rig) {
     rig_assert(rig, cases);
 }
 
-// Several passes down columns: in strands and tiles that keep values, and in tiles too tall to.
+// Several passes down columns: in register tiles and tiles that keep values, and in tiles too tall
+// to.
 void assert_column_passes(const Rig *rig) {
     static const char *const values[] = {"(x - mean(x)) * rsqrt(var(x) + 1) * g",
                                          "x - logsumexp(x)", "x * g / (1 + sum(abs(x * g)))",

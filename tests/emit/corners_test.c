@@ -14,7 +14,7 @@ static const struct {
     {"generic",
      .spec = "pool k { in x: f32[h, w=4, c]; out y: f32[oh, ow=1, c]; window h -> oh: size=2;\n"
              "    window w -> ow: from=index(ow) - 3, to=index(ow) - 1; y = sum(x); }"},
-    // A march down planes that the `interior` boundary leaves alone must not read them.
+    // A sliding window over planes that the `interior` boundary leaves alone must not read them.
     {"generic",
      .spec =
          "stencil k { in x: u16[z, h, w]; out y: i32[h, z, w]; over z, h, w; window z: size=2;\n"

@@ -15,6 +15,15 @@
     "c { int f_init(void) { return 1; } int f_step(int s, int v) { return 3 * s + v; } }" \
     "reduce k { in x: i32[r, c]; out y: i32[" out "]; over " over "; y = f(x); "
 
+#define BATCHES {.is_short = true}
+#define TILES {.is_outer = true}
+#define REGISTER_TILES {.is_outer = true, .is_short = true}
+
+static void assert_layout(const CpuFolds *folds, Layout wanted) {
+    ck_assert_int_eq(folds->layout.is_outer, wanted.is_outer);
+    ck_assert_int_eq(folds->layout.is_short, wanted.is_short);
+}
+
 static char *errors;
 
 // The spec lacks its last brace. `definitions` and `schedule` are as for -D and -S.
@@ -131,19 +140,19 @@ static const struct {
     Layout layout;
     bool interleaves;
 } layouts[] = {
-    {ROWS, "r=1000 c=10", LAYOUT_BATCH, false},
-    {COLUMNS, "r=4 c=100000", LAYOUT_STRAND, false},
-    {COLUMNS, "r=1000 c=1000", LAYOUT_TILE, false},
-    {COLUMNS, "r=100000 c=3", LAYOUT_TILE, true},
+    {ROWS, "r=1000 c=10", BATCHES, false},
+    {COLUMNS, "r=4 c=100000", REGISTER_TILES, false},
+    {COLUMNS, "r=1000 c=1000", TILES, false},
+    {COLUMNS, "r=100000 c=3", TILES, true},
     {"pool k { in x: f32[n, h, w]; out y: f32[n, oh, ow]; window h, w -> oh, ow: size=7; y = "
      "mean(x);",
-     "n=1000 h=7 w=7", LAYOUT_BATCH, false},
+     "n=1000 h=7 w=7", BATCHES, false},
 };
 
 START_TEST(short_rows_and_few_columns_fill_their_lanes) {
     const CpuFolds *folds =
         only_variant(plan_for("avx2", layouts[_i].spec, layouts[_i].sizes, NULL))->cpu->folds;
-    ck_assert_int_eq(folds->layout, layouts[_i].layout);
+    assert_layout(folds, layouts[_i].layout);
     ck_assert_int_eq(folds->interleaving != NULL, layouts[_i].interleaves);
 }
 
@@ -152,9 +161,9 @@ START_TEST(a_norm_down_columns_has_whole_vectors_and_reads_short_ones_once) {
                        "y = (x - mean(x)) * rsqrt(var(x));";
     const Plan *plan = plan_for("avx512", spec, NULL, NULL);
     const Variant *low = variant_at(plan, 40, 1000), *tall = variant_at(plan, 1000, 100000);
-    ck_assert_int_eq(low->cpu->folds->layout, LAYOUT_STRAND);
+    assert_layout(low->cpu->folds, (Layout)REGISTER_TILES);
     ck_assert_int_gt(low->cpu->buffers.count, 0);
-    ck_assert_int_eq(tall->cpu->folds->layout, LAYOUT_TILE);
+    assert_layout(tall->cpu->folds, (Layout)TILES);
     ck_assert_int_eq(low->simd_width, 16);
     ck_assert_int_eq(tall->simd_width, 16);
 }
@@ -164,15 +173,15 @@ START_TEST(rows_that_are_pages_apart_go_in_tiles_that_keep_values) {
                        "y = exp(x) / sum(exp(x));";
     const CpuVariant *apart = only_variant(plan_for("avx2", spec, "r=21 c=65536", NULL))->cpu;
     const CpuVariant *spread = only_variant(plan_for("avx2", spec, "r=21 c=65600", NULL))->cpu;
-    ck_assert_int_eq(apart->folds->layout, LAYOUT_TILE);
+    assert_layout(apart->folds, (Layout)TILES);
     ck_assert_int_eq(apart->buffers.count, 1);
-    ck_assert_int_eq(spread->folds->layout, LAYOUT_STRAND);
+    assert_layout(spread->folds, (Layout)REGISTER_TILES);
 }
 
 static const struct {
     const char *spec;
     int loads, carried;
-} marches[] = {
+} narrow_images[] = {
     {IMAGE("f32") "window r, c: size=3; y = sum(x);", 3, 2},
     {IMAGE("f32") "const k: f32[i, j] = {{2, 3}, {4, 5}, {6, 7}}; window r: taps=i; window c: "
                   "taps=j; y = sum(k * x);",
@@ -182,13 +191,13 @@ static const struct {
 };
 
 START_TEST(a_narrow_image_is_read_once_for_each_column_of_taps) {
-    const Plan *plan = plan_for("avx2", marches[_i].spec, "r=100 c=40", NULL);
-    const Carry *carry = only_variant(plan)->cpu->sweep->sliding->inner;
+    const Plan *plan = plan_for("avx2", narrow_images[_i].spec, "r=100 c=40", NULL);
+    const Carry *carry = &only_variant(plan)->cpu->sweep->sliding->inner->carry;
     Nodes all = ir_reach(plan->kernel->graph, carry_roots(plan->kernel->graph, carry));
     int loads = 0;
     EACH (node, all) loads += (*node)->op == OP_LOAD && (*node)->tensor->kind == TENSOR_IN;
-    ck_assert_int_eq(loads, marches[_i].loads);
-    ck_assert_int_eq(carry->variables.count, marches[_i].carried);
+    ck_assert_int_eq(loads, narrow_images[_i].loads);
+    ck_assert_int_eq(carry->variables.count, narrow_images[_i].carried);
 }
 
 START_TEST(a_variant_that_an_earlier_one_hides_is_left_out) {
@@ -311,7 +320,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, short_rows_and_few_columns_fill_their_lanes, layouts);
     tcase_add_test(tests, a_norm_down_columns_has_whole_vectors_and_reads_short_ones_once);
     tcase_add_test(tests, rows_that_are_pages_apart_go_in_tiles_that_keep_values);
-    add_table_test(tests, a_narrow_image_is_read_once_for_each_column_of_taps, marches);
+    add_table_test(tests, a_narrow_image_is_read_once_for_each_column_of_taps, narrow_images);
     tcase_add_test(tests, a_variant_that_an_earlier_one_hides_is_left_out);
     tcase_add_test(tests, a_window_far_before_its_output_has_no_ring);
     tcase_add_test(tests, costly_results_stay_within_two_registers);

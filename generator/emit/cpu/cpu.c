@@ -7,6 +7,7 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     const CpuVariant *cpu = variant->cpu;
     Scope *top = scope_new(printer, NULL), *task = scope_new(printer, top);
     helpers_serve(printer->helpers, holes, TYPE_I64, 0);
+    holes_declare(holes, "buffers shared");
     holes_set(holes, "tier", tier_name(variant->tier));
     holes_set(holes, "reason", variant->reason);
     holes_flag(holes, "streams", !ir_is(cpu->streams, false));
@@ -39,13 +40,9 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     }
     holes_set(holes, "indices", scope_take(task));
     Function function = {variant, holes, task};
-    if (!cpu->folds)
-        return (cpu->sweep->sliding ? cpu_emit_sliding_window : cpu_emit_sweep)(function);
-    static const char *(*const layouts[])(Function) = {[LAYOUT_BLOCK] = cpu_emit_block,
-                                                       [LAYOUT_BATCH] = cpu_emit_batch,
-                                                       [LAYOUT_TILE] = cpu_emit_tiled,
-                                                       [LAYOUT_STRAND] = cpu_emit_register_tile};
-    return layouts[cpu->folds->layout](function);
+    if (cpu->folds)
+        return (cpu->folds->layout.is_outer ? cpu_emit_outer : cpu_emit_inner)(function);
+    return (cpu->sweep->sliding ? cpu_emit_sliding_window : cpu_emit_sweep)(function);
 }
 
 static void add_dispatch(Holes *holes, const Variant *variant, Printer *host) {
@@ -75,7 +72,6 @@ static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers 
     holes_set(arch, "runs_if", plan->arch->runs_if);
     holes_set(arch, "features", plan->arch->features);
     holes_flag(arch, "vectors", plan->arch->vector_bytes);
-    holes_flag(arch, "masked", plan->arch->has_masked_memory);
     EACH (variant, plan->variants) {
         Holes *item = holes_item(arch, "variants");
         Printer printer = {
@@ -97,6 +93,7 @@ const char *cpu_emit(Arena *arena, Units units, Form form) {
     Holes *file = holes_new(arena, NULL);
     Holes **kernels = NEW_ARRAY(arena, Holes *, units.count);
     Text heads = {.arena = arena}, entries = {.arena = arena};
+    holes_declare(file, "detects_cpu workspace gpu avx512");
     holes_flag(file, "packed", form == FORM_MODULE);
     for (int u = 0; u < units.count; u++) {
         kernels[u] = interface_holes(&units.at[u], host, file);

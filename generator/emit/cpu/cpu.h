@@ -1,4 +1,4 @@
-// C for CPUs: cpu.c makes the file, and a cpu_FORM.c each form of variant.
+// C for CPUs: cpu.c makes the file, and each form of variant has a file named as its template is.
 #ifndef FOLDC_EMIT_CPU_H
 #define FOLDC_EMIT_CPU_H
 
@@ -7,17 +7,16 @@
 
 const char *cpu_emit(Arena *arena, Units units, Form form);
 
-// Each returns a variant's function. In the scope `task`, a task's indices are known.
+// A variant's function, as it is being written. In the scope `task`, a task's indices are known.
 typedef struct {
     const Variant *variant;
     Holes *holes;
     Scope *task;
 } Function;
 
-const char *cpu_emit_block(Function f);
-const char *cpu_emit_batch(Function f);
-const char *cpu_emit_tiled(Function f);
-const char *cpu_emit_register_tile(Function f);
+// Each returns the function's text.
+const char *cpu_emit_inner(Function f);
+const char *cpu_emit_outer(Function f);
 const char *cpu_emit_sweep(Function f);
 const char *cpu_emit_sliding_window(Function f);
 
@@ -27,17 +26,14 @@ Scope *cpu_lanes(const Scope *outer, const Dim *dim, int width, const char *coun
 Node *cpu_lanes_in_use(Scope *scope);
 // Declares the index of each loop, at step `flat` of the nest.
 void cpu_declare_indices(Scope *scope, Loops loops, const char *flat);
-// For the holes of the section `walk`: returns the scope of a run along the last folded loop.
-Scope *cpu_walk(Holes *holes, Scope *outer, const Passes *passes);
-// The holes of block.c.in's sections `states` and `runs` for one pass. Returns the states' names.
-Strings cpu_fill_steps(Holes *holes, Scope *task, const CpuVariant *cpu, int number);
+// Sets the holes that measure a window. Returns the scope of one run along its last loop.
+Scope *cpu_window_runs(Holes *holes, Scope *outer, const Passes *passes);
 void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches);
-// The address that the load has at position 0 of the lanes' dim, as an integer.
-const char *cpu_row_pointer(Scope *scope, Node *load, const Dim *lane);
-// Further terms of the condition for streaming, `lag` elements late: see is_clear.
-const char *cpu_keeps_clear(Scope *scope, AliasingLoads aliasing, const Dim *lane, int lag);
-// Declares `streams`, for a tile or its strands: whether this task's outputs bypass the cache.
-void cpu_declare_streams(Scope *task, const CpuVariant *cpu);
+// Sets the holes `output`, the address of the place at position 0 of the lanes' dim, and `skew`,
+// the helper that aligns it.
+void cpu_alignment_holes(Holes *holes, Scope *scope, Node *place, const Dim *lane);
+// Further terms of the condition for streaming, with stores that are `lag` elements late.
+const char *cpu_no_aliasing(Scope *scope, AliasingLoads aliasing, const Dim *lane, int lag);
 // What a pass does, for its comment.
 const char *cpu_pass_title(Arena *arena, const Pass *pass);
 

@@ -1,4 +1,4 @@
-// The pieces that more than one form of CPU variant is made of.
+// What the loops of every CPU variant are made of: lanes, indices, prefetches and alignment.
 #include "emit/cpu/cpu.h"
 
 #include "ir/linear.h"
@@ -46,7 +46,7 @@ void cpu_declare_indices(Scope *scope, Loops loops, const char *flat) {
     }
 }
 
-Scope *cpu_walk(Holes *holes, Scope *outer, const Passes *passes) {
+Scope *cpu_window_runs(Holes *holes, Scope *outer, const Passes *passes) {
     Graph *g = outer->printer->graph;
     Loops around = passes->folded;
     Loop last = around.at[--around.count];
@@ -61,8 +61,8 @@ Scope *cpu_walk(Holes *holes, Scope *outer, const Passes *passes) {
 }
 
 void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches) {
-    bool is_across = cpu->folds && goes_across(cpu->folds->layout);
-    const char *unless = scope->lanes.streams || is_across ? "if (!streams) " : "if (!is_large) ";
+    bool is_outer = cpu->folds && cpu->folds->layout.is_outer;
+    const char *unless = scope->lanes.streams || is_outer ? "if (!streams) " : "if (!is_large) ";
     if (ir_is(cpu->streams, false)) unless = "";
     EACH (prefetch, prefetches) {
         const Node *place = prefetch->place;
@@ -76,7 +76,8 @@ void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches) {
     }
 }
 
-const char *cpu_row_pointer(Scope *scope, Node *load, const Dim *lane) {
+// The address that the load has at position 0 of the lanes' dim, as an integer.
+static const char *row_address(Scope *scope, Node *load, const Dim *lane) {
     Graph *g = scope->printer->graph;
     const char *offset = print_offset(scope, linear_origin(g, load, lane), ix(g, 0));
     return text_format(g->arena, "%s(%s, %s)",
@@ -84,15 +85,20 @@ const char *cpu_row_pointer(Scope *scope, Node *load, const Dim *lane) {
                        print_pointer(scope->printer, load->tensor), offset);
 }
 
-const char *cpu_keeps_clear(Scope *scope, AliasingLoads aliasing, const Dim *lane, int lag) {
+void cpu_alignment_holes(Holes *holes, Scope *scope, Node *place, const Dim *lane) {
+    holes_set(holes, "output", row_address(scope, place, lane));
+    holes_set(holes, "skew", helper_scalar(scope->printer->helpers, "skew", place->type));
+}
+
+const char *cpu_no_aliasing(Scope *scope, AliasingLoads aliasing, const Dim *lane, int lag) {
     Text terms = {.arena = scope->lines.arena};
     const char *helper =
         aliasing.loads.count ? helper_scalar(scope->printer->helpers, "is_clear", TYPE_I64) : NULL;
     EACH (load, aliasing.loads) {
-        const char *output = cpu_row_pointer(scope, aliasing.store, lane);
+        const char *output = row_address(scope, aliasing.store, lane);
         const char *term =
             text_format(terms.arena, "%s(%s, %s, %d)", helper, output,
-                        cpu_row_pointer(scope, *load, lane), lag * type_size(aliasing.store->type));
+                        row_address(scope, *load, lane), lag * type_size(aliasing.store->type));
         if (aliasing.are_apart && !ir_is(aliasing.are_apart, false))
             term =
                 text_format(terms.arena, "(%s || %s)", print_bare(scope, aliasing.are_apart), term);
@@ -101,18 +107,12 @@ const char *cpu_keeps_clear(Scope *scope, AliasingLoads aliasing, const Dim *lan
     return text_string(&terms);
 }
 
-void cpu_declare_streams(Scope *task, const CpuVariant *cpu) {
-    if (ir_is(cpu->streams, false)) return;
-    const Passes *passes = &cpu->folds->passes;
-    AliasingLoads aliasing = cpu->folds->plans[passes->passes.count - 1].aliasing;
-    scope_line(task, "const int streams = is_large%s;",
-               cpu_keeps_clear(task, aliasing, LAST(passes->kept).dim, 0));
-}
-
 const char *cpu_pass_title(Arena *arena, const Pass *pass) {
     Text folds = {.arena = arena}, stores = {.arena = arena};
+    int count = pass->other.count ? pass->state.count : pass->state.count / 2;
     EACH (state, pass->state)
-        text_item(&folds, ", ", "%s", (*state)->label ? (*state)->label : "state");
+        if (state < pass->state.at + count)
+            text_item(&folds, ", ", "%s", (*state)->label ? (*state)->label : "state");
     EACH (store, pass->stores) text_item(&stores, ", ", "%s", store->place->tensor->name);
     if (!folds.length) return text_format(arena, "Write %s.", text_string(&stores));
     return text_format(arena, "Fold %s%s%s.", folds.bytes,

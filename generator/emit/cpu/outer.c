@@ -1,29 +1,32 @@
-// Fills the holes of cpu/outer.c.in: passes whose lanes are neighbouring outputs. What each output
-// carries from one step to the next lives in arrays, of a vector for each `v`.
+// Fills cpu/outer.c.in: reductions whose lanes are neighbouring outputs.
 #include "emit/cpu/cpu.h"
 
+#define FILES "cpu/outer.c.in cpu/cpu.c.in"
+
+// A tile, as it is being written. What each output carries from one step to the next lives in
+// arrays, of a vector for each `v`.
 typedef struct {
     Function f;
     const CpuFolds *folds;
     const Dim *lane;
     Scope *tile; // where the arrays are bound
-} Tiled;
+} TileText;
 
-static Scope *vector_scope(const Tiled *t, const Scope *outer, bool is_whole) {
+static Scope *vector_scope(const TileText *t, const Scope *outer, bool is_whole) {
     return cpu_lanes(outer, t->lane, t->folds->lanes, is_whole ? NULL : "n", STATE_DIMS);
 }
 
-static const char *type_of(const Tiled *t, Type type) {
+static const char *type_of(const TileText *t, Type type) {
     return t->folds->lanes > 1
                ? helper_vector(t->tile->printer->helpers, "type", type, t->folds->lanes)
                : print_type(type);
 }
 
-static void bind(const Tiled *t, Scope *scope, Node *node, const char *text) {
+static void bind(const TileText *t, Scope *scope, Node *node, const char *text) {
     (t->folds->lanes > 1 ? scope_bind_vector : scope_bind)(scope, node, text);
 }
 
-static Strings declare_arrays(const Tiled *t, Nodes nodes) {
+static Strings declare_arrays(const TileText *t, Nodes nodes) {
     Arena *arena = t->tile->lines.arena;
     Strings names = {0};
     EACH (node, nodes) {
@@ -35,7 +38,7 @@ static Strings declare_arrays(const Tiled *t, Nodes nodes) {
     return names;
 }
 
-static void fill_assignment(const Tiled *t, Holes *holes, const char *hole, Nodes variables,
+static void fill_assignment(const TileText *t, Holes *holes, const char *hole, Nodes variables,
                             Nodes values) {
     Scope *scope = vector_scope(t, t->tile, false);
     print_effects(scope, variables, values, (Stores){0});
@@ -43,7 +46,7 @@ static void fill_assignment(const Tiled *t, Holes *holes, const char *hole, Node
 }
 
 // Values that the earlier passes decide are computed once, and then read like totals.
-static void fill_derived(const Tiled *t, Holes *holes, Nodes derived) {
+static void fill_derived(const TileText *t, Holes *holes, Nodes derived) {
     Graph *g = t->tile->printer->graph;
     Nodes variables = {0};
     EACH (node, derived)
@@ -55,7 +58,8 @@ static void fill_derived(const Tiled *t, Holes *holes, Nodes derived) {
 }
 
 // The states are in registers for a group of steps.
-static void fill_group(const Tiled *t, Holes *holes, const Scope *run, int number, bool is_whole) {
+static void fill_group(const TileText *t, Holes *holes, const Scope *run, int number,
+                       bool is_whole) {
     Graph *g = run->printer->graph;
     const Pass *pass = &t->folds->passes.passes.at[number];
     Scope *group = vector_scope(t, run, is_whole);
@@ -67,8 +71,7 @@ static void fill_group(const Tiled *t, Holes *holes, const Scope *run, int numbe
                 dim_bit(LAST(t->folds->passes.folded).dim) | STATE_DIMS);
     holes_set(holes, "load_states", scope_take(group));
     Scope *step = scope_new(run->printer, group);
-    if (!pass->state.count && !ir_is(t->f.variant->cpu->streams, false))
-        step->lanes.streams = "streams";
+    if (t->folds->plans[number].may_stream) step->lanes.streams = "streams";
     cpu_prefetch(step, t->f.variant->cpu, t->folds->plans[number].prefetches);
     print_effects(step, copies, ir_substitute(g, pass->step, pass->state, copies), pass->stores);
     holes_set(holes, "step", scope_take(step));
@@ -79,7 +82,7 @@ static void fill_group(const Tiled *t, Holes *holes, const Scope *run, int numbe
     holes_set(holes, "save_states", scope_take(group));
 }
 
-static void fill_parts(const Tiled *t, Holes *holes, const Pass *pass, Strings totals) {
+static void fill_parts(const TileText *t, Holes *holes, const Pass *pass, Strings totals) {
     Arena *arena = t->tile->lines.arena;
     for (int i = 0; i < totals.count; i++) {
         holes_set(holes_item(holes, "published"), "total", totals.at[i]);
@@ -91,7 +94,7 @@ static void fill_parts(const Tiled *t, Holes *holes, const Pass *pass, Strings t
     fill_assignment(t, holes, "gather", pass->total, pass->total_join);
 }
 
-static void fill_twins(const Tiled *t, Holes *holes, const Pass *pass, Strings totals) {
+static void fill_interleaved(const TileText *t, Holes *holes, const Pass *pass, Strings totals) {
     Arena *arena = t->tile->lines.arena;
     Scope *scope = scope_new(t->tile->printer, t->tile);
     int lanes = t->folds->lanes;
@@ -103,15 +106,17 @@ static void fill_twins(const Tiled *t, Holes *holes, const Pass *pass, Strings t
                    text_format(arena, "%s[twin / %d][twin %% %d]", totals.at[i], lanes, lanes));
     }
     print_effects(scope, pass->total, pass->total_join, (Stores){0});
-    holes_set(holes, "join_twins", scope_take(scope));
+    holes_set(holes, "join_copies", scope_take(scope));
     holes_flag(holes, "is_read_again", pass < &LAST(t->folds->passes.passes));
 }
 
-static void fill_pass(const Tiled *t, int number, bool has_whole, bool has_tail) {
+static void fill_pass(const TileText *t, int number) {
     Graph *g = t->tile->printer->graph;
     const Passes *passes = &t->folds->passes;
     const Pass *pass = &passes->passes.at[number];
+    Vectors vectors = t->folds->plans[number].vectors;
     Holes *holes = holes_item(t->f.holes, "passes");
+    holes_declare(holes, "published interleaved whole tail");
     holes_set(holes, "title", cpu_pass_title(g->arena, pass));
     holes_number(holes, "group_size", t->folds->plans[number].unroll);
     holes_flag(holes, "folds", pass->state.count);
@@ -121,54 +126,114 @@ static void fill_pass(const Tiled *t, int number, bool has_whole, bool has_tail)
     EACH (prefetch, t->folds->plans[number].prefetches) PUSH(g->arena, invariant, prefetch->ahead);
     EACH (loop, passes->folded) PUSH(g->arena, invariant, loop->count);
     print_hoist(t->tile, invariant, loops_dims(passes->folded) | dim_bit(t->lane) | STATE_DIMS);
-    Scope *run = cpu_walk(holes, t->tile, passes);
+    Scope *run = cpu_window_runs(holes, t->tile, passes);
     holes_set(holes, "hoisted", scope_take(t->tile));
     holes_set(holes, "run_lines", scope_take(run));
     fill_derived(t, holes, t->folds->plans[number].derived);
     declare_arrays(t, pass->state);
     Strings totals = declare_arrays(t, pass->total);
-    if (t->folds->interleaving) fill_twins(t, holes, pass, totals);
+    if (t->folds->interleaving) fill_interleaved(t, holes, pass, totals);
     fill_assignment(t, holes, "begin_part", pass->state, pass->init);
-    if (has_whole) fill_group(t, holes_item(holes, "whole"), run, number, true);
-    if (has_tail) fill_group(t, holes_item(holes, "tail"), run, number, false);
+    if (vectors.has_whole) fill_group(t, holes_item(holes, "whole"), run, number, true);
+    if (vectors.has_tail) fill_group(t, holes_item(holes, "tail"), run, number, false);
     if (t->folds->one_part) {
         fill_assignment(t, holes, "absorb", pass->total, pass->widen);
         return;
     }
     fill_assignment(t, holes, "begin_total", pass->total, pass->total_init);
-    fill_assignment(t, holes, "absorb", pass->total,
-                    ir_substitute(g, pass->total_join, pass->other_total, pass->widen));
+    fill_assignment(t, holes, "absorb", pass->total, pass_absorb(g, pass));
     if (t->f.variant->splits) fill_parts(t, holes, pass, totals);
 }
 
-const char *cpu_emit_tiled(Function f) {
-    const CpuVariant *cpu = f.variant->cpu;
-    const CpuFolds *folds = cpu->folds;
-    Loop columns = LAST(folds->passes.kept);
-    Tiled t = {f, folds, columns.dim, f.task};
-    int lanes = folds->lanes, width = f.variant->tile_width;
-    holes_number(f.holes, "N", lanes);
-    holes_flag(f.holes, "lanes", lanes > 1);
-    holes_number(f.holes, "most_vectors", (width + lanes - 1) / lanes);
-    holes_number(f.holes, "part_size", PART_STEPS);
-    holes_set(f.holes, "column", index_name(f.task->lines.arena, columns.dim));
-    holes_set(f.holes, "left", print_scalar(f.task, cpu->left));
-    holes_set(f.holes, "right", print_scalar(f.task, cpu->right));
+// Declares `streams`: whether this task's outputs bypass the cache.
+static void declare_streams(Function f) {
+    const CpuFolds *folds = f.variant->cpu->folds;
+    if (!ir_is(f.variant->cpu->streams, false))
+        scope_line(f.task, "const int streams = is_large%s;",
+                   cpu_no_aliasing(f.task, folds->plans[folds->passes.passes.count - 1].aliasing,
+                                   LAST(folds->passes.kept).dim, 0));
+    holes_set(f.holes, "tile_lines", scope_take(f.task));
+}
+
+static const char *emit_tiles(Function f) {
+    const CpuFolds *folds = f.variant->cpu->folds;
     const Interleaving *in = folds->interleaving;
+    TileText t = {f, folds, LAST(folds->passes.kept).dim, f.task};
+    holes_declare(f.holes, "arrays passes");
+    holes_flag(f.holes, "lanes", folds->lanes > 1);
+    holes_flag(f.holes, "interleaves", in);
+    holes_number(f.holes, "most_vectors", (folds->tile + folds->lanes - 1) / folds->lanes);
+    holes_number(f.holes, "part_size", CPU_PART_STEPS);
     if (in) {
         holes_set(f.holes, "real_rows", print_scalar(f.task, in->rows));
         holes_set(f.holes, "real_columns", print_scalar(f.task, in->columns));
     }
-    cpu_declare_streams(f.task, cpu);
-    holes_set(f.holes, "tile_lines", scope_take(f.task));
+    declare_streams(f);
+    for (int i = 0; i < folds->passes.passes.count; i++) fill_pass(&t, i);
+    Scope *results = vector_scope(&t, f.task, !folds->columns.has_tail);
+    print_effects(results, (Nodes){0}, (Nodes){0}, folds->passes.stores);
+    holes_set(f.holes, "stores", scope_take(results));
+    return template_render(FILES, "tiles", f.holes);
+}
 
-    bool is_even = lanes == 1 || (!in && ir_is_const(columns.count) &&
-                                  columns.count->value.i % lanes == 0 && width % lanes == 0);
-    bool is_masked = !is_even && helpers_arch(f.task->printer->helpers)->has_masked_memory;
-    for (int i = 0; i < folds->passes.passes.count; i++)
-        fill_pass(&t, i, !is_masked || !folds->passes.passes.at[i].state.count, !is_even);
-    Scope *last = vector_scope(&t, f.task, is_even);
-    print_effects(last, (Nodes){0}, (Nodes){0}, folds->passes.stores);
-    holes_set(f.holes, "stores", scope_take(last));
-    return template_render("cpu/outer.c.in cpu/cpu.c.in", "function", f.holes);
+static void fill_register_pass(Holes *holes, Scope *tile, const CpuVariant *cpu, int number) {
+    Graph *g = tile->printer->graph;
+    const Passes *passes = &cpu->folds->passes;
+    const Pass *pass = &passes->passes.at[number];
+    const PassPlan *plan = &cpu->folds->plans[number];
+    holes_set(holes, "title", cpu_pass_title(g->arena, pass));
+    Nodes invariant = pass_roots(g, pass);
+    EACH (prefetch, plan->prefetches) PUSH(g->arena, invariant, prefetch->ahead);
+    print_hoist(tile, invariant, loops_dims(passes->folded) | STATE_DIMS);
+    print_declare(tile, pass->state, pass->init);
+    Scope *run = cpu_window_runs(holes, tile, passes);
+    holes_set(holes, "hoisted", scope_take(tile));
+    holes_set(holes, "run_lines", scope_take(run));
+
+    Scope *step = scope_new(run->printer, run);
+    if (plan->may_stream) step->lanes.streams = "streams";
+    cpu_prefetch(step, cpu, plan->prefetches);
+    print_effects(step, pass->state, pass->step, pass->stores);
+    holes_set(holes, "step", scope_take(step));
+    print_declare(tile, pass->total, pass->widen);
+    holes_set(holes, "totals", scope_take(tile));
+}
+
+static void fill_register_tile(Function f, const char *list, const char *count) {
+    const CpuFolds *folds = f.variant->cpu->folds;
+    const Passes *passes = &folds->passes;
+    Holes *holes = holes_item(f.holes, list);
+    Scope *tile = cpu_lanes(f.task, LAST(passes->kept).dim, folds->lanes, count, STATE_DIMS);
+    for (int i = 0; i < passes->passes.count; i++)
+        fill_register_pass(holes_item(holes, "passes"), tile, f.variant->cpu, i);
+    print_effects(tile, (Nodes){0}, (Nodes){0}, passes->stores);
+    holes_set(holes, "stores", scope_take(tile));
+}
+
+static const char *emit_register_tiles(Function f) {
+    const CpuFolds *folds = f.variant->cpu->folds;
+    const Passes *passes = &folds->passes;
+    holes_declare(f.holes, "whole tail passes");
+    holes_flag(f.holes, "aligns", folds->aligns);
+    scope_bind(f.task, folds->member, "strand");
+    if (folds->aligns) {
+        Node *place = LAST(passes->passes).stores.at[0].place;
+        cpu_alignment_holes(f.holes, f.task,
+                            loops_origin(f.task->printer->graph, place, passes->folded),
+                            LAST(passes->kept).dim);
+    }
+    declare_streams(f);
+    if (folds->columns.has_whole) fill_register_tile(f, "whole", NULL);
+    if (folds->columns.has_tail) fill_register_tile(f, "tail", "n");
+    return template_render(FILES, "register_tiles", f.holes);
+}
+
+const char *cpu_emit_outer(Function f) {
+    const CpuVariant *cpu = f.variant->cpu;
+    holes_number(f.holes, "N", cpu->folds->lanes);
+    holes_set(f.holes, "column",
+              index_name(f.task->lines.arena, LAST(cpu->folds->passes.kept).dim));
+    holes_set(f.holes, "left", print_scalar(f.task, cpu->left));
+    holes_set(f.holes, "right", print_scalar(f.task, cpu->right));
+    return cpu->folds->layout.is_short ? emit_register_tiles(f) : emit_tiles(f);
 }

@@ -1,17 +1,16 @@
-// Fills the holes of cpu/sliding_window.c.in: vectors of columns that go down the rows.
+// Fills cpu/sliding_window.c.in: vectors of columns that go down the rows.
 #include "emit/cpu/cpu.h"
 
-static void fill_body(Function f, const char *list, const Carry *carry, const char *count) {
-    if (!carry) return;
+static void fill_body(Function f, const char *list, const SlidingBody *body) {
+    if (!body) return;
     Graph *g = f.task->printer->graph;
     const RowLoop *stage = &f.variant->cpu->sweep->stages.at[0];
+    const Carry *carry = &body->carry;
     Holes *holes = holes_item(f.holes, list);
-    Scope *column = cpu_lanes(f.task, stage->column, stage->lanes, count, 0);
-    Nodes zeros = {0};
-    EACH (variable, carry->variables) PUSH(g->arena, zeros, ir_number(g, (*variable)->type, 0));
+    Scope *column = cpu_lanes(f.task, stage->column, stage->lanes, body->is_masked ? "n" : NULL, 0);
     print_hoist(column, carry_roots(g, carry), dim_bit(stage->row));
-    print_declare(column, carry->variables, zeros);
-    holes_flag(holes, "is_partial", count);
+    print_declare_zeros(column, carry->variables);
+    holes_flag(holes, "is_masked", body->is_masked);
     holes_set(holes, "hoisted", scope_take(column));
     if (carry->warm_up) holes_number(holes, "warm_up", carry->warm_up);
 
@@ -20,12 +19,8 @@ static void fill_body(Function f, const char *list, const Carry *carry, const ch
     if (carry->warm_up)
         scope_bind(step, has_begun,
                    text_format(g->arena, "%s >= start", holes_get(f.holes, "row")));
-    Stores stores = {0};
-    EACH (store, carry->stores)
-        PUSH(g->arena, stores,
-             (Store){store->place, store->value, ir_and(g, has_begun, store->when)});
     cpu_prefetch(step, f.variant->cpu, stage->prefetches);
-    print_effects(step, carry->variables, carry->nexts, stores);
+    print_effects(step, carry->variables, carry->nexts, stores_if(g, has_begun, carry->stores));
     holes_set(holes, "step", scope_take(step));
 }
 
@@ -33,6 +28,7 @@ const char *cpu_emit_sliding_window(Function f) {
     Graph *g = f.task->printer->graph;
     const CpuSweep *sweep = f.variant->cpu->sweep;
     const RowLoop *stage = &sweep->stages.at[0];
+    holes_declare(f.holes, "band first_row end_row inner edge warm_up");
     holes_set(f.holes, "runs", ir_is(stage->runs, true) ? "" : print_bare(f.task, stage->runs));
     holes_set(f.holes, "runs_lines", scope_take(f.task));
     if (sweep->sliding->first_row)
@@ -50,19 +46,14 @@ const char *cpu_emit_sliding_window(Function f) {
     holes_flag(f.holes, "is_shifted", sweep->sliding->is_shifted);
     holes_set(f.holes, "to", print_bare(f.task, stage->end));
 
-    Node *is_inner = stage->holds, *first = ir_index(g, stage->column);
-    if (stage->inner_first)
-        is_inner = ir_and(g, is_inner,
-                          ir_and(g, ir_binary(g, OP_LE, stage->inner_first, first),
-                                 ir_binary(g, OP_LE, ix_plus(g, first, stage->lanes),
-                                           ix_min(g, stage->end, stage->inner_end))));
+    Node *is_inner = sweep->sliding->is_inner;
     print_hoist(f.task, NODES(is_inner), dim_bit(stage->column));
     holes_set(f.holes, "task_lines", scope_take(f.task));
     Scope *test = scope_new(f.task->printer, f.task);
     holes_set(f.holes, "is_inner", print_bare(test, is_inner));
     holes_set(f.holes, "test_lines", scope_take(test));
-    fill_body(f, "inner", sweep->sliding->inner, stage->inner_first || stage->is_even ? NULL : "n");
-    fill_body(f, "edge", sweep->sliding->edge, stage->is_even ? NULL : "n");
+    fill_body(f, "inner", sweep->sliding->inner);
+    fill_body(f, "edge", sweep->sliding->edge);
     return template_render("cpu/sliding_window.c.in cpu/sweep.c.in cpu/cpu.c.in", "function",
                            f.holes);
 }

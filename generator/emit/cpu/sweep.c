@@ -1,4 +1,4 @@
-// Fills the holes of cpu/sweep.c.in: rows of outputs, and of the line buffers that they read.
+// Fills cpu/sweep.c.in: rows of outputs, and of the line buffers that they read.
 #include "emit/cpu/cpu.h"
 
 #include <stdlib.h>
@@ -8,26 +8,18 @@ static void fill_body(Holes *holes, const char *hole, Scope *scope, Stores store
     holes_set(holes, hole, scope_take(scope));
 }
 
-static void fill_lagging(Holes *holes, Scope *interior, Scope *inner, const RowLoop *stage) {
+static void fill_pipeline(Holes *holes, Scope *interior, Scope *inner, const Pipeline *pipeline) {
     Graph *g = inner->printer->graph;
-    Node *index = ir_index(g, stage->column), *has_begun = ir_variable(g, TYPE_BOOL, NULL, 0);
-    Nodes held = {0}, zeros = {0};
-    Stores last = {0}, late = {0};
-    EACH (store, stage->inner) {
-        PUSH(g->arena, held, ir_variable(g, store->value->type, "held", index->dims));
-        PUSH(g->arena, zeros, ir_number(g, store->value->type, 0));
-        Node *place = ir_replace(g, store->place, index, ix_plus(g, index, -stage->lanes));
-        PUSH(g->arena, last, (Store){place, LAST(held), store->when});
-        PUSH(g->arena, late, (Store){place, LAST(held), ir_and(g, has_begun, store->when)});
-    }
-    print_declare(interior, held, zeros);
+    Node *has_begun = ir_variable(g, TYPE_BOOL, NULL, 0);
+    print_declare_zeros(interior, pipeline->held);
     holes_set(holes, "held", scope_take(interior));
     scope_bind(inner, has_begun, text_format(g->arena, "%s > begin", holes_get(holes, "i")));
-    print_effects(inner, held, stores_values(g, stage->inner), late);
+    print_effects(inner, pipeline->held, pipeline->values,
+                  stores_if(g, has_begun, pipeline->stores));
     holes_set(holes, "inner", scope_take(inner));
     Scope *after = scope_new(inner->printer, interior);
     after->lanes = inner->lanes;
-    fill_body(holes, "last_store", after, last);
+    fill_body(holes, "last_store", after, pipeline->stores);
 }
 
 // What is the same all along a row goes in the hole; returns the scope of the loop's body.
@@ -39,12 +31,12 @@ static Scope *hoisted_row(Holes *holes, const char *hole, Scope *lanes, const Di
 }
 
 static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const RowLoop *stage) {
-    if (stage->may_stream) row->lanes.streams = "streams";
+    if (stage->streamed_from) row->lanes.streams = "streams";
     Scope *interior = cpu_lanes(row, stage->column, stage->lanes, NULL, 0);
     Scope *inner = hoisted_row(holes, "hoisted", interior, stage->column, stage->inner);
     cpu_prefetch(inner, cpu, stage->prefetches);
-    if (stage->lags)
-        fill_lagging(holes, interior, inner, stage);
+    if (stage->pipeline)
+        fill_pipeline(holes, interior, inner, stage->pipeline);
     else
         fill_body(holes, "inner", inner, stage->inner);
     if (stage->edge.count) {
@@ -62,7 +54,6 @@ static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const R
 
 static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
     Graph *g = row->printer->graph;
-    Node *place = stage->inner.at[0].place;
     holes_set(holes, "from", print_bare(row, stage->first));
     holes_set(holes, "to", print_bare(row, stage->end));
     holes_set(holes, "holds", ir_is(stage->holds, true) ? "" : print_scalar(row, stage->holds));
@@ -71,7 +62,10 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
                                  : "from");
     holes_set(holes, "inner_to",
               stage->inner_end ? print_bare(row, ix_min(g, stage->end, stage->inner_end)) : "to");
-    holes_flag(holes, "is_short", stage->is_short);
+    holes_flag(holes, "is_whole", stage->form == ROW_WHOLE);
+    holes_flag(holes, "has_tail", stage->form == ROW_TAIL);
+    holes_flag(holes, "is_unrolled", stage->form == ROW_UNROLLED);
+    holes_flag(holes, "is_pipelined", stage->pipeline);
     holes_flag(holes, "has_limits", stage->inner_first);
     holes_flag(holes, "overlaps", stage->overlaps);
     holes_flag(holes, "is_even", stage->is_even);
@@ -79,15 +73,13 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
     EACH (prefetch, stage->prefetches) PUSH(g->arena, distances, prefetch->ahead);
     print_hoist(row, distances, dim_bit(stage->column));
     if (stage->aligned_from) holes_number(holes, "long_row", stage->aligned_from);
-    if (stage->aligned_from || (stage->may_stream && !stage->inner_first)) {
-        holes_set(holes, "output", cpu_row_pointer(row, place, stage->column));
-        holes_set(holes, "skew", helper_scalar(row->printer->helpers, "skew", place->type));
-    }
-    if (stage->may_stream) {
-        holes_number(holes, "streamed_row", STREAMED_ROW / type_size(place->type));
-        holes_set(
-            holes, "clear",
-            cpu_keeps_clear(row, stage->aliasing, stage->column, stage->lags ? stage->lanes : 0));
+    if (stage->aligned_from || (stage->streamed_from && !stage->inner_first))
+        cpu_alignment_holes(holes, row, stage->inner.at[0].place, stage->column);
+    if (stage->streamed_from) {
+        holes_number(holes, "streamed_row", stage->streamed_from);
+        holes_set(holes, "no_aliasing",
+                  cpu_no_aliasing(row, stage->aliasing, stage->column,
+                                  stage->pipeline ? stage->lanes : 0));
     }
     holes_set(holes, "row_lines", scope_take(row));
 }
@@ -97,18 +89,20 @@ static void fill_stage(Function f, const RowLoop *stage) {
     Holes *holes = holes_item(f.holes, "stages");
     Scope *row = scope_new(f.task->printer, f.task);
     const Tensor *target = stage->inner.at[0].place->tensor;
+    holes_declare(holes, "border long_row");
     holes_set(holes, "buffer", target->kind == TENSOR_BUFFER ? target->name : "");
     holes_set(holes, "row_index", stage->row ? index_name(arena, stage->row) : "");
-    holes_setf(holes, "ahead", stage->lead ? "row %c %lld" : "row", stage->lead < 0 ? '-' : '+',
+    holes_setf(holes, "row", stage->lead ? "row %c %lld" : "row", stage->lead < 0 ? '-' : '+',
                llabs(stage->lead));
-    holes_setf(holes, "starts", stage->warm_up ? "top - %lld" : "top", (long long)stage->warm_up);
+    holes_setf(holes, "first_row", stage->warm_up ? "top - %lld" : "top",
+               (long long)stage->warm_up);
     holes_set(holes, "i", index_name(arena, stage->column));
     holes_number(holes, "N", stage->lanes);
     holes_set(holes, "runs", ir_is(stage->runs, true) ? "" : print_bare(row, stage->runs));
     holes_set(holes, "runs_lines", scope_take(row));
-    holes_flag(holes, "streams", stage->may_stream);
-    holes_flag(holes, "only_warms_up", stage->only_warms_up);
-    if (stage->only_warms_up) {
+    holes_flag(holes, "streams", stage->streamed_from);
+    holes_flag(holes, "only_warms_up", stage->form == ROW_WARM_UP);
+    if (stage->form == ROW_WARM_UP) {
         holes_set(holes, "from", print_bare(row, stage->first));
         holes_set(holes, "to", print_bare(row, stage->end));
         holes_set(holes, "row_lines", scope_take(row));

@@ -15,6 +15,7 @@ const char *gpu_block_header(Arena *arena) {
     holes_set(holes, "prefix", "");
     holes_set(holes, "thread", "thread_number()");
     holes_set(holes, "warp_size", "warpSize");
+    holes_flag(holes, "cuda", false);
     holes_set(holes, "hip_shuffle", template_render(FILES, "shuffle", holes));
     holes_flag(holes, "cuda", true);
     holes_set(holes, "cuda_shuffle", template_render(FILES, "shuffle", holes));

@@ -8,7 +8,8 @@ Helpers *gpu_helpers(Arena *arena, const Arch *arch, bool simulated) {
 
 void gpu_arch_holes(Holes *holes, const Arch *arch) {
     holes_set(holes, "target", target_name(arch->target));
-    holes_flag(holes, target_name(arch->target), true);
+    holes_flag(holes, "cuda", arch->target == TARGET_CUDA);
+    holes_flag(holes, "hip", arch->target == TARGET_HIP);
     holes_set(holes, "arch", arch->name);
     holes_number(holes, "warp_size", arch->warp_size);
     holes_number(holes, "most_shared_bytes", arch->shared_bytes);
@@ -19,7 +20,16 @@ Holes *gpu_function_holes(const Functions *f, const Launch *launch) {
     Holes *holes = holes_new(f->text.arena, f->holes);
     holes_set(holes, "function", launch->function);
     holes_number(holes, "threads", (int64_t)launch->block[0] * launch->block[1] * launch->block[2]);
+    holes_declare(holes, "cluster resident_blocks header members");
+    if (launch->resident_blocks) holes_number(holes, "resident_blocks", launch->resident_blocks);
     if (launch->cluster > 1) holes_number(holes, "cluster", launch->cluster);
+    return holes;
+}
+
+Holes *gpu_kernel_holes(const Functions *f, const Variant *variant, Ranges *ranges) {
+    Holes *holes = gpu_function_holes(f, &variant->launches.at[0]);
+    holes_set(holes, "reason", variant->reason);
+    f->printer->ranges = ranges;
     return holes;
 }
 

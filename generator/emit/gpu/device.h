@@ -26,8 +26,10 @@ typedef struct {
     Strings defined; // the collectives in the text
 } Functions;
 
-// For the section `head`.
+// For the section `kernel_signature`.
 Holes *gpu_function_holes(const Functions *f, const Launch *launch);
+// The same for a variant of one launch, whose values are printed with these ranges.
+Holes *gpu_kernel_holes(const Functions *f, const Variant *variant, Ranges *ranges);
 // Defines the type of a pass's totals, whose members are s0, s1 and so on, and its join, unless
 // another pass has the same. Returns the holes for its collectives, inside `outer`.
 Holes *gpu_define_state(Functions *f, const Holes *outer, const Pass *pass, Nodes join);

@@ -146,6 +146,7 @@ const char *gpu_emit(Arena *arena, Units units, Form form) {
     GpuFile file = {arena, form, holes, helpers_new(arena, NULL, NULL, "static inline"),
                     gpu_helpers(arena, arch, form == FORM_SIMULATED)};
     gpu_arch_holes(holes, arch);
+    holes_declare(holes, "clusters addresses workspace_bytes launches");
     holes_flag(holes, "gpu", true);
     holes_flag(holes, "workspace", true);
     holes_flag(holes, "jit", form == FORM_JIT);

@@ -60,6 +60,7 @@ static Scope *set_up(const GpuReduce *r, Printer *printer, Holes *holes) {
     Scope *scope = scope_new(printer, NULL);
     Node *rows = loops_count(g, gpu_reduce_rows(g, r)), *bits = r->team_bits;
     print_expect(scope, NODES(rows, bits ? bits : rows, r->parts ? r->parts : rows));
+    holes_declare(holes, "parts passes results state gathers tile");
     holes_set(holes, "rows", print_bare(scope, rows));
     if (bits && r->team != TEAM_THREAD) holes_set(holes, "bits", print_scalar(scope, bits));
     if (r->parts) holes_set(holes, "parts", print_bare(scope, r->parts));
@@ -68,7 +69,7 @@ static Scope *set_up(const GpuReduce *r, Printer *printer, Holes *holes) {
     holes_set(holes, "block_size", r->any_block ? "(int)blockDim.x" : holes_get(holes, "threads"));
     holes_flag(holes, "in_block", r->team == TEAM_BLOCK);
     holes_flag(holes, "in_column", r->team == TEAM_COLUMN);
-    holes_flag(holes, "spares", r->team == TEAM_LANES || r->team == TEAM_COLUMN);
+    holes_flag(holes, "has_idle_teams", r->team == TEAM_LANES || r->team == TEAM_COLUMN);
     holes_flag(holes, "replaces", r->replaces && !r->parts && !has_one_member(r));
     return scope;
 }
@@ -105,8 +106,7 @@ void gpu_reduce_emit(Functions *f, const Variant *variant) {
                                            [TEAM_CLUSTER] = "cluster_per_row",
                                            [TEAM_COLUMN] = "tiled"};
     const GpuReduce *r = variant->gpu->reduce;
-    // Of the variants that share a function, the one with the largest block emits it.
-    if (variant->block_size != r->threads) return;
+    if (variant->launches.at[0].is_defined_later) return;
     Printer *printer = f->printer;
     printer->ranges = r->passes.ranges;
     int count = r->passes.passes.count;

@@ -5,12 +5,12 @@
 #include "emit/interface.h"
 #include "ir/linear.h"
 
-// What is dealt out to a team: the packs of a row, or its edges.
+// A part of a row that a team's threads take in turn: its packs, or its edges.
 typedef struct {
     const Row *row;
     bool edges;
     int width, depth;
-} Deal;
+} Share;
 
 static Arena *arena_of(const Row *row) {
     return row->printer->graph->arena;
@@ -20,23 +20,23 @@ static bool is_tile(const Row *row) {
     return row->reduce->team == TEAM_COLUMN;
 }
 
-static Deal deal_of(const Row *row, bool edges) {
+static Share share_of(const Row *row, bool edges) {
     const GpuReduce *r = row->reduce;
-    return (Deal){row, edges, edges ? 1 : r->width, edges ? r->edge_depth : r->depth};
+    return (Share){row, edges, edges ? 1 : r->width, edges ? r->edge_depth : r->depth};
 }
 
-static int deal_count(const Row *row) {
+static int share_count(const Row *row) {
     return row->reduce->leader ? 2 : 1;
 }
 
-static Holes *add_deal(Deal deal, Holes *outer) {
-    Holes *holes = holes_item(outer, "deals");
+static Holes *add_share(Share share, Holes *outer) {
+    Holes *holes = holes_item(outer, "shares");
     holes_set(holes, "slots",
-              deal.edges                 ? "edges"
-              : deal.row->reduce->leader ? "packs"
-                                         : "elements");
-    if (deal.edges) holes_number(holes, "edges", deal.row->reduce->edges);
-    holes_number(holes, "depth", deal.depth);
+              share.edges                 ? "edges"
+              : share.row->reduce->leader ? "packs"
+                                          : "elements");
+    if (share.edges) holes_number(holes, "edges", share.row->reduce->edges);
+    holes_number(holes, "depth", share.depth);
     return holes;
 }
 
@@ -100,6 +100,7 @@ Row *row_new(const GpuReduce *r, const Scope *function, Holes *holes, bool reads
     Graph *g = printer->graph;
     Scope *scope = scope_new(printer, function);
     Row *row = NEW(g->arena, (Row){r, printer, holes, scope, scope, {.arena = g->arena}});
+    holes_declare(holes, "shares runs leader edges batches loaded kept tests");
     holes_number(holes, "width", r->width);
     holes_set(holes, "per_output", is_tile(row) ? text_format(g->arena, "[%d]", r->width) : "");
     Holes *place = holes_new(g->arena, holes);
@@ -121,7 +122,7 @@ Row *row_new(const GpuReduce *r, const Scope *function, Holes *holes, bool reads
                                    is_full ? "j" : "(j < filled ? j : filled - 1)"));
     }
     if (reads) measure(row);
-    for (int i = 0; reads && i < deal_count(row); i++) add_deal(deal_of(row, i), place);
+    for (int i = 0; reads && i < share_count(row); i++) add_share(share_of(row, i), place);
     holes_set(place, "extent", scope_take(scope));
     holes_set(holes, "place", template_render(REDUCE_FILES, "where", place));
     return row;
@@ -160,117 +161,117 @@ static void name_registers(Row *row, Registers packs) {
     }
 }
 
-static bool moves_whole(Deal deal, const Packed *pack) {
-    return pack->stride && !deal.edges;
+static bool moves_whole(Share share, const Packed *pack) {
+    return pack->stride && !share.edges;
 }
 
-static const char *name_of(Deal deal, const Packed *pack) {
-    return text_format(arena_of(deal.row), "%s%s",
-                       (const char *)map_get(&deal.row->names, pack->node),
-                       deal.edges ? "_edge" : "");
+static const char *name_of(Share share, const Packed *pack) {
+    return text_format(arena_of(share.row), "%s%s",
+                       (const char *)map_get(&share.row->names, pack->node),
+                       share.edges ? "_edge" : "");
 }
 
-static const char *pack_helper(Deal deal, const char *name, const Packed *pack) {
-    return helper_vector(deal.row->printer->helpers, name, pack->node->type, deal.width);
+static const char *pack_helper(Share share, const char *name, const Packed *pack) {
+    return helper_vector(share.row->printer->helpers, name, pack->node->type, share.width);
 }
 
 // Element `j` of pack `k`.
-static const char *element_of(Deal deal, const Packed *pack) {
-    const char *lane = moves_whole(deal, pack) ? ".at[j]" : deal.width > 1 ? "[j]" : "";
-    return text_format(arena_of(deal.row), "%s[k]%s", name_of(deal, pack), lane);
+static const char *element_of(Share share, const Packed *pack) {
+    const char *lane = moves_whole(share, pack) ? ".at[j]" : share.width > 1 ? "[j]" : "";
+    return text_format(arena_of(share.row), "%s[k]%s", name_of(share, pack), lane);
 }
 
-static void declare_registers(Deal deal, Registers packs, Holes *holes, const char *list) {
+static void declare_registers(Share share, Registers packs, Holes *holes, const char *list) {
     EACH (pack, packs) {
-        bool whole = moves_whole(deal, pack);
+        bool whole = moves_whole(share, pack);
         holes_setf(holes_item(holes, list), "declaration",
-                   whole || deal.width == 1 ? "%s %s[%d]" : "%s %s[%d][%d]",
-                   whole ? pack_helper(deal, "type", pack) : print_type(pack->node->type),
-                   name_of(deal, pack), deal.depth, deal.width);
+                   whole || share.width == 1 ? "%s %s[%d]" : "%s %s[%d][%d]",
+                   whole ? pack_helper(share, "type", pack) : print_type(pack->node->type),
+                   name_of(share, pack), share.depth, share.width);
     }
 }
 
-static bool is_aligned(Deal deal, const Packed *pack) {
-    return pack->node == deal.row->reduce->leader && ir_is(pack->stride, 1);
+static bool is_aligned(Share share, const Packed *pack) {
+    return pack->node == share.row->reduce->leader && ir_is(pack->stride, 1);
 }
 
 // The start of a call that moves a pack: of `checked`, unless the pack is known to be aligned.
-static const char *move(Deal deal, Scope *scope, const Packed *pack, const char *aligned,
+static const char *move(Share share, Scope *scope, const Packed *pack, const char *aligned,
                         const char *checked) {
-    Arena *arena = arena_of(deal.row);
+    Arena *arena = arena_of(share.row);
     const char *address = address_of(scope, pack->node);
-    if (!checked || is_aligned(deal, pack))
-        return text_format(arena, "%s(%s", pack_helper(deal, aligned, pack), address);
-    return text_format(arena, "%s(%s, %s, %s", pack_helper(deal, checked, pack), address,
+    if (!checked || is_aligned(share, pack))
+        return text_format(arena, "%s(%s", pack_helper(share, aligned, pack), address);
+    return text_format(arena, "%s(%s, %s, %s", pack_helper(share, checked, pack), address,
                        print_bare(scope, pack->stride),
-                       is_tile(deal.row) ? "filled" : holes_get(deal.row->holes, "width"));
+                       is_tile(share.row) ? "filled" : holes_get(share.row->holes, "width"));
 }
 
 // For one element of a pack.
-static Scope *lane_scope(Deal deal, const Scope *outer) {
-    const Row *row = deal.row;
+static Scope *lane_scope(Share share, const Scope *outer) {
+    const Row *row = share.row;
     Scope *scope = scope_new(row->printer, outer);
     const Dim *along = LAST(row->reduce->passes.folded).dim;
-    if (!is_tile(row) && deal.width > 1)
+    if (!is_tile(row) && share.width > 1)
         scope_bind(scope, ir_index(row->printer->graph, along),
                    text_format(arena_of(row), "(%s + j)", index_name(arena_of(row), along)));
     return scope;
 }
 
 // `narrow` is the helper for packs that may not be aligned; null if all of them are.
-static const char *fetches(Deal deal, Registers packs, const char *narrow) {
-    const Row *row = deal.row;
-    Scope *whole = scope_new(row->printer, row->scope), *lane = lane_scope(deal, row->output);
+static const char *fetches(Share share, Registers packs, const char *narrow) {
+    const Row *row = share.row;
+    Scope *whole = scope_new(row->printer, row->scope), *lane = lane_scope(share, row->output);
     EACH (pack, packs) {
-        if (moves_whole(deal, pack))
-            scope_line(whole, "%s[k] = %s);", name_of(deal, pack),
-                       move(deal, whole, pack, "load", narrow));
+        if (moves_whole(share, pack))
+            scope_line(whole, "%s[k] = %s);", name_of(share, pack),
+                       move(share, whole, pack, "load", narrow));
         else
-            scope_line(lane, "%s = %s;", element_of(deal, pack), print_bare(lane, pack->node));
+            scope_line(lane, "%s = %s;", element_of(share, pack), print_bare(lane, pack->node));
     }
     return text_format(arena_of(row), "%s%s", scope_take(whole),
-                       each_lane(row, deal.width, scope_take(lane)));
+                       each_lane(row, share.width, scope_take(lane)));
 }
 
-static void fill_fetch(Deal deal, const PassRegisters *own, Holes *holes) {
-    declare_registers(deal, own->ahead, holes, "loaded");
-    declare_registers(deal, own->kept, holes, "kept");
-    Scope *scope = scope_new(deal.row->printer, deal.row->scope);
+static void fill_fetch(Share share, const PassRegisters *own, Holes *holes) {
+    declare_registers(share, own->ahead, holes, "loaded");
+    declare_registers(share, own->kept, holes, "kept");
+    Scope *scope = scope_new(share.row->printer, share.row->scope);
     EACH (pack, own->ahead) {
-        if (!moves_whole(deal, pack) || is_aligned(deal, pack)) continue;
+        if (!moves_whole(share, pack) || is_aligned(share, pack)) continue;
         Holes *test = holes_item(holes, "tests");
-        holes_setf(test, "is_wide", "%s)", move(deal, scope, pack, NULL, "is_wide"));
+        holes_setf(test, "is_wide", "%s)", move(share, scope, pack, NULL, "is_wide"));
         holes_set(test, "lines", scope_take(scope));
     }
-    holes_flag(holes, "first_round", own->ahead.count || *holes_get(holes, "surveys"));
-    holes_set(holes, "fetches", fetches(deal, own->ahead, NULL));
+    holes_flag(holes, "first_round", own->ahead.count || *holes_get(holes, "has_gaps"));
+    holes_set(holes, "fetches", fetches(share, own->ahead, NULL));
     if (holes_get(holes, "tests"))
-        holes_set(holes, "narrow_fetches", fetches(deal, own->ahead, "pick"));
+        holes_set(holes, "narrow_fetches", fetches(share, own->ahead, "pick"));
 }
 
-static const char *clear(Deal deal, Registers packs) {
-    Text lines = {.arena = arena_of(deal.row)};
-    EACH (pack, packs) text_addf(&lines, "%s = 0;\n", element_of(deal, pack));
-    return each_lane(deal.row, deal.width, text_string(&lines));
+static const char *clear(Share share, Registers packs) {
+    Text lines = {.arena = arena_of(share.row)};
+    EACH (pack, packs) text_addf(&lines, "%s = 0;\n", element_of(share, pack));
+    return each_lane(share.row, share.width, text_string(&lines));
 }
 
-static const Packed *result_for(Deal deal, const PassRegisters *own, const Store *store) {
+static const Packed *result_for(Share share, const PassRegisters *own, const Store *store) {
     EACH (pack, own->results)
-        if (pack->node == store->place && moves_whole(deal, pack)) return pack;
+        if (pack->node == store->place && moves_whole(share, pack)) return pack;
     return NULL;
 }
 
 // One pack's assignments and stores, between the wide loads and stores that serve them.
-static const char *effects(Deal deal, const PassRegisters *own, Scope *lane, Nodes variables,
+static const char *effects(Share share, const PassRegisters *own, Scope *lane, Nodes variables,
                            Nodes values, Stores stores) {
-    const Row *row = deal.row;
+    const Row *row = share.row;
     Graph *g = row->printer->graph;
     Scope *whole = scope_new(row->printer, row->scope);
     EACH (pack, own->cached) {
-        if (!moves_whole(deal, pack)) continue;
+        if (!moves_whole(share, pack)) continue;
         const char *name = print_name(row->printer, pack->node->tensor->name);
-        scope_line(whole, "const %s %s = %s);", pack_helper(deal, "type", pack), name,
-                   move(deal, whole, pack, "load", "gather"));
+        scope_line(whole, "const %s %s = %s);", pack_helper(share, "type", pack), name,
+                   move(share, whole, pack, "load", "gather"));
         scope_bind(lane, pack->node, text_format(g->arena, "%s.at[j]", name));
     }
     Node *is_filled = is_tile(row) ? ir_variable(g, TYPE_BOOL, NULL, 0) : ir_bool(g, true);
@@ -278,46 +279,46 @@ static const char *effects(Deal deal, const PassRegisters *own, Scope *lane, Nod
     Stores singly = {0};
     Text after = {.arena = g->arena};
     EACH (store, stores) {
-        const Packed *pack = result_for(deal, own, store);
+        const Packed *pack = result_for(share, own, store);
         if (!pack) {
             PUSH(g->arena, singly,
                  (Store){store->place, store->value, ir_and(g, is_filled, store->when)});
             continue;
         }
         const char *name = print_name(row->printer, pack->node->tensor->name);
-        scope_line(whole, "%s %s;", pack_helper(deal, "type", pack), name);
+        scope_line(whole, "%s %s;", pack_helper(share, "type", pack), name);
         scope_bind(lane, pack->node, text_format(g->arena, "%s.at[j]", name));
         nodes_append(g, &variables, NODES(pack->node));
         nodes_append(g, &values, NODES(store->value));
-        text_addf(&after, "%s, %s);\n", move(deal, whole, pack, "put", "scatter"), name);
+        text_addf(&after, "%s, %s);\n", move(share, whole, pack, "put", "scatter"), name);
     }
     print_effects(lane, variables, values, singly);
     return text_format(g->arena, "%s%s%s", scope_take(whole),
-                       each_lane(row, deal.width, scope_take(lane)), text_string(&after));
+                       each_lane(row, share.width, scope_take(lane)), text_string(&after));
 }
 
-static void bind_registers(Deal deal, Scope *lane, Registers packs) {
-    EACH (pack, packs) scope_bind(lane, pack->node, element_of(deal, pack));
+static void bind_registers(Share share, Scope *lane, Registers packs) {
+    EACH (pack, packs) scope_bind(lane, pack->node, element_of(share, pack));
 }
 
-static const char *elements(Deal deal, int number, const Scope *state) {
-    const GpuReduce *r = deal.row->reduce;
-    Graph *g = deal.row->printer->graph;
+static const char *elements(Share share, int number, const Scope *state) {
+    const GpuReduce *r = share.row->reduce;
+    Graph *g = share.row->printer->graph;
     const Pass *pass = &r->passes.passes.at[number];
     const PassRegisters *own = &r->registers.at[number];
-    Scope *lane = lane_scope(deal, state);
+    Scope *lane = lane_scope(share, state);
     for (const PassRegisters *earlier = r->registers.at; r->held && earlier < own; earlier++) {
-        bind_registers(deal, lane, earlier->ahead);
-        bind_registers(deal, lane, earlier->kept);
+        bind_registers(share, lane, earlier->ahead);
+        bind_registers(share, lane, earlier->kept);
     }
-    bind_registers(deal, lane, own->ahead);
+    bind_registers(share, lane, own->ahead);
     Nodes variables = nodes_copy(g, pass->state), values = nodes_copy(g, pass->step);
     EACH (pack, own->kept) {
         PUSH(g->arena, variables, ir_variable(g, pack->node->type, NULL, 0));
         PUSH(g->arena, values, pack->node);
-        scope_bind(lane, LAST(variables), element_of(deal, pack));
+        scope_bind(lane, LAST(variables), element_of(share, pack));
     }
-    return effects(deal, own, lane, variables, values, pass->stores);
+    return effects(share, own, lane, variables, values, pass->stores);
 }
 
 // A thread's own part of a fold: how it starts, and how it is added to the total. Returns its
@@ -359,22 +360,22 @@ void row_pass(Row *row, int number, Holes *holes) {
     holes_number(holes, "pass_number", number + 1);
     holes_set(holes, "invariants",
               hoist(row, nodes_concat(g, pass->step, stores_values(g, pass->stores)), folded));
-    holes_flag(holes, "surveys",
+    holes_flag(holes, "has_gaps",
                r->leader && r->passes.folded.count > 1 && (!r->held || number == 0));
     name_registers(row, own->ahead);
     name_registers(row, own->kept);
-    for (int i = 0; i < deal_count(row); i++) {
-        Deal deal = deal_of(row, i);
-        Holes *item = add_deal(deal, holes);
-        fill_fetch(deal, own, item);
-        holes_set(item, "clear", clear(deal, own->kept));
-        holes_set(item, "elements", elements(deal, number, fill_part(row, pass, item)));
+    for (int i = 0; i < share_count(row); i++) {
+        Share share = share_of(row, i);
+        Holes *item = add_share(share, holes);
+        fill_fetch(share, own, item);
+        holes_set(item, "clear", clear(share, own->kept));
+        holes_set(item, "elements", elements(share, number, fill_part(row, pass, item)));
     }
 }
 
 const char *row_results(const Row *row) {
     const GpuReduce *r = row->reduce;
-    Deal deal = {row, false, is_tile(row) ? r->width : 1, 1};
-    return effects(deal, &r->totals, scope_new(row->printer, row->output), (Nodes){0}, (Nodes){0},
+    Share share = {row, false, is_tile(row) ? r->width : 1, 1};
+    return effects(share, &r->totals, scope_new(row->printer, row->output), (Nodes){0}, (Nodes){0},
                    r->passes.stores);
 }

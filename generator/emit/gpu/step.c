@@ -44,6 +44,24 @@ void print_digits(Scope *scope, Digits digits, const char *number, bool is_32_bi
     }
 }
 
+Scope *print_grid(Holes *holes, Printer *printer, Digits digits, const char *total, int times) {
+    Graph *g = printer->graph;
+    Scope *scope = scope_new(printer, NULL);
+    print_radices(scope, digits);
+    holes_set(holes, total, print_bare(scope, ix_times(g, digits_count(g, digits), times)));
+    holes_set(holes, "lines", scope_take(scope));
+    return scope;
+}
+
+Scope *print_grid_step(Holes *holes, Scope *outer, Digits digits, const char *number,
+                       bool is_32_bit, Node *valid, const Step *step) {
+    Scope *scope = scope_new(outer->printer, outer);
+    print_digits(scope, digits, number, is_32_bit, step_roots(scope->printer->graph, step));
+    holes_set(holes, "valid", ir_is(valid, true) ? "" : print_scalar(scope, valid));
+    holes_set(holes, "indices", scope_take(scope));
+    return scope;
+}
+
 static const char *pack_helper(const Scope *scope, const Pack *pack, const char *name) {
     return helper_vector(scope->printer->helpers, name, pack->first->type, pack->lanes.count);
 }
@@ -57,6 +75,7 @@ static Holes *pack_holes(Scope *scope, const Pack *pack, const char *name, const
     Graph *g = scope->printer->graph;
     const Node *first = pack->first;
     Holes *holes = holes_new(g->arena, NULL);
+    holes_declare(holes, "whole");
     print_hoist(scope, ir_args(first), 0);
     if (!ir_is(pack->whole, true)) holes_set(holes, "whole", print_bare(scope, pack->whole));
     Scope *inside = scope_new(scope->printer, scope);

@@ -11,6 +11,13 @@ void print_radices(Scope *scope, Digits digits);
 // reads are marked as unused.
 void print_digits(Scope *scope, Digits digits, const char *number, bool is_32_bit, Nodes roots);
 
+// Sets the hole `total` to the digits' product, so many times. Returns the function's scope, in
+// which their radices are known.
+Scope *print_grid(Holes *holes, Printer *printer, Digits digits, const char *total, int times);
+// Returns the scope of a loop's body, which takes `number` apart and skips it unless it is `valid`.
+Scope *print_grid_step(Holes *holes, Scope *outer, Digits digits, const char *number,
+                       bool is_32_bit, Node *valid, const Step *step);
+
 // Both return their lines. What a step loads and names is not known to the scope afterwards, but
 // the variables that it declares are.
 const char *print_step(Scope *scope, const Step *step);

@@ -32,6 +32,15 @@ static const char portable_layers[] =
     "cpu/simd/halves.c.in cpu/simd/portable.c.in cpu/simd/memory.c.in cpu/simd/partial.c.in "
     "cpu/simd/float.c.in cpu/simd/math.c.in cpu/simd/series.c.in";
 
+// Each helper has only those of these flags that hold for it.
+static const char helper_flags[] =
+    "bool i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64 int float half b8 b16 b32 b64 "
+    "v16 v32 v64 v128 v256 v512 small full native oversize widens narrows far "
+    "from_i32 from_f16 from_bf16 from_f32 from_f64 from_int from_float from_signed from_b32 "
+    "from_b64 from_v256 from_v512 from_oversize "
+    "avx512 generic sm_75 has_fma unary binary stride2 stride3 stride4 "
+    "is_eq is_ne is_lt is_load_mirror";
+
 Helpers *helpers_new(Arena *arena, const Arch *arch, const char *files, const char *qualifier) {
     files = files && *files ? text_format(arena, "%s scalar.c.in", files) : "scalar.c.in";
     return NEW(arena, (Helpers){arena, arch, files, qualifier, .types.arena = arena,
@@ -152,6 +161,7 @@ static void describe(const Helpers *helpers, Holes *holes, const char *side, Typ
 static void fill_holes(Helpers *helpers, Holes *holes, HelperKey key) {
     Arena *arena = helpers->arena;
     holes_on_request(holes, answer, NEW(arena, (Asker){helpers, key}));
+    holes_declare(holes, helper_flags);
     describe(helpers, holes, "", key.type, key.lanes);
     if (helpers->arch) holes_flag(holes, helpers->arch->name, true);
     if (helpers->arch) holes_flag(holes, "has_fma", helpers->arch->has_fma);
@@ -296,6 +306,7 @@ const char *helpers_text(const Helpers *helpers) {
 
 const char *helpers_section(const Helpers *helpers, const char *section) {
     Holes *holes = holes_new(helpers->arena, NULL);
+    holes_declare(holes, helper_flags);
     holes_flag(holes, helpers->arch->name, true);
     holes_flag(holes, "narrow", helpers->has_narrow);
     return template_render(helpers->files, section, holes);

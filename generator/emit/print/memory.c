@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-enum { MAX_SHUFFLED_STRIDE = 4 }; // up to this, whole vectors are loaded and their lanes picked
-
 const char *print_pointer(Printer *printer, const Tensor *tensor) {
     Arena *arena = printer->graph->arena;
     if (tensor->kind == TENSOR_BUFFER) return tensor->name;
@@ -208,7 +206,7 @@ static Expr grouped_load(Scope *scope, Node *load, int place, int64_t stride) {
 }
 
 static bool is_short(const Node *stride) {
-    return ir_is_const(stride) && stride->value.i >= 1 && stride->value.i <= MAX_SHUFFLED_STRIDE;
+    return ir_is_const(stride) && stride->value.i >= 1 && stride->value.i <= MAX_LANE_STRIDE;
 }
 
 static Expr even_load(Scope *scope, Node *load, Node *stride) {

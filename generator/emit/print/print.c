@@ -248,6 +248,13 @@ void print_declare(Scope *scope, Nodes variables, Nodes values) {
     }
 }
 
+void print_declare_zeros(Scope *scope, Nodes variables) {
+    Nodes zeros = {0};
+    EACH (variable, variables)
+        PUSH(arena_of(scope), zeros, ir_number(scope->printer->graph, (*variable)->type, 0));
+    print_declare(scope, variables, zeros);
+}
+
 static void assign(Scope *scope, Node *variable, const char *value) {
     HelperKey key = {.name = "assign", .type = variable->type, .lanes = scope->lanes.width};
     const char *place = (scope->lanes.dim ? find_vector : find_scalar)(scope, variable);

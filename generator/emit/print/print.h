@@ -76,5 +76,6 @@ void print_hoist(Scope *scope, Nodes roots, DimSet dims);
 void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores);
 // Declares and binds each variable, as a vector if the scope has lanes.
 void print_declare(Scope *scope, Nodes variables, Nodes values);
+void print_declare_zeros(Scope *scope, Nodes variables);
 
 #endif

@@ -13,6 +13,7 @@ struct Holes {
     Arena *arena;
     const Holes *outer;
     LIST(Hole) holes;
+    Strings declared;
     Requester *requester;
     void *context;
 };
@@ -46,6 +47,24 @@ static const Hole *find_hole(const Holes *holes, const char *name, size_t length
     return hole;
 }
 
+static bool is_declared(const Holes *holes, const char *name, size_t length) {
+    for (; holes; holes = holes->outer)
+        EACH (list, holes->declared)
+            for (const char *at = *list; *at; at += strspn(at, " ")) {
+                size_t span = strcspn(at, " ");
+                if (span == length && memcmp(at, name, length) == 0) return true;
+                at += span;
+            }
+    return false;
+}
+
+// Null if it is only declared.
+static const Hole *find_flag(const Holes *holes, const char *name, size_t length) {
+    const Hole *hole = find_hole(holes, name, length);
+    if (!hole && !is_declared(holes, name, length)) broken("flag or list", name, length);
+    return hole;
+}
+
 static Hole *own_hole(Holes *holes, const char *name) {
     Hole *hole = find_own(holes, name, strlen(name));
     if (hole) return hole;
@@ -64,6 +83,10 @@ void holes_number(Holes *holes, const char *name, int64_t number) {
 }
 void holes_flag(Holes *holes, const char *name, bool holds) {
     holes_set(holes, name, holds ? "1" : "");
+}
+
+void holes_declare(Holes *holes, const char *names) {
+    PUSH(holes->arena, holes->declared, names);
 }
 
 void holes_setf(Holes *holes, const char *name, const char *pattern, ...) {
@@ -110,7 +133,7 @@ static const char *next_line(const char *line) {
 static bool flags_hold(const char *flags, const Holes *holes) {
     for (; *flags == ' '; flags += strcspn(flags, " \n")) {
         bool negated = *++flags == '!';
-        const Hole *hole = find_hole(holes, flags + negated, strcspn(flags + negated, " \n"));
+        const Hole *hole = find_flag(holes, flags + negated, strcspn(flags + negated, " \n"));
         if ((hole && *hole->text) == negated) return false;
     }
     return true;
@@ -189,18 +212,31 @@ static void render_line(Render *render, const char *line, const Holes *holes, in
     text_add(&render->out, "\n");
 }
 
-// Renders up to the @else or @end that closes the block, or only skips there if `holes` is null.
+static const char *render_block(Render *render, const char *line, const Holes *holes, int indent);
+
+// Renders the first branch whose flags hold, or none if `holes` is null. Returns the line of @end.
+static const char *render_branches(Render *render, const char *line, const Holes *holes,
+                                   int indent) {
+    for (;;) {
+        const char *word = line + strspn(line, " ");
+        if (text_starts(word, "@end")) return line;
+        if (*word != '@' || word[1] == '@')
+            broken("@end in the section before", word, strcspn(word, "\n"));
+        bool holds = holes && flags_hold(word + strcspn(word, " \n"), holes);
+        line = render_block(render, next_line(line), holds ? holes : NULL, indent);
+        if (holds) holes = NULL;
+    }
+}
+
+// Renders up to the line that closes the block, or only skips there if `holes` is null.
 static const char *render_block(Render *render, const char *line, const Holes *holes, int indent) {
     for (; *line && !text_starts(line, "@@ "); line = next_line(line)) {
         const char *word = line + strspn(line, " "), *body = next_line(line);
-        if (text_starts(word, "@else") || text_starts(word, "@end")) break;
+        if (text_starts(word, "@el") || text_starts(word, "@end")) break;
         if (text_starts(word, "@if ")) {
-            bool holds = holes && flags_hold(word + 3, holes);
-            line = render_block(render, body, holds ? holes : NULL, indent);
-            if (text_starts(line + strspn(line, " "), "@else"))
-                line = render_block(render, next_line(line), holds ? NULL : holes, indent);
+            line = render_branches(render, line, holes, indent);
         } else if (text_starts(word, "@each ")) {
-            const Hole *list = find_hole(holes, word + 6, strcspn(word + 6, "\n"));
+            const Hole *list = holes ? find_flag(holes, word + 6, strcspn(word + 6, "\n")) : NULL;
             if (list)
                 EACH (item, list->items) render_block(render, body, *item, indent);
             line = render_block(render, body, NULL, indent);

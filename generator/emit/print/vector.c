@@ -19,6 +19,7 @@ Expr lane_by_lane(Scope *scope, Node *node) {
 
     Holes *holes = holes_new(g->arena, NULL);
     const char *name = print_name(scope->printer, node->label);
+    holes_declare(holes, "load");
     holes_set(holes, "name", name);
     holes_set(holes, "V", lanes_helper(scope, "type", node->type));
     holes_number(holes, "count", scope->lanes.width);

@@ -5,11 +5,12 @@
 #include "ir/narrow.h"
 #include "ir/recipe.h"
 
-enum {
-    THREADED_WORK = 24000,    // vector operations, which take about as long as waking threads does
-    STREAMED_BYTES = 4 << 20, // of outputs; well past what the cores' own caches hold
-    SMALL_SIZE = 1 << 29,     // below this, positions and their sums fit in 32 bits
-};
+enum { SMALL_SIZE = 1 << 29 }; // up to this, positions and their sums fit in 32 bits
+
+bool cpu_covers(const PlanContext *context, Node *uncovered, Node *condition) {
+    return plan_covers(context->plan, uncovered,
+                       ir_and(context->kernel->graph, context->when, condition));
+}
 
 int cpu_choose_lanes(const PlanContext *context, Ranges *ranges, Nodes *values, const Dim *lane) {
     if (context->most_lanes == 1) return 1;
@@ -56,15 +57,17 @@ void cpu_choose_threads_and_streams(const PlanContext *context, CpuVariant *cpu,
     if (cpu->folds)
         EACH (window, kernel->windows) elements = ix_mul(g, elements, typical_length(g, window));
     EACH (window, kernel->windows) cpu->is_uneven |= window->count->reads;
-    cpu->threaded = ix_at_least(g, elements, (int64_t)THREADED_WORK * lanes / (cost + 2));
+    cpu->threaded =
+        ix_at_least(g, elements, (int64_t)context->tuning->threaded_work * lanes / (cost + 2));
 
     const Tensor *largest = kernel->outputs.at[0].tensor;
     EACH (output, kernel->outputs)
         if (output->tensor->dims.count > largest->dims.count) largest = output->tensor;
     Node *written = ix(g, 1);
     EACH (dim, largest->dims) written = ix_mul(g, written, (*dim)->size);
-    cpu->streams = ir_and(g, ix_at_least(g, written, STREAMED_BYTES / type_size(largest->type)),
-                          ir_bool(g, context->plan->arch->streams && lanes > 1));
+    cpu->streams =
+        ir_and(g, ix_at_least(g, written, context->tuning->l3_bytes / type_size(largest->type)),
+               ir_bool(g, context->plan->arch->streams && lanes > 1));
 }
 
 static bool check_schedule(const Kernel *kernel, const Schedule *schedule, Diag *diag) {
@@ -122,8 +125,8 @@ static bool may_be_transposed(const Kernel *kernel) {
     return found && kernel->kind == KERNEL_REDUCE && kernel->windows.count;
 }
 
-// That each strided tensor has a stride of 1: along its last dim, or the one before if it is an
-// input and `transposed`.
+// Restricts the family to calls in which each strided tensor has a stride of 1: along its last dim,
+// or the one before if it is an input and `transposed`.
 static void assume_contiguous(PlanContext *context, bool transposed) {
     const Kernel *kernel = context->kernel;
     Graph *g = kernel->graph;
@@ -185,34 +188,36 @@ static void assume_small(PlanContext *context) {
             context->when = ir_and(g, context->when, ix_at_most(g, *size, SMALL_SIZE));
 }
 
-static Progress plan_family(PlanContext *context) {
+static Node *plan_family(PlanContext *context, Node *uncovered) {
+    if (plan_covers(context->plan, uncovered, context->when)) return uncovered;
     context->lowered = lower_folds(context->kernel, METHOD_TWO_PASSES);
-    Progress progress = cpu_plan_sweeps(context);
-    return progress == PLAN_OPEN ? cpu_plan_folds(context) : progress;
+    return cpu_plan_folds(context, cpu_plan_sweeps(context, uncovered));
 }
 
-bool cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
-    if (!check_schedule(plan->kernel, schedule, diag)) return false;
+Node *cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
+    if (!check_schedule(plan->kernel, schedule, diag)) return plan_refused(plan);
     const Choice *simd = &schedule->of[KEY_SIMD_WIDTH];
     int lanes = MAX(1, plan->arch->vector_bytes);
     if (simd->from) lanes = MIN(lanes, floor_power_of_two(simd->value));
-    PlanContext general = {plan,
-                           schedule,
-                           diag,
-                           plan->kernel,
-                           .when = ir_bool(plan->kernel->graph, true),
-                           .most_lanes = lanes,
-                           .is_fallback = true},
-                fast = general;
-    fast.is_fallback = false;
+    Node *any_call = ir_bool(plan->kernel->graph, true);
+    PlanContext fast = {plan,
+                        schedule,
+                        diag,
+                        plan->arch->tuning,
+                        plan->kernel,
+                        .when = any_call,
+                        .most_lanes = lanes};
+    PlanContext general = fast;
+    general.is_fallback = true;
     assume_contiguous(&fast, false);
+    // With no strided tensor, only huge sizes are left to the fallback.
     if (ir_is(fast.when, true)) general.most_lanes = 1;
     if (lanes > 1) assume_small(&fast);
-    if (plan_family(&fast) == PLAN_REFUSED) return false;
+    Node *uncovered = plan_family(&fast, any_call);
     if (may_be_transposed(plan->kernel) && lanes > 1) {
         PlanContext transposed = general;
         assume_contiguous(&transposed, true);
-        if (plan_family(&transposed) == PLAN_REFUSED) return false;
+        uncovered = plan_family(&transposed, uncovered);
     }
-    return ir_is(fast.when, true) || plan_family(&general) != PLAN_REFUSED;
+    return plan_family(&general, uncovered);
 }

@@ -1,17 +1,14 @@
-// Plans for a CPU. A variant has one of two forms: passes over a window that lanes or threads
-// share, or a sweep over rows of outputs whose small windows are written out.
+// Plans for a CPU. A variant either makes passes over windows that lanes or threads share
+// (CpuFolds), or sweeps over rows of outputs whose small windows are unrolled (CpuSweep).
 #ifndef FOLDC_PLAN_CPU_H
 #define FOLDC_PLAN_CPU_H
 
+#include "lower/accuracy.h"
 #include "lower/carry.h"
 #include "lower/passes.h"
 #include "plan/plan.h"
 
-enum {
-    MAX_SCRATCH = 48 << 10, // bytes of stack for buffers, of the 64 KiB that a call may take
-    STREAMED_ROW = 2048, // bytes; in a shorter row, the lines at its ends cost what streaming saves
-    PART_STEPS = 96,     // that one lane takes before its part joins the total
-};
+enum { MAX_SCRATCH = 48 << 10 }; // bytes of stack for buffers, of the 64 KiB that a call may take
 
 // An array on the stack.
 typedef struct {
@@ -19,41 +16,56 @@ typedef struct {
     int64_t elements;
 } Buffer;
 
-// Asks early for the memory `ahead` elements past a place.
+// Of the memory `ahead` elements past a place.
 typedef struct {
     Node *place, *ahead;
     bool for_writing;
-    bool is_far; // into the second cache, which can wait for many more lines at once
+    bool is_far; // into the L2, which can wait for many more lines at once
 } Prefetch;
 typedef LIST(Prefetch) Prefetches;
 
-// Loads that keep step with a store, and may be held up by it.
+// Loads that may suffer 4K aliasing with a store.
 typedef struct {
     Node *store;
     Nodes loads;
     Node *are_apart; // whether enough happens between them that it does not matter; may be null
 } AliasingLoads;
 
+// How a loop's vectors cover its elements.
 typedef struct {
-    int unroll;  // vectors in flight, each with its own state; in a tile, steps taken in registers
-    bool aligns; // its first store is of part of a vector, so that the rest are aligned
-    int runs_in_part;     // if a window's runs are so short that none need be cut; else 0
-    bool writes_out_rows; // of a batch, whose states then stay in registers
+    bool has_whole; // it has a body for whole vectors
+    bool has_tail;  // and a masked one, for what those leave
+} Vectors;
+
+typedef struct {
+    int unroll; // accumulators; in a tile, rows that are folded before the states are stored
+    Vectors vectors;
+    bool may_stream; // its stores may be non-temporal
     Prefetches prefetches;
     AliasingLoads aliasing;
-    Nodes derived; // in a tile: what it needs of earlier totals, computed once for a tile
+
+    // Of an inner reduction.
+    bool aligns;        // it peels part of a vector, so that its other stores are aligned
+    int runs_in_part;   // if a window's runs are so short that none need be cut; else 0
+    Node *induction;    // a position that is counted up in a vector of its own; may be null
+    bool unrolls_batch; // so that the rows' states stay in registers
+    bool tail_prefetches;
+
+    // Of a tile: what the pass needs of earlier totals, which is computed once for the tile.
+    Nodes derived;
 } PassPlan;
 
-// How the lanes of a vector are laid over windows.
-typedef enum {
-    LAYOUT_BLOCK,  // they are elements of one window
-    LAYOUT_BATCH,  // the same; as many windows as there are lanes go through each pass together
-    LAYOUT_TILE,   // they are neighbouring outputs, of which a whole tile goes through each pass
-    LAYOUT_STRAND, // the same; each vector goes through all of the passes, in registers
+// Two choices lay out a reduction: what the lanes are, and whether windows are short.
+//
+//            inner: lanes are a window's elements    outer: lanes are neighbouring outputs
+//   long     one window at a time                    a tile, whose states are on the stack
+//   short    a batch, of one window for each lane    a register tile: one vector of outputs
+typedef struct {
+    bool is_outer, is_short;
 } Layout;
 
-// In a tile of few columns, so many rows are taken as one long row. Its columns past the real ones
-// are more states for the same outputs.
+// In a tile of few columns, several rows are taken as one long row. Its columns past the real ones
+// are more accumulators for the same outputs.
 typedef struct {
     Node *together, *together_value; // how many rows: a variable, and its value from the sizes
     Node *rows, *columns;            // the real ones
@@ -65,49 +77,71 @@ typedef struct {
     Layout layout;
     bool one_part; // a window is short enough to need no total
     int lanes;
-    int tile;                   // the most columns that one has
-    Node *member;               // a variable: which row of a batch, or the first column of a strand
-    bool stores_at_once;        // the results of a batch are stored as one vector
+    int most_parts; // of a split: room for this many totals, each a vector if it is outer
+    Node *member;   // a variable: the row of a batch, or the first column of a register tile
+
+    bool stores_at_once; // the results of a batch are stored as one vector
+
+    // Of an outer reduction.
+    int tile;                   // the most columns in a task
+    Vectors columns;            // for all passes of a register tile, and a tile's results
+    bool aligns;                // the first register tile ends where a vector of memory does
     Interleaving *interleaving; // may be null
-    int most_parts;             // of a split: room for this many totals, each a vector in a tile
 } CpuFolds;
 
-static inline bool goes_across(Layout layout) {
-    return layout >= LAYOUT_TILE;
-}
+// The shape of the loop over a row's columns.
+typedef enum {
+    ROW_WHOLE,    // whole vectors, all in the interior
+    ROW_TAIL,     // those, and then a masked one
+    ROW_UNROLLED, // a few vectors, each of which knows whether it is in the interior
+    ROW_PEELED,   // masked vectors at either edge, and whole ones between
+    ROW_WARM_UP,  // masked vectors, only in the rows before the first output's
+} RowForm;
 
-// One row of a line buffer or, in the last stage, of the outputs.
+// A software pipeline, which stores each vector a step late so that no load waits for the store.
+typedef struct {
+    Nodes held, values; // variables, and what a step assigns to them
+    Stores stores;      // of those, at the step before
+} Pipeline;
+
+// The loop over one row of a line buffer or, for the last stage, of the outputs.
 typedef struct {
     const Dim *row, *column; // the stage's own; `row` is null if the output has one dim
     int64_t lead;            // it works this many rows ahead of the output
     int64_t warm_up;         // and begins this many steps before the first row of outputs
     Node *runs;              // whether the row is needed at all
     Node *first, *end;       // its columns
-    bool only_warms_up;      // with `edge` alone; the last stage makes its other rows
     bool is_scaled;          // it has several for each of the output's
     int lanes;
+    RowForm form;
     // The interior is where `holds`, for the columns between these; they are null for no limit.
     Node *holds, *inner_first, *inner_end;
-    Stores inner;  // for its whole vectors
-    Stores border; // for the rows outside it, if it has no limit on the columns; or empty
-    Stores edge;   // for any other vector, or part of one; empty if there is none
-    bool is_even;  // a row is a whole number of vectors
-    bool is_short; // and so few that each is written out
-    bool lags;     // each vector of `inner` is stored a step late
-    bool overlaps; // a row may end with a whole vector, which repeats part of the one before
-    bool may_stream;
+    Stores inner;         // for its whole vectors
+    Stores border;        // for the rows outside it, if it has no limit on the columns; or empty
+    Stores edge;          // for any other vector, or part of one; empty if there is none
+    bool is_even;         // a row is a whole number of vectors
+    bool overlaps;        // a row may end with a whole vector, which repeats part of the one before
     int64_t aligned_from; // in a row of this many columns, `inner` is aligned; 0 for never
+    int64_t streamed_from;    // and in one of this many, it may be stored non-temporally
+    const Pipeline *pipeline; // for `inner`; may be null
     Prefetches prefetches;
     AliasingLoads aliasing;
 } RowLoop;
 
-// Each vector of a stage's columns goes down a band of rows.
+// What one vector of columns does as it goes down the rows.
 typedef struct {
-    Node *band;                // its rows
-    Node *first_row, *end_row; // of those that are written; null for no limit
-    Node *is_wide;             // whether the next band is too far off to fetch
-    bool is_shifted;           // the columns do not begin with a whole vector of the row
-    const Carry *inner, *edge; // in place of the stage's stores; either may be null
+    Carry carry;
+    bool is_masked;
+} SlidingBody;
+
+// Each vector of columns goes down a band of rows, and keeps in registers what rows share.
+typedef struct {
+    Node *band;                      // its rows
+    Node *first_row, *end_row;       // of those that are written; null for no limit
+    Node *is_wide;                   // whether the next band is too far off to prefetch
+    bool is_shifted;                 // the columns do not begin with a whole vector of the row
+    Node *is_inner;                  // whether the current vector is in the interior
+    const SlidingBody *inner, *edge; // in place of the row's stores; either may be null
 } SlidingWindow;
 
 typedef struct {
@@ -119,6 +153,7 @@ typedef struct {
 } CpuSweep;
 
 struct CpuVariant {
+    const Tuning *tuning;
     Ranges *ranges;
     // A task is a step of these loops: a row of a reduce, a tile of rows, or a band of a sweep.
     Loops tasks;
@@ -132,6 +167,7 @@ struct CpuVariant {
     const CpuSweep *sweep;
 };
 
-bool cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag);
+// Returns the calls that it leaves uncovered: see plan/plan.h.
+Node *cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag);
 
 #endif

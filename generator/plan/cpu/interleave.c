@@ -1,8 +1,6 @@
 // A tile of few columns would leave most lanes idle. Its rows lie end to end, so several are taken
 // as one long row; after each pass, the states of the same column are joined.
-#include "plan/cpu/context.h"
-
-enum { FEWEST_STEPS = 16 }; // that are to be left, as joining the states is scalar work
+#include "plan/cpu/folds.h"
 
 typedef struct {
     Loop rows, columns;
@@ -16,7 +14,7 @@ static Node *interleave_node(Rewriter *rewriter, Node *node) {
     Node *row = ir_index(g, in->rows.dim), *column = ir_index(g, in->columns.dim);
     Node *first_row = ix_mul(g, row, in->together);
     if (node == column) return ix_mod(g, column, in->columns.count);
-    // Not as a position, so that its two terms can be narrowed and hoisted apart.
+    // Not exact arithmetic, so that its two terms can be narrowed and hoisted apart.
     if (node == row) return ir_binary(g, OP_ADD, first_row, ix_div(g, column, in->columns.count));
     if (node->op != OP_LOAD || !(node->dims & row->dims)) return NULL;
     bool is_plain = node->dims & column->dims;
@@ -25,13 +23,17 @@ static Node *interleave_node(Rewriter *rewriter, Node *node) {
     return ir_replace(g, node, row, first_row);
 }
 
-void cpu_interleave(Graph *g, CpuFolds *folds, int lanes) {
-    Passes *passes = &folds->passes;
+void outer_interleave(FoldPlanner *p) {
+    Graph *g = p->graph;
+    CpuFolds *folds = p->folds;
+    Passes *passes = p->passes;
+    int lanes = folds->lanes;
     Interleaver in = {LAST(passes->folded), LAST(passes->kept),
                       ir_variable(g, TYPE_I64, "together", 0), false};
     if (!passes->joins || lanes == 1 || in.rows.count->dims ||
-        2 * range_of(passes->ranges, in.columns.count).low > LONG_ROW * lanes ||
-        range_of(passes->ranges, in.rows.count).high < 2 * FEWEST_STEPS)
+        2 * range_of(passes->ranges, in.columns.count).low >
+            p->tuning->interleaved_vectors * lanes ||
+        range_of(passes->ranges, in.rows.count).high < 2 * p->tuning->interleaved_steps)
         return;
     Rewriter rewriter = rewriter_new(g, interleave_node, &in);
     Pass *made =
@@ -46,17 +48,24 @@ void cpu_interleave(Graph *g, CpuFolds *folds, int lanes) {
     passes->passes.at = made;
     Node *row = ir_index(g, in.rows.dim), *moved = rewrite(&rewriter, row);
     ranges_equate(passes->ranges, moved, row);
-    ranges_widen(passes->ranges, in.columns.dim, ix_max(g, in.columns.count, ix(g, TILE_BYTES)));
+    ranges_widen(passes->ranges, in.columns.dim,
+                 ix_max(g, in.columns.count, ix(g, MAX(2, p->tuning->tile_bytes))));
     folds->interleaving =
         NEW(g->arena, (Interleaving){in.together, NULL, in.rows.count, in.columns.count});
     LAST(passes->folded).count = ix_ceil_div(g, in.rows.count, in.together);
 }
 
-Node *cpu_choose_interleaving(Graph *g, CpuVariant *cpu, CpuFolds *folds, int tile) {
+// Enough steps must be left to pay for joining the columns' states, which is scalar work.
+Node *outer_choose_interleaving(FoldPlanner *p) {
+    Graph *g = p->graph;
+    CpuVariant *cpu = p->cpu;
+    const CpuFolds *folds = p->folds;
+    int tile = folds->tile;
     Interleaving *in = folds->interleaving;
-    Node *most = ix_div(g, ix(g, MIN(tile, LONG_ROW * folds->lanes)), in->columns);
-    in->together_value =
-        ix_max(g, ix_min(g, most, ix_div(g, in->rows, ix(g, FEWEST_STEPS))), ix(g, 1));
+    Node *most =
+        ix_div(g, ix(g, MIN(tile, p->tuning->interleaved_vectors * folds->lanes)), in->columns);
+    in->together_value = ix_max(
+        g, ix_min(g, most, ix_div(g, in->rows, ix(g, p->tuning->interleaved_steps))), ix(g, 1));
     // With more than one row there is one tile.
     Node *right = cpu->left_value ? cpu->right_value : cpu->right;
     cpu->right = ir_variable(g, TYPE_I64, "right", 0);

@@ -80,9 +80,10 @@ static int64_t widest_strip(const SweepPlanner *s) {
         per_column += bytes * e->scale;
         fixed += bytes * (halo_of(e) + 2 * per_line(s->lines.at[i]));
     }
-    return per_column
-               ? (int64_t)MAX(0, MIN((MAX_SCRATCH - fixed) / per_column, STRIP)) / ALIGNED * ALIGNED
-               : STRIP;
+    return per_column ? (int64_t)MAX(0, MIN((MAX_SCRATCH - fixed) / per_column,
+                                            MAX(ALIGNED, s->tuning->strip_columns))) /
+                            ALIGNED * ALIGNED
+                      : s->tuning->strip_columns;
 }
 
 // So that a buffer's vectors line up with the input's.

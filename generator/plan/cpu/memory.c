@@ -1,7 +1,6 @@
 #include "plan/cpu/memory.h"
 
 #include "ir/linear.h"
-#include "plan/cpu/context.h"
 
 Node *bytes_ahead(Graph *g, const Node *load, int64_t bytes) {
     return ix(g, bytes / type_size(load->type));
@@ -22,12 +21,14 @@ int64_t dense_stride(Graph *g, const Node *load, const Dim *lane) {
     for (int axis = 0; axis < load->count; axis++)
         if (load->args[axis]->op == OP_BOUND || load->args[axis]->reads) return 0;
     Node *stride = linear_stride(g, load, lane);
-    return stride && ir_is_const(stride) && stride->value.i <= 4 ? MAX(0, stride->value.i) : 0;
+    return stride && ir_is_const(stride) && stride->value.i <= MAX_LANE_STRIDE
+               ? MAX(0, stride->value.i)
+               : 0;
 }
 
-AliasingLoads cpu_aliasing_loads(Graph *g, Node *place, Nodes values, const Dim *lane,
+AliasingLoads cpu_aliasing_loads(const CpuVariant *cpu, Node *place, Nodes values, const Dim *lane,
                                  const Dim *pixel) {
-    enum { MOST = 9 }; // with more, a row is bound by its loads anyway
+    Graph *g = cpu->ranges->graph;
     Nodes all = ir_reach(g, values), rows = {0};
     EACH (item, all) {
         Node *load = *item;
@@ -41,20 +42,7 @@ AliasingLoads cpu_aliasing_loads(Graph *g, Node *place, Nodes values, const Dim 
         Node *row = ir_load(g, load->tensor, positions.at);
         if (pixel) row = linear_origin(g, row, pixel);
         if (nodes_find(rows, row) < 0) PUSH(g->arena, rows, row);
-        if (rows.count > MOST) return (AliasingLoads){0};
+        if (rows.count > cpu->tuning->aliasing_loads) return (AliasingLoads){0};
     }
     return (AliasingLoads){pixel ? linear_origin(g, place, pixel) : place, rows, NULL};
-}
-
-bool cpu_is_contiguous(Graph *g, const Node *load, const CpuFolds *folds) {
-    const Passes *passes = &folds->passes;
-    return load->dims & loops_dims(passes->folded) &&
-           dense_stride(g, load,
-                        LAST(goes_across(folds->layout) ? passes->kept : passes->folded).dim) == 1;
-}
-
-bool cpu_is_tall(const CpuFolds *folds) {
-    Ranges *ranges = folds->passes.ranges;
-    return folds->layout == LAYOUT_TILE &&
-           range_of(ranges, passes_window_size(ranges->kernel)).high > SHORT_COLUMN;
 }

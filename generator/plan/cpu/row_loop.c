@@ -5,11 +5,6 @@
 #include "lower/interior.h"
 #include "plan/cpu/memory.h"
 
-enum {
-    SHORT_ROW = 4, // vectors
-    MANY_LOADS = 12,
-};
-
 static int narrow_stores(const SweepPlanner *s, Stores stores, const Dim *column) {
     Nodes values = stores_values(s->graph, stores);
     int lanes = cpu_choose_lanes(s->context, s->cpu->ranges, &values, column);
@@ -36,9 +31,8 @@ static Nodes skip_unwritten(const Kernel *kernel, RowLoop *stage, Nodes roots) {
     return interior_assume(g, roots, settled, when);
 }
 
-// A load waits for any recent store whose address has the same last 12 bits, and large arrays tend
-// to be aligned alike. So a tap that looks back along the row must come before the last step's
-// store.
+// Large arrays tend to be aligned alike, so a tap that looks back along the row suffers 4K aliasing
+// with the previous step's store, unless it comes first.
 static bool looks_back(Graph *g, const RowLoop *stage) {
     bool found = false;
     Nodes all = ir_reach(g, stores_values(g, stage->inner));
@@ -63,25 +57,40 @@ static bool can_repeat(Graph *g, const RowLoop *stage) {
     return true;
 }
 
-static int loads_in(Graph *g, Stores stores) {
-    int loads = 0;
-    Nodes all = ir_reach(g, stores_values(g, stores));
-    EACH (node, all) loads += (*node)->op == OP_LOAD;
-    return loads;
-}
-
-// Only a long row, or one of many loads, is worth the extra step that aligns the rest.
-static void choose_steps(Graph *g, RowLoop *stage, bool runs_along_channels) {
+// Only a long row, or one of many loads, is worth the extra step that aligns the rest. Returns
+// whether the row is short enough to unroll.
+static bool choose_steps(const SweepPlanner *s, RowLoop *stage, bool runs_along_channels) {
+    Graph *g = s->graph;
+    const Tuning *t = s->tuning;
     Node *length = ix_sub(g, stage->end, stage->first);
-    int64_t known = ir_is_const(length) ? length->value.i : -1,
-            long_row =
-                (int64_t)(loads_in(g, stage->inner) > MANY_LOADS ? 2 : LONG_ROW) * stage->lanes;
+    bool is_loaded = ir_count(g, stores_values(g, stage->inner), OP_LOAD) > t->many_loads;
+    int64_t known = ir_is_const(length) ? length->value.i : -1;
+    int64_t long_row =
+        (int64_t)(is_loaded ? t->long_row_vectors_loaded : t->long_row_vectors) * stage->lanes;
     stage->is_even = stage->lanes == 1 || (known >= 0 && known % stage->lanes == 0);
-    stage->is_short = known >= 0 && known <= MIN((int64_t)SHORT_ROW * stage->lanes, long_row);
     bool is_contiguous = ir_is(linear_stride(g, stage->inner.at[0].place, stage->column), 1);
     if (stage->lanes > 1 && is_contiguous && !runs_along_channels &&
         (known < 0 || known >= long_row))
         stage->aligned_from = long_row;
+    return known >= 0 && known <= MIN((int64_t)t->short_row_vectors * stage->lanes, long_row);
+}
+
+static const Pipeline *delay_stores(Graph *g, const RowLoop *stage) {
+    Node *index = ir_index(g, stage->column);
+    Pipeline pipeline = {.values = stores_values(g, stage->inner)};
+    EACH (store, stage->inner) {
+        PUSH(g->arena, pipeline.held, ir_variable(g, store->value->type, "held", index->dims));
+        Node *place = ir_replace(g, store->place, index, ix_plus(g, index, -stage->lanes));
+        PUSH(g->arena, pipeline.stores, (Store){place, LAST(pipeline.held), store->when});
+    }
+    return NEW(g->arena, pipeline);
+}
+
+static RowForm choose_form(const RowLoop *stage, bool is_short) {
+    if (!stage->edge.count) return ROW_WHOLE;
+    if (!stage->inner_first && !stage->aligned_from && !stage->pipeline && !stage->overlaps)
+        return ROW_TAIL;
+    return is_short ? ROW_UNROLLED : ROW_PEELED;
 }
 
 Stores row_find_interior(const SweepPlanner *s, RowLoop *stage, Nodes roots, DimSet kept_whole) {
@@ -105,16 +114,18 @@ Stores row_find_interior(const SweepPlanner *s, RowLoop *stage, Nodes roots, Dim
 void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots) {
     Graph *g = s->graph;
     Stores anywhere = row_find_interior(s, stage, roots, 0);
-    // Pixels are short, and so many that any work for each of them shows.
+    // A row that is one pixel is too short to pay for alignment, or for its own aliasing test.
     bool runs_along_channels = sweep_is_of_pixels(s->kernel, s->plane);
-    choose_steps(g, stage, runs_along_channels);
+    bool is_short = choose_steps(s, stage, runs_along_channels);
     if (stage->inner_first) stage->edge = anywhere;
     if (!stage->inner_first && (!stage->is_even || stage->aligned_from)) stage->edge = stage->inner;
     if (!stage->inner_first && !ir_is(stage->holds, true)) stage->border = anywhere;
-    stage->lags = stage->edge.count && !stage->is_short && looks_back(g, stage);
+    if (stage->edge.count && !is_short && looks_back(g, stage))
+        stage->pipeline = delay_stores(g, stage);
     stage->overlaps =
         !stage->is_even && !s->context->plan->arch->has_masked_memory && can_repeat(g, stage);
+    stage->form = choose_form(stage, is_short);
     stage->aliasing =
-        cpu_aliasing_loads(g, stage->inner.at[0].place, stores_values(g, stage->inner),
+        cpu_aliasing_loads(s->cpu, stage->inner.at[0].place, stores_values(g, stage->inner),
                            stage->column, runs_along_channels ? stage->row : NULL);
 }

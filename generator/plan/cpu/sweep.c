@@ -8,12 +8,6 @@
 #include "lower/unroll.h"
 #include "plan/cpu/memory.h"
 
-enum {
-    PLANES_BYTES = 512 << 10, // of the planes that a 3-D stencil reads at once
-    TRANSPOSED_STRIP = 256,
-    MAX_WARM_UP = 12, // rows of a line that are made the slow way
-};
-
 DimSet sweep_moved_dims(const Kernel *kernel) {
     DimSet dims = kernel->kind == KERNEL_REDUCE ? 0 : dims_set(kernel->over);
     EACH (window, kernel->windows) dims |= window->start->dims;
@@ -55,12 +49,13 @@ SweepPlanner sweep_begin(const PlanContext *context, Node *when, bool has_channe
     const Kernel *kernel = context->lowered;
     Graph *g = kernel->graph;
     SweepPlanner s = {context,
+                      context->tuning,
                       kernel,
                       g,
                       {.when = ir_and(g, context->when, when), .tier = TIER_TILED, .block_size = 1},
                       .sweep = NEW_ARRAY(g->arena, CpuSweep, 1)};
     s.variant.cpu = s.cpu =
-        NEW(g->arena, (CpuVariant){.ranges = ranges_new(kernel, s.variant.when), .sweep = s.sweep});
+        NEW(g->arena, (CpuVariant){s.tuning, ranges_new(kernel, s.variant.when), .sweep = s.sweep});
     Stores stores = stores_of(kernel);
     EACH (store, stores) store->when = interior_tighten(g, store->when);
     s.roots = linear_recognise(s.cpu->ranges, stores_roots(g, stores));
@@ -75,7 +70,6 @@ void sweep_finish(SweepPlanner *s, const char *reason, int64_t tile_width, int c
     cpu_choose_threads_and_streams(s->context, s->cpu, cost, s->variant.simd_width);
     s->variant.reason = reason;
     s->variant.tile_width = (int)tile_width;
-    plan_add(s->context->plan, s->variant);
 }
 
 static Nodes unrolled(const SweepPlanner *s, const Line *line) {
@@ -88,8 +82,9 @@ static Nodes unrolled(const SweepPlanner *s, const Line *line) {
         roots = nodes_copy(g, NODES(place, roots.at[0], ir_bool(g, true)));
     }
     int each = MAX(2, ir_cost(g, roots, ~dims_set(kernel_kept_dims(s->kernel))));
-    roots = unroll_folds(s->kernel, s->cpu->ranges, roots,
-                         s->context->is_fallback ? 1 : UNROLLED_COST / MAX(4, each), NULL);
+    roots =
+        unroll_folds(s->kernel, s->cpu->ranges, roots,
+                     s->context->is_fallback ? 1 : s->tuning->unrolled_cost / MAX(4, each), NULL);
     // Written out, a weighted sum has a tighter range, which the buffer's readers should know.
     if (line->buffer && range_of(s->cpu->ranges, roots.at[1]).high <
                             range_of(s->cpu->ranges, line->buffer->content).high) {
@@ -116,10 +111,11 @@ static void add_bands(SweepPlanner *s, Loop tiles, bool crosses_planes) {
         PUSH(g->arena, s->cpu->tasks, s->outer.at[i]);
     PUSH(g->arena, s->cpu->tasks, tiles);
     if (!crosses_planes) return;
-    enum { PLANES = 12 }; // that are typically in use, those of other tensors included
-    Node *row_bytes = ix_times(g, ix_min(g, s->columns.count, ix(g, STRIP)),
+    Node *row_bytes = ix_times(g, ix_min(g, s->columns.count, ix(g, s->tuning->strip_columns)),
                                type_size(s->kernel->outputs.at[0].tensor->type));
-    Node *most = ix_max(g, ix_div(g, ix(g, PLANES_BYTES / PLANES), row_bytes), ix(g, 8));
+    Node *most =
+        ix_max(g, ix_div(g, ix(g, s->tuning->l2_bytes / s->tuning->live_planes), row_bytes),
+               ix(g, s->tuning->fewest_band_rows));
     Loop bands = {cpu_new_dim(s->kernel, "band", 1), ix_ceil_div(g, sweep->rows.count, most)};
     sweep->height = ix_ceil_div(g, sweep->rows.count, bands.count);
     sweep->top = ix_mul(g, ir_index(g, bands.dim), sweep->height);
@@ -142,21 +138,22 @@ static bool feeds_straight_down(const SweepPlanner *s, const Line *source) {
 static void fuse_last_stages(const SweepPlanner *s, Nodes feeding, Nodes outputs) {
     Graph *g = s->graph;
     RowLoop *last = &LAST(s->sweep->stages), *source = last - 1;
-    if (!source->row || source->lanes != last->lanes || source->warm_up > MAX_WARM_UP ||
-        !ir_is(last->runs, true) || !feeds_straight_down(s, s->lines.at[s->lines.count - 2]))
+    if (!source->row || source->lanes != last->lanes ||
+        source->warm_up > s->tuning->fused_warm_up || !ir_is(last->runs, true) ||
+        !feeds_straight_down(s, s->lines.at[s->lines.count - 2]))
         return;
     Nodes made = ir_substitute(
         g, feeding, NODES(ir_index(g, source->row), ir_index(g, source->column)),
         NODES(ix_plus(g, ir_index(g, last->row), source->lead), ir_index(g, last->column)));
     Store newest = stores_from(g, made).at[0];
-    if (has_loops(g, outputs) || nodes_find(ir_reach(g, outputs), newest.place) < 0) return;
+    if (ir_count(g, outputs, OP_LOOP) || nodes_find(ir_reach(g, outputs), newest.place) < 0) return;
     Stores stores = stores_from(g, outputs);
     EACH (store, stores)
         if (!ir_is(store->when, true)) return;
     outputs = ir_substitute(g, outputs, NODES(newest.place), NODES(newest.value));
     *last = lines_stage(s, s->lines.count - 1);
     row_plan(s, last, loops_drop_marks(s->kernel, nodes_concat(g, outputs, made), 0));
-    source->only_warms_up = true;
+    source->form = ROW_WARM_UP;
     source->edge = source->inner_first ? source->edge : stores_from(g, feeding);
 }
 
@@ -174,7 +171,7 @@ static bool transposes(const SweepPlanner *s) {
 void sweep_along(SweepPlanner *s, const char *reason) {
     Graph *g = s->graph;
     int64_t forced = s->context->schedule->of[KEY_TILE_WIDTH].value, strip = lines_find(s, forced);
-    if (!forced && transposes(s)) strip = MIN(strip, TRANSPOSED_STRIP);
+    if (!forced && transposes(s)) strip = MIN(strip, s->tuning->transposed_strip_columns);
     if (ir_is_const(s->columns.count))
         strip = MIN(strip, round_up(MAX(1, s->columns.count->value.i), ALIGNED));
     add_bands(s, cpu_tile_loop(s->kernel, s->cpu, s->columns, ix(g, strip), ALIGNED),
@@ -198,6 +195,9 @@ void sweep_along(SweepPlanner *s, const char *reason) {
                              buffers > 1 ? "s" : "");
     }
     sweep_finish(s, reason, forced ? forced : strip, cost);
-    LAST(s->sweep->stages).may_stream = !ir_is(s->cpu->streams, false);
-    cpu_prefetch_sweep(s->cpu, s->sweep);
+    RowLoop *last = &LAST(s->sweep->stages);
+    if (!ir_is(s->cpu->streams, false))
+        last->streamed_from =
+            MAX(1, s->tuning->streamed_row_bytes / type_size(last->inner.at[0].place->type));
+    sweep_prefetch(s);
 }

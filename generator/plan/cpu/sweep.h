@@ -1,4 +1,5 @@
-// Shared by the files that plan sweeps, and by nothing else.
+// A variant that sweeps over rows of outputs, whose small windows are unrolled. windows.c chooses
+// between sweep.c, which goes along each row, and sliding_window.c, which goes down them.
 #ifndef FOLDC_PLAN_CPU_SWEEP_H
 #define FOLDC_PLAN_CPU_SWEEP_H
 
@@ -6,11 +7,8 @@
 #include "plan/cpu/context.h"
 
 enum {
-    ALIGNED = 64,        // columns that are whole vectors of any type
-    STRIP = 8192,        // columns, without line buffers
-    MAX_SPAN = 1024,     // of a window that params decide, if it is to have a line buffer
-    MEDIUM_ROW = 1024,   // bytes, up to which a band of rows is read much as one run is
-    UNROLLED_COST = 256, // additions that a window may be written out to
+    ALIGNED = 64,    // columns that are whole vectors of any type
+    MAX_SPAN = 1024, // of a window that params decide, if it is to have a line buffer
 };
 
 typedef struct Extent Extent;
@@ -18,6 +16,7 @@ typedef struct Extent Extent;
 // A variant in the making.
 typedef struct {
     const PlanContext *context;
+    const Tuning *tuning;
     const Kernel *kernel; // with its folds lowered
     Graph *graph;
     Variant variant;
@@ -34,14 +33,14 @@ typedef struct {
 
 // Chooses the loops, for a variant that runs if `when` holds.
 SweepPlanner sweep_begin(const PlanContext *context, Node *when, bool has_channels);
-// Adds the variant, once it has its tasks and its stages.
+// Completes the variant, once it has its tasks and its stages.
 void sweep_finish(SweepPlanner *s, const char *reason, int64_t tile_width, int cost);
 
-// Sweeps the rows, each along its length.
+// Each plans the variant in one form. The second returns false if that would be too costly.
 void sweep_along(SweepPlanner *s, const char *reason);
-// Takes each vector of columns down the rows. Returns false, and adds nothing, if that is too
-// costly.
-bool sweep_down(SweepPlanner *s);
+bool sliding_window(SweepPlanner *s);
+void sweep_prefetch(SweepPlanner *s);
+void sliding_prefetch(SweepPlanner *s);
 
 // Finds the lines. Returns the width of a strip: `wanted`, or if that is 0, the widest that fits.
 int64_t lines_find(SweepPlanner *s, int64_t wanted);

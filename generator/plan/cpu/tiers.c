@@ -1,47 +1,27 @@
-// Which of serial, block, tiled and split a CPU uses, and for which sizes.
-#include "plan/cpu/context.h"
+// Which of serial, block, tiled and split a CPU uses, in which layout, and for which sizes.
+#include "plan/cpu/folds.h"
 
 #include "lower/code_size.h"
 
-enum {
-    TINY_ROW = 4,            // up to this, rows are better side by side than one after another
-    BATCH_BYTES = 16 << 10,  // of the rows that go through a pass together
-    KEPT_ELEMENTS = 1 << 13, // of a row whose values are kept on the stack, if its size is free
-    MEDIUM_COLUMN = 512,
-    FEW_STEPS = 16,
-    FEW_COLUMNS = 8,
-    PAGE_COLUMNS = 1024,
-    CACHE_WAYS = 8,
-    SOME_TASKS = 4,
-    JOINED_ROW = 128, // elements, whose steps make up for a large join of their lanes
-    MANY_COLUMNS = 32,
-    MANY_TASKS = 64, // with these, threads need never share a window
-};
-
-typedef LIST(TierChoice) TierChoices;
+static const Layout ROWS = {0}, BATCHES = {.is_short = true}, TILES = {.is_outer = true},
+                    REGISTER_TILES = {.is_outer = true, .is_short = true};
 
 // What the choice depends on.
 typedef struct {
+    const PlanContext *context;
+    const Tuning *tuning;
+    Graph *graph;
     bool joins;
-    bool can_go_across;  // lanes can be neighbouring outputs
-    bool is_outer;       // and that is the more contiguous way
-    bool keeps;          // a value is worth keeping between passes
-    int stranded;        // the longest window that goes in strands
-    bool follows_sweeps; // which have taken the short windows
-    int batched;         // the longest window that goes in batches; 0 for none
-    Node *rows;          // outputs
-    Node *columns;       // those along the last kept loop
-    Node *window;        // elements for each output; null if that varies
-    Node *run;           // those along the last folded loop
+    bool can_be_outer;      // lanes can be neighbouring outputs
+    bool is_outer;          // and that is the more contiguous way
+    bool keeps;             // a value is worth keeping between passes
+    int register_tile_rows; // the longest window that goes in one; 0 for none
+    int batched;            // the longest window that goes in a batch; 0 for none
+    Node *rows;             // outputs
+    Node *columns;          // those along the last kept loop
+    Node *window;           // elements for each output; null if that varies
+    Node *run;              // those along the last folded loop
 } FoldShape;
-
-// Lanes must all take the same steps.
-static bool can_go_across(const Passes *passes) {
-    if (!passes->kept.count) return false;
-    EACH (loop, passes->folded)
-        if (loop->count->dims & dim_bit(LAST(passes->kept).dim)) return false;
-    return true;
-}
 
 static int longest_batched(const PlanContext *context, Passes *passes) {
     int lanes = cpu_narrow_passes(context, passes, LAST(passes->folded).dim), states = 0;
@@ -49,69 +29,91 @@ static int longest_batched(const PlanContext *context, Passes *passes) {
     if (lanes == 1 || !states || states > BATCH_STATE_BYTES ||
         join_size(context->kernel) > LARGE_JOIN)
         return 0;
-    // A batch has no totals, so no lane may take many steps; and short runs could all be in one
-    // lane.
-    return MIN(2 * PART_STEPS * (passes->folded.count > 1 ? 1 : lanes),
-               BATCH_BYTES / context->plan->arch->vector_bytes);
+    // A batch has no totals, so no lane may take many steps; and short runs could share one lane.
+    return MIN(2 * CPU_PART_STEPS * (passes->folded.count > 1 ? 1 : lanes),
+               context->tuning->batch_bytes / context->plan->arch->vector_bytes);
 }
 
-// A sweep takes every short window of free length, unless the call can set them far apart.
-static bool short_windows_are_swept(const PlanContext *context) {
-    EACH (window, context->kernel->windows)
-        if (!window->stride || !ir_is_const(window->stride)) return false;
-    return context->plan->variants.count > 0 && !ir_is_const(passes_window_size(context->kernel));
+// A tile reads memory in longer runs, which is better unless it has few steps or several passes.
+static int longest_in_registers(const FoldShape *s, const Passes *passes) {
+    const Tuning *t = s->tuning;
+    int longest = passes->passes.count < 2 ? t->register_tile_rows
+                  : s->keeps               ? t->register_tile_rows_kept
+                                           : t->register_tile_rows_reread;
+    // Rows that map to one set of the L1 evict each other's lines, which matters if the next
+    // register tile was to use the rest of those lines.
+    int set_columns = MAX(1, t->l1_bytes / t->l1_ways / (int)sizeof(float));
+    if (passes->passes.count > 1 && s->context->plan->arch->vector_bytes < t->line_bytes &&
+        ir_is_const(s->columns) && s->columns->value.i % set_columns == 0)
+        longest = t->l1_ways;
+    return MIN(longest, CPU_PART_STEPS); // it has no totals
 }
 
-// A sweep takes windows of one size that move with its lanes, unless there is one to a row.
-static bool only_lone_windows_are_left(const PlanContext *context, const Passes *passes) {
+static bool short_windows_are_covered(const PlanContext *context, Node *uncovered) {
+    Graph *g = context->kernel->graph;
+    Node *are_short = ir_bool(g, true);
     EACH (window, context->kernel->windows)
-        if (window->out == LAST(passes->kept).dim &&
-            ir_is_const(passes_window_size(context->kernel)))
-            return context->plan->variants.count > 0;
+        if (!ir_is_const(window->count))
+            are_short =
+                ir_and(g, are_short, ix_at_most(g, window->count, context->tuning->swept_window));
+    return cpu_covers(context, uncovered, are_short);
+}
+
+// Whether each call that is uncovered has only one window along the dim.
+static bool only_lone_windows_are_left(const PlanContext *context, Node *uncovered,
+                                       const Dim *dim) {
+    Node *are_several = ix_at_least(context->kernel->graph, dim->size, 2);
+    EACH (window, context->kernel->windows)
+        if (window->out == dim) return cpu_covers(context, uncovered, are_several);
     return false;
 }
 
-static int leaning_across(Graph *g, const Passes *passes, Nodes roots) {
+// How much more contiguous memory is across the outputs than along a window.
+static int outer_affinity(Graph *g, const Passes *passes, Nodes roots) {
     return loops_affinity(g, roots, LAST(passes->kept).dim) -
            loops_affinity(g, roots, LAST(passes->folded).dim);
 }
 
-// A tile reads memory in longer runs, which is better unless it has few steps or several passes;
-// and much better if a vector is only part of a cache line. Rows that are whole pages apart share a
-// set of the cache, so that each would lose its line before the next strand came.
-static int longest_stranded(const PlanContext *context, const Passes *passes, const FoldShape *s) {
-    if (passes->passes.count < 2) return FEW_STEPS;
-    if (context->plan->arch->vector_bytes >= 64) return s->keeps ? SHORT_COLUMN : 4 * FEW_STEPS;
-    bool share_a_set = ir_is_const(s->columns) && s->columns->value.i % PAGE_COLUMNS == 0;
-    return share_a_set ? CACHE_WAYS : 2 * FEW_STEPS;
-}
-
-static FoldShape survey(const PlanContext *context) {
+static FoldShape find_shape(const PlanContext *context, Node *uncovered) {
     Graph *g = context->kernel->graph;
     Passes passes = passes_build(context->lowered, context->when, PART_SIZE, false);
     Node *window = passes_window_size(context->kernel);
     FoldShape s = {
+        context,
+        context->tuning,
+        g,
         .joins = passes.joins,
-        .can_go_across = can_go_across(&passes),
-        .follows_sweeps = context->kernel->kind != KERNEL_REDUCE && context->plan->variants.count,
-        .keeps = cpu_worth_keeping(g, &passes),
+        .can_be_outer = passes.kept.count && passes_are_equally_long(&passes),
+        .keeps = cpu_worth_keeping(context, &passes),
         .rows = loops_count(g, passes.kept),
         .columns = passes.kept.count ? LAST(passes.kept).count : ix(g, 1),
         .window = window->dims ? NULL : window,
         .run = passes.folded.count ? LAST(passes.folded).count : ix(g, 1),
     };
-    s.stranded = longest_stranded(context, &passes, &s);
     if (!passes.folded.count) return s;
-    if (s.window && !short_windows_are_swept(context))
+    if (s.window && !short_windows_are_covered(context, uncovered)) {
+        s.register_tile_rows = longest_in_registers(&s, &passes);
         s.batched = longest_batched(context, &passes);
-    if (!s.can_go_across || only_lone_windows_are_left(context, &passes)) return s;
-    // What is stored for each output counts only where the elements leave it open.
+    }
+    if (!s.can_be_outer || only_lone_windows_are_left(context, uncovered, LAST(passes.kept).dim))
+        return s;
+    // The stores of each output count only to break a tie among the elements.
     Nodes elements = {0};
     EACH (pass, passes.passes) nodes_append(g, &elements, pass_roots(g, pass));
-    int leaning = leaning_across(g, &passes, elements);
-    s.is_outer = ir_is(s.run, 1) ||
-                 (leaning ? leaning : leaning_across(g, &passes, passes_roots(g, &passes))) > 0;
+    int affinity = outer_affinity(g, &passes, elements);
+    if (!affinity) affinity = outer_affinity(g, &passes, passes_roots(g, &passes));
+    s.is_outer = ir_is(s.run, 1) || affinity > 0;
     return s;
+}
+
+static Node *add(const FoldShape *s, Node *uncovered, Tier tier, Layout layout, Node *when,
+                 const char *reason) {
+    return cpu_add_folds(s->context, uncovered, (TierChoice){tier, layout, when, reason});
+}
+
+static Node *add_for_the_rest(const FoldShape *s, Node *uncovered, Tier tier, Layout layout,
+                              const char *reason) {
+    return add(s, uncovered, tier, layout, ir_bool(s->graph, true), reason);
 }
 
 // With a free size, a variant that keeps values on the stack must know that they fit.
@@ -119,147 +121,139 @@ static bool must_fit(const FoldShape *s) {
     return s->keeps && s->window && !ir_is_const(s->window);
 }
 
-static Node *suits_strands(Graph *g, const FoldShape *s) {
-    if (!s->window || s->follows_sweeps) return ir_bool(g, false);
-    Node *is_short = ix_at_most(g, s->window, s->stranded);
-    if (s->stranded <= 2 * FEW_STEPS) return is_short;
-    // A tile can fill its lanes from several rows.
-    return ir_and(
-        g, is_short,
-        ir_or(g, ix_at_least(g, s->columns, FEW_COLUMNS), ix_at_most(g, s->window, 2 * FEW_STEPS)));
+static Node *suits_register_tiles(const FoldShape *s) {
+    Graph *g = s->graph;
+    int narrow = s->tuning->register_tile_rows_narrow;
+    if (!s->register_tile_rows) return ir_bool(g, false);
+    Node *is_short = ix_at_most(g, s->window, s->register_tile_rows);
+    if (s->register_tile_rows <= narrow) return is_short;
+    // With few columns a tile does better, as it can fill its lanes from several rows.
+    return ir_and(g, is_short,
+                  ir_or(g, ix_at_least(g, s->columns, s->tuning->few_columns),
+                        ix_at_most(g, s->window, narrow)));
 }
 
-static TierChoices for_outer_dims(Graph *g, const FoldShape *s) {
-    // With free sizes, two variants are enough: a split's parts cost little if there are many
-    // tiles.
-    Node *whole = ir_bool(g, !s->window);
-    if (s->window && !must_fit(s)) {
-        Node *tiles = ix_div(g, s->rows, ix_min(g, s->columns, ix(g, TILE_BYTES / 4)));
-        Node *go_round =
-            ir_and(g, ix_at_most(g, s->window, MEDIUM_COLUMN), ix_at_least(g, tiles, SOME_TASKS));
-        whole = ir_or(g, ir_or(g, ix_at_most(g, s->window, SHORT_COLUMN), go_round),
-                      ix_at_least(g, tiles, MANY_TASKS));
-    }
-    TierChoices choices = {0};
-    PUSH(g->arena, choices,
-         (TierChoice){TIER_TILED, suits_strands(g, s),
-                      "short columns, each a lane that stays in registers", LAYOUT_STRAND});
-    PUSH(g->arena, choices,
-         (TierChoice){TIER_TILED, whole, "neighbouring outputs are contiguous, so each is a lane",
-                      LAYOUT_TILE});
-    PUSH(g->arena, choices,
-         (TierChoice){TIER_SPLIT, ir_bool(g, true),
-                      "long columns, which threads share if there are few tiles", LAYOUT_TILE});
-    return choices;
+// Whether threads have enough to do without splitting columns. A split costs little if there are
+// many tiles, so it takes all the longer columns where a third variant would be needed for them.
+static Node *suits_whole_tiles(const FoldShape *s) {
+    Graph *g = s->graph;
+    const Tuning *t = s->tuning;
+    if (!s->window || must_fit(s)) return ir_bool(g, !s->window);
+    Node *width = ix_min(g, s->columns, ix(g, MAX(1, t->tile_bytes / (int)sizeof(float))));
+    Node *tiles = ix_div(g, s->rows, width);
+    Node *are_enough =
+        ir_and(g, ix_at_most(g, s->window, t->medium_column), ix_at_least(g, tiles, t->some_tasks));
+    return ir_or(g, ir_or(g, ix_at_most(g, s->window, t->short_column), are_enough),
+                 ix_at_least(g, tiles, t->many_tasks));
 }
 
-static TierChoice in_batches(Graph *g, const FoldShape *s) {
-    bool fills = s->batched && !(ir_is_const(s->rows) && s->rows->value.i < 8);
-    return (TierChoice){TIER_BLOCK,
-                        fills ? ix_at_most(g, s->window, s->batched) : ir_bool(g, false),
-                        "short rows, whose lanes are joined several at a time", LAYOUT_BATCH};
+static Node *add_outer(const FoldShape *s, Node *uncovered) {
+    uncovered = add(s, uncovered, TIER_TILED, REGISTER_TILES, suits_register_tiles(s),
+                    "short columns, each a lane that stays in registers");
+    uncovered = add(s, uncovered, TIER_TILED, TILES, suits_whole_tiles(s),
+                    "neighbouring outputs are contiguous, so each is a lane");
+    return add_for_the_rest(s, uncovered, TIER_SPLIT, TILES,
+                            "long columns, which threads share if there are few tiles");
 }
 
-static TierChoices for_inner_dims(Graph *g, const FoldShape *s) {
-    bool is_tiny = s->can_go_across && ir_is_const(s->run) && s->run->value.i <= TINY_ROW &&
-                   s->window && ir_is_const(s->window) && s->window->value.i <= SHORT_COLUMN;
+static Node *add_batches(const FoldShape *s, Node *uncovered) {
+    if (!s->batched || (ir_is_const(s->rows) && s->rows->value.i < s->tuning->batch_rows))
+        return uncovered;
+    return add(s, uncovered, TIER_BLOCK, BATCHES, ix_at_most(s->graph, s->window, s->batched),
+               "short rows, whose lanes are joined several at a time");
+}
+
+static Node *is_too_short_to_split(const FoldShape *s) {
+    return ix_at_most(s->graph, s->window, 2 * (int64_t)s->tuning->split_elements);
+}
+
+static Node *add_inner(const FoldShape *s, Node *uncovered) {
+    Graph *g = s->graph;
+    const Tuning *t = s->tuning;
+    bool is_tiny = s->can_be_outer && ir_is_const(s->run) && s->run->value.i <= t->tiny_row &&
+                   s->window && ir_is_const(s->window) && s->window->value.i <= CPU_PART_STEPS;
     Node *whole = ir_bool(g, true);
     if (must_fit(s))
-        whole = ix_at_most(g, s->window, KEPT_ELEMENTS);
+        whole = ix_at_most(g, s->window, t->kept_elements);
     else if (s->window)
-        whole = ir_or(g, ix_at_most(g, s->window, 2 * SPLIT_ELEMENTS),
-                      ix_at_least(g, s->rows, MANY_TASKS));
-    TierChoices choices = {0};
-    PUSH(g->arena, choices,
-         (TierChoice){TIER_TILED, ir_bool(g, is_tiny), "rows are a few elements, so each is a lane",
-                      LAYOUT_STRAND});
-    PUSH(g->arena, choices, in_batches(g, s));
-    PUSH(g->arena, choices,
-         (TierChoice){TIER_BLOCK, whole, "the window is contiguous, so its elements are the lanes",
-                      LAYOUT_BLOCK});
-    PUSH(g->arena, choices,
-         (TierChoice){TIER_SPLIT, ir_bool(g, true),
-                      "long rows, which threads share if there are few", LAYOUT_BLOCK});
-    return choices;
+        whole = ir_or(g, is_too_short_to_split(s), ix_at_least(g, s->rows, t->many_tasks));
+    uncovered = add(s, uncovered, TIER_TILED, REGISTER_TILES, ir_bool(g, is_tiny),
+                    "rows are a few elements, so each is a lane");
+    uncovered = add_batches(s, uncovered);
+    uncovered = add(s, uncovered, TIER_BLOCK, ROWS, whole,
+                    "the window is contiguous, so its elements are the lanes");
+    return add_for_the_rest(s, uncovered, TIER_SPLIT, ROWS,
+                            "long rows, which threads share if there are few");
 }
 
-static Tier scheduled_tier(const PlanContext *context, const FoldShape *s) {
-    const Choice *of = context->schedule->of;
+static Tier scheduled_tier(const FoldShape *s, Node *uncovered) {
+    const Choice *of = s->context->schedule->of;
     Tier tier = (Tier)of[KEY_TIER].value;
     if (!tier && of[KEY_SPLITS].from) return TIER_SPLIT;
     if (!tier && of[KEY_TILE_WIDTH].value == 1) return s->joins ? TIER_BLOCK : TIER_SERIAL;
     if (!tier && of[KEY_TILE_WIDTH].from) tier = TIER_TILED;
-    // A sweep has already served the schedule wherever a tile can be had.
-    return tier == TIER_TILED && !s->can_go_across && context->plan->variants.count ? TIER_ANY
-                                                                                    : tier;
+    // A schedule that some calls can follow is not refused for the sake of the others.
+    return tier == TIER_TILED && !s->can_be_outer && !ir_is(uncovered, true) ? TIER_ANY : tier;
 }
 
-static Progress add_only(const PlanContext *context, Tier tier, bool across, const char *reason) {
-    return cpu_add_folds(context, (TierChoice){tier, ir_bool(context->kernel->graph, true), reason,
-                                               across ? LAYOUT_TILE : LAYOUT_BLOCK});
-}
-
-static Progress add_scheduled(const PlanContext *context, const FoldShape *s, Tier tier) {
+static Node *add_scheduled(const FoldShape *s, Node *uncovered, Tier tier) {
+    const PlanContext *context = s->context;
     const Choice *width = &context->schedule->of[KEY_TILE_WIDTH];
-    bool across = tier == TIER_TILED ||
-                  (tier == TIER_SPLIT && (width->from ? width->value > 1 : s->is_outer));
-    if (tier == TIER_BLOCK && !context->is_fallback) {
-        Progress progress = cpu_add_folds(context, in_batches(context->kernel->graph, s));
-        if (progress != PLAN_OPEN) return progress;
-    }
-    if (!across || s->can_go_across)
-        return add_only(context, tier, across, "the schedule asks for it");
+    bool is_outer = tier == TIER_TILED ||
+                    (tier == TIER_SPLIT && (width->from ? width->value > 1 : s->is_outer));
+    if (tier == TIER_BLOCK && !context->is_fallback) uncovered = add_batches(s, uncovered);
+    if (!is_outer || s->can_be_outer)
+        return add_for_the_rest(s, uncovered, tier, is_outer ? TILES : ROWS,
+                                "the schedule asks for it");
     schedule_refuse(context->schedule, width->from ? KEY_TILE_WIDTH : KEY_TIER, context->diag,
                     "a tile needs a dim that is not folded, along which windows have one length");
-    return PLAN_REFUSED;
+    return plan_refused(context->plan);
 }
 
 // Outputs side by side need no join, so only one variant has it.
-static Progress add_for_large_join(const PlanContext *context, const FoldShape *s) {
-    Graph *g = context->kernel->graph;
-    PlanContext in_order = *context;
-    in_order.kernel = without_joins(context->kernel);
-    in_order.lowered = without_joins(context->lowered);
-    if (context->is_fallback) return cpu_plan_folds(&in_order);
-    // The more lanes there are outputs for, the longer a row must be to do better on its own.
-    Node *longest = ix_times(g, ix_min(g, s->columns, ix(g, MANY_COLUMNS)), JOINED_ROW);
-    bool is_short = !s->window || ir_is(ix_at_most(g, s->window, JOINED_ROW), true);
-    Node *across = is_short ? ir_bool(g, true) : ir_binary(g, OP_LE, s->window, longest);
-    if (s->is_outer) across = ir_or(g, across, ix_at_least(g, s->columns, FEW_COLUMNS));
-    across = ir_and(g, across, ir_bool(g, s->can_go_across));
-    Progress progress = cpu_add_folds(
-        &in_order,
-        (TierChoice){TIER_TILED, across,
-                     "the join is large, so each output is a lane and needs none", LAYOUT_TILE});
-    if (progress != PLAN_OPEN) return progress;
-    bool may_split = s->window && !ir_is(ix_at_most(g, s->window, 2 * SPLIT_ELEMENTS), true);
-    return add_only(context, may_split ? TIER_SPLIT : TIER_BLOCK, false,
-                    "rows are long or few, which is worth a large join");
+static Node *add_for_large_join(const FoldShape *s, Node *uncovered) {
+    Graph *g = s->graph;
+    const Tuning *t = s->tuning;
+    PlanContext in_order = *s->context;
+    in_order.kernel = without_joins(in_order.kernel);
+    in_order.lowered = without_joins(in_order.lowered);
+    if (in_order.is_fallback) return cpu_plan_folds(&in_order, uncovered);
+    // The more outputs there are to fill the lanes, the longer a row must be to do better alone.
+    Node *longest = ix_times(g, ix_min(g, s->columns, ix(g, t->joined_columns)), t->joined_row);
+    bool is_short = !s->window || ir_is(ix_at_most(g, s->window, t->joined_row), true);
+    Node *outer = is_short ? ir_bool(g, true) : ir_binary(g, OP_LE, s->window, longest);
+    if (s->is_outer) outer = ir_or(g, outer, ix_at_least(g, s->columns, t->few_columns));
+    uncovered =
+        cpu_add_folds(&in_order, uncovered,
+                      (TierChoice){TIER_TILED, TILES, ir_and(g, outer, ir_bool(g, s->can_be_outer)),
+                                   "the join is large, so each output is a lane and needs none"});
+    bool may_split = s->window && !ir_is(is_too_short_to_split(s), true);
+    return add_for_the_rest(s, uncovered, may_split ? TIER_SPLIT : TIER_BLOCK, ROWS,
+                            "rows are long or few, which is worth a large join");
 }
 
-Progress cpu_plan_folds(const PlanContext *context) {
-    FoldShape s = survey(context);
-    Tier tier = scheduled_tier(context, &s);
-    if (tier) return add_scheduled(context, &s, tier);
-    if (!s.joins && s.can_go_across)
-        return add_only(
-            context, TIER_TILED, true,
+static Node *add_fallback(const FoldShape *s, Node *uncovered) {
+    const char *reason =
+        ir_is(s->context->when, true) ? "for any sizes and strides" : "for a transposed view";
+    if (s->context->most_lanes == 1)
+        return add_for_the_rest(s, uncovered, TIER_SERIAL, ROWS, reason);
+    return s->is_outer ? add_for_the_rest(s, uncovered, TIER_TILED, TILES, reason)
+                       : add_for_the_rest(s, uncovered, TIER_BLOCK, ROWS, reason);
+}
+
+Node *cpu_plan_folds(const PlanContext *context, Node *uncovered) {
+    if (cpu_covers(context, uncovered, context->when)) return uncovered;
+    FoldShape s = find_shape(context, uncovered);
+    Tier tier = scheduled_tier(&s, uncovered);
+    if (tier) return add_scheduled(&s, uncovered, tier);
+    if (!s.joins && s.can_be_outer)
+        return add_for_the_rest(
+            &s, uncovered, TIER_TILED, TILES,
             "a fold with no _join, or a huge one, runs in order, so each output is a lane");
     if (!s.joins)
-        return add_only(context, TIER_SERIAL, false,
-                        "a fold with no _join, or a large one, runs in order");
-    if (join_size(context->kernel) > LARGE_JOIN) return add_for_large_join(context, &s);
-    const char *reason =
-        ir_is(context->when, true) ? "for any sizes and strides" : "for a transposed view";
-    if (context->is_fallback && s.is_outer && context->most_lanes > 1)
-        return add_only(context, TIER_TILED, true, reason);
-    if (context->is_fallback)
-        return add_only(context, context->most_lanes > 1 ? TIER_BLOCK : TIER_SERIAL, false, reason);
-
-    TierChoices choices =
-        (s.is_outer ? for_outer_dims : for_inner_dims)(context->kernel->graph, &s);
-    Progress progress = PLAN_OPEN;
-    EACH (choice, choices)
-        if (progress == PLAN_OPEN) progress = cpu_add_folds(context, *choice);
-    return progress;
+        return add_for_the_rest(&s, uncovered, TIER_SERIAL, ROWS,
+                                "a fold with no _join, or a large one, runs in order");
+    if (join_size(context->kernel) > LARGE_JOIN) return add_for_large_join(&s, uncovered);
+    if (context->is_fallback) return add_fallback(&s, uncovered);
+    return s.is_outer ? add_outer(&s, uncovered) : add_inner(&s, uncovered);
 }

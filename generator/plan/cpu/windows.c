@@ -5,15 +5,8 @@
 #include "lower/pixels.h"
 #include "lower/unroll.h"
 
-enum {
-    MAX_CELL = 32,    // of a free size; more channels than this fill vectors by themselves
-    SHORT_WINDOW = 8, // from this on, windows that are far apart are better read along their length
-    SMALL_PIXEL = 63, // bytes; it leaves part of a cache line
-    NARROW_ROW = 256, // bytes, up to which most of its vectors are at an edge
-    MANY_WEIGHTS = 20,
-};
-
-// Whether the windows suit this form, which a line buffer needs to know to some bound.
+// Adds to a condition what a sweep needs of the windows: a bounded span, for line buffers, and a
+// stride along the lanes that is small enough to shuffle.
 static Node *windows_are_small(const PlanContext *context, Node *when) {
     const Kernel *kernel = context->kernel;
     Graph *g = kernel->graph;
@@ -26,9 +19,10 @@ static Node *windows_are_small(const PlanContext *context, Node *when) {
             when = ir_and(g, when, ix_at_most(g, span, MAX_SPAN));
         if (window->out != LAST(kept) || context->schedule->of[KEY_TIER].from) continue;
         // With more windows, the lanes are gathered only once those are folded.
-        bool is_short = ir_is_const(window->count) &&
-                        window->count->value.i <
-                            (kernel->windows.count > 1 ? SHORT_WINDOW : MAX_LANE_STRIDE + 1);
+        bool is_short =
+            ir_is_const(window->count) &&
+            window->count->value.i <
+                (kernel->windows.count > 1 ? context->tuning->strided_window : MAX_LANE_STRIDE + 1);
         if (!is_short) when = ir_and(g, when, ix_at_most(g, window->stride, MAX_LANE_STRIDE));
         // A window that is as wide as its row, as in a global pool, would have one lane.
         bool may_fill_row =
@@ -51,23 +45,19 @@ static Node *has_few_channels(const PlanContext *context) {
                  !(sweep_moved_dims(kernel) & dim_bit(plane.channel));
     if (!moves || !pixels_can_merge(kernel, stores_roots(g, stores_of(kernel)), plane))
         return ir_bool(g, false);
-    return ix_at_most(g, plane.channel->size, MAX_CELL);
+    return ix_at_most(g, plane.channel->size, context->tuning->merged_channels);
 }
 
-static Progress progress_after(const Node *when) {
-    return ir_is(when, true) ? PLAN_COMPLETE : PLAN_OPEN;
-}
-
-static Progress add_along(const PlanContext *context, Node *when, bool has_channels,
-                          const char *reason) {
-    if (ir_is(when, false)) return PLAN_OPEN;
+static Node *add_along(const PlanContext *context, Node *uncovered, Node *when, bool has_channels,
+                       const char *reason) {
+    if (cpu_covers(context, uncovered, when)) return uncovered;
     SweepPlanner s = sweep_begin(context, when, has_channels);
     sweep_along(&s, reason);
-    return progress_after(when);
+    return plan_add(context->plan, uncovered, s.variant);
 }
 
-// Whether there are weights that a march would keep in registers and a row could not: one for each
-// lane, or too many for the windows to be folded in turn.
+// Whether there are weights that a sliding window would keep in registers and a row's loop could
+// not: one for each lane, or too many for the windows to be folded in turn.
 static bool has_heavy_weights(const SweepPlanner *s) {
     Nodes all = ir_reach(s->graph, s->roots);
     DimSet positions = 0, taps = 0;
@@ -75,8 +65,9 @@ static bool has_heavy_weights(const SweepPlanner *s) {
         positions |= dim_bit(window->at) | window->start->dims;
         taps |= dim_bit(window->tap);
     }
-    bool are_many = s->kernel->windows.count > 1 &&
-                    range_of(s->cpu->ranges, passes_window_size(s->kernel)).low >= MANY_WEIGHTS;
+    bool are_many =
+        s->kernel->windows.count > 1 &&
+        range_of(s->cpu->ranges, passes_window_size(s->kernel)).low >= s->tuning->sliding_weights;
     EACH (node, all) {
         DimSet dims = (*node)->dims;
         if ((*node)->op != OP_LOAD || dims & positions || !(dims & taps)) continue;
@@ -87,9 +78,10 @@ static bool has_heavy_weights(const SweepPlanner *s) {
 
 // Rows that are read along their length stream from memory best. Going down them pays if they are
 // short, and the more so the more that they share.
-static Node *suits_going_down(const SweepPlanner *s) {
+static Node *suits_sliding(const SweepPlanner *s) {
     DimSet moved = sweep_moved_dims(s->kernel);
-    if (s->plane.row && s->kernel->kind == KERNEL_REDUCE) return sweep_rows_fit(s, SMALL_PIXEL);
+    if (s->plane.row && s->kernel->kind == KERNEL_REDUCE)
+        return sweep_rows_fit(s, s->tuning->sliding_pixel_bytes);
     if (!s->plane.row || !(moved & dim_bit(s->plane.row))) return ir_bool(s->graph, false);
     bool shares_much = !(moved & loops_dims(s->outer));
     EACH (window, s->kernel->windows) {
@@ -99,47 +91,50 @@ static Node *suits_going_down(const SweepPlanner *s) {
         shares_much &= stride == 1;
     }
     if (has_heavy_weights(s)) return ir_bool(s->graph, true);
-    if (sweep_is_of_pixels(s->kernel, s->plane)) return sweep_rows_fit(s, SMALL_PIXEL);
+    if (sweep_is_of_pixels(s->kernel, s->plane))
+        return sweep_rows_fit(s, s->tuning->sliding_pixel_bytes);
     if (moved & loops_dims(s->outer) && !s->kernel->windows.count)
-        return sweep_rows_fit(s, NARROW_ROW / 2);
-    return sweep_rows_fit(s, shares_much ? MEDIUM_ROW : NARROW_ROW);
+        return sweep_rows_fit(s, s->tuning->sliding_3d_bytes);
+    return sweep_rows_fit(s, shares_much ? s->tuning->sliding_wide_bytes
+                                         : s->tuning->sliding_narrow_bytes);
 }
 
-static Progress add_down(const PlanContext *context, Node *when) {
-    Graph *g = context->kernel->graph;
-    if (ir_is(when, false) || context->is_fallback || context->most_lanes == 1 ||
+static Node *add_sliding(const PlanContext *context, Node *uncovered, Node *when) {
+    if (cpu_covers(context, uncovered, when) || context->is_fallback || context->most_lanes == 1 ||
         context->schedule->of[KEY_TILE_WIDTH].from)
-        return PLAN_OPEN;
+        return uncovered;
     SweepPlanner s = sweep_begin(context, when, false);
-    when = ir_and(g, when, suits_going_down(&s));
-    if (ir_is(when, false)) return PLAN_OPEN;
+    when = ir_and(s.graph, when, suits_sliding(&s));
+    if (cpu_covers(context, uncovered, when)) return uncovered;
     s = sweep_begin(context, when, false); // again, so that its ranges know how short the rows are
-    return sweep_down(&s) ? progress_after(when) : PLAN_OPEN;
+    return sliding_window(&s) ? plan_add(context->plan, uncovered, s.variant) : uncovered;
 }
 
-// In blocks, or one dim at a time, even a large window costs far less than it would in passes.
-static Progress add_long_sums(const PlanContext *context) {
-    Node *limit = unroll_limit(context->kernel), *when = windows_are_small(context, limit);
-    if (ir_is(when, false) || unroll_condition(context->lowered) == limit) return PLAN_OPEN;
+// In stages, even a window too long to sum in its own type costs far less than it would in passes.
+static Node *add_long_sums(const PlanContext *context, Node *uncovered) {
+    Node *when = windows_are_small(context, unroll_limit(context->kernel));
+    if (cpu_covers(context, uncovered, when)) return uncovered;
     SweepPlanner trial = sweep_begin(context, when, false);
     lines_find(&trial, context->schedule->of[KEY_TILE_WIDTH].value);
-    if (context->kernel->windows.count < 2 && trial.lines.count == 1) return PLAN_OPEN;
-    return add_along(context, when, false, "a large window, whose long sums are kept wider");
+    if (context->kernel->windows.count < 2 && trial.lines.count == 1) return uncovered;
+    return add_along(context, uncovered, when, false,
+                     "a large window, whose long sums are kept wider");
 }
 
-Progress cpu_plan_sweeps(const PlanContext *context) {
+Node *cpu_plan_sweeps(const PlanContext *context, Node *uncovered) {
     const Kernel *kernel = context->kernel;
     const Choice *of = context->schedule->of;
     bool allowed = (of[KEY_TIER].value == TIER_ANY || of[KEY_TIER].value == TIER_TILED) &&
                    !of[KEY_SPLITS].from && of[KEY_TILE_WIDTH].value != 1;
-    if (!allowed || (kernel->kind == KERNEL_REDUCE && kernel->windows.count)) return PLAN_OPEN;
+    if (!allowed || (kernel->kind == KERNEL_REDUCE && kernel->windows.count)) return uncovered;
     Node *when = windows_are_small(context, unroll_condition(context->lowered));
-    if (context->is_fallback && !ir_is(when, true)) return PLAN_OPEN;
-    Progress progress = add_along(context, ir_and(kernel->graph, when, has_few_channels(context)),
-                                  true, "a row of pixels is one run of lanes");
-    if (progress == PLAN_OPEN) progress = add_down(context, when);
-    const char *reason =
-        context->is_fallback ? "for any sizes and strides" : "neighbouring outputs are the lanes";
-    if (progress == PLAN_OPEN) progress = add_along(context, when, false, reason);
-    return progress == PLAN_OPEN ? add_long_sums(context) : progress;
+    if (context->is_fallback && !ir_is(when, true)) return uncovered;
+    uncovered =
+        add_along(context, uncovered, ir_and(kernel->graph, when, has_few_channels(context)), true,
+                  "a row of pixels is one run of lanes");
+    uncovered = add_sliding(context, uncovered, when);
+    uncovered = add_along(context, uncovered, when, false,
+                          context->is_fallback ? "for any sizes and strides"
+                                               : "neighbouring outputs are the lanes");
+    return add_long_sums(context, uncovered);
 }

@@ -11,6 +11,10 @@ int gpu_choice(const Schedule *schedule, ScheduleKey key, int otherwise) {
     return schedule->of[key].from ? schedule->of[key].value : otherwise;
 }
 
+int gpu_block_size(const Plan *plan, const Schedule *schedule) {
+    return gpu_choice(schedule, KEY_BLOCK_SIZE, plan->arch->tuning->block_size);
+}
+
 int gpu_outputs(const Schedule *schedule) {
     Tier tier = gpu_choice(schedule, KEY_TIER, TIER_ANY);
     return gpu_choice(schedule, KEY_TILE_WIDTH, tier != TIER_ANY && tier != TIER_TILED);
@@ -30,6 +34,12 @@ Launch *gpu_add_launch(const Plan *plan, const Schedule *schedule, Variant *vari
         memcpy(launch.block, shape->factors, sizeof launch.block);
     PUSH(g->arena, variant->launches, launch);
     return &LAST(variant->launches);
+}
+
+void gpu_limit_registers(const Plan *plan, Variant *variant) {
+    EACH (launch, variant->launches)
+        launch->resident_blocks =
+            MAX(1, plan->arch->tuning->fewest_resident_threads / variant->block_size);
 }
 
 void gpu_require(Graph *g, Node **all, Node *condition) {
@@ -93,27 +103,33 @@ static bool check_for_patches(const Kernel *kernel, const Schedule *schedule, Di
     return gpu_check_rules(schedule, diag, rules, COUNT_OF(rules));
 }
 
-bool gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
+static Node *plan_patches(Plan *plan, const Kernel *kernel, const Schedule *schedule,
+                          Node *uncovered) {
+    bool is_stencil = kernel->kind == KERNEL_STENCIL;
+    Patches patches = {plan, kernel, schedule, gpu_block_size(plan, schedule)};
+    int outputs = gpu_outputs(schedule);
+    uncovered = gpu_map_wide(&patches, uncovered, outputs);
+    if (gpu_choice(schedule, KEY_TIER, TIER_ANY) == TIER_TILED && !outputs) outputs = 2;
+    if (is_stencil) uncovered = gpu_map_spread(&patches, uncovered, outputs, true);
+    return gpu_map_spread(&patches, uncovered, outputs ? outputs : is_stencil, false);
+}
+
+Node *gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
     const Kernel *kernel = plan->kernel;
     Tier tier = gpu_choice(schedule, KEY_TIER, TIER_ANY);
-    if (!check_for_any_kernel(plan, schedule, diag)) return false;
+    if (!check_for_any_kernel(plan, schedule, diag)) return plan_refused(plan);
+    Node *uncovered = ir_bool(kernel->graph, true);
     bool splits = tier == TIER_SPLIT || schedule->of[KEY_SPLITS].from;
     if (kernel->windows.count && (kernel->kind == KERNEL_REDUCE || splits))
-        return gpu_reduce_plan(plan, schedule, diag);
-    if (!check_for_patches(kernel, schedule, diag)) return false;
+        return gpu_reduce_plan(plan, schedule, diag, uncovered);
+    if (!check_for_patches(kernel, schedule, diag)) return plan_refused(plan);
 
     kernel = lower_folds(kernel, METHOD_TWO_PASSES);
     bool shares = tier == TIER_WARP || tier == TIER_BLOCK;
-    if (kernel->kind == KERNEL_STENCIL && !shares && !gpu_tile_plan(plan, kernel, schedule))
-        return true;
-    if (kernel->kind == KERNEL_POOL || shares || !gpu_map_fits(kernel))
-        return gpu_pool_plan(plan, kernel, schedule, diag);
-    int outputs = gpu_outputs(schedule),
-        block_size = gpu_choice(schedule, KEY_BLOCK_SIZE, GPU_BLOCK_SIZE);
-    if (!gpu_map_wide(plan, kernel, schedule, outputs, block_size)) return true;
-    if (tier == TIER_TILED && !outputs) outputs = 2;
-    bool is_stencil = kernel->kind == KERNEL_STENCIL;
-    if (!is_stencil || gpu_map_spread(plan, kernel, schedule, outputs, block_size, true))
-        gpu_map_spread(plan, kernel, schedule, outputs ? outputs : is_stencil, block_size, false);
-    return true;
+    if (kernel->kind == KERNEL_STENCIL && !shares)
+        uncovered = gpu_tile_plan(plan, kernel, schedule, uncovered);
+    if (ir_is(uncovered, false)) return uncovered;
+    if (kernel->kind == KERNEL_POOL || shares || !gpu_map_fits(plan, kernel))
+        return gpu_pool_plan(plan, kernel, schedule, diag, uncovered);
+    return plan_patches(plan, kernel, schedule, uncovered);
 }

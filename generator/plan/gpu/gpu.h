@@ -4,13 +4,13 @@
 
 #include "plan/plan.h"
 
+// Limits of the hardware, and of a schedule.
 enum {
-    GPU_BLOCK_SIZE = 256, // unless there is a reason for another
     GPU_MAX_TILE_WIDTH = 32,
-    GPU_MAX_THREADS = 1024,      // per block
-    GPU_RESIDENT_THREADS = 2048, // per multiprocessor
-    GPU_MAX_BLOCKS = 1 << 21,    // HIP counts a grid's threads in 32 bits
+    GPU_MAX_THREADS = 1024,   // per block
+    GPU_MAX_BLOCKS = 1 << 21, // HIP counts a grid's threads in 32 bits
     GPU_STATIC_SHARED = 48 << 10,
+    GPU_PACK_BYTES = 16, // of the widest load or store
 };
 
 typedef struct GpuMap GpuMap;       // a thread per patch of outputs: plan/gpu/map.h
@@ -26,8 +26,8 @@ struct GpuVariant {
     const GpuReduce *reduce;
 };
 
-// Returns false once it has reported that the schedule is refused.
-bool gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag);
+// Returns the calls that it leaves uncovered: see plan/plan.h.
+Node *gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag);
 
 typedef struct {
     ScheduleKey key;
@@ -41,6 +41,7 @@ bool gpu_check_rules(const Schedule *schedule, Diag *diag, const ScheduleRule *r
 // The value of a key, if the user has set it.
 int gpu_choice(const Schedule *schedule, ScheduleKey key, int otherwise);
 
+int gpu_block_size(const Plan *plan, const Schedule *schedule);
 // The outputs per thread that the schedule sets or its tier implies; 0 if it leaves that open.
 int gpu_outputs(const Schedule *schedule);
 
@@ -48,6 +49,9 @@ int gpu_outputs(const Schedule *schedule);
 // shape. `what` is one word for the function's name. The grid is cut to GPU_MAX_BLOCKS.
 Launch *gpu_add_launch(const Plan *plan, const Schedule *schedule, Variant *variant,
                        const char *what, Node *blocks);
+
+// Keeps the compiler from taking so many registers that too few threads fit on a multiprocessor.
+void gpu_limit_registers(const Plan *plan, Variant *variant);
 
 // Adds the terms of a condition to another, but for those that it has.
 void gpu_require(Graph *g, Node **all, Node *condition);

@@ -9,21 +9,12 @@
 
 #include <stdlib.h>
 
-enum {
-    MAX_WINDOW = 49,       // elements that are written out
-    MAX_NODES = 900,       // in a patch
-    MAX_REGISTERS = 88,    // of loaded and carried values, which leaves room for the rest
-    MAX_CARRIED = 40,      // of those, which are also copied at each step
-    MAX_SPREAD_LOADS = 40, // in a patch without packs, each of which has an address
-    MAX_CELL = 15,         // channels of a pixel that are too few for packs of their own
-    MAX_ROWS = 64,         // that one thread marches over
-    SPREAD = 4,            // outputs per thread without packs, to have as many bytes in flight
-};
-
 typedef struct {
+    const Patches *patches;
+    const Tuning *tuning;
     const Kernel *kernel;
     Graph *graph;
-    Node *is_32_bit; // the condition for positions in 32 bits; null if they have 64
+    Node *index32; // the condition for positions in 32 bits; null if they have 64
     Ranges *ranges;
     Loops loops;
     Nodes roots;    // of one output's stores
@@ -32,46 +23,54 @@ typedef struct {
     bool is_huge;   // so that no patch or sliding window is worth trying
 } MapPlanner;
 
-bool gpu_map_fits(const Kernel *kernel) {
+bool gpu_map_fits(const Plan *plan, const Kernel *kernel) {
+    const Tuning *t = plan->arch->tuning;
     Node *size = ix(kernel->graph, 1);
     EACH (window, kernel->windows) {
-        if (!ir_is_const(window->count) || window->count->value.u > MAX_WINDOW) return false;
+        if (!ir_is(ix_at_most(kernel->graph, window->count, t->patch_window), true)) return false;
         size = ix_mul(kernel->graph, size, window->count);
     }
-    enum { MAX_UNROLLED_NODES = 1 << 15 };
     int nodes = ir_reach(kernel->graph, kernel_roots(kernel)).count;
-    return size->value.i <= MIN(MAX_WINDOW, MAX(1, MAX_UNROLLED_NODES / nodes));
+    return size->value.i <= MIN(t->patch_window, MAX(1, t->patch_unrolled_nodes / nodes));
 }
 
 // A row of pixels of a few channels becomes one loop, which packs can run along.
 static void merge_pixels(MapPlanner *m) {
-    if (m->loops.count < 2 || range_of(m->ranges, LAST(m->loops).count).high > MAX_CELL) return;
-    Loop *column = &LAST(m->loops) - 1, cell = LAST(m->loops);
-    Plane plane = {.column = column->dim, .channel = cell.dim};
+    if (m->loops.count < 2 ||
+        range_of(m->ranges, LAST(m->loops).count).high > m->tuning->merged_channels)
+        return;
+    Loop *column = &LAST(m->loops) - 1, channel = LAST(m->loops);
+    Plane plane = {.column = column->dim, .channel = channel.dim};
     if (!pixels_can_merge(m->kernel, m->roots, plane)) return;
     m->roots = pixels_merge(m->graph, m->roots, plane, 0);
-    column->count = ix_mul(m->graph, column->count, cell.count);
-    if (m->is_32_bit) {
-        m->is_32_bit = ir_and(m->graph, m->is_32_bit, ix_at_most(m->graph, column->count, 1 << 30));
-        m->ranges = ranges_new(m->kernel, m->is_32_bit);
+    column->count = ix_mul(m->graph, column->count, channel.count);
+    if (m->index32) {
+        m->index32 = ir_and(m->graph, m->index32, ix_at_most(m->graph, column->count, 1 << 30));
+        m->ranges = ranges_new(m->kernel, m->index32);
     }
     ranges_widen(m->ranges, column->dim, column->count);
     m->loops.count--;
 }
 
-static MapPlanner mapping_of(const Kernel *kernel, bool is_32_bit) {
+static MapPlanner mapping_of(const Patches *patches, bool is_32_bit) {
+    const Kernel *kernel = patches->kernel;
     Graph *g = kernel->graph;
-    MapPlanner m = {kernel, g, is_32_bit ? index32_condition(kernel) : NULL,
+    MapPlanner m = {patches,
+                    patches->plan->arch->tuning,
+                    kernel,
+                    g,
+                    is_32_bit ? index32_condition(kernel) : NULL,
                     .loops = loops_kept(kernel)};
-    m.ranges = ranges_new(kernel, is_32_bit ? m.is_32_bit : ir_bool(g, true));
+    m.ranges = ranges_new(kernel, is_32_bit ? m.index32 : ir_bool(g, true));
     if (is_32_bit) index32_restrict(kernel, m.ranges);
-    m.roots = unroll_folds(kernel, m.ranges, stores_roots(g, stores_of(kernel)), MAX_WINDOW, NULL);
+    m.roots = unroll_folds(kernel, m.ranges, stores_roots(g, stores_of(kernel)),
+                           m.tuning->patch_window, NULL);
     m.roots = narrow_to(m.ranges, linear_recognise(m.ranges, m.roots), loops_dims(m.loops), 4);
     loops_order(g, m.loops, m.roots);
     if (kernel->kind == KERNEL_STENCIL) merge_pixels(&m);
     loops_merge(m.ranges, &m.loops, &m.roots);
     Nodes all = ir_reach(g, m.roots);
-    m.is_huge = all.count > 8 * MAX_NODES;
+    m.is_huge = all.count > 8 * m.tuning->patch_nodes;
     EACH (node, all)
         if ((*node)->op == OP_BOUND && (*node)->args[0]->op != OP_INDEX)
             m.tapped |= (*node)->dims & dims_set(kernel->over);
@@ -176,21 +175,16 @@ static GpuMap steps_of(MapPlanner *m, Packer *packer, Nodes patch, const Loop *s
     return map;
 }
 
-static int registers_of(Graph *g, const GpuMap *map) {
+static bool needs_too_many_registers(const MapPlanner *m, const GpuMap *map) {
+    Graph *g = m->graph;
     int bytes = 0;
     Nodes all = ir_reach(g, step_roots(g, &map->step));
     EACH (node, all)
         if ((*node)->op == OP_VARIABLE) bytes += MAX(4, type_size((*node)->type));
     EACH (pack, map->step.loads) bytes += pack->lanes.count * type_size(pack->first->type);
-    bool is_large = all.count > MAX_NODES || map->step.variables.count > MAX_CARRIED;
-    return is_large ? INT32_MAX : bytes / 4;
-}
-
-static int loads_of(Graph *g, Nodes roots) {
-    int count = 0;
-    Nodes all = ir_reach(g, roots);
-    EACH (node, all) count += (*node)->op == OP_LOAD;
-    return count;
+    return all.count > m->tuning->patch_nodes ||
+           map->step.variables.count > m->tuning->most_carried ||
+           bytes / 4 > m->tuning->patch_registers;
 }
 
 static Digit *digit_for(Graph *g, Digits digits, const Dim *dim) {
@@ -199,8 +193,8 @@ static Digit *digit_for(Graph *g, Digits digits, const Dim *dim) {
     abort();
 }
 
-// In three dims, a block takes a rectangle across the sliding, so that its threads share halos in
-// L1.
+// In three dims, a block takes a rectangle across the sliding dim, so that its threads share halos
+// in the L1.
 static void split_into_rectangles(const MapPlanner *m, GpuMap *map, int width, int block_size) {
     Graph *g = m->graph;
     if (map->digits.count < 3) return;
@@ -222,30 +216,35 @@ static void split_into_rectangles(const MapPlanner *m, GpuMap *map, int width, i
     map->digits = digits;
 }
 
-// A sliding is as long as leaves a thread for every place on the device.
-static void set_rows(const Plan *plan, GpuMap *map, int outputs) {
-    Graph *g = plan->kernel->graph;
+// Rows per thread: as many as still fill every multiprocessor.
+static void set_rows(const MapPlanner *m, GpuMap *map, int outputs) {
+    Graph *g = m->graph;
+    const Tuning *t = m->tuning;
     Digit *digit = digit_for(g, map->digits, map->sliding);
-    Node *places = ix(g, (int64_t)plan->arch->multiprocessors * GPU_RESIDENT_THREADS);
-    int fewest = MIN(16, MAX(4, 2 * map->step.variables.count / outputs));
-    Node *rows = ix_div(g, digits_count(g, map->digits), places);
-    rows = ix_min(g, ix_max(g, rows, ix(g, fewest)), ix(g, MAX_ROWS));
+    Node *threads = ix(g, (int64_t)m->patches->plan->arch->multiprocessors * t->resident_threads);
+    int fewest = MIN(t->enough_sliding_rows,
+                     MAX(t->fewest_sliding_rows, 2 * map->step.variables.count / outputs));
+    Node *rows = ix_div(g, digits_count(g, map->digits), threads);
+    rows = ix_min(g, ix_max(g, rows, ix(g, fewest)), ix(g, t->most_sliding_rows));
     map->end = ix_min(g, ix_add(g, digit->target, rows), digit->count);
     *digit = (Digit){digit->target, ix_ceil_div(g, digit->count, rows), rows, 0};
 }
 
-static bool add_variant(Plan *plan, const Schedule *schedule, const MapPlanner *m, GpuMap map,
-                        Variant variant) {
+static Node *add_variant(const MapPlanner *m, Node *uncovered, GpuMap map, Variant variant) {
     Graph *g = m->graph;
+    Plan *plan = m->patches->plan;
     int outputs = variant.tile_width;
+    variant.block_size = m->patches->block_size;
     if (map.sliding) {
-        set_rows(plan, &map, outputs);
-        split_into_rectangles(m, &map, variant.alignment ? 16 : 32, variant.block_size);
+        int columns =
+            variant.alignment ? m->tuning->wide_block_columns : m->tuning->spread_block_columns;
+        set_rows(m, &map, outputs);
+        split_into_rectangles(m, &map, MIN(columns, variant.block_size), variant.block_size);
         variant.reason = text_format(g->arena, "%s; it marches along %s with what it has read",
                                      variant.reason, map.sliding->name);
     }
-    if (m->is_32_bit) {
-        Index32 index32 = {m->ranges, &m->inside, m->is_32_bit};
+    if (m->index32) {
+        Index32 index32 = {m->ranges, &m->inside, m->index32};
         index32_step(&index32, &map.start);
         index32_step(&index32, &map.step);
         map.valid = index32_node(&index32, map.valid);
@@ -258,23 +257,23 @@ static bool add_variant(Plan *plan, const Schedule *schedule, const MapPlanner *
         shape_describe(g->arena, &shape, &variant);
     }
     variant.gpu = NEW(g->arena, (GpuVariant){.map = NEW(g->arena, map)});
-    gpu_add_launch(plan, schedule, &variant,
+    gpu_add_launch(plan, m->patches->schedule, &variant,
                    variant.alignment ? "wide"
-                   : m->is_32_bit    ? "spread"
+                   : m->index32      ? "spread"
                                      : "general",
                    ix_ceil_div(g, digits_count(g, map.digits), ix(g, variant.block_size)));
-    return plan_add(plan, variant);
+    gpu_limit_registers(plan, &variant);
+    return plan_add(plan, uncovered, variant);
 }
 
-bool gpu_map_wide(Plan *plan, const Kernel *kernel, const Schedule *schedule, int outputs,
-                  int block_size) {
-    MapPlanner m = mapping_of(kernel, kernel->kind != KERNEL_REDUCE);
+Node *gpu_map_wide(const Patches *patches, Node *uncovered, int outputs) {
+    MapPlanner m = mapping_of(patches, patches->kernel->kind != KERNEL_REDUCE);
     Graph *g = m.graph;
-    if (!m.loops.count || (m.is_huge && !outputs)) return true;
+    if (!m.loops.count || (m.is_huge && !outputs)) return uncovered;
     const Loop inner = LAST(m.loops), *sliding = sliding_loop(&m);
-    int limit = gpu_choice(schedule, KEY_SIMD_WIDTH, INT32_MAX);
+    int limit = gpu_choice(patches->schedule, KEY_SIMD_WIDTH, INT32_MAX);
     int lanes = outputs ? outputs : MIN(limit, packer_lanes(g, m.roots, inner.dim));
-    // Marching is worth half of the width, and no more.
+    // To slide, a thread may halve its pack, but no more.
     for (int widest = lanes; widest > 1; lanes /= 2) {
         if (lanes < (outputs ? outputs : sliding ? MAX(2, widest / 2) : 2)) {
             if (!sliding) break;
@@ -284,17 +283,16 @@ bool gpu_map_wide(Plan *plan, const Kernel *kernel, const Schedule *schedule, in
         Packer packer = packer_new(m.ranges, inner, lanes, limit);
         GpuMap map = steps_of(&m, &packer, patch_of(&m, inner, lanes, NULL), sliding);
         if (packer.widest == 1 || ir_is(packer.when, false)) continue;
-        if ((sliding || !outputs) && registers_of(g, &map) > MAX_REGISTERS) continue;
+        if ((sliding || !outputs) && needs_too_many_registers(&m, &map)) continue;
         map.digits = digits_of(g, m.loops, lanes);
         const char *reason =
             text_format(g->arena, "a thread takes %d neighbours along %s, in accesses of %d bytes",
                         lanes, inner.dim->name, packer.alignment);
-        return add_variant(plan, schedule, &m, map,
+        return add_variant(&m, uncovered, map,
                            (Variant){packer.when, reason, .tile_width = lanes,
-                                     .block_size = block_size, .simd_width = packer.widest,
-                                     .alignment = packer.alignment});
+                                     .simd_width = packer.widest, .alignment = packer.alignment});
     }
-    return true;
+    return uncovered;
 }
 
 // Outputs that are spread along the innermost long loop keep each access of a warp contiguous.
@@ -306,23 +304,25 @@ static const Loop *spread_of(const MapPlanner *m, const Loop *sliding, int64_t s
     return NULL;
 }
 
-bool gpu_map_spread(Plan *plan, const Kernel *kernel, const Schedule *schedule, int outputs,
-                    int block_size, bool is_32_bit) {
-    MapPlanner m = mapping_of(kernel, is_32_bit);
+Node *gpu_map_spread(const Patches *patches, Node *uncovered, int outputs, bool is_32_bit) {
+    if (ir_is(uncovered, false)) return uncovered;
+    MapPlanner m = mapping_of(patches, is_32_bit);
     Graph *g = m.graph;
-    const Loop *sliding = sliding_loop(&m), *spread = spread_of(&m, sliding, 32 * SPREAD);
+    const Loop *sliding = sliding_loop(&m),
+               *spread = spread_of(&m, sliding, (int64_t)32 * m.tuning->spread_outputs);
     if (!spread && outputs > 1) spread = spread_of(&m, sliding, 0);
-    int count = !spread ? 1 : outputs ? outputs : m.is_huge ? 1 : SPREAD;
+    int count = !spread ? 1 : outputs ? outputs : m.is_huge ? 1 : m.tuning->spread_outputs;
     for (;;) {
         Packer packer = {.ranges = m.ranges, .lanes = 1};
         Node *apart = spread ? ix_ceil_div(g, spread->count, ix(g, count)) : NULL;
         GpuMap map = steps_of(&m, &packer, patch_of(&m, spread ? *spread : (Loop){0}, count, apart),
                               sliding);
-        bool is_heavy = registers_of(g, &map) > MAX_REGISTERS ||
-                        (count > 1 && count * loads_of(g, m.roots) > MAX_SPREAD_LOADS);
+        bool is_heavy =
+            needs_too_many_registers(&m, &map) ||
+            (count > 1 && count * ir_count(g, m.roots, OP_LOAD) > m.tuning->spread_loads);
         if (is_heavy && count > 1 && !outputs) {
             count /= 2;
-        } else if (sliding && registers_of(g, &map) > MAX_REGISTERS) {
+        } else if (sliding && needs_too_many_registers(&m, &map)) {
             sliding = NULL;
         } else {
             map.digits = digits_of(g, m.loops, 1);
@@ -333,9 +333,9 @@ bool gpu_map_spread(Plan *plan, const Kernel *kernel, const Schedule *schedule, 
                                        : text_format(g->arena, "%d outputs spread along %s", count,
                                                      spread->dim->name),
                             is_32_bit ? "" : "sizes, ");
-            return add_variant(plan, schedule, &m, map,
-                               (Variant){ir_bool(g, true), reason, .tile_width = count,
-                                         .block_size = block_size, .simd_width = 1});
+            return add_variant(
+                &m, uncovered, map,
+                (Variant){ir_bool(g, true), reason, .tile_width = count, .simd_width = 1});
         }
     }
 }

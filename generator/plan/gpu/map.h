@@ -11,21 +11,26 @@ struct GpuMap {
     bool is_32_bit; // a patch's number fits in 32 bits
     Digits digits;  // of a thread's number in the grid
     Node *valid;    // whether the patch is in the output
-    // A patch may march along a dim, up to `end`. `start` then declares what each step hands on.
+    // A thread may slide its patch along a dim, up to `end`. `start` then declares what is carried.
     const Dim *sliding;
     Node *end;
     Step start, step;
 };
 
-// Whether every window is short enough to be written out. The kernel is through lower_folds.
-bool gpu_map_fits(const Kernel *kernel);
+// Whether every window is short enough to be unrolled.
+bool gpu_map_fits(const Plan *plan, const Kernel *kernel);
+
+typedef struct {
+    Plan *plan;
+    const Kernel *kernel; // lowered
+    const Schedule *schedule;
+    int block_size;
+} Patches;
 
 // Each adds a variant whose threads take `outputs` outputs at a time, or as many as suit if that is
-// 0, and returns whether more variants are needed. The first takes neighbours, with wide accesses.
-// The second takes any strides and addresses, and unless it is `is_32_bit`, any sizes.
-bool gpu_map_wide(Plan *plan, const Kernel *kernel, const Schedule *schedule, int outputs,
-                  int block_size);
-bool gpu_map_spread(Plan *plan, const Kernel *kernel, const Schedule *schedule, int outputs,
-                    int block_size, bool is_32_bit);
+// 0, and returns the calls that are still uncovered. The first takes neighbours, with wide
+// accesses. The second takes any strides and addresses, and unless it `is_32_bit`, any sizes.
+Node *gpu_map_wide(const Patches *patches, Node *uncovered, int outputs);
+Node *gpu_map_spread(const Patches *patches, Node *uncovered, int outputs, bool is_32_bit);
 
 #endif

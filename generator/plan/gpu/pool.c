@@ -1,20 +1,15 @@
 #include "plan/gpu/pool.h"
 
+#include "lower/accuracy.h"
 #include "plan/gpu/index32.h"
 #include "plan/gpu/map.h"
 #include "plan/gpu/shape.h"
 
-enum {
-    PART = 128,            // elements per thread that keep a sum's bound
-    MAX_STATE_BYTES = 192, // of all lanes of a thread
-    LARGE_WINDOW = 1024,   // worth several warps, if there are few outputs
-    LONG_STRIDE = 8,       // from here, neighbouring threads would share few cache lines
-    M = SHAPE_M,
-    N = SHAPE_N,
-};
+enum { M = SHAPE_M, N = SHAPE_N };
 
 typedef struct {
     Plan *plan;
+    const Tuning *tuning;
     const Kernel *kernel;
     const Schedule *schedule;
     Diag *diag;
@@ -36,9 +31,7 @@ static void replicate(Graph *g, const Passes *passes, int lanes, GpuPool *pool, 
                 map_put(&copy.done, *old,
                         ir_variable(g, (*old)->type, (*old)->label, (*old)->dims));
             Pass one = pass->one, *all = &pass->all;
-            one.total_join = one.join.count
-                                 ? ir_substitute(g, one.total_join, one.other_total, one.widen)
-                                 : one.widen;
+            one.total_join = pass_absorb(g, &one);
             const Nodes from[] = {one.state, one.init,       one.step,
                                   one.total, one.total_init, one.total_join};
             Nodes *to[] = {&all->state, &all->init,       &all->step,
@@ -64,7 +57,7 @@ static int wide_lanes(const PoolPlanner *p) {
         EACH (variable, variables) bytes += MAX(4, type_size((*variable)->type));
     }
     lanes = MIN(lanes, gpu_choice(p->schedule, KEY_SIMD_WIDTH, lanes));
-    while (lanes > 1 && lanes * bytes > MAX_STATE_BYTES) lanes /= 2;
+    while (lanes > 1 && lanes * bytes > p->tuning->thread_state_bytes) lanes /= 2;
     return lanes;
 }
 
@@ -78,17 +71,17 @@ static void shrink(const Kernel *kernel, GpuPool *pool) {
     index32_step(&index32, &pool->finish);
 }
 
-// Returns whether more variants are needed.
-static bool add_variant(const PoolPlanner *p, Node *when, PoolShape shape, int lanes,
-                        const char *why) {
+// This and the other functions that add variants return the calls that are still uncovered.
+static Node *add_variant(const PoolPlanner *p, Node *uncovered, Node *when, PoolShape shape,
+                         int lanes, const char *why) {
     Graph *g = p->kernel->graph;
     if (p->is_32_bit) gpu_require(g, &when, index32_condition(p->kernel));
-    if (ir_is(when, false)) return true;
-    int64_t part_size = (int64_t)PART * shape_threads(&shape, N);
+    if (plan_covers(p->plan, uncovered, when)) return uncovered;
+    int64_t part_size = (int64_t)GPU_PART_STEPS * shape_threads(&shape, N);
     Node *size = passes_window_size(p->kernel);
     bool one_part = !p->passes.joins || range_of(p->passes.ranges, size).high <= part_size;
     // A thread takes its elements in runs, so with long runs it may get far more than its share.
-    one_part &= !p->passes.joins || shape.thread_tile[N] <= PART / 2;
+    one_part &= !p->passes.joins || shape.thread_tile[N] <= GPU_PART_STEPS / 2;
     Passes passes = passes_build(p->kernel, when, part_size, one_part);
     GpuPool pool = {.ranges = passes.ranges,
                     .is_32_bit = p->is_32_bit,
@@ -96,7 +89,7 @@ static bool add_variant(const PoolPlanner *p, Node *when, PoolShape shape, int l
                     .lanes = lanes,
                     .outputs = digits_of(g, passes.kept, lanes),
                     .elements = digits_of(g, passes.folded, 1),
-                    .part = one_part ? 0 : PART};
+                    .part = one_part ? 0 : GPU_PART_STEPS};
     Packer packer = {.ranges = passes.ranges, .lanes = 1, .when = ir_bool(g, true), .widest = 1};
     if (lanes > 1)
         packer = packer_new(passes.ranges, LAST(passes.kept), lanes,
@@ -106,7 +99,7 @@ static bool add_variant(const PoolPlanner *p, Node *when, PoolShape shape, int l
     EACH (pass, pool.passes)
         pass->step = packer_step(&packer, pass->all.state, pass->all.step, (Stores){0});
     pool.finish = packer_step(&packer, (Nodes){0}, (Nodes){0}, stores);
-    if (lanes > 1 && packer.widest == 1) return true;
+    if (lanes > 1 && packer.widest == 1) return uncovered;
     pool.size = digits_count(g, pool.elements);
     if (p->is_32_bit) shrink(p->kernel, &pool);
 
@@ -120,20 +113,20 @@ static bool add_variant(const PoolPlanner *p, Node *when, PoolShape shape, int l
     if (p->kernel->kind != KERNEL_POOL) variant.shape = NULL;
     gpu_add_launch(p->plan, p->schedule, &variant, "window",
                    ix_ceil_div(g, loops_count(g, passes.kept), ix(g, shape.block_tile[M])));
-    return plan_add(p->plan, variant);
+    gpu_limit_registers(p->plan, &variant);
+    return plan_add(p->plan, uncovered, variant);
 }
 
-// Variants in which `lanes` lanes of `warps` warps share a window: a wide one, and perhaps the
-// rest.
-static bool add_layout(const PoolPlanner *p, Node *when, int lanes, int warps, int outputs,
-                       const char *why) {
+// Variants in which `lanes` lanes of `warps` warps share a window: a wide one, and a plain one.
+static Node *add_layout(const PoolPlanner *p, Node *uncovered, Node *when, int lanes, int warps,
+                        int outputs, const char *why) {
     int warp_size = p->plan->arch->warp_size, wide = wide_lanes(p);
     const Node *count = wide > 1 ? LAST(p->passes.kept).count : NULL;
     while (wide > 1 && (outputs % wide || (ir_is_const(count) && count->value.i % wide))) wide /= 2;
     PoolShape shape = shape_of(warp_size, p->block_size, lanes, warps, outputs ? outputs : wide);
-    if (wide > 1 && p->is_32_bit && !add_variant(p, when, shape, wide, why)) return false;
-    return add_variant(p, when, shape_of(warp_size, p->block_size, lanes, warps, MAX(1, outputs)),
-                       1, why);
+    if (wide > 1 && p->is_32_bit) uncovered = add_variant(p, uncovered, when, shape, wide, why);
+    shape = shape_of(warp_size, p->block_size, lanes, warps, MAX(1, outputs));
+    return add_variant(p, uncovered, when, shape, 1, why);
 }
 
 // What is known of a window at the call: its length, or the distance from one window to the next.
@@ -151,38 +144,50 @@ static Node *typical_size(const Kernel *kernel) {
     return size;
 }
 
-// Returns whether more variants are needed.
-static bool add_layouts(const PoolPlanner *p, Tier tier, int outputs) {
+// Whether windows are long, and too few to give every thread one.
+static Node *suits_blocks(const PoolPlanner *p, bool along) {
     Graph *g = p->kernel->graph;
-    const Arch *arch = p->plan->arch;
+    const Tuning *t = p->tuning;
+    int few = p->plan->arch->multiprocessors * t->resident_threads /
+              (along ? t->block_window_along_threads : t->block_window_across_threads);
+    return ir_and(g,
+                  ix_at_least(g, typical_size(p->kernel),
+                              along ? t->block_window_along : t->block_window_across),
+                  ix_at_most(g, loops_count(g, p->passes.kept), few));
+}
+
+// Whether windows are so far apart that neighbouring threads would share few cache lines.
+static Node *suits_warps(const PoolPlanner *p) {
+    Graph *g = p->kernel->graph;
     const Window *last = &LAST(p->kernel->windows);
-    // Whether memory runs along the window, as with channels first, or across windows.
-    bool along = !p->passes.kept.count || LAST(p->passes.kept).dim == last->out;
-    int warps = p->block_size / arch->warp_size;
-    Node *size = typical_size(p->kernel), *always = ir_bool(g, true);
-    Node *few = ix_at_most(g, loops_count(g, p->passes.kept),
-                           arch->multiprocessors * GPU_RESIDENT_THREADS / (along ? 128 : 4));
-    Node *by_block = ir_and(g, ix_at_least(g, size, along ? LARGE_WINDOW : LARGE_WINDOW / 16), few);
     Node *stride = last->stride ? last->stride : average_stride(g, last);
-    Node *by_warp = ir_and(g, ix_at_least(g, stride, LONG_STRIDE), ix_at_least(g, size, 32));
+    return ir_and(g, ix_at_least(g, stride, p->tuning->warp_window_stride),
+                  ix_at_least(g, typical_size(p->kernel), p->tuning->warp_window));
+}
+
+static Node *add_layouts(const PoolPlanner *p, Node *uncovered, Tier tier, int outputs) {
+    int warp_size = p->plan->arch->warp_size, warps = p->block_size / warp_size;
+    // Whether memory runs along the window, as with channels first, or across windows.
+    bool along = !p->passes.kept.count || LAST(p->passes.kept).dim == LAST(p->kernel->windows).out;
     bool is_free = tier == TIER_ANY && p->passes.joins && p->is_32_bit;
-    if ((tier == TIER_BLOCK || (is_free && warps > 1)) &&
-        !add_layout(p, is_free ? by_block : always, along ? arch->warp_size : 1, warps, outputs,
-                    "the warps of a block share each window"))
-        return false;
-    if ((tier == TIER_WARP || (is_free && along)) &&
-        !add_layout(p, is_free ? by_warp : always, along ? arch->warp_size : 4, 1, outputs,
-                    "the lanes of a warp share each window"))
-        return false;
-    return tier == TIER_WARP || tier == TIER_BLOCK ||
-           add_layout(p, always, 1, 1, outputs, "a thread folds each window");
+    Node *always = ir_bool(p->kernel->graph, true);
+    if (tier == TIER_BLOCK || (is_free && warps > 1))
+        uncovered = add_layout(p, uncovered, is_free ? suits_blocks(p, along) : always,
+                               along ? warp_size : 1, warps, outputs,
+                               "the warps of a block share each window");
+    if (tier == TIER_WARP || (is_free && along))
+        uncovered = add_layout(p, uncovered, is_free ? suits_warps(p) : always,
+                               along ? warp_size : p->tuning->warp_lanes_across, 1, outputs,
+                               "the lanes of a warp share each window");
+    if (tier == TIER_WARP || tier == TIER_BLOCK) return uncovered;
+    return add_layout(p, uncovered, always, 1, 1, outputs, "a thread folds each window");
 }
 
 // Without a shape from the schedule: in 32 bits, and then for any sizes.
-static void plan_freely(PoolPlanner *p, Tier tier, int outputs) {
-    if (!add_layouts(p, tier, outputs)) return;
+static Node *plan_freely(PoolPlanner *p, Node *uncovered, Tier tier, int outputs) {
+    uncovered = add_layouts(p, uncovered, tier, outputs);
     p->is_32_bit = false;
-    add_layouts(p, tier, outputs);
+    return add_layouts(p, uncovered, tier, outputs);
 }
 
 // A shape implies the other keys, which may only agree with it.
@@ -205,47 +210,52 @@ static bool check_implied(const PoolPlanner *p, const PoolShape *shape, Schedule
                            "a fold without a join needs one thread along N");
 }
 
-static bool plan_shape(PoolPlanner *p, int outputs, ScheduleKey first) {
+static Node *plan_shape(PoolPlanner *p, Node *uncovered, int outputs, ScheduleKey first) {
     Graph *g = p->kernel->graph;
     int warp_size = p->plan->arch->warp_size;
     PoolShape shape = shape_of(warp_size, p->block_size, 1, 1, MAX(1, outputs));
     if (!shape_apply(g->arena, p->schedule, warp_size, p->diag, &shape) ||
         !check_implied(p, &shape, first))
-        return false;
+        return plan_refused(p->plan);
     int tile = shape.thread_tile[M], wide = wide_lanes(p);
     while (tile % wide) wide /= 2;
-    // This is the layout of the kernel that writes a small window out.
-    if (shape.block_tile[N] == 1 && shape.repeat[M] == 1 && shape.scale[M] == 1 &&
-        tile <= GPU_MAX_TILE_WIDTH && gpu_map_fits(p->kernel))
-        gpu_map_wide(p->plan, p->kernel, p->schedule, tile, shape_threads(&shape, M));
+    Node *always = ir_bool(g, true);
+    Patches patches = {p->plan, p->kernel, p->schedule, shape_threads(&shape, M)};
+    bool is_of_patches = shape.block_tile[N] == 1 && shape.repeat[M] == 1 && shape.scale[M] == 1 &&
+                         tile <= GPU_MAX_TILE_WIDTH;
+    if (is_of_patches && gpu_map_fits(p->plan, p->kernel))
+        uncovered = gpu_map_wide(&patches, uncovered, tile);
     else if (wide > 1)
-        add_variant(p, ir_bool(g, true), shape, wide, "the schedule's shape");
+        uncovered = add_variant(p, uncovered, always, shape, wide, "the schedule's shape");
     p->is_32_bit = ir_is(index32_condition(p->kernel), true);
-    add_variant(p, ir_bool(g, true), shape, 1, "the schedule's shape");
-    return true;
+    return add_variant(p, uncovered, always, shape, 1, "the schedule's shape");
 }
 
-bool gpu_pool_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule, Diag *diag) {
+Node *gpu_pool_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule, Diag *diag,
+                    Node *uncovered) {
+    Passes passes = passes_build(kernel, ir_bool(kernel->graph, true), GPU_PART_STEPS, false);
     PoolPlanner p = {plan,
+                     plan->arch->tuning,
                      kernel,
                      schedule,
                      diag,
-                     passes_build(kernel, ir_bool(kernel->graph, true), PART, false),
-                     gpu_choice(schedule, KEY_BLOCK_SIZE, GPU_BLOCK_SIZE),
-                     true};
+                     passes,
+                     gpu_block_size(plan, schedule),
+                     .is_32_bit = true};
     Tier tier = gpu_choice(schedule, KEY_TIER, TIER_ANY);
     int outputs = gpu_outputs(schedule);
     ScheduleKey first = KEY_COUNT;
-    if (shape_is_set(schedule, &first)) return plan_shape(&p, outputs, first);
+    if (shape_is_set(schedule, &first)) return plan_shape(&p, uncovered, outputs, first);
     bool shares = tier == TIER_WARP || tier == TIER_BLOCK;
-    if (shares && !p.passes.joins)
-        return schedule_refuse(schedule, KEY_TIER, diag, "a fold without a join takes one thread");
+    if (shares && !passes.joins) {
+        schedule_refuse(schedule, KEY_TIER, diag, "a fold without a join takes one thread");
+        return plan_refused(plan);
+    }
     if (tier == TIER_TILED && !outputs) outputs = MAX(2, wide_lanes(&p));
-    bool writes_out = !shares && gpu_map_fits(kernel);
-    if (writes_out && !gpu_map_wide(plan, kernel, schedule, outputs, p.block_size)) return true;
-    if (!writes_out || outputs > 1)
-        plan_freely(&p, outputs > 1 ? TIER_TILED : tier, outputs);
-    else if (gpu_map_spread(plan, kernel, schedule, 1, p.block_size, true))
-        gpu_map_spread(plan, kernel, schedule, 1, p.block_size, false);
-    return true;
+    bool unrolls = !shares && gpu_map_fits(plan, kernel);
+    Patches patches = {plan, kernel, schedule, p.block_size};
+    if (unrolls) uncovered = gpu_map_wide(&patches, uncovered, outputs);
+    if (!unrolls || outputs > 1)
+        return plan_freely(&p, uncovered, outputs > 1 ? TIER_TILED : tier, outputs);
+    return gpu_map_spread(&patches, gpu_map_spread(&patches, uncovered, 1, true), 1, false);
 }

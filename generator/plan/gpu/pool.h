@@ -26,8 +26,8 @@ struct GpuPool {
     Step finish;
 };
 
-// Adds variants until every size is served. The kernel is through lower_folds. Returns false once
-// it has reported that the schedule is refused.
-bool gpu_pool_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule, Diag *diag);
+// The kernel is lowered. Returns the calls that are still uncovered.
+Node *gpu_pool_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule, Diag *diag,
+                    Node *uncovered);
 
 #endif

@@ -2,8 +2,9 @@
 #include "plan/gpu/reduce_variants.h"
 
 #include "ir/builtins.h"
+#include "lower/accuracy.h"
 
-enum { TILE_STATE_BYTES = 192, MAX_SPLITS = 1 << 16 };
+enum { MAX_SPLITS = 1 << 16 }; // that a schedule may ask for
 
 // Windows that differ in length are taken to share their dim evenly.
 static Node *row_size(const Kernel *kernel) {
@@ -20,13 +21,6 @@ static Node *row_size(const Kernel *kernel) {
         size = ix_mul(g, size, count);
     }
     return size;
-}
-
-// A tile's rows are folded in step, so they must be equally long.
-static bool can_tile(const Passes *passes) {
-    EACH (loop, passes->folded)
-        if (passes->kept.count && loop->count->dims & dim_bit(LAST(passes->kept).dim)) return false;
-    return true;
 }
 
 // A block joins a total from each of its warps.
@@ -48,7 +42,7 @@ static bool check_schedule(const ReducePlanner *p, Diag *diag) {
         {KEY_TILE_WIDTH, tile == 1 && p->tier == TIER_TILED, "it is above 1 in tiled"},
         {KEY_TILE_WIDTH, tile > GPU_MAX_TILE_WIDTH, "a thread takes at most 32 outputs at a time"},
         {tile > 1 ? KEY_TILE_WIDTH : tier,
-         (tile > 1 || p->tier == TIER_TILED) && !can_tile(&p->passes),
+         (tile > 1 || p->tier == TIER_TILED) && !passes_are_equally_long(&p->passes),
          "neighbouring outputs' windows must be equally long"},
         {KEY_SPLITS, gpu_choice(schedule, KEY_SPLITS, 0) > MAX_SPLITS,
          "a row has at most 65536 parts"},
@@ -71,7 +65,7 @@ static void choose_packs(ReducePlanner *p) {
     Nodes streams = gpu_reduce_streams(g, passes);
     Loop inner = LAST(passes->folded);
     const Dim *outer = passes->kept.count ? LAST(passes->kept).dim : NULL;
-    bool is_outer = outer && can_tile(passes) &&
+    bool is_outer = outer && passes_are_equally_long(passes) &&
                     loops_affinity(g, streams, outer) > loops_affinity(g, streams, inner.dim);
     int tile = gpu_choice(p->schedule, KEY_TILE_WIDTH, 0);
     p->tiled = tile > 1 || p->tier == TIER_TILED ||
@@ -83,22 +77,25 @@ static void choose_packs(ReducePlanner *p) {
     int width = pack_width(g, passes, p->plan->arch, leader);
     width = MIN(width, gpu_choice(p->schedule, KEY_SIMD_WIDTH, width));
     if (!p->tiled) {
-        bool is_choppy = passes->folded.count > 1 &&
-                         ir_is(ix_at_most(g, inner.count, 4 * (int64_t)width - 1), true);
-        p->width = leader && !is_choppy ? width : 1;
+        bool has_short_runs =
+            passes->folded.count > 1 &&
+            ir_is(ix_at_most(g, inner.count, p->tuning->short_run_packs * (int64_t)width - 1),
+                  true);
+        p->width = leader && !has_short_runs ? width : 1;
         return;
     }
-    if (p->rereads) width = MIN(width, 4); // each output has its own code for every join
+    if (p->rereads) width = MIN(width, p->tuning->reread_tile_width);
     Node *outputs = outer ? LAST(passes->kept).count : ix(g, 1);
-    while (width > 2 && (width * gpu_reduce_total_bytes(passes) > TILE_STATE_BYTES ||
+    while (width > 2 && (width * gpu_reduce_total_bytes(passes) > p->tuning->thread_state_bytes ||
                          ir_is(ix_at_most(g, outputs, width / 2), true)))
         width /= 2;
     p->width = tile ? tile : MAX(2, width);
 }
 
-bool gpu_reduce_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
+Node *gpu_reduce_plan(Plan *plan, const Schedule *schedule, Diag *diag, Node *uncovered) {
     Graph *g = plan->kernel->graph;
     ReducePlanner p = {.plan = plan,
+                       .tuning = plan->arch->tuning,
                        .schedule = schedule,
                        .graph = g,
                        .tier = gpu_choice(schedule, KEY_TIER,
@@ -108,8 +105,7 @@ bool gpu_reduce_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
                        .size = row_size(plan->kernel)};
     p.passes = passes_build(p.flat, ir_bool(g, true), PART_SIZE, false);
     p.rereads = p.passes.passes.count > 1;
-    if (!check_schedule(&p, diag)) return false;
+    if (!check_schedule(&p, diag)) return plan_refused(plan);
     choose_packs(&p);
-    (p.tiled ? gpu_reduce_plan_tiles : gpu_reduce_plan_rows)(&p);
-    return true;
+    return (p.tiled ? gpu_reduce_plan_tiles : gpu_reduce_plan_rows)(&p, uncovered);
 }

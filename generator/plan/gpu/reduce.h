@@ -1,4 +1,4 @@
-// Reductions on a GPU. A team of threads shares each row, and deals its elements out in packs, each
+// Reductions on a GPU. A team of threads shares each row, and takes its elements in packs, each
 // of which is one wide load. A pack runs along the row, or in a tile, across neighbouring rows.
 #ifndef FOLDC_PLAN_GPU_REDUCE_H
 #define FOLDC_PLAN_GPU_REDUCE_H
@@ -52,8 +52,8 @@ struct GpuReduce {
     bool replaces; // a row's output may overwrite something that its team reads
 };
 
-// Returns false once it has reported that the schedule is refused.
-bool gpu_reduce_plan(Plan *plan, const Schedule *schedule, Diag *diag);
+// Returns the calls that are still uncovered.
+Node *gpu_reduce_plan(Plan *plan, const Schedule *schedule, Diag *diag, Node *uncovered);
 
 // The loop that packs run along; its dim is null if there is none.
 Loop gpu_reduce_along(Graph *g, const GpuReduce *r);

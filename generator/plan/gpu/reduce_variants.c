@@ -3,25 +3,10 @@
 #include "plan/gpu/reduce_variants.h"
 
 #include "ir/narrow.h"
-
-enum {
-    HELD_BYTES = 128,    // of a row, in each thread's registers
-    STREAMED_BYTES = 64, // in flight, per thread
-    MAX_DEPTH = 8,
-    MAX_BATCH = 64, // elements per thread, whose code is all written out
-    CHAIN = 128,    // elements that a thread adds in a row, within the bound of a sum
-    CLUSTER = 8,    // blocks; the most that every GPU with clusters allows
-    SMALL_BLOCK = 128,
-    BLOCK = 256,
-    SHORT_ROW = 16,       // packs, up to which peeling a row costs more than it gains
-    SPLIT_ROW = 32 << 10, // elements, above which a few rows are worth a second launch
-    SPLIT_COLUMN = 256,
-    COLUMN_SHARE = 32,   // elements per thread, below which a column is not shared further
-    BUSY_THREADS = 1024, // per multiprocessor, to saturate memory
-};
+#include "lower/accuracy.h"
 
 static bool allows(const ReducePlanner *p, Tier tier) {
-    return !p->done && (p->tier == TIER_ANY || p->tier == tier);
+    return p->tier == TIER_ANY || p->tier == tier;
 }
 
 static int block_size(const ReducePlanner *p, int otherwise) {
@@ -32,7 +17,8 @@ static int floor_log2(int number) {
     return 31 - __builtin_clz((unsigned)MAX(1, number));
 }
 
-// The logarithm of the fewest threads, up to `most`, among which none has more than `each`.
+// log2 of the smallest team, of up to `most` threads, in which none takes more than `each` of
+// `count`.
 static Node *bits_for(Graph *g, Node *count, int64_t each, int most) {
     Node *bits = ix(g, 0);
     for (int threads = 1; threads < most; threads *= 2)
@@ -55,7 +41,7 @@ static bool replaces_input(const Kernel *kernel) {
     return false;
 }
 
-// Before the first aligned element of a run, and after its last whole pack.
+// The most elements of a run that lie before its first aligned pack or after its last.
 static int edges_of(const Node *length, int width) {
     if (!ir_is_const(length)) return 2 * width - 2;
     return (int)MIN(length->value.i, (length->value.i + 1) % width + width - 1);
@@ -77,9 +63,10 @@ static GpuReduce *reduce_new(const ReducePlanner *p, Team team, int width, bool 
         r->edge_depth = MAX(width / 4, MIN(2, r->passes.folded.count));
     }
     int bytes = gpu_reduce_registers(g, r), along = team == TEAM_COLUMN ? 1 : width;
-    int depth = (held ? HELD_BYTES : STREAMED_BYTES) / (width * bytes);
-    r->depth = MAX(1, MIN(depth, MIN(MAX_DEPTH, MAX_BATCH / width)));
-    r->batches = held || !r->passes.joins ? 0 : CHAIN / (r->depth * along);
+    int depth = (held ? p->tuning->held_bytes : p->tuning->in_flight_bytes) / (width * bytes);
+    int elements = MIN(p->tuning->batch_elements, GPU_PART_STEPS);
+    r->depth = MAX(1, MIN(depth, MIN(p->tuning->batch_packs, elements / width)));
+    r->batches = held || !r->passes.joins ? 0 : GPU_PART_STEPS / (r->depth * along);
     return r;
 }
 
@@ -91,33 +78,34 @@ static Node *edge_count(Graph *g, const GpuReduce *r) {
 // Enough lanes for the row, each with a few loads in flight.
 static Node *lane_bits(const ReducePlanner *p, const GpuReduce *r) {
     Graph *g = p->graph;
-    int warp = p->plan->arch->warp_size, each = MIN(r->depth, r->width > 1 ? 4 : MAX_DEPTH);
+    int warp = p->plan->arch->warp_size,
+        each = MIN(r->depth, r->width > 1 ? p->tuning->lane_packs : p->tuning->batch_packs);
     Node *bits = bits_for(g, p->size, (int64_t)each * r->width, warp);
     if (!r->held || !r->edges) return bits;
     return ix_max(g, bits, bits_for(g, edge_count(g, r), r->edge_depth, warp));
 }
 
-// The most threads that may share a tile, which leaves `abreast` of them on neighbouring tiles.
-static int column_limit(const GpuReduce *r, int abreast) {
+// The most threads that may share a tile, if a block is to have so many tiles side by side.
+static int column_limit(const GpuReduce *r, int side_by_side) {
     bool can_join = r->passes.joins && r->threads == 1 << floor_log2(r->threads) &&
                     gpu_reduce_total_bytes(&r->passes) * r->threads <= GPU_STATIC_SHARED;
-    return can_join ? MAX(1, r->threads / abreast) : 1;
+    return can_join ? MAX(1, r->threads / side_by_side) : 1;
 }
 
 // The tiles that lie side by side in memory.
-static Node *tiles_abreast(Graph *g, const GpuReduce *r) {
+static Node *contiguous_tiles(Graph *g, const GpuReduce *r) {
     Loops tiles = gpu_reduce_rows(g, r);
     return tiles.count ? LAST(tiles).count : ix(g, 1);
 }
 
-// A warp's worth of tiles abreast, if there are that many. The block's other threads go down the
-// columns, as long as each gets enough to pay for their join.
+// A block has a warp's worth of tiles side by side, if there are that many. The block's other
+// threads go down the columns, as long as each gets enough to pay for their join.
 static Node *column_bits(const ReducePlanner *p, const GpuReduce *r) {
     Graph *g = p->graph;
     if (column_limit(r, 1) == 1) return ix(g, 0);
-    Node *abreast = bits_for(g, tiles_abreast(g, r), 1, p->plan->arch->warp_size);
-    return ix_min(g, ix_sub(g, ix(g, floor_log2(r->threads)), abreast),
-                  bits_for(g, p->size, COLUMN_SHARE, column_limit(r, 1)));
+    Node *side_by_side = bits_for(g, contiguous_tiles(g, r), 1, p->plan->arch->warp_size);
+    return ix_min(g, ix_sub(g, ix(g, floor_log2(r->threads)), side_by_side),
+                  bits_for(g, p->size, p->tuning->column_share, column_limit(r, 1)));
 }
 
 static Node *team_size(Graph *g, const GpuReduce *r) {
@@ -128,7 +116,7 @@ static Node *team_size(Graph *g, const GpuReduce *r) {
 static Node *blocks_of(Graph *g, const GpuReduce *r) {
     Node *rows = loops_count(g, gpu_reduce_rows(g, r));
     if (r->team == TEAM_CLUSTER)
-        return ix_times(g, ix_min(g, rows, ix(g, GPU_MAX_BLOCKS)), CLUSTER);
+        return ix_times(g, ix_min(g, rows, ix(g, GPU_MAX_BLOCKS)), PORTABLE_CLUSTER);
     return ix_ceil_div(g, rows, ix_div(g, ix(g, r->threads), team_size(g, r)));
 }
 
@@ -146,22 +134,25 @@ static Variant variant_of(const ReducePlanner *p, const GpuReduce *r, Node *when
                      .tile_width = r->team == TEAM_COLUMN ? r->width : 1,
                      .block_size = r->threads,
                      .simd_width = r->wide ? r->width : 1,
-                     .splits = r->team == TEAM_CLUSTER ? ix(g, CLUSTER) : r->parts,
+                     .splits = r->team == TEAM_CLUSTER ? ix(g, PORTABLE_CLUSTER) : r->parts,
                      .gpu = NEW(g->arena, (GpuVariant){.reduce = r}),
                      .workspace = ix(g, 0)};
 }
 
-// A variant of one launch. If the one before it has the same code, they share a function.
-static void add_variant(ReducePlanner *p, const GpuReduce *r, int threads, Node *when,
-                        const char *reason) {
+static Variant with_one_launch(const ReducePlanner *p, const GpuReduce *r, int threads, Node *when,
+                               const char *reason) {
     Variant variant = variant_of(p, r, when, reason);
     variant.block_size = threads;
     const char *word = r->team == TEAM_CLUSTER ? "cluster" : tier_name(variant.tier);
     Launch *launch = gpu_add_launch(p->plan, p->schedule, &variant, word, blocks_of(p->graph, r));
-    if (r->team == TEAM_CLUSTER) launch->cluster = CLUSTER;
-    if (p->plan->variants.count && LAST(p->plan->variants).gpu->reduce == r)
-        launch->function = LAST(p->plan->variants).launches.at[0].function;
-    p->done = !plan_add(p->plan, variant);
+    if (r->team == TEAM_CLUSTER) launch->cluster = PORTABLE_CLUSTER;
+    return variant;
+}
+
+// This and the other functions that add variants return the calls that are still uncovered.
+static Node *add_variant(const ReducePlanner *p, Node *uncovered, const GpuReduce *r, Node *when,
+                         const char *reason) {
+    return plan_add(p->plan, uncovered, with_one_launch(p, r, r->threads, when, reason));
 }
 
 // Whether the registers of a team hold a row.
@@ -183,31 +174,35 @@ static void trim(const ReducePlanner *p, GpuReduce *r, Node *team) {
 }
 
 // A held row's code is built twice: to learn how much fits, and then for rows that do.
-static void hold_in_lanes(ReducePlanner *p, int width, int64_t longest, const char *reason) {
+static Node *hold_in_lanes(const ReducePlanner *p, Node *uncovered, int width, int64_t longest,
+                           const char *reason) {
+    if (ir_is(uncovered, false)) return uncovered;
     Graph *g = p->graph;
     GpuReduce *r = reduce_new(p, TEAM_LANES, width, true, ir_bool(g, true));
     int warp = p->plan->arch->warp_size;
     Node *when = longest < (int64_t)width * r->depth * warp ? ix_at_most(g, p->size, longest)
                                                             : fits(p, r, warp);
-    if (ir_is(when, false)) return;
+    if (plan_covers(p->plan, uncovered, when)) return uncovered;
     int depth = r->depth;
     r = reduce_new(p, TEAM_LANES, width, true, when);
     r->depth = depth;
-    r->threads = block_size(p, SMALL_BLOCK);
+    r->threads = block_size(p, p->tuning->small_block_size);
     r->team_bits = lane_bits(p, r);
     if (ir_is(r->team_bits, 0) && p->tier == TIER_ANY) r->team = TEAM_THREAD;
     trim(p, r, team_size(g, r));
-    add_variant(p, r, r->threads, when, reason);
+    return add_variant(p, uncovered, r, when, reason);
 }
 
 // Blocks of `fewest` to `most` threads, doubling, all of which run one function.
-static void hold_in_blocks(ReducePlanner *p, Team team, int fewest, int most, const char *reason) {
+static Node *hold_in_blocks(const ReducePlanner *p, Node *uncovered, Team team, int fewest,
+                            int most, const char *reason) {
+    if (ir_is(uncovered, false)) return uncovered;
     Graph *g = p->graph;
-    int blocks = team == TEAM_CLUSTER ? CLUSTER : 1;
+    int blocks = team == TEAM_CLUSTER ? PORTABLE_CLUSTER : 1;
     const GpuReduce *probe = reduce_new(p, team, p->width, true, ir_bool(g, true));
     fewest = block_size(p, fewest), most = block_size(p, most);
     while (fewest <= most && ir_is(fits(p, probe, fewest * blocks), false)) fewest *= 2;
-    if (fewest > most) return;
+    if (fewest > most) return uncovered;
     if (ir_is(fits(p, probe, fewest * blocks), true)) most = fewest;
 
     GpuReduce *r = reduce_new(p, team, p->width, true, fits(p, probe, most * blocks));
@@ -217,43 +212,56 @@ static void hold_in_blocks(ReducePlanner *p, Team team, int fewest, int most, co
     trim(p, r, ix(g, (int64_t)fewest * blocks));
     r->depth = MIN(r->depth, probe->depth);
     r->edge_depth = MIN(r->edge_depth, probe->edge_depth);
-    for (int threads = fewest; threads <= most && !p->done; threads *= 2)
-        add_variant(p, r, threads, fits(p, probe, threads * blocks), reason);
+    const char *function = NULL;
+    for (int threads = fewest; threads <= most; threads *= 2) {
+        Variant variant = with_one_launch(p, r, threads, fits(p, probe, threads * blocks), reason);
+        Launch *launch = variant.launches.at;
+        launch->function = function = function ? function : launch->function;
+        launch->is_defined_later = threads < most;
+        uncovered = plan_add(p->plan, uncovered, variant);
+    }
+    return uncovered;
 }
 
-static void hold_in_columns(ReducePlanner *p) {
-    enum { ABREAST = 8 }; // tiles of 16 bytes, which make one line of the cache
+static Node *hold_in_columns(const ReducePlanner *p, Node *uncovered) {
+    if (ir_is(uncovered, false)) return uncovered;
     Graph *g = p->graph;
     GpuReduce *probe = reduce_new(p, TEAM_COLUMN, p->width, true, ir_bool(g, true));
-    probe->threads = block_size(p, BLOCK);
-    int most = column_limit(probe, ABREAST);
+    probe->threads = block_size(p, p->tuning->block_size);
+    int most = column_limit(probe, p->tuning->held_tiles);
     Node *when = fits(p, probe, most);
-    if (ir_is(when, false)) return;
+    if (plan_covers(p->plan, uncovered, when)) return uncovered;
     GpuReduce *r = reduce_new(p, TEAM_COLUMN, p->width, true, when);
     r->depth = probe->depth;
     r->threads = probe->threads;
     r->team_bits = bits_for(g, p->size, r->depth, most);
     trim(p, r, team_size(g, r));
-    add_variant(p, r, r->threads, when, "short columns stay in registers, so memory is read once");
+    return add_variant(p, uncovered, r, when,
+                       "short columns stay in registers, so memory is read once");
 }
 
-static void hold_rows(ReducePlanner *p) {
+static bool may_use_clusters(const ReducePlanner *p) {
+    return p->plan->arch->cluster_size >= PORTABLE_CLUSTER && p->tier == TIER_ANY && p->rereads;
+}
+
+static Node *hold_rows(const ReducePlanner *p, Node *uncovered) {
     Graph *g = p->graph;
-    bool has_clusters = p->plan->arch->cluster_size >= CLUSTER && p->tier == TIER_ANY;
+    int64_t whole_packs = p->tuning->lane_packs * (int64_t)p->width;
     bool is_even = ir_is(gpu_divides(g, p->width, p->size), true) &&
-                   ir_is(ix_at_least(g, p->size, 4 * (int64_t)p->width), true);
+                   ir_is(ix_at_least(g, p->size, whole_packs), true);
     if (allows(p, TIER_WARP) && p->width > 1 && !is_even)
-        hold_in_lanes(p, 1, (int64_t)SHORT_ROW * p->width,
-                      "a few lanes hold a short row, so that a warp folds many at once");
+        uncovered =
+            hold_in_lanes(p, uncovered, 1, (int64_t)p->tuning->unaligned_row_packs * p->width,
+                          "a few lanes hold a short row, so that a warp folds many at once");
     if (allows(p, TIER_WARP))
-        hold_in_lanes(p, p->width, INT64_MAX, "a warp, or part of one, holds a row in registers");
-    int most = !p->rereads ? BLOCK : has_clusters ? GPU_MAX_THREADS / 2 : GPU_MAX_THREADS;
-    if (allows(p, TIER_BLOCK))
-        hold_in_blocks(p, TEAM_BLOCK, SMALL_BLOCK, most,
-                       "a block holds a row in registers, so memory is read once");
-    if (!p->done && has_clusters && p->rereads)
-        hold_in_blocks(p, TEAM_CLUSTER, SMALL_BLOCK, GPU_MAX_THREADS,
-                       "a cluster of blocks holds a row in registers, so memory is read once");
+        uncovered = hold_in_lanes(p, uncovered, p->width, INT64_MAX,
+                                  "a warp, or part of one, holds a row in registers");
+    if (!allows(p, TIER_BLOCK)) return uncovered;
+    int most = !p->rereads           ? p->tuning->block_size
+               : may_use_clusters(p) ? GPU_MAX_THREADS / 2
+                                     : GPU_MAX_THREADS;
+    return hold_in_blocks(p, uncovered, TEAM_BLOCK, p->tuning->small_block_size, most,
+                          "a block holds a row in registers, so memory is read once");
 }
 
 static GpuReduce *streamed(const ReducePlanner *p, Team team, int threads) {
@@ -267,20 +275,24 @@ static GpuReduce *streamed(const ReducePlanner *p, Team team, int threads) {
     return r;
 }
 
-static void stream(ReducePlanner *p, Team team, int threads, const char *reason) {
+static Node *stream(const ReducePlanner *p, Node *uncovered, Team team, int threads,
+                    const char *reason) {
+    if (ir_is(uncovered, false)) return uncovered;
     const GpuReduce *r = streamed(p, team, threads);
-    add_variant(p, r, r->threads, ir_bool(p->graph, true), reason);
+    return add_variant(p, uncovered, r, ir_bool(p->graph, true), reason);
 }
 
 // A launch per pass, and one for the outputs per row. Without `always`, only for a few long rows.
-static void split(ReducePlanner *p, bool always) {
+static Node *split(const ReducePlanner *p, Node *uncovered, bool always) {
+    if (ir_is(uncovered, false)) return uncovered;
     Graph *g = p->graph;
     int units = p->plan->arch->multiprocessors;
-    GpuReduce *r = streamed(p, p->tiled ? TEAM_COLUMN : TEAM_BLOCK, BLOCK);
-    int busy = units * BUSY_THREADS / r->threads;
+    GpuReduce *r = streamed(p, p->tiled ? TEAM_COLUMN : TEAM_BLOCK, p->tuning->block_size);
+    int busy = MAX(1, units * p->tuning->busy_threads / r->threads);
     Node *blocks = blocks_of(g, r), *rows = loops_count(g, gpu_reduce_rows(g, r));
-    Node *when = ir_and(g, ix_at_most(g, rows, p->tiled ? (int64_t)units * 64 : busy / 2),
-                        ix_at_least(g, p->size, (p->tiled ? SPLIT_COLUMN : SPLIT_ROW) + 1));
+    Node *when = ir_and(
+        g, ix_at_most(g, rows, p->tiled ? (int64_t)units * p->tuning->split_tiles : busy / 2),
+        ix_at_least(g, p->size, (p->tiled ? p->tuning->split_column : p->tuning->split_row) + 1));
 
     // Enough parts to fill the GPU, each of a few batches. Each block of a later pass joins all the
     // parts of its tiles, so tiles get fewer then.
@@ -289,7 +301,7 @@ static void split(ReducePlanner *p, bool always) {
         int warp = p->plan->arch->warp_size;
         parts = ix_min(g, times_into(g, busy * warp, rows), ix(g, p->rereads ? units : busy));
         work = ix_mul(g, ix_min(g, p->size, ix(g, INT32_MAX)),
-                      ix_min(g, tiles_abreast(g, r), ix(g, warp)));
+                      ix_min(g, contiguous_tiles(g, r), ix(g, warp)));
     }
     parts = ix_min(g, parts, ix_div(g, work, ix(g, 2 * (int64_t)r->depth * r->threads)));
     int chosen = gpu_choice(p->schedule, KEY_SPLITS, 0);
@@ -304,35 +316,39 @@ static void split(ReducePlanner *p, bool always) {
         gpu_add_launch(p->plan, p->schedule, &variant, pass->state.count ? "fold" : "store",
                        ix_mul(g, blocks, r->parts));
     if (r->passes.stores.count) gpu_add_launch(p->plan, p->schedule, &variant, "finish", blocks);
-    p->done = !plan_add(p->plan, variant);
+    return plan_add(p->plan, uncovered, variant);
 }
 
-void gpu_reduce_plan_tiles(ReducePlanner *p) {
-    bool may_hold = p->flat->kind == KERNEL_REDUCE && p->rereads;
-    if (allows(p, TIER_TILED) && may_hold) hold_in_columns(p);
-    if (allows(p, TIER_SPLIT) && p->passes.joins) split(p, p->tier == TIER_SPLIT);
-    if (!p->done)
-        stream(p, TEAM_COLUMN, BLOCK,
-               "neighbouring outputs are contiguous, so a thread takes several");
+Node *gpu_reduce_plan_tiles(const ReducePlanner *p, Node *uncovered) {
+    if (allows(p, TIER_TILED) && p->flat->kind == KERNEL_REDUCE && p->rereads)
+        uncovered = hold_in_columns(p, uncovered);
+    if (allows(p, TIER_SPLIT) && p->passes.joins)
+        uncovered = split(p, uncovered, p->tier == TIER_SPLIT);
+    return stream(p, uncovered, TEAM_COLUMN, p->tuning->block_size,
+                  "neighbouring outputs are contiguous, so a thread takes several");
 }
 
-void gpu_reduce_plan_rows(ReducePlanner *p) {
-    if (p->tier == TIER_SERIAL) {
-        stream(p, TEAM_THREAD, SMALL_BLOCK,
-               p->passes.joins
-                   ? "the schedule leaves each output to one thread"
-                   : "a fold has no join, or a huge one, so one thread takes it in order");
-        return;
-    }
-    if (p->flat->kind == KERNEL_REDUCE) hold_rows(p);
-    if (!p->done && p->tier == TIER_WARP)
-        stream(p, TEAM_LANES, SMALL_BLOCK,
-               "a row is too long for a warp's registers, so it is streamed");
-    // What no cluster holds is too long to stay in the cache, which is all that one block gains.
-    bool is_huge = p->plan->variants.count && LAST(p->plan->variants).tier == TIER_SPLIT;
-    if (allows(p, TIER_SPLIT)) split(p, p->tier == TIER_SPLIT || is_huge);
-    if (!p->done)
-        stream(p, TEAM_BLOCK, p->rereads ? GPU_MAX_THREADS : BLOCK,
-               p->rereads ? "a row is too long for registers, so a block reads it once per pass"
-                          : "there are rows enough for a block to stream each");
+Node *gpu_reduce_plan_rows(const ReducePlanner *p, Node *uncovered) {
+    if (p->tier == TIER_SERIAL)
+        return stream(p, uncovered, TEAM_THREAD, p->tuning->small_block_size,
+                      p->passes.joins
+                          ? "the schedule leaves each output to one thread"
+                          : "a fold has no join, or a huge one, so one thread takes it in order");
+    bool may_hold = p->flat->kind == KERNEL_REDUCE;
+    if (may_hold) uncovered = hold_rows(p, uncovered);
+    Node *before_clusters = uncovered;
+    if (may_hold && may_use_clusters(p))
+        uncovered =
+            hold_in_blocks(p, uncovered, TEAM_CLUSTER, p->tuning->small_block_size, GPU_MAX_THREADS,
+                           "a cluster of blocks holds a row in registers, so memory is read once");
+    if (p->tier == TIER_WARP)
+        return stream(p, uncovered, TEAM_LANES, p->tuning->small_block_size,
+                      "a row is too long for a warp's registers, so it is streamed");
+    // One block gains only from rereading a row in the cache, and rows that clusters left uncovered
+    // are too long for that.
+    if (allows(p, TIER_SPLIT))
+        uncovered = split(p, uncovered, p->tier == TIER_SPLIT || uncovered != before_clusters);
+    return stream(p, uncovered, TEAM_BLOCK, p->rereads ? GPU_MAX_THREADS : p->tuning->block_size,
+                  p->rereads ? "a row is too long for registers, so a block reads it once per pass"
+                             : "there are rows enough for a block to stream each");
 }

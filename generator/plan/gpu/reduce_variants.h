@@ -1,14 +1,12 @@
-// A GPU reduction's variants, as a ladder by the length of a row.
+// A GPU reduction's variants, in order of the length of a row.
 #ifndef FOLDC_PLAN_GPU_REDUCE_VARIANTS_H
 #define FOLDC_PLAN_GPU_REDUCE_VARIANTS_H
 
 #include "plan/gpu/reduce.h"
 
-// More than a thread folds into one part, so that integer sums are made in whole registers.
-enum { PART_SIZE = 1 << 15 };
-
 typedef struct {
     Plan *plan;
+    const Tuning *tuning;
     const Schedule *schedule;
     Graph *graph;
     Tier tier;            // that the schedule asks for
@@ -19,11 +17,10 @@ typedef struct {
     bool rereads;         // there are several passes even so
     bool tiled;           // packs run across the rows
     int width;            // of a pack
-    bool done;            // the variants so far take every size
 } ReducePlanner;
 
-// Each adds the plan's variants.
-void gpu_reduce_plan_rows(ReducePlanner *p);
-void gpu_reduce_plan_tiles(ReducePlanner *p);
+// Each returns the calls that are still uncovered.
+Node *gpu_reduce_plan_rows(const ReducePlanner *p, Node *uncovered);
+Node *gpu_reduce_plan_tiles(const ReducePlanner *p, Node *uncovered);
 
 #endif

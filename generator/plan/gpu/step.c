@@ -4,8 +4,6 @@
 #include "lower/interior.h"
 #include "plan/gpu/gpu.h"
 
-enum { PACK_BYTES = 16, MAX_SLOPE = 4 }; // at a greater slope, most of a pack would go unused
-
 Digits digits_of(Graph *g, Loops loops, int lanes) {
     Digits digits = {0};
     for (int i = loops.count - 1; i >= 0; i--, lanes = 1)
@@ -33,7 +31,7 @@ static int64_t slope_of(Graph *g, const Node *load, const Dim *dim) {
     Node *position = unbounded(load->args[load->count - 1]),
          *slope = linear_slope(g, position, dim);
     if (!slope || !ir_is_const(slope) || !ir_is_const(linear_origin(g, position, dim))) return 0;
-    return slope->value.u <= MAX_SLOPE ? slope->value.i : 0;
+    return slope->value.u <= MAX_LANE_STRIDE ? slope->value.i : 0;
 }
 
 int packer_lanes(Graph *g, Nodes roots, const Dim *dim) {
@@ -45,7 +43,7 @@ int packer_lanes(Graph *g, Nodes roots, const Dim *dim) {
         int size = type_size((*node)->type);
         widest = MAX(widest, (*node)->tensor->kind == TENSOR_OUT ? MAX(1, size / 2) : size);
     }
-    return widest ? PACK_BYTES / widest : 1;
+    return widest ? GPU_PACK_BYTES / widest : 1;
 }
 
 Packer packer_new(Ranges *ranges, Loop loop, int lanes, int limit) {
@@ -133,8 +131,8 @@ static void gather_packs(Packer *p, Nodes loads, int width, Packs *found) {
         add_to_pack(g, &packs, pack, lane, *load);
     }
     EACH (pack, packs) {
-        if (width * type_size(pack->first->type) <= PACK_BYTES && lanes_used(pack, 0, width / 2) &&
-            lanes_used(pack, width / 2, width / 2)) {
+        if (width * type_size(pack->first->type) <= GPU_PACK_BYTES &&
+            lanes_used(pack, 0, width / 2) && lanes_used(pack, width / 2, width / 2)) {
             require_alignment(p, pack);
             PUSH(g->arena, *found, *pack);
             continue;

@@ -302,9 +302,9 @@ static int rows_loop(const TilePlanner *t, int rows) {
     return -1;
 }
 
-static bool stages_pay(TilePlanner *t, Nodes roots) {
+static bool stages_pay(const Plan *plan, TilePlanner *t, Nodes roots) {
     Graph *g = t->graph;
-    if (!gpu_map_fits(t->kernel)) return true;
+    if (!gpu_map_fits(plan, t->kernel)) return true;
     int staged = 0;
     DimSet dims = loops_dims(t->loops);
     EACH (stage, t->stages) staged += ir_cost(g, stage->roots, dims) + 4;
@@ -324,7 +324,7 @@ static bool windows_are_fixed(const Kernel *kernel) {
     return ir_is(unroll_condition(kernel), true);
 }
 
-bool gpu_tile_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule) {
+Node *gpu_tile_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule, Node *uncovered) {
     Graph *g = kernel->graph;
     Nodes roots = stores_roots(g, stores_of(kernel));
     TilePlanner t = {kernel_with_roots(kernel, kernel_roots(kernel)),
@@ -333,7 +333,7 @@ bool gpu_tile_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule) {
                      loops_kept(kernel),
                      .tapped.arena = g->arena,
                      .buffers.arena = g->arena};
-    if (!windows_are_fixed(kernel)) return true;
+    if (!windows_are_fixed(kernel)) return uncovered;
     // A stage is computed past the output's edges too.
     EACH (loop, t.loops)
         map_put(&t.ranges->given, ir_index(g, loop->dim),
@@ -342,12 +342,13 @@ bool gpu_tile_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule) {
     find_taps(&t, roots);
     Nodes last = unroll_folds(t.kernel, t.ranges, with_stages(&t, roots, 0, NULL), UNROLLED, NULL);
     PUSH(g->arena, t.stages, (Stage){.roots = last});
-    if (t.stages.count == 1 || t.stages.count > MAX_STAGES || !stages_pay(&t, roots)) return true;
+    if (t.stages.count == 1 || t.stages.count > MAX_STAGES || !stages_pay(plan, &t, roots))
+        return uncovered;
     find_halos(&t);
     int shared_bytes = choose_extents(&t), outputs = gpu_outputs(schedule);
     int rows = outputs ? outputs : ROWS, down = rows > 1 ? rows_loop(&t, rows) : -1;
     bool needs_rows = outputs > 1 || gpu_choice(schedule, KEY_TIER, TIER_ANY) == TIER_TILED;
-    if (!shared_bytes || (down < 0 && needs_rows)) return true;
+    if (!shared_bytes || (down < 0 && needs_rows)) return uncovered;
     if (down < 0) rows = 1;
 
     GpuTile tile = {.ranges = t.ranges};
@@ -369,10 +370,11 @@ bool gpu_tile_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule) {
                        reason,
                        rows > 1 ? TIER_TILED : TIER_SERIAL,
                        rows,
-                       gpu_choice(schedule, KEY_BLOCK_SIZE, GPU_BLOCK_SIZE),
+                       gpu_block_size(plan, schedule),
                        .simd_width = 1};
     variant.gpu = NEW(g->arena, (GpuVariant){.tile = NEW(g->arena, tile)});
     gpu_add_launch(plan, schedule, &variant, "tile", digits_count(g, tile.digits))->shared_bytes =
         shared_bytes;
-    return plan_add(plan, variant);
+    gpu_limit_registers(plan, &variant);
+    return plan_add(plan, uncovered, variant);
 }

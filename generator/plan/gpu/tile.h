@@ -22,7 +22,7 @@ struct GpuTile {
     LIST(TileStage) stages;
 };
 
-// Adds a variant for all sizes if tiles pay and fit. Returns whether more variants are needed.
-bool gpu_tile_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule);
+// Adds a variant for all sizes if tiles pay and fit. Returns the calls that are still uncovered.
+Node *gpu_tile_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule, Node *uncovered);
 
 #endif

@@ -1,0 +1,15 @@
+// The limits that keep a sum's error bound at any length. They are not for tuning.
+//
+// A floating sum's error grows with its longest chain of additions, so a window is folded in parts
+// that then join a wider total: see ir/recipe.h.
+#ifndef FOLDC_LOWER_ACCURACY_H
+#define FOLDC_LOWER_ACCURACY_H
+
+enum {
+    MAX_CHAIN = 250,      // additions in a row, in a window that is folded in its own type
+    CPU_PART_STEPS = 96,  // of one lane in a part; joining lanes and accumulators adds a few more
+    GPU_PART_STEPS = 128, // of one thread in a part
+    PART_SIZE = 1 << 15,  // elements in a part, over all lanes, which bounds its integer sums
+};
+
+#endif

@@ -1,0 +1,102 @@
+// Inner reductions, whose lanes are elements of one window: long windows one at a time, or short
+// ones in batches.
+#include "plan/cpu/folds.h"
+
+#include "ir/linear.h"
+#include "plan/cpu/memory.h"
+
+static void choose_batch_lanes(FoldPlanner *p) {
+    CpuFolds *folds = p->folds;
+    const Passes *passes = p->passes;
+    // In a light pass over rows shorter than a vector, joining the lanes is most of the work.
+    if (passes->passes.count == 1 && folds_most(p, LAST(passes->folded).count) < folds->lanes &&
+        ir_cost(p->graph, passes->passes.at[0].step, ~(DimSet)0) <= p->tuning->batch_light_step)
+        folds->lanes = MAX(2, folds->lanes / 2);
+    folds->stores_at_once = passes->kept.count == 1 && folds->lanes <= folds_result_lanes(p);
+    folds->member = ir_variable(p->graph, TYPE_I64, NULL, loops_dims(passes->kept));
+}
+
+void inner_choose_lanes(FoldPlanner *p) {
+    CpuFolds *folds = p->folds;
+    if (p->variant.tier == TIER_SERIAL || !p->passes->folded.count) return;
+    Loop run = LAST(p->passes->folded);
+    folds->lanes = cpu_narrow_passes(p->context, p->passes, run.dim);
+    if (folds->layout.is_short) {
+        choose_batch_lanes(p);
+        return;
+    }
+    // Lanes that no run reaches would only have to be masked and joined.
+    while (folds->lanes > p->tuning->fewest_inner_lanes &&
+           2 * folds_most(p, run.count) <= folds->lanes)
+        folds->lanes /= 2;
+}
+
+static long double vectors_in_run(const FoldPlanner *p) {
+    return range_of(p->passes->ranges, LAST(p->passes->folded).count).high / p->folds->lanes;
+}
+
+// A heavier step hides its own latency with fewer accumulators.
+static int choose_unroll(const FoldPlanner *p, const Pass *pass) {
+    const Tuning *t = p->tuning;
+    if (p->folds->layout.is_short || !pass->join.count || pass->has_large_join) return 1;
+    int cost = folds_pass_cost(p, pass);
+    int unroll = cost > t->heavy_step                            ? 1
+                 : cost > t->light_step || pass->state.count > 2 ? 2
+                                                                 : t->most_unroll;
+    return floor_power_of_two((int64_t)MIN(vectors_in_run(p) / 2, MIN(unroll, t->most_unroll)));
+}
+
+// The vectors that the unrolled steps leave over all go to the first accumulator.
+static int runs_in_part(const FoldPlanner *p, int unroll) {
+    if (p->folds->layout.is_short || p->passes->folded.count < 2 || p->variant.splits) return 0;
+    int64_t steps = (int64_t)MIN(vectors_in_run(p), INT32_MAX) / unroll + unroll;
+    return (int)(CPU_PART_STEPS / steps);
+}
+
+static bool has_tiny_rows(const FoldPlanner *p, const Pass *pass) {
+    Node *length = loops_count(p->graph, p->passes->folded);
+    if (!p->folds->layout.is_short || !pass->state.count || !ir_is_const(length)) return false;
+    int64_t steps = round_up(length->value.i, p->folds->lanes); // of the whole batch
+    return p->passes->folded.count == 1 && steps <= p->tuning->batch_unrolled_steps &&
+           steps * folds_pass_cost(p, pass) <= p->tuning->batch_unrolled_cost;
+}
+
+// A 32-bit position that a step selects, as argmax does, and that rises by 1 from lane to lane.
+// Counting it up is cheaper than broadcasting it at each step.
+static Node *find_induction(const FoldPlanner *p, const Pass *pass) {
+    EACH (value, pass->step) {
+        Node *chosen = (*value)->op == OP_SELECT ? (*value)->args[1] : NULL;
+        if (!chosen || chosen->op != OP_CAST || chosen->type != TYPE_I32 ||
+            chosen->args[0]->type != TYPE_I64 || chosen->dims & STATE_DIMS)
+            continue;
+        Node *slope = linear_slope(p->graph, chosen->args[0], LAST(p->passes->folded).dim);
+        if (slope && ir_is(slope, 1)) return chosen;
+    }
+    return NULL;
+}
+
+static void plan_vector_pass(const FoldPlanner *p, const Pass *pass, PassPlan *plan) {
+    Loop run = LAST(p->passes->folded);
+    plan->unroll = choose_unroll(p, pass);
+    plan->runs_in_part = runs_in_part(p, plan->unroll);
+    plan->unrolls_batch = has_tiny_rows(p, pass);
+    plan->tail_prefetches = p->folds->layout.is_short; // where the tail may be the whole row
+    if (plan->unroll > 1) plan->induction = find_induction(p, pass);
+    plan->aligns = !pass->state.count && vectors_in_run(p) > p->tuning->aligned_row_vectors &&
+                   folds_is_contiguous(p, pass->stores.at[0].place);
+    if (plan->aligns)
+        plan->aliasing = cpu_aliasing_loads(p->cpu, pass->stores.at[0].place,
+                                            stores_values(p->graph, pass->stores), run.dim, NULL);
+    int64_t stride = (int64_t)p->folds->lanes * plan->unroll;
+    plan->vectors.has_tail =
+        plan->aligns || !ir_is_const(run.count) || run.count->value.i % stride != 0;
+}
+
+void inner_plan_passes(FoldPlanner *p) {
+    for (int i = 0; i < p->passes->passes.count; i++) {
+        PassPlan *plan = &p->folds->plans[i];
+        plan->unroll = 1;
+        plan->vectors.has_whole = true;
+        if (p->folds->lanes > 1) plan_vector_pass(p, &p->passes->passes.at[i], plan);
+    }
+}

@@ -1,0 +1,256 @@
+// Every figure that was chosen for speed. Any positive value gives right results; the limits that
+// accuracy needs are in lower/accuracy.h, and those of the hardware in plan/arch.c.
+//
+// FIGURE(name, values) makes a member of Tuning, and gives its value on each kind of machine:
+//
+//   CPUS(avx512, avx2, neon, generic)   GPUS(nvidia, amd)   BOTH(any CPU, any GPU)
+//   CPU(any CPU)                        GPU(any GPU)
+//
+// A cost is in additions, as ir_cost counts them. A row is the window of one output.
+
+// clang-format off
+
+// ---- A CPU's caches ----
+
+FIGURE(line_bytes,  CPU(64))
+FIGURE(l1_bytes,    CPUS(32 * KiB, 32 * KiB, 32 * KiB, 32 * KiB))
+FIGURE(l1_ways,     CPU(8))
+FIGURE(l2_bytes,    CPUS(512 * KiB, 512 * KiB, 512 * KiB, 512 * KiB))
+// One core's share of the last cache. A larger input is prefetched as if from memory, and an
+// output of this size is written with non-temporal stores.
+FIGURE(l3_bytes,    CPUS(4 * MiB, 4 * MiB, 4 * MiB, 4 * MiB))
+// A row that is not whole cache lines must be this long for non-temporal stores to pay.
+FIGURE(streamed_row_bytes, CPU(2 * KiB))
+// With more input rows than this, a loop is bound by its loads, and 4K aliasing is not tested for.
+FIGURE(aliasing_loads, CPU(9))
+// The rows of a register tile that keep its stores clear of the next tile's loads.
+FIGURE(aliasing_free_rows, CPU(7))
+
+// ---- Prefetching on a CPU. Distances are in bytes unless they say otherwise. ----
+
+// A reduction of no more elements than this is taken to be in the cache, and has no prefetches.
+FIGURE(cached_elements, CPU(32 * KiB))
+// A one-pass reduction whose step costs no more than this is left to the hardware's prefetcher.
+FIGURE(unprefetched_step, CPUS(-1, 3, 3, 3))
+FIGURE(reduce_read_ahead, CPU(4 * KiB))
+FIGURE(sweep_read_ahead, CPU(2 * KiB))
+FIGURE(write_ahead, CPU(1 * KiB))
+// Added to those for a tensor that comes from memory.
+FIGURE(memory_ahead, CPU(4 * KiB))
+FIGURE(register_tile_ahead, CPU(128))
+// A row of at most so many of those distances prefetches the next task's row instead.
+FIGURE(register_tile_near, CPU(8))
+// In rows.
+FIGURE(tile_rows_ahead, CPU(8))
+// For a sliding window over wide rows.
+FIGURE(sliding_ahead, CPU(256))
+// A sweep prefetches across rows only if it has this many, as the last row's prefetches are wasted.
+FIGURE(sweep_prefetch_rows, CPU(8))
+// The most prefetches in a step of a sweep, and the most loads that are searched for them.
+FIGURE(sweep_prefetches, CPU(12))
+FIGURE(sweep_prefetch_loads, CPU(512))
+
+// ---- Threads on a CPU ----
+
+// The vector operations that take as long as waking threads does.
+FIGURE(threaded_work, CPU(24000))
+// With this many tasks, threads never share a row.
+FIGURE(many_tasks, CPU(64))
+// Nor do they with this many tiles, if the columns have at most `medium_column` rows.
+FIGURE(some_tasks, CPU(4))
+FIGURE(medium_column, CPU(512))
+// A split row has at most so many parts, each of at least so many elements.
+FIGURE(most_splits, CPU(64))
+FIGURE(split_elements, CPU(8 * KiB))
+// The parts that a split tile leaves room for on the stack.
+FIGURE(tile_splits, CPU(4))
+// The parts of a split window whose length varies.
+FIGURE(ragged_splits, CPU(8))
+
+// ---- Reductions on a CPU ----
+
+// From this many elements, var and logsumexp take one pass, as a second would go back to memory.
+FIGURE(one_pass_window, CPU(512 * KiB))
+// The longest row of free size whose costly values are kept on the stack.
+FIGURE(kept_elements, CPU(8 * KiB))
+// Results that cost more are computed in at most two registers per value, so as not to spill.
+FIGURE(light_results, CPU(32))
+// A step that costs no more has `most_unroll` accumulators; up to `heavy_step`, two; and then one.
+FIGURE(light_step, CPU(12))
+FIGURE(heavy_step, CPU(48))
+FIGURE(most_unroll, CPU(4))
+// The vectors in a row from which peeling its start, to align the stores, pays.
+FIGURE(aligned_row_vectors, CPU(16))
+// The fewest lanes that an inner reduction narrows to for short rows.
+FIGURE(fewest_inner_lanes, CPU(4))
+// Rows of at most this fixed length are reduced side by side, although they are contiguous.
+FIGURE(tiny_row, CPU(4))
+// With a large join: the elements in a row, for each output that could be a lane, from which
+// joining lanes beats that; and the most outputs that count.
+FIGURE(joined_row, CPU(128))
+FIGURE(joined_columns, CPU(32))
+
+// A batch: the input that goes through a pass together, and the fewest rows worth batching.
+FIGURE(batch_bytes, CPU(16 * KiB))
+FIGURE(batch_rows, CPU(8))
+// A one-pass batch with a step this cheap, of rows under a vector, takes half as many lanes.
+FIGURE(batch_light_step, CPU(4))
+// A batch's loop over its rows is unrolled if they are this short, and cost this little together.
+FIGURE(batch_unrolled_steps, CPU(32))
+FIGURE(batch_unrolled_cost, CPU(256))
+// A batch or register tile is left out if sweeps already take all windows of this length.
+FIGURE(swept_window, CPU(4))
+
+// A tile: its width, and the rows that are folded in registers before its states are stored.
+FIGURE(tile_bytes, CPU(4 * KiB))
+FIGURE(tile_group_rows, CPU(8))
+// Columns of at most this many rows stay in the cache between passes, in a tile of at most so many
+// elements and columns.
+FIGURE(short_column, CPU(96))
+FIGURE(short_tile_elements, CPU(6 * KiB))
+FIGURE(short_tile_columns, CPU(128))
+// With fewer columns than this, lanes across them are mostly idle.
+FIGURE(few_columns, CPU(8))
+// Rows of a narrow tile are interleaved up to this many vectors, if that leaves so many steps.
+FIGURE(interleaved_vectors, CPU(8))
+FIGURE(interleaved_steps, CPU(16))
+
+// The most rows of a register tile: with one pass; with several; with several that share a costly
+// value; and, whatever those say, with under `few_columns` columns.
+FIGURE(register_tile_rows, CPU(16))
+FIGURE(register_tile_rows_reread, CPUS(64, 32, 32, 32))
+FIGURE(register_tile_rows_kept, CPUS(96, 32, 32, 32))
+FIGURE(register_tile_rows_narrow, CPU(32))
+// With more rows than this, a light step has two accumulators.
+FIGURE(register_tile_unroll_rows, CPU(8))
+
+// ---- Stencils, pools and elementwise kernels on a CPU ----
+
+// The columns of a strip: at most; and if a tensor is read across its rows.
+FIGURE(strip_columns, CPU(8192))
+FIGURE(transposed_strip_columns, CPU(256))
+// A 3-D stencil takes bands of rows so that this many planes of one fit in the L2.
+FIGURE(live_planes, CPU(12))
+FIGURE(fewest_band_rows, CPU(8))
+// What a window may cost when it is unrolled.
+FIGURE(unrolled_cost, CPU(256))
+// A window in several dims that is this long, with a large stride, is reduced along its length.
+FIGURE(strided_window, CPU(8))
+// A row of at most this many vectors is unrolled.
+FIGURE(short_row_vectors, CPU(4))
+// A row of this many vectors has its stores aligned; or of the second, above `many_loads` loads.
+FIGURE(long_row_vectors, CPU(8))
+FIGURE(long_row_vectors_loaded, CPU(2))
+FIGURE(many_loads, CPU(12))
+// The last line buffer is filled in the outputs' loop if at most so many rows need a loop apart.
+FIGURE(fused_warm_up, CPU(12))
+
+// The widest row that a sliding window takes: of pixels; with taps across planes; with a stride,
+// or windows across planes; and with a stride of 1 in one plane.
+FIGURE(sliding_pixel_bytes, CPU(63))
+FIGURE(sliding_3d_bytes, CPU(128))
+FIGURE(sliding_narrow_bytes, CPU(256))
+FIGURE(sliding_wide_bytes, CPU(1 * KiB))
+// With this many weights in two dims it takes any row, to keep them in registers.
+FIGURE(sliding_weights, CPU(20))
+// Its limits: copies of an element, their cost together, and a step's cost once rows share work.
+FIGURE(sliding_copies, CPU(256))
+FIGURE(sliding_unrolled_cost, CPU(2048))
+FIGURE(sliding_step_cost, CPU(256))
+FIGURE(fewest_sliding_lanes, CPU(8))
+// A band has this many bytes of outputs, so that the next vector of columns finds it in the L1; but
+// at least this many rows for each that only warms up.
+FIGURE(sliding_band_bytes, CPU(2 * KiB))
+FIGURE(sliding_band_rows, CPU(8))
+
+// ---- Both targets ----
+
+// The most values that a sliding window carries from one row to the next.
+FIGURE(most_carried, BOTH(24, 40))
+// Up to this many channels are merged with the columns, to fill vectors.
+FIGURE(merged_channels, BOTH(32, 15))
+
+// ---- Any kernel on a GPU ----
+
+FIGURE(block_size, GPUS(256, 256))
+// The threads that a multiprocessor holds; those that saturate memory; and those that ptxas must
+// leave registers for, which gives each up to 128.
+FIGURE(resident_threads, GPUS(2048, 2048))
+FIGURE(busy_threads, GPUS(1024, 1024))
+FIGURE(fewest_resident_threads, GPU(512))
+// The accumulators of all of a thread's outputs.
+FIGURE(thread_state_bytes, GPU(192))
+
+// ---- Reductions on a GPU ----
+
+// Of a row, per thread: what stays in registers between passes, and what is in flight if streamed.
+FIGURE(held_bytes, GPU(128))
+FIGURE(in_flight_bytes, GPU(64))
+// A thread's batch of loads is unrolled, so it has at most so many packs and elements.
+FIGURE(batch_packs, GPU(8))
+FIGURE(batch_elements, GPU(64))
+// Lanes share a row until each has this many packs.
+FIGURE(lane_packs, GPU(4))
+// The block for teams within a warp, and the smallest that holds a row.
+FIGURE(small_block_size, GPU(128))
+// Up to this many packs, a row of odd length is read singly, as aligning it costs more.
+FIGURE(unaligned_row_packs, GPU(16))
+// So is a row made of runs that have fewer packs than this.
+FIGURE(short_run_packs, GPU(4))
+// Few rows or columns of more elements than these are split, which takes more launches.
+FIGURE(split_row, GPU(32 * KiB))
+FIGURE(split_column, GPU(256))
+// The tiles per multiprocessor that count as few.
+FIGURE(split_tiles, GPU(64))
+// A column is shared until each thread has this many elements.
+FIGURE(column_share, GPU(32))
+// The tiles that stay side by side in a block that holds its columns: one cache line.
+FIGURE(held_tiles, GPU(8))
+// The most outputs in a tile with several passes, each of which has its own code for every join.
+FIGURE(reread_tile_width, GPU(4))
+
+// ---- Stencils, pools and elementwise kernels on a GPU ----
+
+// A patch unrolls a window of at most so many elements, and so many nodes in all.
+FIGURE(patch_window, GPU(49))
+FIGURE(patch_unrolled_nodes, GPU(32 * KiB))
+// A patch of several outputs has at most so many nodes, and registers of loaded and carried values.
+FIGURE(patch_nodes, GPU(900))
+FIGURE(patch_registers, GPU(88))
+// Without wide loads a thread takes this many outputs, to have as many bytes in flight; but at most
+// so many loads, each of which has an address.
+FIGURE(spread_outputs, GPU(4))
+FIGURE(spread_loads, GPU(40))
+// The rows that a thread slides over: at least twice what it carries per output, within the first
+// two; and at most the last.
+FIGURE(fewest_sliding_rows, GPU(4))
+FIGURE(enough_sliding_rows, GPU(16))
+FIGURE(most_sliding_rows, GPU(64))
+// The threads along the innermost dim of a 3-D stencil's block, with wide loads and without.
+FIGURE(wide_block_columns, GPU(16))
+FIGURE(spread_block_columns, GPU(32))
+
+// A tile in shared memory: its points, at most and at least; the outputs of a thread, which share
+// what they read; and the most stages.
+FIGURE(most_tile_points, GPU(2048))
+FIGURE(fewest_tile_points, GPU(128))
+FIGURE(tile_thread_rows, GPU(4))
+FIGURE(tile_stages, GPU(64))
+// The elements of a window that it unrolls.
+FIGURE(tile_unrolled_window, GPU(64))
+// A tile is used for a chain of small stages if that is this many times cheaper than a patch.
+FIGURE(tile_gain, GPU(3))
+// What storing a point of a stage, and waiting for the others, adds to its cost.
+FIGURE(tile_stage_cost, GPU(4))
+
+// A block shares each window of this many elements, if there are at most `resident_threads` / the
+// second figure outputs per multiprocessor: where memory runs along a window, and across windows.
+FIGURE(block_window_along, GPU(1024))
+FIGURE(block_window_along_threads, GPU(128))
+FIGURE(block_window_across, GPU(64))
+FIGURE(block_window_across_threads, GPU(4))
+// A warp shares each window of this many elements, if windows are this far apart.
+FIGURE(warp_window, GPU(32))
+FIGURE(warp_window_stride, GPU(8))
+// The lanes that share a window in the warp tier, where memory runs across windows.
+FIGURE(warp_lanes_across, GPU(4))
