@@ -21,6 +21,7 @@ static const struct {
     {TAKES_BUILD, "-MD, -MF FILE, -MT TARGET, -MP", "write a depfile, as cc does"},
     {TAKES_BUILD, "-MN", "quote its names for Ninja or CMake, not make"},
     {TAKES_JSON, "--json", "print JSON"},
+    {TAKES_DUMP, "--dump", "also print the stage graph after each pass"},
     {TAKES_BUDGET, "--budget SECONDS", "how long to search; 60 by default"},
     {TAKES_CLEAR, "--clear", "remove every entry"},
     {0, "-h, --help, --version", "print this, or the release"},

@@ -12,8 +12,8 @@ enum { TAKES_CALL = TAKES_SPEC | TAKES_DEVICE | TAKES_BINDINGS };
 static const Command commands[] = {
     {"", command_generate, TAKES_SPEC | TAKES_OUTPUT | TAKES_BUILD, "SPEC -o OUT",
      "write OUT and its header", "softmax.fold -D cols=768 -o softmax.c"},
-    {"plan", command_plan, TAKES_SPEC | TAKES_JSON, "SPEC", "show what was resolved, and why",
-     "softmax.fold --arch sm_90"},
+    {"plan", command_plan, TAKES_SPEC | TAKES_JSON | TAKES_DUMP, "SPEC",
+     "show what was resolved, and why", "softmax.fold --arch sm_90"},
     {"run", command_run, TAKES_CALL, "SPEC NAME=VALUE...", "run a kernel on .npy files",
      "softmax.fold x=logits.npy y=p.npy"},
     {"check", command_check, TAKES_CALL, "SPEC [NAME=VALUE...]",

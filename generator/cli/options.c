@@ -15,6 +15,7 @@ enum {
     PREFIX,
     DEVICE,
     JSON,
+    DUMP,
     BUDGET,
     CLEAR,
     REPORT,
@@ -27,25 +28,16 @@ static const struct {
     int has_value;
     unsigned group; // 0 for every command
 } table[] = {
-    {'k', NULL, 1, TAKES_SPEC},
-    {'D', NULL, 1, TAKES_SPEC},
-    {'S', NULL, 1, TAKES_SPEC},
-    {'I', NULL, 1, TAKES_SPEC},
-    {ARCH, "arch", 1, TAKES_SPEC},
-    {TARGET, "target", 1, TAKES_SPEC},
-    {'o', NULL, 1, TAKES_OUTPUT},
-    {'M', NULL, 1, TAKES_BUILD},
-    {HEADER, "header", 1, TAKES_BUILD},
-    {JIT, "jit", 0, TAKES_BUILD},
-    {NAME, "name", 1, TAKES_BUILD},
-    {PREFIX, "prefix", 1, TAKES_BUILD},
-    {DEVICE, "device", 1, TAKES_DEVICE},
-    {JSON, "json", 0, TAKES_JSON},
-    {BUDGET, "budget", 1, TAKES_BUDGET},
-    {CLEAR, "clear", 0, TAKES_CLEAR},
-    {REPORT, "report", 1, TAKES_REPORT},
-    {VERSION, "version", 0, 0},
-    {'h', "help", 0, 0},
+    {'k', NULL, 1, TAKES_SPEC},          {'D', NULL, 1, TAKES_SPEC},
+    {'S', NULL, 1, TAKES_SPEC},          {'I', NULL, 1, TAKES_SPEC},
+    {ARCH, "arch", 1, TAKES_SPEC},       {TARGET, "target", 1, TAKES_SPEC},
+    {'o', NULL, 1, TAKES_OUTPUT},        {'M', NULL, 1, TAKES_BUILD},
+    {HEADER, "header", 1, TAKES_BUILD},  {JIT, "jit", 0, TAKES_BUILD},
+    {NAME, "name", 1, TAKES_BUILD},      {PREFIX, "prefix", 1, TAKES_BUILD},
+    {DEVICE, "device", 1, TAKES_DEVICE}, {JSON, "json", 0, TAKES_JSON},
+    {DUMP, "dump", 0, TAKES_DUMP},       {BUDGET, "budget", 1, TAKES_BUDGET},
+    {CLEAR, "clear", 0, TAKES_CLEAR},    {REPORT, "report", 1, TAKES_REPORT},
+    {VERSION, "version", 0, 0},          {'h', "help", 0, 0},
 };
 
 typedef struct {
@@ -178,6 +170,7 @@ static bool apply(Parser *p, int code, const char *value) {
     case REPORT: o->report = value; break;
     case JIT: o->jit = true; break;
     case JSON: o->json = true; break;
+    case DUMP: o->dump = true; break;
     case CLEAR: o->clear = true; break;
     case VERSION: o->version = true; break;
     default:

@@ -16,6 +16,7 @@ enum {
     TAKES_BUDGET = 1 << 6,
     TAKES_CLEAR = 1 << 7,
     TAKES_REPORT = 1 << 8,
+    TAKES_DUMP = 1 << 9,
 };
 
 typedef enum { DEVICE_CPU, DEVICE_CUDA, DEVICE_HIP, DEVICE_SIM, DEVICE_REF } DeviceKind;
@@ -41,7 +42,7 @@ typedef struct {
     bool wants_depfile, phony_headers, plain_names;
 
     double budget; // in seconds; 0 if not given
-    bool jit, json, clear, help, version;
+    bool jit, json, dump, clear, help, version;
 } Options;
 
 // Fills in all but `arena` and `diag`; argv[0] is skipped. Returns false once it has reported an

@@ -1,5 +1,6 @@
 // foldc plan: each kernel's variants on each arch, as a table or as JSON.
 #include "cli/commands.h"
+#include "cli/dump.h"
 #include "cli/print.h"
 #include "cli/units.h"
 
@@ -115,6 +116,8 @@ static void print_table(Arena *arena, const Plan *plan) {
 void command_plan(const Options *o) {
     Spec spec = {0};
     Units units = {0};
+    if (o->dump && o->json && !options_refuse(o, "--dump prints text, so it takes no --json"))
+        return;
     if (!units_read(o, units_source(o), &spec) || !units_plan(o, &spec, units_archs(o), &units))
         return;
     if (o->json) printf("{\"kernels\": [\n");
@@ -122,6 +125,7 @@ void command_plan(const Options *o) {
         EACH (plan, unit->plans) {
             if (unit != units.at || plan != unit->plans.at) printf(o->json ? ",\n" : "\n");
             (o->json ? print_json : print_table)(o->arena, *plan);
+            if (o->dump) dump_plan(*plan, o->diag);
         }
     if (o->json) printf("]}\n");
 }

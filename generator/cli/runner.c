@@ -15,10 +15,21 @@ bool runner_succeeded(const Runner *runner, int result) {
     return false;
 }
 
+// For its first output, the reference evaluates every point of every stage that inlining would.
+static bool reference_admits(const Options *o, const Kernel *kernel) {
+    enum { MAX_EVALUATED = 4 * MAX_INLINED };
+    if (!lower_can_inline(kernel, MAX_EVALUATED)) {
+        diag_error(o->diag, kernel->at,
+                   "one output of '%s' takes the reference too many operations; the limit is %d",
+                   kernel->name, MAX_EVALUATED);
+        return false;
+    }
+    // It follows no schedule, but one must still be well formed.
+    return schedule_resolve(kernel, units_archs(o).at[0], o->overrides, o->diag, &(Schedule){0});
+}
+
 bool runner_admits(const Options *o, const Kernel *kernel) {
-    if (o->device_kind == DEVICE_REF) // it follows no schedule, but one must still be well formed
-        return schedule_resolve(kernel, units_archs(o).at[0], o->overrides, o->diag,
-                                &(Schedule){0});
+    if (o->device_kind == DEVICE_REF) return reference_admits(o, kernel);
     if (o->archs.count > 1) return options_refuse(o, "this command takes one arch");
     const Arch *arch = units_archs(o).at[0];
     if (o->device_kind == DEVICE_CPU && o->target != TARGET_C)

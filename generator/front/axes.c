@@ -177,7 +177,7 @@ void declare_boundary(Lowering *l, const Statement *s) {
         report_error(&l->report, s->at, "a reduce has no boundary; that is for stencil and pool");
         return;
     }
-    Edge edge = {find_mode(l, s), s};
+    BoundaryRule edge = {find_mode(l, s), s};
     if (!s->dims.count && l->frame->edge.statement)
         report_error(&l->report, s->at, "the kernel already has a boundary for all dims");
     if (!s->dims.count) l->frame->edge = edge;

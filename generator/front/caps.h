@@ -1,5 +1,5 @@
 // What the front end refuses, so that no spec can cost much time, memory or stack. fold(5) lists
-// these, with MAX_SPEC_BYTES, MAX_RANK and MAX_DIMS.
+// these, with MAX_SPEC_BYTES, MAX_RANK, MAX_DIMS and MAX_TAP_DISTANCE.
 #ifndef FOLDC_FRONT_CAPS_H
 #define FOLDC_FRONT_CAPS_H
 
@@ -8,12 +8,11 @@ enum {
     MAX_NAME_BYTES = 200,
     MAX_NESTING = 256,  // brackets within brackets
     MAX_DEPTH = 4000,   // operations that each wait for the one before
-    MAX_NODES = 200000, // in a kernel, once taps and helpers are expanded
+    MAX_NODES = 200000, // in a kernel, once helpers are expanded
     MAX_WORK = 1500000, // nodes that are visited to expand them, in the whole file
     MAX_KERNELS = 1024,
-    MAX_ARGUMENTS = 256,      // tensors and params of a kernel
-    MAX_PHASES = 64,          // folds within folds
-    MAX_TAP_DISTANCE = 65536, // along one dim, through all stages
+    MAX_ARGUMENTS = 256, // tensors and params of a kernel
+    MAX_PHASES = 64,     // folds within folds
     MAX_TABLE_VALUES = 131072,
 
     // Of the user's C.

@@ -48,7 +48,7 @@ static void close_frame(Lowering *l) {
 }
 
 // A kernel that is not wanted is only declared, so that -D may name what is in it.
-static Kernel *lower_kernel(Lowering *l, const Statement *s, bool wanted) {
+static Kernel *lower_definition(Lowering *l, const Statement *s, bool wanted) {
     Frame *file = l->frame;
     int errors = l->report.errors;
     open_frame(l, (Kernel){.name = s->word.name->text, .at = s->word.at, .kind = s->kernel_kind});
@@ -83,7 +83,7 @@ static void lower_file(Lowering *l, const Source *source, Statements items, Spec
             declarers[s->kind](l, s);
         } else if (name_kernel(l, s->word, &names)) {
             bool wanted = !only || text_equal(only, s->word.name->text);
-            Kernel *kernel = lower_kernel(l, s, wanted);
+            Kernel *kernel = lower_definition(l, s, wanted);
             if (wanted) PUSH(l->arena, spec->kernels, kernel);
         }
     }

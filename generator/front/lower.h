@@ -88,12 +88,12 @@ struct Symbol {
 typedef struct {
     Boundary mode;
     const Statement *statement; // null for a default
-} Edge;
+} BoundaryRule;
 
 // What the kernel's statements say of one dim.
 typedef struct {
     Symbol *symbol;
-    Edge edge;
+    BoundaryRule edge;
     Term fill;                 // of the boundary `constant`
     const Statement *window;   // the window on it
     const Statement *sized_by; // the window that gives it its size
@@ -108,7 +108,7 @@ typedef struct {
     Kernel *kernel;
     Type real;
     Axis axes[MAX_DIMS];
-    Edge edge; // for the dims that have none of their own
+    BoundaryRule edge; // for the dims that have none of their own
     const Statement *over;
     Dims moving;             // the `over` dims, then the other windowed ones
     bool has_windows;        // with their geometry, so that folds can be made

@@ -1,6 +1,8 @@
 // Lets and outputs: the rules on their dims, and the values that are stored.
 #include "front/lower.h"
 
+#include "ir/stage.h"
+
 void declare_let(Lowering *l, const Statement *s) {
     Symbol *symbol = scope_declare(l, s->word, SYMBOL_LET, s->end);
     if (symbol) symbol->definition = s;
@@ -105,7 +107,7 @@ static void store(Lowering *l, const Symbol *output) {
 
 // Lists the tables that are read, and marks the inputs that are read away from the position.
 static void note_reads(Lowering *l, Nodes roots, bool all_off_position) {
-    Nodes all = ir_reach(l->g, roots);
+    Nodes all = ir_reach_stages(l->g, roots);
     EACH (node, all) {
         if ((*node)->op != OP_LOAD) continue;
         const char *name = (*node)->tensor->name;
@@ -144,5 +146,6 @@ void lower_outputs(Lowering *l, Statements body) {
     Nodes values = {0};
     EACH (output, l->kernel->outputs) PUSH(l->arena, values, output->value);
     note_reads(l, values, false);
+    note_reads(l, stage_values(l->g, values), true);
     EACH (window, l->kernel->windows) note_reads(l, NODES(window->start, window->count), true);
 }

@@ -1,6 +1,8 @@
 // Reads of tensors, with their boundaries; indexed reads; and taps.
 #include "front/lower.h"
 
+#include "ir/stage.h"
+
 // Whether a read at the current position can come to lie outside, once a tap or a fold moves it.
 static bool may_leave(const Lowering *l, const Dim *dim) {
     const Axis *axis = axis_of(l, dim);
@@ -106,22 +108,28 @@ static bool lower_offset(Lowering *l, const Expr *expr, const Dim *dim, int64_t 
     return true;
 }
 
+// A let that computes something is read as a stage; anything else is simply moved. So is one that
+// only a fold can give a position, or that a window's option uses.
+static bool can_be_stage(const Lowering *l, Needs needs, const Node *value) {
+    return (needs.uses & (USES_ARITHMETIC | USES_CENTER)) == USES_ARITHMETIC && value->reads &&
+           value->op != OP_TAP && l->frame->has_windows && !(value->dims & axes_folded_only(l));
+}
+
 static Term shift(Lowering *l, Term term, const int64_t *offsets) {
     Nodes from = {0}, to = {0};
     for (int i = 0; i < l->kernel->over.count; i++) {
         const Dim *dim = l->kernel->over.at[i];
         Node *indices[] = {ir_index(l->g, dim), axis_of(l, dim)->center};
-        for (int k = 0; k < 2 && indices[k]; k++) {
+        for (int k = 0; k < 2 && indices[k] && offsets[i]; k++) {
             PUSH(l->arena, from, indices[k]);
             PUSH(l->arena, to, ix_plus(l->g, indices[k], offsets[i]));
         }
     }
-    Nodes parts = term_parts(&term), moved = move_indices(l, parts, from, to);
-    bool is_stage = (term.needs.uses & (USES_ARITHMETIC | USES_CENTER)) == USES_ARITHMETIC;
-    for (int i = 0; i < parts.count && is_stage; i++)
-        if (moved.at[i]->reads)
-            moved.at[i] = kernel_tap(l->kernel, moved.at[i], parts.at[i], offsets);
-    return term_with(term, moved);
+    Nodes parts = nodes_copy(l->g, term_parts(&term));
+    EACH (part, parts)
+        if ((*part)->dims & nodes_dims(from) && can_be_stage(l, term.needs, *part))
+            *part = tap_here(l->kernel, *part, TAP_UNDECIDED);
+    return term_with(term, move_indices(l, parts, from, to));
 }
 
 // u[-1, 0]

@@ -90,12 +90,12 @@ static NodeMap *earlier_moves(Lowering *l, Nodes from, Nodes to) {
     return map;
 }
 
-// Each stage of a chain holds the one before, so most of what a tap moves has been moved already.
+// Each let of a chain holds the one before, so most of what is moved has been moved already.
 Nodes move_indices(Lowering *l, Nodes values, Nodes from, Nodes to) {
     if (!from.count) return nodes_copy(l->g, values);
     DimSet moved = nodes_dims(from);
     NodeMap *earlier = earlier_moves(l, from, to);
-    Rewriter rewriter = {l->g, keep_unmoved, &moved, *earlier};
+    Rewriter rewriter = {l->g, keep_unmoved, &moved, .done = *earlier};
     for (int i = 0; i < from.count; i++) map_put(&rewriter.done, from.at[i], to.at[i]);
     values = rewrite_all(&rewriter, values);
     l->work += rewriter.done.count - earlier->count;

@@ -41,19 +41,11 @@ static Node *two_pass_var(const Folder *f, Type type, Node *value) {
                      ir_binary(g, OP_MAX, corrected, ir_number(g, type, 0)), square);
 }
 
-static Node *exp_below_max(Graph *g, Node *difference) {
-    return ir_make(g, (Node){.op = OP_EXP,
-                             .type = difference->type,
-                             .slot = EXP_OF_NO_POSITIVE,
-                             .count = 1,
-                             .args = &difference});
-}
-
 static Node *two_pass_logsumexp(const Folder *f, Type type, Node *value) {
     Graph *g = f->graph;
     Node *top = simple_fold(f, FOLD_MAX, type, NODES(value));
-    Node *total =
-        simple_fold(f, FOLD_SUM, type, NODES(exp_below_max(g, ir_binary(g, OP_SUB, value, top))));
+    Node *total = simple_fold(f, FOLD_SUM, type,
+                              NODES(ir_exp_of_no_positive(g, ir_binary(g, OP_SUB, value, top))));
     return ir_select(g, ir_is_finite(g, top), ir_binary(g, OP_ADD, ir_unary(g, OP_LOG, total), top),
                      top);
 }
@@ -103,7 +95,8 @@ static Recipe *one_pass_logsumexp(Graph *g, Type type) {
 
     // Equal infinities have no difference, and count as equal numbers do.
     Node *gap = ir_unary(g, OP_NEG, ir_unary(g, OP_FABS, ir_binary(g, OP_SUB, top, other_top)));
-    Node *scale = exp_below_max(g, ir_select(g, ir_binary(g, OP_EQ, top, other_top), zero, gap));
+    Node *scale =
+        ir_exp_of_no_positive(g, ir_select(g, ir_binary(g, OP_EQ, top, other_top), zero, gap));
     Node *rises = ir_binary(g, OP_LT, top, other_top);
     Node *joined = ir_ternary(g, OP_MULADD, ir_select(g, rises, sum, other_sum), scale,
                               ir_select(g, rises, other_sum, sum));
@@ -154,11 +147,11 @@ static const Builtin builtins[] = {
     {"argmax", FOLD_ARGMAX, .result = RESULT_I64},
     {"argmin", FOLD_ARGMIN, .result = RESULT_I64},
     {"count", FOLD_COUNT, .result = RESULT_I64},
-    {"mean", FOLD_COMPOUND, .result = RESULT_AVERAGE, .lower = mean_of, .fuses = true},
-    {"var", FOLD_COMPOUND, .result = RESULT_AVERAGE, .lower = var_of},
-    {"logsumexp", FOLD_COMPOUND, .result = RESULT_REAL, .lower = logsumexp_of},
-    {"any", FOLD_COMPOUND, .result = RESULT_BOOL, .lower = any_of},
-    {"all", FOLD_COMPOUND, .result = RESULT_BOOL, .lower = all_of},
+    {"mean", FOLD_COMPOUND, .result = RESULT_AVERAGE, .expand = mean_of, .fuses = true},
+    {"var", FOLD_COMPOUND, .result = RESULT_AVERAGE, .expand = var_of},
+    {"logsumexp", FOLD_COMPOUND, .result = RESULT_REAL, .expand = logsumexp_of},
+    {"any", FOLD_COMPOUND, .result = RESULT_BOOL, .expand = any_of},
+    {"all", FOLD_COMPOUND, .result = RESULT_BOOL, .expand = all_of},
 };
 
 const Builtin *builtin_at(int number) {
@@ -198,31 +191,12 @@ Node *builtin_call(Kernel *kernel, const Builtin *builtin, Node *value, Type rea
     return fold_node(g, fold, type, 0, NODES(value));
 }
 
-// `e - max(e)`, where e is itself one of the elements.
-static bool is_below_max(const Kernel *kernel, const Node *node) {
-    if (node->op != OP_SUB || kernel->kind != KERNEL_REDUCE) return false;
-    const Node *value = node->args[0], *top = node->args[1];
-    return top->op == OP_FOLD && top->fold->kind == FOLD_MAX && top->args[0] == value &&
-           value->dims & top->fold->binds;
-}
-
-static Node *lower_fold(Rewriter *rewriter, Node *node) {
-    const Folder *f = rewriter->context;
-    if (node->op == OP_EXP && is_below_max(f->kernel, node->args[0]))
-        return exp_below_max(f->graph, rewrite(rewriter, node->args[0]));
-    const Builtin *builtin = builtin_of(node);
-    if (!builtin || !node->count) return NULL;
-    Nodes values = rewrite_all(rewriter, ir_args(node));
-    if (values.at[0]->type == TYPE_BOOL && node->type != TYPE_BOOL)
+Node *builtin_expand(Kernel *kernel, FoldMethod method, const Node *fold, Nodes values) {
+    const Folder folder = {kernel, kernel->graph, method}, *f = &folder;
+    const Builtin *builtin = builtin_of(fold);
+    if (values.at[0]->type == TYPE_BOOL && fold->type != TYPE_BOOL)
         values.at[0] = ir_cast(f->graph, TYPE_U8, values.at[0]);
-    if (builtin->lower) return builtin->lower(f, node->type, values);
-    return node->type == TYPE_BOOL ? extreme_of_bools(f, builtin->kind, values.at[0])
-                                   : ir_rebuild(f->graph, node, values.at);
-}
-
-Kernel *lower_folds(const Kernel *kernel, FoldMethod method) {
-    Nodes roots = kernel_roots(kernel);
-    Folder folder = {kernel_with_roots(kernel, roots), kernel->graph, method};
-    roots = ir_rewrite(kernel->graph, roots, lower_fold, &folder);
-    return kernel_with_roots(folder.kernel, roots);
+    if (builtin->expand) return builtin->expand(f, fold->type, values);
+    return fold->type == TYPE_BOOL ? extreme_of_bools(f, builtin->kind, values.at[0])
+                                   : ir_rebuild(f->graph, fold, values.at);
 }

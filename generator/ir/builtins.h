@@ -1,4 +1,4 @@
-// The language's folds, as a table, and the pass that writes the compound ones in simpler folds.
+// The language's folds, as a table, and what each compound one is in simpler folds.
 #ifndef FOLDC_IR_BUILTINS_H
 #define FOLDC_IR_BUILTINS_H
 
@@ -27,7 +27,7 @@ typedef struct {
     const char *name;
     FoldKind kind;
     FoldResult result;
-    Node *(*lower)(const Folder *folder, Type type, Nodes values); // of a compound fold
+    Node *(*expand)(const Folder *folder, Type type, Nodes values); // of a compound fold
     bool fuses; // it can take the two factors of a product as its values
 } Builtin;
 
@@ -40,7 +40,7 @@ const Builtin *builtin_of(const Node *node);
 // type.
 Node *builtin_call(Kernel *kernel, const Builtin *builtin, Node *value, Type real);
 
-// A new kernel, with no compound fold and no fold of bools.
-Kernel *lower_folds(const Kernel *kernel, FoldMethod method);
+// A built-in fold of these values, in terms of ones that are neither compound nor of bools.
+Node *builtin_expand(Kernel *kernel, FoldMethod method, const Node *fold, Nodes values);
 
 #endif

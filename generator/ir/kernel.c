@@ -63,6 +63,15 @@ Dims kernel_kept_dims(const Kernel *kernel) {
     return kept;
 }
 
+bool kernel_finds_places(const Kernel *kernel) {
+    Nodes all = ir_reach_stages(kernel->graph, kernel_roots(kernel));
+    EACH (node, all)
+        if ((*node)->op == OP_FOLD &&
+            ((*node)->fold->kind == FOLD_ARGMAX || (*node)->fold->kind == FOLD_ARGMIN))
+            return true;
+    return false;
+}
+
 Nodes kernel_roots(const Kernel *kernel) {
     Nodes roots = {0};
     EACH (output, kernel->outputs) {
@@ -95,24 +104,4 @@ int kernel_phases(const Kernel *kernel) {
         per_element |= output_is_per_element(kernel, output);
     }
     return MAX(1, levels + per_element);
-}
-
-Node *kernel_shift(const Kernel *kernel, Node *value, const int64_t *offsets) {
-    Graph *g = kernel->graph;
-    Nodes from = {0}, to = {0};
-    for (int i = 0; i < kernel->over.count; i++) {
-        if (!offsets[i]) continue;
-        PUSH(g->arena, from, ir_index(g, kernel->over.at[i]));
-        PUSH(g->arena, to, ix_plus(g, LAST(from), offsets[i]));
-    }
-    return ir_substitute(g, NODES(value), from, to).at[0];
-}
-
-Node *kernel_tap(const Kernel *kernel, Node *moved, Node *value, const int64_t *offsets) {
-    Graph *g = kernel->graph;
-    if (moved == value) return value;
-    Nodes args = nodes_copy(g, NODES(moved, value));
-    for (int i = 0; i < kernel->over.count; i++) PUSH(g->arena, args, ix(g, offsets[i]));
-    return ir_make(g,
-                   (Node){.op = OP_TAP, .type = value->type, .count = args.count, .args = args.at});
 }

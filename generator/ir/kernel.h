@@ -5,7 +5,10 @@
 #include "ir/node.h"
 #include "util/diag.h"
 
-enum { MAX_RANK = 8 };
+enum {
+    MAX_RANK = 8,
+    MAX_TAP_DISTANCE = 65536, // along one dim, through all stages
+};
 // Sizes, window options and spans stay below this, so that positions cannot overflow.
 #define MAX_SIZE (INT64_C(1) << 59)
 
@@ -143,7 +146,8 @@ typedef LIST(Setting) Settings;
 
 typedef enum { KERNEL_REDUCE, KERNEL_STENCIL, KERNEL_POOL } KernelKind;
 
-typedef struct {
+typedef struct Kernel Kernel;
+struct Kernel {
     Graph *graph;
     const char *name;
     Position at;
@@ -159,7 +163,10 @@ typedef struct {
     LIST(Check) checks;
     Settings settings;
     LIST(const Fold *) folds;
-} Kernel;
+    // Of a lowered kernel: the last pass, and what that was given.
+    const char *pass;
+    const Kernel *before;
+};
 typedef LIST(Kernel *) Kernels;
 
 static inline DimSet dim_bit(const Dim *dim) {
@@ -186,6 +193,8 @@ bool tensor_may_replace(const Tensor *output, const Tensor *input);
 
 // The dims that are not folded, in the order of the first output's layout.
 Dims kernel_kept_dims(const Kernel *kernel);
+// Whether it holds an argmax or an argmin.
+bool kernel_finds_places(const Kernel *kernel);
 // The value and the `written` condition of each output, in turn; and a copy with others.
 Nodes kernel_roots(const Kernel *kernel);
 Kernel *kernel_with_roots(const Kernel *kernel, Nodes roots);
@@ -193,10 +202,5 @@ Kernel *kernel_with_roots(const Kernel *kernel, Nodes roots);
 bool output_is_per_element(const Kernel *kernel, const Output *output);
 // The levels of folds, and one more if there are outputs per element.
 int kernel_phases(const Kernel *kernel);
-
-// `value` with the position along each `over` dim moved by its offset.
-Node *kernel_shift(const Kernel *kernel, Node *value, const int64_t *offsets);
-// Marks `moved`, which is that, as a stage that the planner may compute once for all of its taps.
-Node *kernel_tap(const Kernel *kernel, Node *moved, Node *value, const int64_t *offsets);
 
 #endif

@@ -54,5 +54,6 @@ static Node *mark_exact(Rewriter *rewriter, Node *node) {
 }
 
 Nodes linear_recognise(Ranges *ranges, Nodes roots) {
+    if (ir_count(ranges->graph, roots, OP_TAP)) ranges = ranges_in_stages(ranges);
     return ir_rewrite(ranges->graph, roots, mark_exact, ranges);
 }

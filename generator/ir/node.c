@@ -45,8 +45,9 @@ static void grow_table(Graph *g) {
 }
 
 static void derive_facts(Node *node) {
-    node->depth = node->phase = 0;
-    node->reads = node->op == OP_LOAD;
+    node->depth = node->op == OP_TAP ? node->stage->depth + 1 : 0;
+    node->phase = 0;
+    node->reads = node->op == OP_LOAD || node->op == OP_TAP;
     node->dims = node->op == OP_INDEX ? dim_bit(node->dim) : 0;
     for (int i = 0; i < node->count; i++) {
         const Node *arg = node->args[i];
@@ -148,12 +149,37 @@ Node *ir_is_finite(Graph *g, Node *a) {
     return ir_binary(g, OP_LT, ir_unary(g, OP_FABS, a), ir_number(g, a->type, INFINITY));
 }
 
+Node *ir_exp_of_no_positive(Graph *g, Node *a) {
+    return ir_make(
+        g,
+        (Node){.op = OP_EXP, .type = a->type, .slot = EXP_OF_NO_POSITIVE, .count = 1, .args = &a});
+}
+
 Node *ir_load(Graph *g, const Tensor *tensor, Node **positions) {
     return ir_make(g, (Node){.op = OP_LOAD,
                              .type = tensor_element(tensor),
                              .tensor = tensor,
                              .count = tensor->dims.count,
                              .args = positions});
+}
+
+Node *ir_tap(Graph *g, Node *stage, int kind, Nodes positions) {
+    return ir_make(g, (Node){.op = OP_TAP,
+                             .type = stage->type,
+                             .slot = kind,
+                             .stage = stage,
+                             .count = positions.count,
+                             .args = positions.at,
+                             .label = stage->label});
+}
+
+Node *ir_retarget(Graph *g, const Node *tap, Node *stage) {
+    Node *positions[MAX_DIMS];
+    int count = 0;
+    DimSet dims = tap->stage->dims;
+    for (int i = 0; i < tap->count; i++, dims &= dims - 1)
+        if (stage->dims & dims & -dims) positions[count++] = tap->args[i];
+    return ir_tap(g, stage, tap->slot, (Nodes){.at = positions, .count = count});
 }
 
 Node *ir_bound(Graph *g, Boundary mode, Node *position, Node *size) {

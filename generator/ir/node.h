@@ -24,7 +24,7 @@ enum { EXP_OF_NO_POSITIVE = 1 };
 struct Node {
     Op op;
     Type type;
-    int slot;   // which stride, loop variable or result of a fold; or EXP_OF_NO_POSITIVE
+    int slot;   // which stride, loop variable or result of a fold; a TapKind; EXP_OF_NO_POSITIVE
     bool exact; // integer arithmetic that its builder knows not to overflow or divide by zero
     union {
         Value value;
@@ -33,13 +33,14 @@ struct Node {
         const Tensor *tensor;
         const Param *param;
         const Fold *fold;
+        Node *stage; // the value that a tap reads
     };
     int count;
     Node **args;
 
     // Not part of the node's identity.
     int id;            // rises with creation, so operands come before their users
-    int depth;         // of the longest path to a leaf
+    int depth;         // of the longest path to a leaf, through stages too
     int phase;         // levels of folds in it
     bool reads;        // whether it holds a load
     DimSet dims;       // what it varies on
@@ -76,8 +77,12 @@ Node *ir_and(Graph *g, Node *a, Node *b);
 Node *ir_or(Graph *g, Node *a, Node *b);
 Node *ir_not(Graph *g, Node *a);
 Node *ir_is_finite(Graph *g, Node *a);
+Node *ir_exp_of_no_positive(Graph *g, Node *a);
 
 Node *ir_load(Graph *g, const Tensor *tensor, Node **positions);
+Node *ir_tap(Graph *g, Node *stage, int kind, Nodes positions);
+// The same tap on an equal stage, which may vary on fewer dims.
+Node *ir_retarget(Graph *g, const Node *tap, Node *stage);
 Node *ir_bound(Graph *g, Boundary mode, Node *position, Node *size);
 Node *ir_inside(Graph *g, Node *position, Node *size);
 

@@ -44,9 +44,9 @@ typedef enum {
 
     // Structure.
     OP_LOAD,   // (a position per dim of the tensor); a bool tensor gives u8
-    OP_BOUND,  // (position, size, cell): the position that a boundary maps it to
+    OP_BOUND,  // (position, size, channels per pixel): where a boundary maps the position
     OP_INSIDE, // (position, size): 0 <= position < size
-    OP_TAP,    // (moved, base, an offset per `over` dim): equals `moved`, which is `base` moved
+    OP_TAP,    // (a position per dim that its stage varies on, by id): see ir/stage.h
     OP_FOLD,   // (the values of one element)
     OP_LOOP,   // (count, variables..., their first values..., their next values...)
     OP_PICK,   // (loop): the last value of the variable numbered `slot`

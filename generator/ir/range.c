@@ -32,6 +32,7 @@ Type range_type(Range range, int bytes) {
 
 void ranges_forget(Ranges *ranges) {
     ranges->known = (NodeMap){.arena = ranges->graph->arena};
+    if (ranges->in_stages != ranges) ranges->in_stages = NULL;
 }
 
 static void restrict_to(Ranges *ranges, Node *node, Range bounds) {
@@ -55,6 +56,28 @@ void ranges_extend(Ranges *ranges, const Dim *dim, int64_t distance) {
     Range range = {-distance, range_of(ranges, index).high + distance};
     map_put(&ranges->given, index, NEW(ranges->graph->arena, range));
     ranges_forget(ranges);
+}
+
+Ranges *ranges_in_stages(Ranges *ranges) {
+    if (ranges->in_stages) return ranges->in_stages;
+    Graph *g = ranges->graph;
+    const Kernel *kernel = ranges->kernel;
+    Ranges *wider = NEW(g->arena, *ranges);
+    wider->given = map_copy(&ranges->given);
+    wider->in_stages = wider;
+    EACH (dim, kernel->dims) {
+        Range range = range_of(ranges, ir_index(g, *dim));
+        bool moves = dims_find(kernel->over, *dim) >= 0;
+        EACH (window, kernel->windows) {
+            if (window->out != *dim) continue;
+            range = hull(range, range_of(ranges, ir_index(g, window->at)));
+            moves = true;
+        }
+        range = (Range){range.low - MAX_TAP_DISTANCE, range.high + MAX_TAP_DISTANCE};
+        if (moves) map_put(&wider->given, ir_index(g, *dim), NEW(g->arena, range));
+    }
+    ranges_forget(wider);
+    return ranges->in_stages = wider;
 }
 
 Ranges *ranges_new(const Kernel *kernel, Node *when) {
@@ -164,7 +187,7 @@ static Range unwrapped(Ranges *ranges, Node *node) {
     }
     case OP_FOLD: return of_fold(ranges, node);
     case OP_LOAD: return of_load(ranges, node->tensor);
-    case OP_TAP:
+    case OP_TAP: return range_of(ranges_in_stages(ranges), node->stage);
     case OP_CAST: return range_of(ranges, args[0]);
     case OP_SELECT: return hull(range_of(ranges, args[1]), range_of(ranges, args[2]));
     case OP_NEG: return product(range_of(ranges, args[0]), point(-1));

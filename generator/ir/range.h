@@ -10,12 +10,14 @@ typedef struct {
     long double low, high;
 } Range;
 
-typedef struct {
+typedef struct Ranges Ranges;
+struct Ranges {
     const Kernel *kernel;
     Graph *graph;
     NodeMap given, known;
     Node *counts[MAX_DIMS]; // of the loops that do not simply run over their dim's size
-} Ranges;
+    Ranges *in_stages;      // see below; null until it is asked for
+};
 
 // For the code of a variant, which runs only when the checks have passed, no kept dim is empty,
 // and `when` holds; its terms of the form `node <= constant` are used.
@@ -24,6 +26,8 @@ Ranges *ranges_new(const Kernel *kernel, Node *when);
 void ranges_widen(Ranges *ranges, const Dim *dim, Node *count);
 // Says that it also strays so far past either end.
 void ranges_extend(Ranges *ranges, const Dim *dim, int64_t distance);
+// The same for a stage's value, in which indices go wherever its readers' taps and windows do.
+Ranges *ranges_in_stages(Ranges *ranges);
 // Says that a node takes only values that another can.
 void ranges_equate(Ranges *ranges, Node *node, Node *other);
 // Drops what has been worked out, after a change to what a buffer holds.

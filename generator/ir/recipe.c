@@ -207,7 +207,7 @@ Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Fo
 }
 
 bool folds_can_join(const Kernel *kernel) {
-    Nodes all = ir_reach(kernel->graph, kernel_roots(kernel));
+    Nodes all = ir_reach_stages(kernel->graph, kernel_roots(kernel));
     EACH (node, all)
         if ((*node)->op == OP_FOLD && (*node)->fold->recipe && !(*node)->fold->recipe->join.count)
             return false;
@@ -215,7 +215,7 @@ bool folds_can_join(const Kernel *kernel) {
 }
 
 bool folds_round(const Kernel *kernel) {
-    Nodes all = ir_reach(kernel->graph, kernel_roots(kernel));
+    Nodes all = ir_reach_stages(kernel->graph, kernel_roots(kernel));
     EACH (node, all)
         if (rounds(*node)) return true;
     return false;

@@ -18,7 +18,7 @@ typedef struct {
     bool in_order;     // each lane meets elements in the order that argmax numbers them
 } Folding;
 
-// For an OP_FOLD node that lower_folds has left, but a count. No state is a bool.
+// For an OP_FOLD node that expand_folds has left, but a count. No state is a bool.
 Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Folding folding);
 
 // Whether all of the kernel's folds may be split and joined.

@@ -3,10 +3,14 @@
 #include "ir/reference.h"
 
 #include "ir/reference_fold.h"
+#include "ir/stage_memo.h"
 
 #include <math.h>
 
-enum { MAX_FACTORS = 128 }; // of a product that is taken apart; squaring n times makes 2^n
+enum {
+    MAX_FACTORS = 128,     // of a product that is taken apart; squaring n times makes 2^n
+    KEPT_POINTS = 1 << 16, // of stages, from one output to the next
+};
 
 typedef uint64_t Time;
 
@@ -21,6 +25,8 @@ struct Reference {
     const Kernel *kernel;
     const Call *call;
     Memo *memos; // by node id
+    StageMemo stages;
+    size_t first_points; // that one output took, when it found no others there
     int64_t position[MAX_DIMS];
     Time now, moved[MAX_DIMS];
     Time oldest;    // what was computed before it is forgotten
@@ -71,6 +77,29 @@ static Estimate load(Reference *r, const Node *node) {
     else if (operand->data)
         element.value = value_load(operand->data, offset, node->type);
     return element;
+}
+
+// Exchanges the current position, along the dims of the point's stage, with the point's.
+static void swap_positions(Reference *r, StagePoint *point) {
+    int axis = 0;
+    EACH (dim, r->kernel->dims) {
+        if (!(point->stage->dims & dim_bit(*dim))) continue;
+        int64_t old = r->position[(*dim)->id];
+        if (old != point->at[axis]) move(r, *dim, point->at[axis]);
+        point->at[axis++] = old;
+    }
+}
+
+static Estimate tap(Reference *r, const Node *node) {
+    StagePoint point = {.stage = node->stage};
+    for (int i = 0; i < node->count; i++) point.at[i] = evaluate(r, node->args[i]).value.i;
+    const Estimate *known = stage_memo_get(&r->stages, &point);
+    if (known) return *known;
+    swap_positions(r, &point);
+    Estimate estimate = evaluate(r, node->stage);
+    swap_positions(r, &point);
+    stage_memo_put(&r->stages, &point, estimate);
+    return estimate;
 }
 
 static int64_t map_position(Boundary mode, int64_t position, int64_t size) {
@@ -125,8 +154,8 @@ static void find_factors(const Reference *r, Folding *f, const Node *element) {
     for (int i = 0; i < f->factor_count; i++) {
         const Node *node = f->factors[i];
         has_weight |= is_weight(r, node);
-        if (node->op != OP_TAP && (node->op != OP_MUL || f->factor_count == MAX_FACTORS)) continue;
-        if (node->op == OP_MUL) f->factors[f->factor_count++] = node->args[1];
+        if (node->op != OP_MUL || f->factor_count == MAX_FACTORS) continue;
+        f->factors[f->factor_count++] = node->args[1];
         f->factors[i--] = node->args[0];
     }
     if (!has_weight || f->factor_count == 1) f->factor_count = 0;
@@ -234,7 +263,7 @@ static Estimate compute(Reference *r, const Node *node) {
         if (node->dim->formula) return evaluate(r, node->dim->formula);
         return exactly(r->call->sizes[node->dim->id]);
     case OP_LOAD: return load(r, node);
-    case OP_TAP: return evaluate(r, node->args[0]);
+    case OP_TAP: return tap(r, node);
     case OP_FOLD: return fold(r, node);
     case OP_BOUND:
     case OP_INSIDE:
@@ -266,6 +295,7 @@ Reference *reference_new(Arena *arena, const Kernel *kernel, const Call *call) {
                                   .kernel = kernel,
                                   .call = call,
                                   .memos = NEW_ARRAY(arena, Memo, kernel->graph->count),
+                                  .stages.arena = arena,
                                   .now = 1,
                                   .oldest = 1,
                                   .bounding = true});
@@ -273,6 +303,7 @@ Reference *reference_new(Arena *arena, const Kernel *kernel, const Call *call) {
 
 Value reference_value(Reference *r, Node *node) {
     r->oldest = ++r->now;
+    stage_memo_clear(&r->stages);
     return evaluate(r, node).value;
 }
 
@@ -304,7 +335,11 @@ static void store_all(Reference *r, const Store *store, int level, int64_t offse
             store_all(r, store, level + 1, offset + at * store->operand->strides[axis]);
         }
     } else if (!store->output->written || evaluate(r, store->output->written).value.i) {
+        // Neighbours share most of their points, so what one output alone needs is not forgotten.
+        if (r->stages.count > MAX(KEPT_POINTS, 2 * r->first_points)) stage_memo_clear(&r->stages);
+        bool is_first = !r->stages.count;
         Estimate element = evaluate(r, store->output->value);
+        if (is_first) r->first_points = r->stages.count;
         value_store(store->operand->data, offset, tensor->type, element.value);
         if (store->operand->errors) store->operand->errors[offset] = element.error;
     }
@@ -323,6 +358,7 @@ static void run_output(Reference *r, const Output *output) {
                 store.axes[count++] = axis;
     r->bounding = store.operand->errors != NULL;
     r->oldest = ++r->now;
+    stage_memo_clear(&r->stages);
     store_all(r, &store, 0, 0);
 }
 

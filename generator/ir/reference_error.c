@@ -111,8 +111,7 @@ static double inherited_error(const Node *node, const Estimate *operands, Value 
 }
 
 static bool is_product(const Node *node) {
-    return node->op == OP_MUL ||
-           ((node->op == OP_NEG || node->op == OP_TAP) && is_product(node->args[0]));
+    return node->op == OP_MUL || (node->op == OP_NEG && is_product(node->args[0]));
 }
 
 double error_of_op(const Node *node, const Estimate *operands, Value value, bool reordered) {

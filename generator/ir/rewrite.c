@@ -32,6 +32,12 @@ void map_put(NodeMap *map, const Node *node, const void *value) {
     *entry = (NodeMapEntry){node, value};
 }
 
+NodeMap map_copy(const NodeMap *map) {
+    NodeMap copy = *map;
+    copy.entries = arena_copy(map->arena, map->entries, sizeof(NodeMapEntry) * (size_t)map->room);
+    return copy;
+}
+
 void nodes_append(Graph *g, Nodes *list, Nodes more) {
     EACH (node, more) PUSH(g->arena, *list, *node);
 }
@@ -70,21 +76,30 @@ Nodes ir_args(const Node *node) {
     return (Nodes){.at = node->args, .count = node->count};
 }
 
-static void visit(NodeMap *seen, Nodes *order, Node *node) {
+static void visit(NodeMap *seen, Nodes *order, Node *node, bool enters_stages) {
     if (map_get(seen, node)) return;
     map_put(seen, node, node);
-    for (int i = 0; i < node->count; i++) visit(seen, order, node->args[i]);
+    for (int i = 0; i < node->count; i++) visit(seen, order, node->args[i], enters_stages);
+    if (enters_stages && node->op == OP_TAP) visit(seen, order, node->stage, true);
     PUSH(seen->arena, *order, node);
 }
 
-Nodes ir_reach(Graph *g, Nodes roots) {
+static Nodes reach(Graph *g, Nodes roots, bool enters_stages) {
     Arena scratch = {0};
     NodeMap seen = {.arena = &scratch};
     Nodes order = {0};
-    EACH (root, roots) visit(&seen, &order, *root);
+    EACH (root, roots) visit(&seen, &order, *root, enters_stages);
     order = nodes_copy(g, order);
     arena_free(&scratch);
     return order;
+}
+
+Nodes ir_reach(Graph *g, Nodes roots) {
+    return reach(g, roots, false);
+}
+
+Nodes ir_reach_stages(Graph *g, Nodes roots) {
+    return reach(g, roots, true);
 }
 
 static void add_invariants(Graph *g, NodeMap *seen, Nodes *found, Node *node, DimSet dims) {
@@ -146,6 +161,13 @@ int ir_size(Graph *g, Nodes roots) {
     return size;
 }
 
+int ir_count_values(Graph *g, Nodes roots) {
+    int count = 0;
+    Nodes all = ir_reach(g, roots);
+    EACH (node, all) count += op_is_arithmetic((*node)->op) && (*node)->reads;
+    return MAX(1, count);
+}
+
 Rewriter rewriter_new(Graph *g, Rule *rule, void *context) {
     return (Rewriter){.graph = g, .rule = rule, .context = context, .done.arena = g->arena};
 }
@@ -159,7 +181,10 @@ Node *rewrite_args(Rewriter *rewriter, Node *node) {
         args[i] = rewrite(rewriter, node->args[i]);
         changed |= args[i] != node->args[i];
     }
-    return changed ? ir_rebuild(rewriter->graph, node, args) : node;
+    bool enters = node->op == OP_TAP && rewriter->enters_stages;
+    if (changed) node = ir_rebuild(rewriter->graph, node, args);
+    if (!enters) return node;
+    return ir_retarget(rewriter->graph, node, rewrite(rewriter, node->stage));
 }
 
 Node *rewrite(Rewriter *rewriter, Node *node) {
@@ -180,7 +205,7 @@ Nodes rewrite_all(Rewriter *rewriter, Nodes nodes) {
 
 Nodes ir_rewrite(Graph *g, Nodes roots, Rule *rule, void *context) {
     Arena scratch = {0};
-    roots = rewrite_all(&(Rewriter){g, rule, context, {.arena = &scratch}}, roots);
+    roots = rewrite_all(&(Rewriter){g, rule, context, {.arena = &scratch}, true}, roots);
     arena_free(&scratch);
     return roots;
 }
@@ -193,7 +218,7 @@ static Node *keep_if_unaffected(Rewriter *rewriter, Node *node) {
 Nodes ir_substitute(Graph *g, Nodes roots, Nodes from, Nodes to) {
     Arena scratch = {0};
     DimSet replaced = nodes_dims(from);
-    Rewriter rewriter = {g, keep_if_unaffected, &replaced, {.arena = &scratch}};
+    Rewriter rewriter = {g, keep_if_unaffected, &replaced, .done.arena = &scratch};
     for (int i = 0; i < from.count; i++) {
         map_put(&rewriter.done, from.at[i], to.at[i]);
         if (from.at[i]->op != OP_INDEX) rewriter.rule = NULL;

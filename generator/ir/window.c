@@ -1,7 +1,7 @@
 // The clipped forms below sit behind OP_INSIDE tests, so that they vanish in a kernel's interior.
 #include "ir/window.h"
 
-#include "ir/rewrite.h"
+#include "ir/linear.h"
 
 Node *window_position(Graph *g, const Window *window, Node *tap) {
     return ix_add(g, window->start, ix_mul(g, tap, window->step));
@@ -30,6 +30,30 @@ Node *window_length(Graph *g, const Window *window) {
     Node *end = ir_select(g, window_holds(g, window, last), window->count,
                           elements_before(g, window, window->high));
     return ir_binary(g, OP_SUB, end, window_first(g, window));
+}
+
+Node *window_offset(Graph *g, const Window *window) {
+    return linear_origin(g, window->start, window->out);
+}
+
+Footprint window_footprint(Graph *g, const Window *window) {
+    Node *low = window_offset(g, window);
+    Node *span = ix_mul(g, ix_plus(g, window->count, -1), window->step);
+    return (Footprint){window->stride, low, ix_add(g, low, span)};
+}
+
+bool window_is_fixed(Graph *g, const Window *window) {
+    if (!window->stride || !ir_is(window->stride, 1)) return false;
+    const Node *offset = window_offset(g, window);
+    return ir_is_const(window->step) && ir_is_const(window->count) && ir_is_const(offset) &&
+           offset->value.i > -MAX_WINDOW_OFFSET;
+}
+
+Node *window_typical_length(Graph *g, const Window *window) {
+    Node *count = window->count, *size = window->dim->size;
+    if (!window->out || ir_is_const(count)) return count;
+    if (!count->dims && !count->reads) return ix_min(g, count, size);
+    return ix_ceil_div(g, size, ix_max(g, window->out->size, ix(g, 1)));
 }
 
 Node *windows_count(const Kernel *kernel) {

@@ -2,7 +2,9 @@
 #ifndef FOLDC_IR_WINDOW_H
 #define FOLDC_IR_WINDOW_H
 
-#include "ir/kernel.h"
+#include "ir/stage.h"
+
+enum { MAX_WINDOW_OFFSET = 1 << 23 }; // of a window that counts as fixed
 
 Node *window_position(Graph *g, const Window *window, Node *tap);
 // Whether the element at that position is folded.
@@ -10,6 +12,15 @@ Node *window_holds(Graph *g, const Window *window, Node *position);
 // The elements that are folded are `length` in a row, from number `first`.
 Node *window_first(Graph *g, const Window *window);
 Node *window_length(Graph *g, const Window *window);
+
+// Of evenly spaced windows: where the first output's starts, and what each reads.
+Node *window_offset(Graph *g, const Window *window);
+Footprint window_footprint(Graph *g, const Window *window);
+// Whether its elements lie at the same constant offsets from every output.
+bool window_is_fixed(Graph *g, const Window *window);
+// Its length, as far as the sizes and params alone can tell: ones that differ are taken to share
+// their dim evenly, and none to be longer than it.
+Node *window_typical_length(Graph *g, const Window *window);
 
 // Of all the kernel's windows together: how many elements are folded; the current one's place in
 // the input, as argmax gives it; and that of the first, or -1.

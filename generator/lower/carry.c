@@ -6,9 +6,13 @@ enum { ANY_TIME = 1 << 20 }; // the age of what reads nothing that moves
 
 typedef struct {
     Graph *graph;
-    const Dim *dim, *lane;
-    NodeMap leads; // of a stream: the furthest step at which it is read, an int64_t
-    NodeMap ages;  // of a node: how many steps ago all that it reads had been read, an int
+    const Dim *dim;
+    DimSet lanes;
+    CarryMethod method;
+    Rewriter next;   // gives a node as it is at the next step
+    NodeMap present; // the nodes of a step
+    NodeMap leads;   // of a stream: the furthest step at which it is read, an int64_t
+    NodeMap ages;    // of a node: how many steps ago all that it reads had been read, an int
     Carry carry;
 } Carrier;
 
@@ -16,38 +20,38 @@ typedef struct {
 typedef struct {
     Node *stream; // null if the load does not move evenly
     int64_t step;
-} Tap;
+} StreamLoad;
 
 static Node *advanced(const Carrier *c, Node *node, int64_t steps) {
     Node *index = ir_index(c->graph, c->dim);
     return ir_replace(c->graph, node, index, ix_plus(c->graph, index, steps));
 }
 
-static Tap tap_of(const Carrier *c, Node *load) {
-    Tap tap = {0};
+static StreamLoad stream_of(const Carrier *c, Node *load) {
+    StreamLoad read = {0};
     for (int axis = 0; axis < load->count; axis++) {
         Node *position = load->args[axis];
         if (!(position->dims & dim_bit(c->dim))) continue;
         if (position->op == OP_BOUND) position = position->args[0];
         Node *slope = linear_slope(c->graph, position, c->dim);
-        if (tap.stream || position->dims != dim_bit(c->dim) || !slope || !ir_is_const(slope) ||
+        if (read.stream || position->dims != dim_bit(c->dim) || !slope || !ir_is_const(slope) ||
             slope->value.i < 1)
-            return (Tap){0};
+            return (StreamLoad){0};
         int64_t offset = 0;
         ix_split(c->graph, position, &offset);
-        tap.step = offset / slope->value.i - (offset % slope->value.i < 0);
-        tap.stream = advanced(c, load, -tap.step);
+        read.step = offset / slope->value.i - (offset % slope->value.i < 0);
+        read.stream = advanced(c, load, -read.step);
     }
-    return tap;
+    return read;
 }
 
 static void find_leads(Carrier *c, Nodes all) {
     EACH (node, all) {
-        Tap tap = (*node)->op == OP_LOAD ? tap_of(c, *node) : (Tap){0};
-        if (!tap.stream) continue;
-        const int64_t *lead = map_get(&c->leads, tap.stream);
-        if (!lead || *lead < tap.step)
-            map_put(&c->leads, tap.stream, NEW(c->graph->arena, tap.step));
+        StreamLoad read = (*node)->op == OP_LOAD ? stream_of(c, *node) : (StreamLoad){0};
+        if (!read.stream) continue;
+        const int64_t *lead = map_get(&c->leads, read.stream);
+        if (!lead || *lead < read.step)
+            map_put(&c->leads, read.stream, NEW(c->graph->arena, read.step));
     }
 }
 
@@ -57,9 +61,9 @@ static int age_of(Carrier *c, Node *node) {
     if (known) return *known;
     int age = node->count ? ANY_TIME : 0;
     if (node->op == OP_LOAD) {
-        Tap tap = tap_of(c, node);
-        const int64_t *lead = tap.stream ? map_get(&c->leads, tap.stream) : NULL;
-        age = lead ? (int)MIN(*lead - tap.step, ANY_TIME - 1) : 0;
+        StreamLoad read = stream_of(c, node);
+        const int64_t *lead = read.stream ? map_get(&c->leads, read.stream) : NULL;
+        age = lead ? (int)MIN(*lead - read.step, ANY_TIME - 1) : 0;
     }
     for (int i = 0; node->op != OP_LOAD && i < node->count; i++) {
         int operand = age_of(c, node->args[i]);
@@ -69,29 +73,24 @@ static int age_of(Carrier *c, Node *node) {
     return age;
 }
 
+// Whether the step before can give the node's value.
+static bool is_ready(Carrier *c, Node *node) {
+    if (node->type == TYPE_BOOL || type_is_half(node->type)) return false;
+    if (c->method == CARRY_PARTIALS) return age_of(c, node) > 0;
+    return map_get(&c->present, rewrite(&c->next, node));
+}
+
 // The variables' next values are rewritten later, so that a long chain does not recurse.
 static Node *hand_on(Rewriter *rewriter, Node *node) {
     Carrier *c = rewriter->context;
-    int age = age_of(c, node);
-    if (age == ANY_TIME) return node;
-    if (age == 0 || node->type == TYPE_BOOL) return node->op == OP_LOAD ? node : NULL;
+    if (!node->reads || age_of(c, node) == ANY_TIME) return node;
+    if (!is_ready(c, node)) return node->op == OP_LOAD ? node : NULL;
     Arena *arena = c->graph->arena;
     PUSH(arena, c->carry.variables,
-         ir_variable(c->graph, node->type, "carried", dim_bit(c->dim) | dim_bit(c->lane)));
-    PUSH(arena, c->carry.nexts, advanced(c, node, 1));
+         ir_variable(c->graph, node->type, "carried", dim_bit(c->dim) | c->lanes));
+    PUSH(arena, c->carry.firsts, node);
+    PUSH(arena, c->carry.nexts, rewrite(&c->next, node));
     return LAST(c->carry.variables);
-}
-
-// The steps of the warm-up lie before the loop's own, where a load may have nothing to read.
-static Node *make_safe(Rewriter *rewriter, Node *node) {
-    const Dim *dim = rewriter->context;
-    if (node->op != OP_LOAD || node->tensor->kind == TENSOR_OUT) return NULL;
-    Nodes positions = rewrite_all(rewriter, ir_args(node));
-    for (int axis = 0; axis < positions.count; axis++)
-        if (positions.at[axis]->dims & dim_bit(dim) && positions.at[axis]->op != OP_BOUND)
-            positions.at[axis] = ir_bound(rewriter->graph, BOUNDARY_SKIP, positions.at[axis],
-                                          node->tensor->dims.at[axis]->size);
-    return ir_load(rewriter->graph, node->tensor, positions.at);
 }
 
 // How many steps it takes until the node is right, if the variables start as anything.
@@ -108,17 +107,27 @@ static int steps_to_fill(const Carry *carry, NodeMap *known, const Node *node) {
     return steps;
 }
 
-Carry carry_along(Graph *g, Stores stores, const Dim *dim, const Dim *lane, int most) {
-    Carrier c = {g, dim, lane, .leads.arena = g->arena, .ages.arena = g->arena};
-    Rewriter safe = rewriter_new(g, make_safe, (void *)dim), handing = rewriter_new(g, hand_on, &c);
-    Nodes roots = rewrite_all(&safe, stores_roots(g, stores));
-    find_leads(&c, ir_reach(g, roots));
+Carry carry_along(Graph *g, Stores stores, const Dim *dim, DimSet lanes, CarryMethod method,
+                  int most) {
+    Carrier c = {g,
+                 dim,
+                 lanes,
+                 method,
+                 rewriter_new(g, NULL, NULL),
+                 .present.arena = g->arena,
+                 .leads.arena = g->arena,
+                 .ages.arena = g->arena};
+    Rewriter handing = rewriter_new(g, hand_on, &c);
+    Nodes roots = stores_roots(g, stores), all = ir_reach(g, roots);
+    map_put(&c.next.done, ir_index(g, dim), ix_plus(g, ir_index(g, dim), 1));
+    EACH (node, all) map_put(&c.present, *node, *node);
+    find_leads(&c, all);
     roots = rewrite_all(&handing, roots);
     for (int i = 0; i < c.carry.nexts.count && i <= most; i++) {
         Node *next = rewrite(&handing, c.carry.nexts.at[i]);
         c.carry.nexts.at[i] = next;
     }
-    if (!c.carry.nexts.count || c.carry.nexts.count > most) return (Carry){.stores = stores};
+    if (c.carry.nexts.count > most) return (Carry){.stores = stores};
 
     NodeMap known = {.arena = g->arena};
     EACH (root, roots) {

@@ -1,3 +1,5 @@
+// Leaves no conversion to f16 or bf16 but from f32.
+//
 // Rounding twice can differ from rounding once, unless the first step rounds to odd: toward zero,
 // with the last bit set if anything was lost.
 #include "ir/rewrite.h"
@@ -34,7 +36,7 @@ static Node *round_once(Rewriter *rewriter, Node *node) {
     return ir_cast(g, node->type, value);
 }
 
-Kernel *lower_casts(const Kernel *kernel) {
+Kernel *round_casts_once(const Kernel *kernel) {
     return kernel_with_roots(kernel,
                              ir_rewrite(kernel->graph, kernel_roots(kernel), round_once, NULL));
 }

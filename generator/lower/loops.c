@@ -90,7 +90,7 @@ static int contiguity(Graph *g, const Node *load, const Dim *dim) {
 
 int loops_affinity(Graph *g, Nodes roots, const Dim *dim) {
     int64_t weight = 0;
-    Nodes all = ir_reach(g, roots);
+    Nodes all = ir_reach_stages(g, roots);
     // A load that varies on more dims is of new memory at more steps.
     EACH (node, all)
         if ((*node)->op == OP_LOAD)
@@ -143,6 +143,7 @@ static bool sees_one_run(Graph *g, NodeMap *seen, Node *node, Loop outer, Loop i
     if (!(node->dims & (dim_bit(outer.dim) | dim_bit(inner.dim))) || map_get(seen, node))
         return true;
     map_put(seen, node, node);
+    if (node->op == OP_TAP) return sees_one_run(g, seen, node->stage, outer, inner);
     if (node->op == OP_LOAD) node = tensor_offset(g, node->tensor, node->args);
     Node *far = linear_slope(g, node, outer.dim), *near = linear_slope(g, node, inner.dim);
     if (far && near) return same_product(g, far, ix_mul(g, near, inner.count));
@@ -156,6 +157,15 @@ bool loops_can_merge(Graph *g, Nodes roots, Loop outer, Loop inner) {
     EACH (root, roots)
         if (!sees_one_run(g, &seen, *root, outer, inner)) return false;
     return true;
+}
+
+static Node *zero_index(Rewriter *rewriter, Node *node) {
+    if (!(node->dims & *(const DimSet *)rewriter->context)) return node;
+    return node->op == OP_INDEX ? ix(rewriter->graph, 0) : NULL;
+}
+
+Nodes loops_hold_at_zero(Graph *g, Nodes roots, DimSet dims) {
+    return dims ? ir_rewrite(g, roots, zero_index, &dims) : roots;
 }
 
 // Merging holds the outer index at 0, and lets the inner one run on.
@@ -174,8 +184,7 @@ void loops_merge(Ranges *ranges, Loops *loops, Nodes *roots) {
         } else {
             PUSH(g->arena, merged, *loop);
         }
-        if (dropped)
-            *roots = ir_substitute(g, *roots, NODES(ir_index(g, dropped)), NODES(ix(g, 0)));
+        if (dropped) *roots = loops_hold_at_zero(g, *roots, dim_bit(dropped));
     }
     *loops = merged;
 }
@@ -185,15 +194,31 @@ static bool is_own_position(const Node *position, const Node *size, DimSet kept)
            position->dim->kind != DIM_UNBOUNDED;
 }
 
-static Node *drop_mark(Rewriter *rewriter, Node *node) {
+static Node *drop_own_bound(Rewriter *rewriter, Node *node) {
     DimSet kept = *(const DimSet *)rewriter->context;
-    if (node->op == OP_TAP) return rewrite(rewriter, node->args[0]);
     if (node->op != OP_BOUND && node->op != OP_INSIDE) return NULL;
     if (!is_own_position(node->args[0], node->args[1], kept)) return NULL;
     return node->op == OP_BOUND ? node->args[0] : ir_bool(rewriter->graph, true);
 }
 
-Nodes loops_drop_marks(const Kernel *kernel, Nodes roots, DimSet but) {
+Nodes loops_drop_own_bounds(const Kernel *kernel, Nodes roots, DimSet but) {
     DimSet kept = dims_set(kernel_kept_dims(kernel)) & ~but;
-    return ir_rewrite(kernel->graph, roots, drop_mark, &kept);
+    return ir_rewrite(kernel->graph, roots, drop_own_bound, &kept);
+}
+
+static Node *guard_load(Rewriter *rewriter, Node *node) {
+    DimSet dims = *(const DimSet *)rewriter->context;
+    if (node->op != OP_LOAD || node->tensor->kind == TENSOR_OUT ||
+        node->tensor->kind == TENSOR_BUFFER)
+        return NULL;
+    Nodes positions = rewrite_all(rewriter, ir_args(node));
+    for (int axis = 0; axis < positions.count; axis++)
+        if (positions.at[axis]->dims & dims && positions.at[axis]->op != OP_BOUND)
+            positions.at[axis] = ir_bound(rewriter->graph, BOUNDARY_SKIP, positions.at[axis],
+                                          node->tensor->dims.at[axis]->size);
+    return ir_load(rewriter->graph, node->tensor, positions.at);
+}
+
+Nodes loops_guard_loads(Graph *g, Nodes roots, DimSet dims) {
+    return ir_rewrite(g, roots, guard_load, &dims);
 }

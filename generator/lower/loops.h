@@ -41,10 +41,15 @@ void loops_order(Graph *g, Loops loops, Nodes roots);
 
 // Whether the roots see two loops only as one run of memory.
 bool loops_can_merge(Graph *g, Nodes roots, Loop outer, Loop inner);
-// Merges each such pair of neighbours.
+// Merges each such pair of neighbours. No tap may move along them.
 void loops_merge(Ranges *ranges, Loops *loops, Nodes *roots);
 
-// Drops taps' marks, and the boundaries of positions that are the output's own, unless along `but`.
-Nodes loops_drop_marks(const Kernel *kernel, Nodes roots, DimSet but);
+// The roots and their stages, for loops that were merged without these dims.
+Nodes loops_hold_at_zero(Graph *g, Nodes roots, DimSet dims);
+
+// Drops the boundaries of positions that are the output's own, unless along `but`.
+Nodes loops_drop_own_bounds(const Kernel *kernel, Nodes roots, DimSet but);
+// Makes the loads safe for loops that run past the ends of these dims, and discard the results.
+Nodes loops_guard_loads(Graph *g, Nodes roots, DimSet dims);
 
 #endif

@@ -184,7 +184,7 @@ Passes passes_build(const Kernel *kernel, Node *when, int64_t part_size, bool on
     Passes passes = {.ranges = ranges_new(kernel, when),
                      .kept = loops_kept(kernel),
                      .joins = folds_can_join(kernel)};
-    Nodes roots = loops_drop_marks(kernel, stores_roots(g, stores_of(kernel)), 0);
+    Nodes roots = loops_drop_own_bounds(kernel, stores_roots(g, stores_of(kernel)), 0);
     roots = linear_recognise(passes.ranges, roots);
     bool in_order = order_folded(kernel, &passes, roots);
     Folding folding = {passes.joins ? part_size : INT64_MAX, one_part, in_order};

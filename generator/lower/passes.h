@@ -27,7 +27,7 @@ typedef struct {
     bool joins;    // every pass has a join. If not, a window is one part, folded in order.
 } Passes;
 
-// `kernel` has been through lower_folds. A part takes at most `part_size` elements, in all of its
+// `kernel` is lowered, and has one stage. A part takes at most `part_size` elements, in all of its
 // lanes together; to keep a sum's bound, no lane may take more than about 128. `when` is the
 // variant's condition: argmax counts in 32 bits if it bounds the folded sizes.
 Passes passes_build(const Kernel *kernel, Node *when, int64_t part_size, bool one_part);

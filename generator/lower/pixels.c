@@ -16,28 +16,28 @@ static bool load_can_merge(Graph *g, const Node *load, Plane plane, DimSet along
 
 bool pixels_can_merge(const Kernel *kernel, Nodes roots, Plane plane) {
     Graph *g = kernel->graph;
-    DimSet along = dim_bit(plane.column), cell = dim_bit(plane.channel);
+    DimSet along = dim_bit(plane.column), channels = dim_bit(plane.channel);
     EACH (window, kernel->windows) {
-        if (window->start->dims & cell) return false;
+        if (window->start->dims & channels) return false;
         if (!(window->start->dims & dim_bit(plane.column))) continue;
         if (window->out != plane.column || !window->stride || !ir_is(window->stride, 1))
             return false;
         along |= dim_bit(window->at);
     }
-    Nodes all = ir_reach(g, roots);
+    Nodes all = ir_reach_stages(g, roots);
     EACH (item, all) {
         const Node *node = *item;
-        if (node->op == OP_LOAD && node->dims & (along | cell) &&
+        if (node->op == OP_LOAD && node->dims & (along | channels) &&
             !load_can_merge(g, node, plane, along))
             return false;
-        if (node->op == OP_LOAD) continue;
+        if (node->op == OP_LOAD || node->op == OP_TAP) continue;
         for (int i = 0; i < node->count; i++)
             if (node->args[i] == ir_index(g, plane.channel)) return false;
     }
     return true;
 }
 
-// The element that is the current one's twin in the cell at a position.
+// The current element's channel, of the pixel at a position.
 static Node *element_at(Graph *g, Node *position, const Plane *plane) {
     return ix_add(g, ir_index(g, plane->column),
                   ix_mul(g, linear_origin(g, position, plane->column), plane->channel->size));
@@ -52,25 +52,28 @@ static Node *merge_pixels(Rewriter *rewriter, Node *node) {
     const Merging *merging = rewriter->context;
     const Plane *plane = &merging->plane;
     Graph *g = rewriter->graph;
-    Node *cell = plane->channel->size;
+    Node *channels = plane->channel->size;
     if (!(node->dims & dim_bit(plane->column))) return node;
     if (node->op == OP_INDEX) // the division must round down
-        return ix_plus(g, ix_div(g, ix_add(g, node, ix_times(g, cell, merging->before)), cell),
+        return ix_plus(g,
+                       ix_div(g, ix_add(g, node, ix_times(g, channels, merging->before)), channels),
                        -merging->before);
     if (node->op == OP_INSIDE) {
         Node *slope = linear_slope(g, node->args[0], plane->column);
         if (!slope || !ir_is(slope, 1)) return NULL;
-        return ir_inside(g, element_at(g, node->args[0], plane), ix_mul(g, node->args[1], cell));
+        return ir_inside(g, element_at(g, node->args[0], plane),
+                         ix_mul(g, node->args[1], channels));
     }
     if (node->op != OP_LOAD) return NULL;
     Nodes positions = nodes_copy(g, ir_args(node));
     Node *position = positions.at[node->count - 2];
     positions.at[node->count - 2] = ix(g, 0);
-    LAST(positions) = position->op != OP_BOUND
-                          ? element_at(g, position, plane)
-                          : ir_rebuild(g, position,
-                                       (Node *[]){element_at(g, position->args[0], plane),
-                                                  ix_mul(g, position->args[1], cell), cell});
+    LAST(positions) =
+        position->op != OP_BOUND
+            ? element_at(g, position, plane)
+            : ir_rebuild(g, position,
+                         (Node *[]){element_at(g, position->args[0], plane),
+                                    ix_mul(g, position->args[1], channels), channels});
     return ir_load(g, node->tensor, positions.at);
 }
 

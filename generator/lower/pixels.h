@@ -3,14 +3,21 @@
 #ifndef FOLDC_LOWER_PIXELS_H
 #define FOLDC_LOWER_PIXELS_H
 
-#include "lower/stages.h"
+#include "ir/stage.h"
 
-// Whether the roots meet the cell's dim only as the last of dense tensors that have the column's
-// dim before it, and windows along that have a stride of 1.
+// The rows and columns of an image.
+typedef struct {
+    const Dim *row; // may be null
+    const Dim *column;
+    const Dim *channel; // a dim inside the columns, which is merged with them; may be null
+} Plane;
+
+// Whether the roots meet the channels only as the last dim of dense tensors that have the columns
+// before it, and windows along the columns have a stride of 1.
 bool pixels_can_merge(const Kernel *kernel, Nodes roots, Plane plane);
 
-// The same values, with the index of the column's dim counting elements and not cells. It may lie
-// up to so many cells `before` the row.
+// The same values, with the columns' index counting elements and not pixels. It may lie up to so
+// many pixels `before` the row.
 Nodes pixels_merge(Graph *g, Nodes roots, Plane plane, int64_t before);
 
 #endif

@@ -1,3 +1,5 @@
+// Fuses a multiply with the add or sum that is its only use.
+//
 // An expression must have one value wherever it is used, and taps and windows move expressions
 // about. So uses are counted on shapes: expressions with their positions erased.
 #include "ir/builtins.h"
@@ -12,7 +14,7 @@ typedef struct {
 
 static Node *erase_positions(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
-    if (node->op == OP_TAP) return rewrite(rewriter, node->args[0]);
+    if (node->op == OP_TAP) return rewrite(rewriter, node->stage);
     // The read that a `constant` boundary guards.
     if (node->op == OP_SELECT && node->args[0]->op == OP_INSIDE)
         return rewrite(rewriter, node->args[1]);
@@ -30,7 +32,8 @@ static void add_use(Fusing *fusing, Node *used, const void *use) {
 }
 
 static void count_uses(Graph *g, Fusing *fusing, Nodes roots) {
-    Nodes all = ir_reach(g, roots);
+    Nodes all = ir_reach_stages(g, roots);
+    roots = nodes_concat(g, roots, stage_values(g, roots));
     EACH (root, roots) add_use(fusing, *root, rewrite(&fusing->shapes, *root));
     EACH (node, all) {
         if ((*node)->op == OP_TAP) continue;
@@ -66,11 +69,11 @@ static Node *fuse(Rewriter *rewriter, Node *node) {
     return NULL;
 }
 
-Kernel *lower_products(const Kernel *kernel) {
+Kernel *fuse_products(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Nodes roots = kernel_roots(kernel);
     Arena scratch = {0};
-    Fusing fusing = {{g, erase_positions, NULL, {.arena = &scratch}}, {.arena = &scratch}};
+    Fusing fusing = {{g, erase_positions, .done.arena = &scratch}, {.arena = &scratch}};
     count_uses(g, &fusing, roots);
     roots = ir_rewrite(g, roots, fuse, &fusing);
     arena_free(&scratch);

@@ -164,7 +164,6 @@ static Nodes results_of(const Unrolling *unrolling, Node *fold) {
 
 static Node *unroll_fold(Rewriter *rewriter, Node *node) {
     const Unrolling *unrolling = rewriter->context;
-    if (node->op == OP_TAP) return rewrite(rewriter, node->args[0]);
     if (node->op != OP_FOLD) return NULL;
     if (node->fold->kind == FOLD_COUNT) return windows_count(unrolling->kernel);
     Node *fold = rewrite_args(rewriter, node);

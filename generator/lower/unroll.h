@@ -4,7 +4,7 @@
 
 #include "ir/range.h"
 
-// Replaces each fold that lower_folds has left. Windows of known size are written out, from the
+// Replaces each fold that expand_folds has left. Windows of known size are written out, from the
 // innermost, while that makes at most `budget` copies of the element, or fewer of a user's large
 // step; the others become OP_LOOPs.
 // Nothing is clipped: elements that do not count are left out by selects on OP_INSIDE. Where the

@@ -41,6 +41,16 @@ Node *plan_refused(const Plan *plan) {
     return ir_bool(plan->kernel->graph, false);
 }
 
+const Kernel *plan_inlined(const Kernel *kernel, FoldMethod method, Diag *diag) {
+    const Kernel *inlined = lower_kernel(kernel, method, &(Storage){.most_inlined = MAX_INLINED});
+    if (!inlined)
+        diag_error(diag, kernel->at,
+                   "the tapped lets of '%s' cannot be kept in buffers here, and written out they "
+                   "are too many operations; the limit is %d",
+                   kernel->name, MAX_INLINED);
+    return inlined;
+}
+
 static Dims axes_of(const Kernel *kernel) {
     Dims axes = {0};
     EACH (dim, kernel->over) PUSH(kernel->graph->arena, axes, *dim);
@@ -61,9 +71,8 @@ const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrid
     Plan *plan =
         NEW(kernel->graph->arena,
             (Plan){.arch = arch, .axes = axes_of(kernel), .phases = kernel_phases(kernel)});
-    plan->kernel = lower_casts(lower_products(kernel));
-    if (join_size(kernel) > HUGE_JOIN && schedule_is_empty(&schedule))
-        plan->kernel = without_joins(plan->kernel);
+    bool in_order = join_size(kernel) > HUGE_JOIN && schedule_is_empty(&schedule);
+    plan->kernel = in_order ? without_joins(kernel) : kernel;
     int errors = diag->errors;
     Node *uncovered = (arch->target == TARGET_C ? cpu_plan : gpu_plan)(plan, &schedule, diag);
     if (!ir_is(uncovered, false))

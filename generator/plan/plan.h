@@ -33,6 +33,8 @@ typedef struct {
     Node *splits;           // parts per row; null outside the split tier
     const PoolShape *shape; // of a GPU pool
 
+    const Kernel *lowered; // that it was planned from
+
     const CpuVariant *cpu;
 
     const GpuVariant *gpu;
@@ -62,5 +64,8 @@ Node *plan_add(Plan *plan, Node *uncovered, Variant variant);
 bool plan_covers(const Plan *plan, Node *uncovered, Node *calls);
 // What a planner returns once it has reported an error: nothing is left for the others to do.
 Node *plan_refused(const Plan *plan);
+
+// The kernel lowered to one stage; or null, once it has reported that this is too large.
+const Kernel *plan_inlined(const Kernel *kernel, FoldMethod method, Diag *diag);
 
 #endif

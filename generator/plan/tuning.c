@@ -1,6 +1,8 @@
 // Makes a row for each machine, by picking its value of every figure.
 #include "plan/tuning.h"
 
+#include "plan/arch.h"
+
 enum { KiB = 1 << 10, MiB = 1 << 20 };
 
 #define CPUS(avx512, avx2, neon, generic) avx512, avx2, neon, generic, 0, 0
@@ -41,3 +43,19 @@ const Tuning tunings[MACHINE_COUNT] = {
 #include "plan/tuning.inc"
     },
 };
+
+StageCosts tuning_stage_costs(const Tuning *t) {
+    return (StageCosts){.let = {t->let_store_cost, t->stage_load_cost},
+                        .window = {t->stage_store_cost, t->stage_load_cost},
+                        .cheapest_element = t->cheapest_element,
+                        .tall_window = t->tall_window,
+                        .long_window = t->long_window,
+                        .segment_radix = t->segment_radix,
+                        .most_segments = t->most_segments,
+                        .shuffled_stride = MAX_LANE_STRIDE,
+                        .gather_cost = t->gather_cost};
+}
+
+KeepCosts tuning_pass_costs(const Tuning *t) {
+    return (KeepCosts){t->pass_store_cost, t->pass_load_cost};
+}

@@ -2,6 +2,8 @@
 #ifndef FOLDC_PLAN_TUNING_H
 #define FOLDC_PLAN_TUNING_H
 
+#include "lower/lower.h"
+
 typedef enum {
     MACHINE_AVX512,
     MACHINE_AVX2,
@@ -19,5 +21,9 @@ typedef struct {
 } Tuning;
 
 extern const Tuning tunings[MACHINE_COUNT];
+
+// The figures that lower/ is given.
+StageCosts tuning_stage_costs(const Tuning *tuning);
+KeepCosts tuning_pass_costs(const Tuning *tuning);
 
 #endif

@@ -1,5 +1,6 @@
-// Every figure that was chosen for speed. Any positive value gives right results; the limits that
-// accuracy needs are in lower/accuracy.h, and those of the hardware in plan/arch.c.
+// Every figure that was chosen for speed. Unless its comment says more, any positive value gives
+// right results. The limits that accuracy needs are in lower/accuracy.h, and those of the hardware
+// in plan/arch.c.
 //
 // FIGURE(name, values) makes a member of Tuning, and gives its value on each kind of machine:
 //
@@ -132,6 +133,11 @@ FIGURE(transposed_strip_columns, CPU(256))
 // A 3-D stencil takes bands of rows so that this many planes of one fit in the L2.
 FIGURE(live_planes, CPU(12))
 FIGURE(fewest_band_rows, CPU(8))
+// The rows that a line buffer may reach above or below its reader's.
+FIGURE(ring_rows, CPU(64))
+// Stages that add at most so many operations are inlined in a fallback, and sooner than have strips
+// narrower than 64 columns.
+FIGURE(inlined_operations, CPU(4096))
 // What a window may cost when it is unrolled.
 FIGURE(unrolled_cost, CPU(256))
 // A window in several dims that is this long, with a large stride, is reduced along its length.
@@ -170,8 +176,32 @@ FIGURE(most_carried, BOTH(24, 40))
 // Up to this many channels are merged with the columns, to fill vectors.
 FIGURE(merged_channels, BOTH(32, 15))
 
+// Between passes, a value is kept if it costs more than a store and two loads of it: to and from
+// the stack on a CPU, and in registers on a GPU, where the store stands for their scarcity.
+FIGURE(pass_store_cost, BOTH(7, 11))
+FIGURE(pass_load_cost, BOTH(1, 0))
+
+// A stage is stored if that saves more than its store, with the loop or barrier around it, and its
+// loads: in a line buffer on a CPU, and in shared memory on a GPU.
+FIGURE(stage_store_cost, BOTH(5, 4))
+FIGURE(stage_load_cost, BOTH(1, 1))
+// The store's cost for a tapped let. It is higher, as inlined copies share many of their loads.
+FIGURE(let_store_cost, BOTH(12, 4))
+// A window's element is stored if it costs this much. On a GPU even a load from memory is.
+FIGURE(cheapest_element, BOTH(12, 1))
+// From this many rows, storing a window's other dims' fold beats folding them again for each row.
+FIGURE(tall_window, BOTH(7, 2))
+// From this many elements, a window is folded in segments, each of `segment_radix` shorter ones,
+// until it takes at most `most_segments` of the longest.
+FIGURE(long_window, BOTH(12, 20))
+FIGURE(segment_radix, BOTH(4, 4))
+FIGURE(most_segments, BOTH(6, 8))
+// A load whose lanes are too far apart to be shuffled.
+FIGURE(gather_cost, BOTH(10, 1))
+
 // ---- Any kernel on a GPU ----
 
+// A power of two from 64 to 1024, as is `small_block_size`.
 FIGURE(block_size, GPUS(256, 256))
 // The threads that a multiprocessor holds; those that saturate memory; and those that ptxas must
 // leave registers for, which gives each up to 128.
@@ -235,13 +265,11 @@ FIGURE(spread_block_columns, GPU(32))
 FIGURE(most_tile_points, GPU(2048))
 FIGURE(fewest_tile_points, GPU(128))
 FIGURE(tile_thread_rows, GPU(4))
-FIGURE(tile_stages, GPU(64))
+FIGURE(tile_stages, GPU(128))
 // The elements of a window that it unrolls.
 FIGURE(tile_unrolled_window, GPU(64))
 // A tile is used for a chain of small stages if that is this many times cheaper than a patch.
 FIGURE(tile_gain, GPU(3))
-// What storing a point of a stage, and waiting for the others, adds to its cost.
-FIGURE(tile_stage_cost, GPU(4))
 
 // A block shares each window of this many elements, if there are at most `resident_threads` / the
 // second figure outputs per multiprocessor: where memory runs along a window, and across windows.
@@ -252,5 +280,6 @@ FIGURE(block_window_across_threads, GPU(4))
 // A warp shares each window of this many elements, if windows are this far apart.
 FIGURE(warp_window, GPU(32))
 FIGURE(warp_window_stride, GPU(8))
-// The lanes that share a window in the warp tier, where memory runs across windows.
+// The lanes that share a window in the warp tier, where memory runs across windows: a power of two
+// from 2 to 32.
 FIGURE(warp_lanes_across, GPU(4))

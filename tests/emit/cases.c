@@ -91,7 +91,53 @@ void assert_windows(const Rig *rig) {
     rig_assert(rig, cases);
 }
 
-// Blocks of one size and of two, which fit a window exactly, overlap or leave a rest.
+#define IMAGE(in, out) "stencil k { in x: " in "[h, w]; out y: " out "[h, w]; over h, w;\n"
+
+void assert_stages(const Rig *rig) {
+    static const char *const specs[] = {
+        // Read at one offset only, at the output's own position, and by two readers.
+        IMAGE("f32", "f32") "let a = tanh(x); let b = exp(a[0, 3]) + a[2, 3] * a;\n"
+                            "y = b[1, 1] + b[2, 1] - b[1, 4] * a[-1, 0];",
+        // Its indices lie outside the image, which decides how narrow it may be stored.
+        IMAGE("u8", "i64") "let a = (x / 7) * (x % 5) + index(w) * index(h);\n"
+                           "y = a[-200, 0] + a[0, -200] + a[-1, -1] + a[1, 1] + a;",
+        // Read within windows, whose elements and partial folds are stages too.
+        IMAGE("f32", "f32") "window h, w: size=3; let a = erf(x) * x[1, 0];\n"
+                            "y = sum(a[0, 1] * a) + max(tanh(a - a[1, 1]) * center(a[1, 0]));",
+        IMAGE("i16", "i64") "window h: size=9; window w: size=23; let a = x / (x[0, 1] | 1);\n"
+                            "y = sum(a[-1, 0] + a) + sum(x - max(x));",
+        IMAGE("f32", "f32") "param n: i64 = 3; window h: size=n; let a = exp(x);\n"
+                            "y = max(a[1, 0] + a[0, 1] + a);",
+        // Offsets along a dim that a line buffer does not span, and a value that lacks a dim.
+        "stencil k { in x: f32[d, h, w]; in g: f32[h]; out y: f32[d, h, w]; over d, h, w;\n"
+        "let a = exp(x); let s = tanh(g); let b = a[1, 0, 0] * a[1, 1, 0] + a[1, 0, -1] + s[0, 1, "
+        "0];\n"
+        "y = b[-1, 0, 0] + b[-1, 0, 1] + b[0, 1, 0] + b + s[0, -1, 0];",
+        "stencil k { in x: u8[h, w]; out y: bool[h, w]; over h, w; let a = x / (x[1, 0] | 1) > 2;\n"
+        "y = a[0, 1] ^ a[0, -1] ^ a[1, 0];",
+        "stencil k { in x: f32[h, w]; in p: f32[i=9]; in q: f32[j=8]; out y: f32[h, w];\n"
+        "window h: taps=i; window w: taps=j; y = sum(p * x * q);",
+        // With no padding, the loads of a pool have no boundary.
+        "pool k { in x: f32[h, w]; in b: f32[oh]; out y: f32[oh, ow];\n"
+        "window h, w -> oh, ow: size=8, stride=1; y = mean(x) + b;",
+        "pool k { in x: u8[h, w, c=3]; out y: u8[oh, ow, c];\n"
+        "window h, w -> oh, ow: size=21, stride=1, pad=10; y = max(x);",
+    };
+    static const char *const boundaries[] = {"clamp", "constant(2)", "wrap"};
+    Cases cases = {0};
+    for (int i = 0; i < COUNT_OF(specs); i++)
+        PUSH(test_arena, cases,
+             (Case){.spec = format("%s boundary %s; }", specs[i], boundaries[i % 3]),
+                    .sizes = "h=43 w=141"});
+    // On a CPU, so long a chain has strips of under 64 columns.
+    const char *chain = repeated(IMAGE("f32", "f32") "boundary mirror; let a0 = x;",
+                                 "let a%1$d = maximum(a%2$d[1, 0] - a%2$d[0, -1], a%2$d[-1, 1]);",
+                                 34, "y = a34; }");
+    PUSH(test_arena, cases, (Case){.spec = chain, .definitions = split_words("h=5 w=70")});
+    rig_assert(rig, cases);
+}
+
+// Segments of one size and of two, which fit a window exactly, overlap or leave a rest.
 void assert_long_windows(const Rig *rig) {
     static const struct {
         const char *tensors, *windows, *value;

@@ -11,6 +11,8 @@ void assert_boundaries(const Rig *rig);
 void assert_windows(const Rig *rig);
 // Integers that only just fit, or only just do not fit, in narrower lanes.
 void assert_narrow_lanes(const Rig *rig);
+// Tapped lets, and windows over them, that are stored or inlined; and pools that share stages.
+void assert_stages(const Rig *rig);
 // Shapes that have loops of their own.
 void assert_long_windows(const Rig *rig);
 void assert_narrow_rows(const Rig *rig);

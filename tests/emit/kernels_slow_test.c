@@ -12,11 +12,23 @@ START_TEST(every_tier_boundary_and_window_is_right) {
     assert_boundaries(rig);
     assert_windows(rig);
     assert_long_windows(rig);
+    assert_stages(rig);
     assert_narrow_rows(rig);
     assert_few_columns(rig);
     assert_column_passes(rig);
     assert_short_runs(rig);
     assert_narrow_lanes(rig);
+}
+
+START_TEST(a_gpu_has_the_same_stages) {
+    assert_stages(rig_named("sm_90"));
+    assert_long_windows(rig_named("gfx942"));
+}
+
+START_TEST(the_variants_for_huge_calls_are_right) {
+    assert_boundaries(rig_named("native-last"));
+    assert_windows(rig_named("native-last"));
+    assert_stages(rig_named("native-last"));
 }
 
 START_TEST(large_calls_give_the_same_bits_on_any_threads) {
@@ -36,6 +48,8 @@ START_TEST(awkward_names_change_nothing) {
 void add_tests(TCase *tests) {
     add_table_test(tests, every_tier_boundary_and_window_is_right, archs);
     add_table_test(tests, large_calls_give_the_same_bits_on_any_threads, threaded);
+    tcase_add_test(tests, a_gpu_has_the_same_stages);
+    tcase_add_test(tests, the_variants_for_huge_calls_are_right);
     tcase_add_test(tests, an_old_cpu_gets_the_generic_code);
     add_table_test(tests, awkward_names_change_nothing, for_names);
 }

@@ -1,6 +1,7 @@
 // Any text as a spec: through the front end, and if that accepts it, the planner and an emitter.
 #include "emit/emit.h"
 #include "front/front.h"
+#include "ir/verify.h"
 
 #include <stdlib.h>
 
@@ -9,6 +10,9 @@ static const char *const archs[] = {"scalar", "avx2", "neon", "avx512", "sm_90",
 static void generate(Arena *arena, const Kernel *kernel, const Arch *arch, Diag *diag) {
     const Plan *plan = plan_kernel(kernel, arch, (Settings){0}, diag);
     if (!plan) return;
+    EACH (variant, plan->variants)
+        for (const Kernel *graph = variant->lowered; graph; graph = graph->before)
+            if (kernel_verify(graph)) abort();
     Unit unit = {.name = "kernel", .kernel = kernel};
     PUSH(arena, unit.plans, plan);
     Units units = {.at = &unit, .count = 1};

@@ -20,7 +20,11 @@ static const Batch batches[] = {{"scalar", 1000, 50},
                                 {"native-clang", 2200, 25},
                                 {"native-clang-O2", 2300, 10},
                                 {"native-O2", 2400, 10},
-                                {"generic-O2", 2500, 10}};
+                                {"generic-O2", 2500, 10},
+                                {"native-last", 2600, 25},
+                                {"sm_90-last", 2700, 25},
+                                {"native-retuned", 2800, 25},
+                                {"sm_90-retuned", 2900, 25}};
 
 START_TEST(random_specs_agree_with_the_reference) {
     batch_assert(batches[_i], false);

@@ -1,6 +1,7 @@
 #include "support/rig_program.h"
 
 #include "cli/check.h"
+#include "ir/verify.h"
 #include "plan/cpu/cpu.h"
 
 #include <sys/wait.h>
@@ -13,33 +14,37 @@
 #define SANITIZED " -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 #define EVERY_ARCH "avx512,avx2,neon,generic"
 
-enum { LOG2_WORK = 15 }; // of the largest calls that are drawn
+enum { LOG2_WORK = 15, LOG2_MORE_WORK = 19 }; // of calls; the second, if a variant needs that
 enum { MOST_THREADS = 1 << 14 };
 
 // Most do not optimise, since compiling takes far longer than running does.
 static const Rig rigs[] = {
-    {"scalar", "scalar", "cc -std=c11 -pedantic" STRICT, NULL, false},
-    {"generic", "generic", "cc" QUICK, NULL, false},
-    {"avx2", "avx2", "cc" QUICK, NULL, false},
-    {"avx512", "avx512", "cc" QUICK, NULL, false},
-    {"neon", "neon", "aarch64-linux-gnu-gcc -static" STRICT, "qemu-aarch64", false},
-    {"sm_90", "sm_90", "cc -w", NULL, false},
-    {"gfx942", "gfx942", "cc -w", NULL, false},
-    {"generic-threads", "generic", "cc -fopenmp" QUICK, NULL, true},
-    {"native-threads", "native", "cc -fopenmp" QUICK, NULL, true},
-    {"generic-sanitized", "generic", "cc" QUICK SANITIZED, NULL, false},
-    {"native-sanitized", "native", "cc" QUICK SANITIZED, NULL, false},
-    {"sm_90-sanitized", "sm_90", "cc -w" SANITIZED, NULL, false},
-    {"native-clang", "native", "clang-19" STRICT, NULL, false},
-    {"native-clang-O2", "native", "clang-19" OPTIMISED STRICT, NULL, false},
-    {"native-O2", "native", "cc" OPTIMISED STRICT, NULL, false},
-    {"generic-O2", "generic", "cc" OPTIMISED STRICT, NULL, false},
-    {"user-gcc", EVERY_ARCH, "gcc -fopenmp" OPTIMISED STRICT, NULL, false},
-    {"user-gcc-O3", EVERY_ARCH, "gcc -O3 -march=native" STRICT, NULL, false},
-    {"user-clang", EVERY_ARCH, "clang-19" OPTIMISED STRICT, NULL, false},
+    {"scalar", "scalar", "cc -std=c11 -pedantic" STRICT, NULL, AS_PLANNED},
+    {"generic", "generic", "cc" QUICK, NULL, AS_PLANNED},
+    {"avx2", "avx2", "cc" QUICK, NULL, AS_PLANNED},
+    {"avx512", "avx512", "cc" QUICK, NULL, AS_PLANNED},
+    {"neon", "neon", "aarch64-linux-gnu-gcc -static" STRICT, "qemu-aarch64", AS_PLANNED},
+    {"sm_90", "sm_90", "cc -w", NULL, AS_PLANNED},
+    {"gfx942", "gfx942", "cc -w", NULL, AS_PLANNED},
+    {"generic-threads", "generic", "cc -fopenmp" QUICK, NULL, THREADED},
+    {"native-threads", "native", "cc -fopenmp" QUICK, NULL, THREADED},
+    {"native-last", "native", "cc" QUICK, NULL, LAST_VARIANT},
+    {"sm_90-last", "sm_90", "cc -w", NULL, LAST_VARIANT},
+    {"native-retuned", "native", "cc" QUICK, NULL, RETUNED},
+    {"sm_90-retuned", "sm_90", "cc -w", NULL, RETUNED},
+    {"generic-sanitized", "generic", "cc" QUICK SANITIZED, NULL, AS_PLANNED},
+    {"native-sanitized", "native", "cc" QUICK SANITIZED, NULL, AS_PLANNED},
+    {"sm_90-sanitized", "sm_90", "cc -w" SANITIZED, NULL, AS_PLANNED},
+    {"native-clang", "native", "clang-19" STRICT, NULL, AS_PLANNED},
+    {"native-clang-O2", "native", "clang-19" OPTIMISED STRICT, NULL, AS_PLANNED},
+    {"native-O2", "native", "cc" OPTIMISED STRICT, NULL, AS_PLANNED},
+    {"generic-O2", "generic", "cc" OPTIMISED STRICT, NULL, AS_PLANNED},
+    {"user-gcc", EVERY_ARCH, "gcc -fopenmp" OPTIMISED STRICT, NULL, AS_PLANNED},
+    {"user-gcc-O3", EVERY_ARCH, "gcc -O3 -march=native" STRICT, NULL, AS_PLANNED},
+    {"user-clang", EVERY_ARCH, "clang-19" OPTIMISED STRICT, NULL, AS_PLANNED},
     {"user-neon", EVERY_ARCH, "aarch64-linux-gnu-gcc -static" OPTIMISED STRICT, "qemu-aarch64",
-     false},
-    {"nehalem", EVERY_ARCH, "cc" QUICK, "qemu-x86_64 -cpu Nehalem", false},
+     AS_PLANNED},
+    {"nehalem", EVERY_ARCH, "cc" QUICK, "qemu-x86_64 -cpu Nehalem", AS_PLANNED},
 };
 
 const Rig *rig_named(const char *name) {
@@ -85,6 +90,7 @@ typedef struct {
     const Case *from;
     Options options;
     Unit unit;
+    bool *reached; // for each variant of the last plan: whether a call has run it
 } Subject;
 typedef LIST(Subject) Subjects;
 
@@ -97,15 +103,42 @@ static bool report(const Rig *rig, const Case *c, const char *why) {
     return false;
 }
 
+static int scaled(int figure, Random *random) {
+    int64_t product = figure * (INT64_C(1) << sample_below(random, 9));
+    product = product * (2 + sample_below(random, 2)) / 32;
+    return (int)MAX(1, product);
+}
+
+// Makes each figure from 16 times smaller to 24 times larger, as the spec's text decides.
+static const Arch *retuned(const Arch *arch, const char *spec) {
+    Random random = {0};
+    for (; *spec; spec++) random.state[1] = (unsigned short)(31 * random.state[1] + *spec);
+    Tuning t = *arch->tuning;
+#define FIGURE(name, values) t.name = scaled(t.name, &random);
+#include "plan/tuning.inc"
+#undef FIGURE
+    t.block_size = 64 << sample_below(&random, 5);
+    t.small_block_size = 64 << sample_below(&random, 5);
+    t.warp_lanes_across = 2 << sample_below(&random, 5);
+    Arch copy = *arch;
+    copy.tuning = NEW(test_arena, t);
+    return NEW(test_arena, copy);
+}
+
 static bool make_plans(const Rig *rig, Subject *s) {
     Archs archs = archs_of(rig);
     s->unit.plans = (Plans){0};
     EACH (arch, archs) {
-        const Plan *plan =
-            plan_kernel(s->unit.kernel, *arch, s->options.overrides, s->options.diag);
+        if (rig->mode == RETUNED) *arch = retuned(*arch, s->from->spec);
+        Plan *plan =
+            (Plan *)plan_kernel(s->unit.kernel, *arch, s->options.overrides, s->options.diag);
         if (!plan) return false;
+        if (rig->mode == LAST_VARIANT) {
+            plan->variants.at = &LAST(plan->variants);
+            plan->variants.count = 1;
+        }
         PUSH(test_arena, s->unit.plans, plan);
-        for (int v = 0; rig->threads && v < plan->variants.count; v++) {
+        for (int v = 0; rig->mode == THREADED && v < plan->variants.count; v++) {
             CpuVariant *cpu = (CpuVariant *)plan->variants.at[v].cpu;
             cpu->threaded = ir_bool(plan->kernel->graph, true);
             if (!ir_is(cpu->streams, false)) cpu->streams = cpu->threaded;
@@ -124,18 +157,32 @@ static bool plan_subject(const Rig *rig, Subject *s) {
     return make_plans(rig, s);
 }
 
+static bool graphs_are_sound(const Unit *unit) {
+    EACH (plan, unit->plans)
+        EACH (variant, (*plan)->variants)
+            for (const Kernel *kernel = variant->lowered; kernel; kernel = kernel->before) {
+                const char *fault = kernel_verify(kernel);
+                if (!fault) continue;
+                fprintf(stderr, "after %s, %s\n", kernel->pass ? kernel->pass : "reading", fault);
+                return false;
+            }
+    return true;
+}
+
 // The generator is first tried in a child, so that a crash is laid to the right case.
 static const char *rehearse(const Rig *rig, Subject *s) {
     fflush(NULL);
     pid_t child = fork();
     if (!child) {
         if (!plan_subject(rig, s)) _exit(1);
+        if (!graphs_are_sound(&s->unit)) _exit(2);
         emit_source(test_arena, (Units){.at = &s->unit, .count = 1}, FORM_SOURCE);
         _exit(0);
     }
     int status = 0;
     ck_assert(child > 0 && waitpid(child, &status, 0) == child);
     if (WIFSIGNALED(status)) return format("%s in the generator", strsignal(WTERMSIG(status)));
+    if (WEXITSTATUS(status) == 2) return "a pass leaves a malformed graph";
     return status ? "the planner refuses it" : NULL;
 }
 
@@ -177,7 +224,7 @@ static Text snapshot(Trial *trial, Call call) {
 static const char *try_call(Callee *callee, int number, const Subject *s, Trial *trial) {
     static const int threads[] = {1, 2, 5};
     Text first = {0};
-    for (int i = 0; i < (callee->rig->threads ? COUNT_OF(threads) : 1); i++) {
+    for (int i = 0; i < (callee->rig->mode == THREADED ? COUNT_OF(threads) : 1); i++) {
         Call call = trial_reset(trial);
         const char *fault = callee_call(callee, number, trial, call, threads[i]);
         if (fault) return format("%s, on %d threads", fault, threads[i]);
@@ -216,34 +263,73 @@ static const char *try_trials(Callee *callee, int number, const Subject *s, cons
     return NULL;
 }
 
-// Larger calls are allowed until there is one.
-static bool try_sizes(Callee *callee, int number, Subject *s, const char *sizes, Verdict *verdict) {
-    const Kernel *kernel = s->unit.kernel;
+// Draws calls of up to so much work, for all variants or for those that no call has reached.
+static bool try_variants(Callee *callee, int number, Subject *s, int log2_work, bool all,
+                         Verdict *verdict) {
     const Plan *plan = LAST(s->unit.plans);
     Binding binding;
+    ck_assert(call_bind(&s->options, s->unit.kernel, &binding));
+    const Reach *reach = check_find_trials(test_arena, s->unit.kernel, plan, &binding, log2_work);
+    for (int v = 0; v < plan->variants.count; v++) {
+        const Variant *variant = &plan->variants.at[v];
+        if (!reach[v].trials.count || (!all && s->reached[v])) continue;
+        const char *fault = try_trials(callee, number, s, variant, reach[v], verdict);
+        if (fault)
+            return report(callee->rig, s->from,
+                          format("in variant %d (%s), %s", v + 1, tier_name(variant->tier), fault));
+        verdict->tiers |= 1U << variant->tier;
+        s->reached[v] = true;
+    }
+    return true;
+}
+
+// Larger calls are allowed until there is one.
+static bool try_sizes(Callee *callee, int number, Subject *s, const char *sizes, Verdict *verdict) {
     s->options.bindings = split_words(sizes);
-    ck_assert(call_bind(&s->options, kernel, &binding));
     for (int calls = verdict->calls, work = LOG2_WORK; work < CHECK_LOG2_WORK; work += 4) {
-        const Reach *reach = check_find_trials(test_arena, kernel, plan, &binding, work);
-        for (int v = 0; v < plan->variants.count; v++) {
-            Tier tier = plan->variants.at[v].tier;
-            const char *fault =
-                try_trials(callee, number, s, &plan->variants.at[v], reach[v], verdict);
-            if (fault)
-                return report(callee->rig, s->from,
-                              format("in variant %d (%s), %s", v + 1, tier_name(tier), fault));
-            if (reach[v].trials.count) verdict->tiers |= 1U << tier;
-        }
+        if (!try_variants(callee, number, s, work, true, verdict)) return false;
         if (verdict->calls > calls) return true;
     }
     return report(callee->rig, s->from, "no call was found");
 }
 
 static bool try_subject(Callee *callee, int number, Subject *s, Verdict *verdict) {
+    const Plan *plan = LAST(s->unit.plans);
+    int count = plan->variants.count;
+    s->reached = NEW_ARRAY(test_arena, bool, count);
     Strings given = split(s->from->sizes, ",");
     EACH (sizes, given)
         if (!try_sizes(callee, number, s, *sizes, verdict)) return false;
-    return try_sizes(callee, number, s, NULL, verdict);
+    if (!try_sizes(callee, number, s, NULL, verdict)) return false;
+    // The simulator would take too long over larger calls.
+    if (memchr(s->reached, false, (size_t)count) && plan->arch->target == TARGET_C &&
+        !try_variants(callee, number, s, LOG2_MORE_WORK, false, verdict))
+        return false;
+    verdict->variants += count;
+    for (int v = 0; v < count; v++)
+        if (!s->reached[v])
+            PUSH(test_arena, verdict->unreached,
+                 (Unreached){s->from, v + 1, &plan->variants.at[v]});
+    return true;
+}
+
+// A line for each reason that such variants have, with one of them as an example.
+static void report_unreached(const Rig *rig, const Verdict *verdict) {
+    if (!verdict->unreached.count) return;
+    fprintf(stderr, "%s on %s: no call reached %d of %d variants\n", tcase_name(), rig->name,
+            verdict->unreached.count, verdict->variants);
+    EACH (first, verdict->unreached) {
+        int earlier = 0, alike = 0;
+        EACH (other, verdict->unreached) {
+            bool is_alike = text_equal(other->variant->reason, first->variant->reason);
+            alike += is_alike, earlier += is_alike && other < first;
+        }
+        if (earlier) continue;
+        const char *spec = first->from->spec;
+        fprintf(stderr, "  %3d %s: %s; as variant %d of %.*s\n", alike,
+                tier_name(first->variant->tier), first->variant->reason, first->number,
+                (int)MIN(strcspn(spec, "\n"), 60), spec);
+    }
 }
 
 // A simulator holds one kernel. If several do not compile, halving them finds which are at fault.
@@ -277,6 +363,7 @@ Verdict rig_run(const Rig *rig, Cases cases) {
     }
     Verdict verdict = {0};
     if (subjects.count) run_together(rig, subjects, &verdict);
+    report_unreached(rig, &verdict);
     return verdict;
 }
 

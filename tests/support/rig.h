@@ -3,16 +3,24 @@
 #ifndef FOLDC_TESTS_RIG_H
 #define FOLDC_TESTS_RIG_H
 
+#include "plan/plan.h"
 #include "support/support.h"
+
+typedef enum {
+    AS_PLANNED,
+    // A call of any size uses the threads and streaming stores that large ones do, and must give
+    // the same bits on 1, 2 and 5 threads.
+    THREADED,
+    LAST_VARIANT, // only that is kept, as it would otherwise take only calls too large to try
+    RETUNED,      // each case has tuning figures of its own, far from the table's
+} RigMode;
 
 typedef struct {
     const char *name;
     const char *archs;    // with commas between; calls are drawn for the last
     const char *compiler; // with its flags
     const char *emulator; // with its flags; may be null
-    // With this, a call of any size uses the threads and streaming stores that large ones do, and
-    // must give the same bits on 1, 2 and 5 threads.
-    bool threads;
+    RigMode mode;
 } Rig;
 
 typedef struct {
@@ -24,8 +32,17 @@ typedef struct {
 } Case;
 typedef LIST(Case) Cases;
 
+// A variant that no call ran, so that it was compiled and not checked.
+typedef struct {
+    const Case *from;
+    int number; // as `foldc plan` shows it
+    const Variant *variant;
+} Unreached;
+
 typedef struct {
     int passed, calls;
+    int variants; // of the cases that passed
+    LIST(Unreached) unreached;
     int64_t elements, unjudged; // of outputs; and those for which any value would be right
     unsigned tiers;             // a bit for each that ran
 } Verdict;
@@ -34,7 +51,7 @@ typedef struct {
 const Rig *rig_named(const char *name);
 // False, once it has said that the test is skipped, if this machine cannot run the rig.
 bool rig_is_here(const Rig *rig);
-// Prints each case that fails, and why.
+// Prints each case that fails, and why; and the variants that no call reached.
 Verdict rig_run(const Rig *rig, Cases cases);
 // The same, but fails the test unless all pass.
 Verdict rig_assert(const Rig *rig, Cases cases);

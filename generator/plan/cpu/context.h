@@ -11,7 +11,7 @@ typedef struct {
     Diag *diag;
     const Tuning *tuning;
     const Kernel *kernel;
-    const Kernel *lowered; // the same, with var and logsumexp in two passes
+    const Kernel *lowered; // the same, in two passes; for sweeps, with its stages undecided
     Node *when;
     int most_lanes;
     bool is_fallback; // it is seldom run, so it should be one small variant

@@ -1,9 +1,9 @@
 // What all CPU variants share: the schedule's rules, and what the fast ones may assume.
 #include "plan/cpu/context.h"
 
-#include "ir/builtins.h"
 #include "ir/narrow.h"
 #include "ir/recipe.h"
+#include "ir/window.h"
 
 enum { SMALL_SIZE = 1 << 29 }; // up to this, positions and their sums fit in 32 bits
 
@@ -43,19 +43,14 @@ Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *wi
     return tiles;
 }
 
-static Node *typical_length(Graph *g, const Window *window) {
-    if (!window->out || ir_is_const(window->count)) return window->count;
-    if (!window->count->dims) return ix_min(g, window->count, window->dim->size);
-    return ix_plus(g, ix_div(g, window->dim->size, window->out->size), 1);
-}
-
 void cpu_choose_threads_and_streams(const PlanContext *context, CpuVariant *cpu, int cost,
                                     int lanes) {
     const Kernel *kernel = context->kernel;
     Graph *g = kernel->graph;
     Node *elements = loops_count(g, loops_kept(kernel));
     if (cpu->folds)
-        EACH (window, kernel->windows) elements = ix_mul(g, elements, typical_length(g, window));
+        EACH (window, kernel->windows)
+            elements = ix_mul(g, elements, window_typical_length(g, window));
     EACH (window, kernel->windows) cpu->is_uneven |= window->count->reads;
     cpu->threaded =
         ix_at_least(g, elements, (int64_t)context->tuning->threaded_work * lanes / (cost + 2));
@@ -151,13 +146,12 @@ static void assume_contiguous(PlanContext *context, bool transposed) {
 }
 
 // The dims whose positions are values in their own right, and not only places in a tensor.
-static DimSet counted_dims(const Kernel *kernel, bool *has_places) {
-    Nodes all = ir_reach(kernel->graph, kernel_roots(kernel));
+static DimSet counted_dims(const Kernel *kernel) {
+    Nodes all = ir_reach_stages(kernel->graph, kernel_roots(kernel));
     DimSet dims = 0;
     EACH (item, all) {
         const Node *node = *item;
         FoldKind kind = node->op == OP_FOLD ? node->fold->kind : FOLD_USER;
-        *has_places |= kind == FOLD_ARGMAX || kind == FOLD_ARGMIN;
         bool counts = kind == FOLD_COUNT || kind == FOLD_ARGMAX || kind == FOLD_ARGMIN;
         if (counts) dims |= node->fold->needs;
         if (node->exact || !op_is_arithmetic(node->op)) continue;
@@ -171,8 +165,7 @@ static DimSet counted_dims(const Kernel *kernel, bool *has_places) {
 static void assume_small(PlanContext *context) {
     const Kernel *kernel = context->kernel;
     Graph *g = kernel->graph;
-    bool has_places = false;
-    DimSet counted = counted_dims(lower_folds(kernel, METHOD_TWO_PASSES), &has_places);
+    DimSet counted = counted_dims(lower_kernel(kernel, METHOD_TWO_PASSES, NULL));
     Nodes sizes = {0};
     Node *places = ix(g, 1);
     EACH (window, kernel->windows) {
@@ -182,7 +175,7 @@ static void assume_small(PlanContext *context) {
     EACH (dim, kernel->dims)
         if (counted & dim_bit(*dim) && (*dim)->kind != DIM_HIDDEN)
             PUSH(g->arena, sizes, (*dim)->size);
-    if (has_places) PUSH(g->arena, sizes, places);
+    if (kernel_finds_places(kernel)) PUSH(g->arena, sizes, places);
     EACH (size, sizes)
         if (!ir_is_const(*size))
             context->when = ir_and(g, context->when, ix_at_most(g, *size, SMALL_SIZE));
@@ -190,7 +183,7 @@ static void assume_small(PlanContext *context) {
 
 static Node *plan_family(PlanContext *context, Node *uncovered) {
     if (plan_covers(context->plan, uncovered, context->when)) return uncovered;
-    context->lowered = lower_folds(context->kernel, METHOD_TWO_PASSES);
+    context->lowered = lower_kernel(context->kernel, METHOD_TWO_PASSES, NULL);
     return cpu_plan_folds(context, cpu_plan_sweeps(context, uncovered));
 }
 

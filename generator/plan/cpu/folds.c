@@ -1,7 +1,6 @@
 // What every layout of a reduction needs: its passes, its parts, and a budget of stack.
 #include "plan/cpu/folds.h"
 
-#include "ir/builtins.h"
 #include "ir/narrow.h"
 #include "plan/cpu/memory.h"
 
@@ -85,9 +84,11 @@ static bool wants_one_pass(const FoldPlanner *p, Layout layout) {
 
 // Only once the lanes are known can a long window turn out to need no totals.
 static void choose_passes(FoldPlanner *p, Layout layout) {
+    const PlanContext *context = p->context;
     const Kernel *kernel = wants_one_pass(p, layout)
-                               ? lower_folds(p->context->kernel, METHOD_ONE_PASS)
-                               : p->context->lowered;
+                               ? plan_inlined(context->kernel, METHOD_ONE_PASS, context->diag)
+                               : context->lowered;
+    p->variant.lowered = kernel;
     build_passes(p, kernel, layout, layout.is_short);
     Loops folded = p->passes->folded;
     int64_t part = layout.is_outer

@@ -1,34 +1,17 @@
 // Where a CPU keeps the values that several passes need: on the stack, or in an output.
 #include "plan/cpu/folds.h"
 
-enum { KEEP_COST = 10 };
-
-typedef struct {
-    Node *value;
-    int pass; // the first that computes it
-} Shared;
-
-static Shared costliest_shared(Graph *g, const Passes *passes, int least_cost) {
-    DimSet folded = loops_dims(passes->folded);
-    NodeMap first_pass = {.arena = g->arena};
-    Shared best = {0};
-    EACH (pass, passes->passes) {
-        Nodes all = ir_reach(g, pass_roots(g, pass));
-        EACH (node, all) {
-            const Pass *first = map_get(&first_pass, *node);
-            if (!first) map_put(&first_pass, *node, pass);
-            bool is_value = (*node)->dims & folded && (*node)->type != TYPE_BOOL &&
-                            !(*node)->exact &&
-                            !((*node)->op == OP_LOAD && (*node)->tensor->kind == TENSOR_BUFFER);
-            if (first && is_value && (!best.value || (*node)->depth > best.value->depth))
-                best = (Shared){*node, (int)(first - passes->passes.at)};
-        }
-    }
-    return best.value && ir_cost(g, NODES(best.value), folded) >= least_cost ? best : (Shared){0};
+// The deepest of the values that pay to keep, which saves the most; or a null one.
+static KeptValue best_to_keep(Graph *g, const Passes *passes, KeepCosts costs) {
+    KeptValues candidates = keep_between_passes(g, passes, costs, (Nodes){0});
+    KeptValue best = {0};
+    EACH (kept, candidates)
+        if (!best.value || kept->value->depth > best.value->depth) best = *kept;
+    return best;
 }
 
 bool cpu_worth_keeping(const PlanContext *context, const Passes *passes) {
-    return costliest_shared(context->kernel->graph, passes, KEEP_COST).value;
+    return best_to_keep(context->kernel->graph, passes, tuning_pass_costs(context->tuning)).value;
 }
 
 static Node *place_on_stack(const FoldPlanner *p, Node *value, int room) {
@@ -65,15 +48,15 @@ static Node *place_on_stack(const FoldPlanner *p, Node *value, int room) {
 }
 
 // An output can hold the value until it is written, unless it may be an input that is still needed.
-static Node *place_in_output(Graph *g, const Passes *passes, Shared shared) {
+static Node *place_in_output(Graph *g, const Passes *passes, KeptValue kept) {
     Nodes later = stores_roots(g, passes->stores);
-    for (int i = shared.pass + 1; i < passes->passes.count; i++)
+    for (int i = kept.pass + 1; i < passes->passes.count; i++)
         nodes_append(g, &later, pass_roots(g, &passes->passes.at[i]));
-    later = ir_reach(g, ir_substitute(g, later, NODES(shared.value),
-                                      NODES(ir_variable(g, shared.value->type, NULL, 0))));
+    later = ir_reach(g, ir_substitute(g, later, NODES(kept.value),
+                                      NODES(ir_variable(g, kept.value->type, NULL, 0))));
     EACH (store, LAST(passes->passes).stores) {
         // With a stride of 0, elements would share a place.
-        bool is_free = store->place->type == shared.value->type && !store->place->tensor->strided;
+        bool is_free = store->place->type == kept.value->type && !store->place->tensor->strided;
         EACH (node, later)
             is_free &= (*node)->op != OP_LOAD ||
                        !tensor_may_replace(store->place->tensor, (*node)->tensor);
@@ -82,23 +65,23 @@ static Node *place_in_output(Graph *g, const Passes *passes, Shared shared) {
     return NULL;
 }
 
-static void keep(Graph *g, Passes *passes, Shared shared, Node *place) {
-    for (Pass *pass = &passes->passes.at[shared.pass + 1]; pass <= &LAST(passes->passes); pass++) {
-        pass->step = ir_substitute(g, pass->step, NODES(shared.value), NODES(place));
-        EACH (store, pass->stores) store->value = ir_replace(g, store->value, shared.value, place);
+static void keep(Graph *g, Passes *passes, KeptValue kept, Node *place) {
+    for (Pass *pass = &passes->passes.at[kept.pass + 1]; pass <= &LAST(passes->passes); pass++) {
+        pass->step = ir_substitute(g, pass->step, NODES(kept.value), NODES(place));
+        EACH (store, pass->stores) store->value = ir_replace(g, store->value, kept.value, place);
     }
-    PUSH(g->arena, passes->passes.at[shared.pass].stores,
-         (Store){place, shared.value, ir_bool(g, true)});
+    PUSH(g->arena, passes->passes.at[kept.pass].stores,
+         (Store){place, kept.value, ir_bool(g, true)});
 }
 
 // A register tile's rows may be a power of two apart, and then evict one another. So it keeps up to
 // two values, even ones that are only loaded.
 static void keep_in_register_tile(FoldPlanner *p, int room) {
     while (p->cpu->buffers.count < 2) {
-        Shared shared = costliest_shared(p->graph, p->passes, 1);
-        Node *place = shared.value ? place_on_stack(p, shared.value, room / 2) : NULL;
+        KeptValue kept = best_to_keep(p->graph, p->passes, (KeepCosts){0});
+        Node *place = kept.value ? place_on_stack(p, kept.value, room / 2) : NULL;
         if (!place) return;
-        keep(p->graph, p->passes, shared, place);
+        keep(p->graph, p->passes, kept, place);
     }
 }
 
@@ -108,13 +91,13 @@ void folds_keep_values(FoldPlanner *p, int room) {
         keep_in_register_tile(p, room);
         return;
     }
-    Shared shared = costliest_shared(g, p->passes, KEEP_COST);
-    if (!shared.value) return;
-    Node *place = place_on_stack(p, shared.value, room);
+    KeptValue kept = best_to_keep(g, p->passes, tuning_pass_costs(p->tuning));
+    if (!kept.value) return;
+    Node *place = place_on_stack(p, kept.value, room);
     // A tall tile's outputs would go to memory and back, which costs more than computing again.
     bool is_far = outer_is_tall(p) && ir_is(p->cpu->streams, true);
-    if (!place && !is_far) place = place_in_output(g, p->passes, shared);
+    if (!place && !is_far) place = place_in_output(g, p->passes, kept);
     if (!place) return;
     if (place->tensor->kind == TENSOR_OUT) p->cpu->streams = ir_bool(g, false);
-    keep(g, p->passes, shared, place);
+    keep(g, p->passes, kept, place);
 }

@@ -9,9 +9,14 @@ static int cost_of(Graph *g, Nodes roots) {
     return ir_cost(g, roots, ~(DimSet)0);
 }
 
+// The steps of the warm-up lie before the loop's own, where a load may have nothing to read.
 static SlidingBody *body_of(const SweepPlanner *s, const RowLoop *stage, Stores stores) {
-    Carry carry = carry_along(s->graph, stores, stage->row, stage->column, s->tuning->most_carried);
-    return NEW(s->graph->arena, (SlidingBody){.carry = carry});
+    Graph *g = s->graph;
+    Nodes guarded = loops_guard_loads(g, stores_roots(g, stores), dim_bit(stage->row));
+    Carry carry = carry_along(g, stores_from(g, guarded), stage->row, dim_bit(stage->column),
+                              CARRY_PARTIALS, s->tuning->most_carried);
+    if (!carry.variables.count) carry.stores = stores;
+    return NEW(g->arena, (SlidingBody){.carry = carry});
 }
 
 static Node *rows_in_band(const SweepPlanner *s, int warm_up) {
@@ -24,15 +29,17 @@ static Node *rows_in_band(const SweepPlanner *s, int warm_up) {
 
 // The roots with every window unrolled, and the one down the rows folded last; or none if they are
 // too large.
-static Nodes unrolled(const SweepPlanner *s) {
+static Nodes unrolled(SweepPlanner *s) {
     Graph *g = s->graph;
-    if (cost_of(g, s->roots) > s->tuning->sliding_unrolled_cost) return (Nodes){0};
+    int most = s->tuning->sliding_unrolled_cost;
+    if (!sweep_lower(s, &(Storage){.most_inlined = most}) || cost_of(g, s->roots) > most)
+        return (Nodes){0};
     int each = MAX(1, ir_cost(g, s->roots, ~dims_set(kernel_kept_dims(s->kernel))));
-    Nodes roots = unroll_folds(
-        s->kernel, s->cpu->ranges, s->roots,
-        MIN(s->tuning->sliding_copies, s->tuning->sliding_unrolled_cost / each), s->plane.row);
-    return ir_count(g, roots, OP_LOOP) ? (Nodes){0}
-                                       : loops_drop_marks(s->kernel, roots, dim_bit(s->plane.row));
+    Nodes roots = unroll_folds(s->kernel, s->cpu->ranges, s->roots,
+                               MIN(s->tuning->sliding_copies, most / each), s->plane.row);
+    return ir_count(g, roots, OP_LOOP)
+               ? (Nodes){0}
+               : loops_drop_own_bounds(s->kernel, roots, dim_bit(s->plane.row));
 }
 
 // Whether the current vector of columns is whole and in the interior.

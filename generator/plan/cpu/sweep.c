@@ -32,17 +32,36 @@ static void choose_plane(SweepPlanner *s, bool has_channels) {
     bool moves = s->kernel->windows.count || sweep_moved_dims(s->kernel);
     if (!moves) loops_merge(s->cpu->ranges, &loops, &s->roots);
     if (!loops.count) PUSH(g->arena, loops, (Loop){cpu_new_dim(s->kernel, "only", 2), ix(g, 1)});
+    DimSet in_plane = loops_dims(loops);
     s->plane.channel = has_channels ? loops.at[--loops.count].dim : NULL;
     s->channels = has_channels ? s->plane.channel->size : ix(g, 1);
     s->columns = loops.at[--loops.count];
     s->columns.count = ix_mul(g, s->columns.count, s->channels);
     s->sweep->rows = loops.count ? loops.at[--loops.count] : (Loop){NULL, ix(g, 1)};
     s->outer = loops;
+    in_plane &= ~loops_dims(loops);
     if (moves && !(loops_dims(loops) & sweep_moved_dims(s->kernel)))
         loops_merge(s->cpu->ranges, &s->outer, &s->roots);
+    s->merged = dims_set(kernel_kept_dims(s->kernel)) & ~(in_plane | loops_dims(s->outer));
     s->plane.column = s->columns.dim;
     s->plane.row = s->sweep->rows.dim;
     if (has_channels) ranges_widen(s->cpu->ranges, s->plane.column, s->columns.count);
+}
+
+static Nodes roots_of(const SweepPlanner *s) {
+    Stores stores = stores_of(s->kernel);
+    EACH (store, stores) store->when = interior_tighten(s->graph, store->when);
+    Ranges *unmerged = ranges_new(s->kernel, s->variant.when);
+    Nodes roots = linear_recognise(unmerged, stores_roots(s->graph, stores));
+    return loops_hold_at_zero(s->graph, roots, s->merged);
+}
+
+bool sweep_lower(SweepPlanner *s, const Storage *storage) {
+    const Kernel *kernel = lower_kernel(s->context->kernel, METHOD_TWO_PASSES, storage);
+    if (!kernel) return false;
+    s->variant.lowered = s->kernel = kernel;
+    s->roots = roots_of(s);
+    return true;
 }
 
 SweepPlanner sweep_begin(const PlanContext *context, Node *when, bool has_channels) {
@@ -56,9 +75,7 @@ SweepPlanner sweep_begin(const PlanContext *context, Node *when, bool has_channe
                       .sweep = NEW_ARRAY(g->arena, CpuSweep, 1)};
     s.variant.cpu = s.cpu =
         NEW(g->arena, (CpuVariant){s.tuning, ranges_new(kernel, s.variant.when), .sweep = s.sweep});
-    Stores stores = stores_of(kernel);
-    EACH (store, stores) store->when = interior_tighten(g, store->when);
-    s.roots = linear_recognise(s.cpu->ranges, stores_roots(g, stores));
+    s.roots = roots_of(&s);
     choose_plane(&s, has_channels);
     s.sweep->height = s.sweep->rows.count;
     s.sweep->top = ix(g, 0);
@@ -72,35 +89,20 @@ void sweep_finish(SweepPlanner *s, const char *reason, int64_t tile_width, int c
     s->variant.tile_width = (int)tile_width;
 }
 
-static Nodes unrolled(const SweepPlanner *s, const Line *line) {
+// The roots of a stage's stores, with its windows unrolled.
+static Nodes unrolled(const SweepPlanner *s, const Stage *stage) {
     Graph *g = s->graph;
-    Plane plane = line->plane;
-    Nodes roots = line->values;
-    if (line->buffer) {
-        Node *place = stages_place(g, line, plane, plane.row ? ir_index(g, plane.row) : NULL,
-                                   ir_index(g, plane.column));
-        roots = nodes_copy(g, NODES(place, roots.at[0], ir_bool(g, true)));
-    }
-    int each = MAX(2, ir_cost(g, roots, ~dims_set(kernel_kept_dims(s->kernel))));
-    roots =
-        unroll_folds(s->kernel, s->cpu->ranges, roots,
-                     s->context->is_fallback ? 1 : s->tuning->unrolled_cost / MAX(4, each), NULL);
-    // Written out, a weighted sum has a tighter range, which the buffer's readers should know.
-    if (line->buffer && range_of(s->cpu->ranges, roots.at[1]).high <
-                            range_of(s->cpu->ranges, line->buffer->content).high) {
-        line->buffer->content = roots.at[1];
-        ranges_forget(s->cpu->ranges);
-    }
+    Nodes roots = lines_stores(s, stage);
+    int each = ir_cost(g, roots, ~dims_set(kernel_kept_dims(s->kernel)));
+    int copies = s->context->is_fallback ? 1 : s->tuning->unrolled_cost / MAX(4, each);
+    roots = unroll_folds(s->kernel, s->cpu->ranges, roots, copies, NULL);
+    lines_tighten(s, stage, roots.at[1]);
     // Windows place their elements by the output's own position.
-    Plane outputs = LAST(s->lines)->plane;
-    if (plane.row)
-        roots =
-            ir_substitute(g, roots, NODES(ir_index(g, outputs.row)), NODES(ir_index(g, plane.row)));
-    roots = ir_substitute(g, roots, NODES(ir_index(g, outputs.column)),
-                          NODES(ir_index(g, plane.column)));
-    roots = loops_drop_marks(s->kernel, lines_place(s, roots), 0);
-    // A line begins before the row, though by no more than the stack holds.
-    return plane.channel ? pixels_merge(g, roots, plane, line->buffer ? MAX_SCRATCH : 0) : roots;
+    roots = loops_drop_own_bounds(s->kernel, lines_in_own_plane(s, stage, roots), 0);
+    if (!s->plane.channel) return roots;
+    // A stage begins before the row, though by no more than the stack holds.
+    return stage->value ? pixels_merge(g, roots, s->own, MAX_SCRATCH)
+                        : pixels_merge(g, roots, s->plane, 0);
 }
 
 // A stencil that reaches across planes goes through all of them for one band of rows at a time.
@@ -123,24 +125,26 @@ static void add_bands(SweepPlanner *s, Loop tiles, bool crosses_planes) {
     PUSH(g->arena, s->cpu->tasks, LAST(s->outer));
 }
 
-// Whether only the outputs read a line, and each column only its own.
-static bool feeds_straight_down(const SweepPlanner *s, const Line *source) {
-    EACH (line, s->lines)
-        EACH (use, (*line)->uses)
-            if (use->source == source && ((*line)->buffer || !ir_is(use->stride, 1) ||
-                                          !ir_is(use->low, 0) || !ir_is(use->high, 0)))
+// Whether only the outputs read a stage, and each column only its own.
+static bool feeds_straight_down(const SweepPlanner *s, const Stage *producer) {
+    EACH (stage, s->stages)
+        EACH (edge, (*stage)->reads) {
+            Footprint f = edge->along[s->plane.column->id];
+            if (edge->producer == producer &&
+                ((*stage)->value || !ir_is(f.stride, 1) || !ir_is(f.low, 0) || !ir_is(f.high, 0)))
                 return false;
+        }
     return true;
 }
 
-// The outputs' loop also makes the newest row of the line before, so that memory is read and
-// written at once. That line then needs a loop of its own only to warm up.
+// The outputs' loop also makes the newest row of the stage before, so that memory is read and
+// written at once. That stage then needs a loop of its own only to warm up.
 static void fuse_last_stages(const SweepPlanner *s, Nodes feeding, Nodes outputs) {
     Graph *g = s->graph;
     RowLoop *last = &LAST(s->sweep->stages), *source = last - 1;
     if (!source->row || source->lanes != last->lanes ||
         source->warm_up > s->tuning->fused_warm_up || !ir_is(last->runs, true) ||
-        !feeds_straight_down(s, s->lines.at[s->lines.count - 2]))
+        !feeds_straight_down(s, s->stages.at[s->stages.count - 2]))
         return;
     Nodes made = ir_substitute(
         g, feeding, NODES(ir_index(g, source->row), ir_index(g, source->column)),
@@ -151,15 +155,15 @@ static void fuse_last_stages(const SweepPlanner *s, Nodes feeding, Nodes outputs
     EACH (store, stores)
         if (!ir_is(store->when, true)) return;
     outputs = ir_substitute(g, outputs, NODES(newest.place), NODES(newest.value));
-    *last = lines_stage(s, s->lines.count - 1);
-    row_plan(s, last, loops_drop_marks(s->kernel, nodes_concat(g, outputs, made), 0));
+    *last = lines_row_loop(s, LAST(s->stages));
+    row_plan(s, last, loops_drop_own_bounds(s->kernel, nodes_concat(g, outputs, made), 0));
     source->form = ROW_WARM_UP;
     source->edge = source->inner_first ? source->edge : stores_from(g, feeding);
 }
 
 // Whether each column of some tensor has its own cache line, which the next rows use again.
 static bool transposes(const SweepPlanner *s) {
-    Nodes all = ir_reach(s->graph, s->roots);
+    Nodes all = ir_reach_stages(s->graph, s->roots);
     EACH (node, all)
         if (s->plane.row && dense_stride(s->graph, *node, s->plane.row) &&
             (*node)->dims & dim_bit(s->plane.column) &&
@@ -168,9 +172,10 @@ static bool transposes(const SweepPlanner *s) {
     return false;
 }
 
-void sweep_along(SweepPlanner *s, const char *reason) {
+bool sweep_along(SweepPlanner *s, const char *reason) {
     Graph *g = s->graph;
     int64_t forced = s->context->schedule->of[KEY_TILE_WIDTH].value, strip = lines_find(s, forced);
+    if (!strip) return false;
     if (!forced && transposes(s)) strip = MIN(strip, s->tuning->transposed_strip_columns);
     if (ir_is_const(s->columns.count))
         strip = MIN(strip, round_up(MAX(1, s->columns.count->value.i), ALIGNED));
@@ -180,14 +185,14 @@ void sweep_along(SweepPlanner *s, const char *reason) {
     lines_allocate(s, strip);
 
     Nodes feeding = {0}, roots = {0};
-    int cost = 0, buffers = s->lines.count - 1;
-    for (int i = 0; i < s->lines.count; i++) {
-        RowLoop stage = lines_stage(s, i);
+    int cost = 0, buffers = s->stages.count - 1;
+    EACH (stage, s->stages) {
+        RowLoop loop = lines_row_loop(s, *stage);
         feeding = roots;
-        roots = unrolled(s, s->lines.at[i]);
-        row_plan(s, &stage, roots);
-        cost += ir_cost(g, stores_roots(g, stage.inner), ~(DimSet)0);
-        PUSH(g->arena, s->sweep->stages, stage);
+        roots = unrolled(s, *stage);
+        row_plan(s, &loop, roots);
+        cost += ir_cost(g, stores_roots(g, loop.inner), ~(DimSet)0);
+        PUSH(g->arena, s->sweep->stages, loop);
     }
     if (buffers) {
         fuse_last_stages(s, feeding, roots);
@@ -200,4 +205,5 @@ void sweep_along(SweepPlanner *s, const char *reason) {
         last->streamed_from =
             MAX(1, s->tuning->streamed_row_bytes / type_size(last->inner.at[0].place->type));
     sweep_prefetch(s);
+    return true;
 }

@@ -3,53 +3,60 @@
 #ifndef FOLDC_PLAN_CPU_SWEEP_H
 #define FOLDC_PLAN_CPU_SWEEP_H
 
-#include "lower/stages.h"
+#include "lower/pixels.h"
 #include "plan/cpu/context.h"
 
-enum {
-    ALIGNED = 64,    // columns that are whole vectors of any type
-    MAX_SPAN = 1024, // of a window that params decide, if it is to have a line buffer
-};
+enum { ALIGNED = 64 }; // bytes, of a buffer; and so columns that are whole vectors of any type
 
-typedef struct Extent Extent;
+typedef struct LineBuffer LineBuffer;
 
 // A variant in the making.
 typedef struct {
     const PlanContext *context;
     const Tuning *tuning;
-    const Kernel *kernel; // with its folds lowered
+    const Kernel *kernel; // lowered
     Graph *graph;
     Variant variant;
     CpuVariant *cpu;
     CpuSweep *sweep;
     Nodes roots; // of its stores
     Plane plane;
-    Loops outer; // those around the plane
+    Loops outer;   // those around the plane
+    DimSet merged; // the dims that merged loops have taken in
     Loop columns;
     Node *channels; // elements in a column
-    Lines lines;
-    Extent *extents; // one for each line
+
+    Stages stages;
+    LineBuffer *lines; // one for each stage
+    Plane own;         // the plane of a stored stage, whose indices may lie past the output's
 } SweepPlanner;
 
 // Chooses the loops, for a variant that runs if `when` holds.
 SweepPlanner sweep_begin(const PlanContext *context, Node *when, bool has_channels);
+// Lowers the kernel again, now that the plane is known. Returns false if it would be too large.
+bool sweep_lower(SweepPlanner *s, const Storage *storage);
 // Completes the variant, once it has its tasks and its stages.
 void sweep_finish(SweepPlanner *s, const char *reason, int64_t tile_width, int cost);
 
-// Each plans the variant in one form. The second returns false if that would be too costly.
-void sweep_along(SweepPlanner *s, const char *reason);
+// Each plans the variant in one form, and returns false if that would be too large.
+bool sweep_along(SweepPlanner *s, const char *reason);
 bool sliding_window(SweepPlanner *s);
 void sweep_prefetch(SweepPlanner *s);
 void sliding_prefetch(SweepPlanner *s);
 
-// Finds the lines. Returns the width of a strip: `wanted`, or if that is 0, the widest that fits.
+// Chooses the stages. Returns the width of a strip: `wanted`, or if that is 0, the widest that
+// fits. Returns 0 if they can be neither stored nor inlined.
 int64_t lines_find(SweepPlanner *s, int64_t wanted);
 // Gives them room, once the variant has its tiles.
 void lines_allocate(SweepPlanner *s, int64_t strip);
-// The roots, with the size of each ring and where its rows begin.
-Nodes lines_place(const SweepPlanner *s, Nodes roots);
-// The stage of a line, with its dims, rows and columns.
-RowLoop lines_stage(const SweepPlanner *s, int number);
+// The roots of a stage's stores, with each tap as a load of a buffer. Take producers first.
+Nodes lines_stores(const SweepPlanner *s, const Stage *stage);
+// Moves roots from the output's plane to the stage's.
+Nodes lines_in_own_plane(const SweepPlanner *s, const Stage *stage, Nodes roots);
+// Tells a stage's readers of a form of its value that may have a tighter range.
+void lines_tighten(const SweepPlanner *s, const Stage *stage, Node *value);
+// A stage's loop, with only its dims, rows and columns set.
+RowLoop lines_row_loop(const SweepPlanner *s, const Stage *stage);
 
 // These complete a stage whose dims and columns are set, from the roots of its stores. The first
 // finds only the interior along the dims but `kept_whole`, and returns the stores for anywhere.

@@ -216,8 +216,8 @@ static Node *add_for_large_join(const FoldShape *s, Node *uncovered) {
     const Tuning *t = s->tuning;
     PlanContext in_order = *s->context;
     in_order.kernel = without_joins(in_order.kernel);
-    in_order.lowered = without_joins(in_order.lowered);
     if (in_order.is_fallback) return cpu_plan_folds(&in_order, uncovered);
+    in_order.lowered = plan_inlined(in_order.kernel, METHOD_TWO_PASSES, in_order.diag);
     // The more outputs there are to fill the lanes, the longer a row must be to do better alone.
     Node *longest = ix_times(g, ix_min(g, s->columns, ix(g, t->joined_columns)), t->joined_row);
     bool is_short = !s->window || ir_is(ix_at_most(g, s->window, t->joined_row), true);
@@ -241,8 +241,11 @@ static Node *add_fallback(const FoldShape *s, Node *uncovered) {
                        : add_for_the_rest(s, uncovered, TIER_BLOCK, ROWS, reason);
 }
 
-Node *cpu_plan_folds(const PlanContext *context, Node *uncovered) {
-    if (cpu_covers(context, uncovered, context->when)) return uncovered;
+Node *cpu_plan_folds(const PlanContext *family, Node *uncovered) {
+    if (plan_covers(family->plan, uncovered, family->when)) return uncovered;
+    PlanContext inlined = *family, *context = &inlined;
+    inlined.lowered = plan_inlined(family->kernel, METHOD_TWO_PASSES, family->diag);
+    if (!inlined.lowered) return plan_refused(family->plan);
     FoldShape s = find_shape(context, uncovered);
     Tier tier = scheduled_tier(&s, uncovered);
     if (tier) return add_scheduled(&s, uncovered, tier);

@@ -1,8 +1,8 @@
 // Which sweeps a CPU uses for a stencil, pool or elementwise kernel, and for which sizes.
 #include "plan/cpu/sweep.h"
 
-#include "ir/linear.h"
-#include "lower/pixels.h"
+#include "ir/window.h"
+#include "lower/bounds.h"
 #include "lower/unroll.h"
 
 // Adds to a condition what a sweep needs of the windows: a bounded span, for line buffers, and a
@@ -14,9 +14,9 @@ static Node *windows_are_small(const PlanContext *context, Node *when) {
     EACH (window, kernel->windows) {
         if (!window->stride) return ir_bool(g, false);
         Node *span = ix_mul(g, ix_plus(g, window->count, -1), window->step),
-             *pad = linear_origin(g, window->start, window->out);
+             *pad = window_offset(g, window);
         if (!ir_is_const(span) || !ir_is_const(pad))
-            when = ir_and(g, when, ix_at_most(g, span, MAX_SPAN));
+            when = ir_and(g, when, ix_at_most(g, span, MAX_PARAM_SPAN));
         if (window->out != LAST(kept) || context->schedule->of[KEY_TIER].from) continue;
         // With more windows, the lanes are gathered only once those are folded.
         bool is_short =
@@ -52,14 +52,13 @@ static Node *add_along(const PlanContext *context, Node *uncovered, Node *when, 
                        const char *reason) {
     if (cpu_covers(context, uncovered, when)) return uncovered;
     SweepPlanner s = sweep_begin(context, when, has_channels);
-    sweep_along(&s, reason);
-    return plan_add(context->plan, uncovered, s.variant);
+    return sweep_along(&s, reason) ? plan_add(context->plan, uncovered, s.variant) : uncovered;
 }
 
 // Whether there are weights that a sliding window would keep in registers and a row's loop could
 // not: one for each lane, or too many for the windows to be folded in turn.
 static bool has_heavy_weights(const SweepPlanner *s) {
-    Nodes all = ir_reach(s->graph, s->roots);
+    Nodes all = ir_reach_stages(s->graph, s->roots);
     DimSet positions = 0, taps = 0;
     EACH (window, s->kernel->windows) {
         positions |= dim_bit(window->at) | window->start->dims;
@@ -115,8 +114,9 @@ static Node *add_long_sums(const PlanContext *context, Node *uncovered) {
     Node *when = windows_are_small(context, unroll_limit(context->kernel));
     if (cpu_covers(context, uncovered, when)) return uncovered;
     SweepPlanner trial = sweep_begin(context, when, false);
-    lines_find(&trial, context->schedule->of[KEY_TILE_WIDTH].value);
-    if (context->kernel->windows.count < 2 && trial.lines.count == 1) return uncovered;
+    if (!lines_find(&trial, context->schedule->of[KEY_TILE_WIDTH].value) ||
+        (context->kernel->windows.count < 2 && trial.stages.count == 1))
+        return uncovered;
     return add_along(context, uncovered, when, false,
                      "a large window, whose long sums are kept wider");
 }

@@ -1,6 +1,5 @@
 #include "plan/gpu/gpu.h"
 
-#include "ir/builtins.h"
 #include "plan/gpu/map.h"
 #include "plan/gpu/pool.h"
 #include "plan/gpu/reduce.h"
@@ -124,11 +123,13 @@ Node *gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
         return gpu_reduce_plan(plan, schedule, diag, uncovered);
     if (!check_for_patches(kernel, schedule, diag)) return plan_refused(plan);
 
-    kernel = lower_folds(kernel, METHOD_TWO_PASSES);
     bool shares = tier == TIER_WARP || tier == TIER_BLOCK;
-    if (kernel->kind == KERNEL_STENCIL && !shares)
-        uncovered = gpu_tile_plan(plan, kernel, schedule, uncovered);
+    if (kernel->kind != KERNEL_REDUCE && !shares && !shape_is_set(schedule, &(ScheduleKey){0}))
+        uncovered =
+            gpu_tile_plan(plan, lower_kernel(kernel, METHOD_TWO_PASSES, NULL), schedule, uncovered);
     if (ir_is(uncovered, false)) return uncovered;
+    kernel = plan_inlined(kernel, METHOD_TWO_PASSES, diag);
+    if (!kernel) return plan_refused(plan);
     if (kernel->kind == KERNEL_POOL || shares || !gpu_map_fits(plan, kernel))
         return gpu_pool_plan(plan, kernel, schedule, diag, uncovered);
     return plan_patches(plan, kernel, schedule, uncovered);

@@ -30,15 +30,6 @@ static Node *element_count(Graph *g, const Tensor *tensor) {
     return count;
 }
 
-static bool has_places(const Kernel *kernel) {
-    Nodes all = ir_reach(kernel->graph, kernel_roots(kernel));
-    EACH (node, all)
-        if ((*node)->op == OP_FOLD &&
-            ((*node)->fold->kind == FOLD_ARGMAX || (*node)->fold->kind == FOLD_ARGMIN))
-            return true;
-    return false;
-}
-
 Node *index32_condition(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Node *when = ir_bool(g, true), *places = ix(g, 1);
@@ -65,7 +56,7 @@ Node *index32_condition(const Kernel *kernel) {
         gpu_require(g, &when, ix_at_most(g, window->out->size, MAX_POSITION / stride));
         places = ix_mul(g, places, window->dim->size);
     }
-    if (has_places(kernel)) gpu_require(g, &when, ix_at_most(g, places, INT32_MAX));
+    if (kernel_finds_places(kernel)) gpu_require(g, &when, ix_at_most(g, places, INT32_MAX));
     EACH (argument, kernel->arguments) {
         int limit = param_limit(kernel, argument->param);
         if (limit)
@@ -82,7 +73,7 @@ void index32_restrict(const Kernel *kernel, Ranges *ranges) {
         if (limit)
             map_put(&ranges->given, argument->param->passed, NEW(arena, (Range){0, limit - 1}));
     }
-    ranges->known = (NodeMap){.arena = arena};
+    ranges_forget(ranges);
 }
 
 static bool fits(const Index32 *s, Nodes nodes) {
@@ -107,8 +98,8 @@ static Node *is_inside(Rewriter *rewriter, Node *position, Node *size) {
 static Node *mapped(Rewriter *rewriter, Node *bound) {
     Index32 *s = rewriter->context;
     Graph *g = rewriter->graph;
-    Node *position = bound->args[0], *size = bound->args[1], *cell = bound->args[2];
-    int64_t offset = 0, width = ir_is_const(cell) ? cell->value.i : 0;
+    Node *position = bound->args[0], *size = bound->args[1], *channels = bound->args[2];
+    int64_t offset = 0, width = ir_is_const(channels) ? channels->value.i : 0;
     Node *rest = ix_split(g, position, &offset), *within = ix(g, 0);
     bool is_near = s->inside && map_get(s->inside, rest) == size && llabs(offset) < MAX_OPTION;
     if (!width || !fits(s, NODES(position, size))) return NULL;

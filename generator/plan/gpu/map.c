@@ -2,6 +2,7 @@
 
 #include "ir/linear.h"
 #include "ir/narrow.h"
+#include "lower/carry.h"
 #include "lower/pixels.h"
 #include "lower/unroll.h"
 #include "plan/gpu/index32.h"
@@ -104,73 +105,48 @@ static Nodes patch_of(MapPlanner *m, Loop loop, int outputs, Node *apart) {
     return patch;
 }
 
-// Marching: a value that the next step needs, and that this step has under another name, is
-// carried.
-typedef struct {
-    const Dim *dim;
-    Rewriter advance; // gives a node as it is at the next step
-    NodeMap present;
-    Nodes variables, firsts, nexts;
-} Carry;
-
-static Node *carry_node(Rewriter *rewriter, Node *node) {
-    Carry *c = rewriter->context;
-    Graph *g = rewriter->graph;
-    if (!node->reads || (node->op == OP_LOAD && node->tensor->kind == TENSOR_OUT)) return node;
-    Node *next = rewrite(&c->advance, node);
-    if (!map_get(&c->present, next) || type_is_half(node->type)) return NULL;
-    Node *variable = ir_variable(g, node->type, node->label, node->dims);
-    PUSH(g->arena, c->variables, variable);
-    PUSH(g->arena, c->firsts, node);
-    PUSH(g->arena, c->nexts, next);
-    return variable;
+static Carry carry_patch(const MapPlanner *m, Nodes patch, const Dim *dim) {
+    return carry_along(m->graph, stores_from(m->graph, patch), dim, loops_dims(m->loops),
+                       CARRY_REPEATS, INT32_MAX);
 }
 
-// Returns the patch in terms of what is carried. That includes the loads that never change.
-static Nodes carry_along(Graph *g, Nodes patch, Carry *c) {
-    Node *index = ir_index(g, c->dim);
-    Nodes all = ir_reach(g, patch);
-    c->advance = rewriter_new(g, NULL, NULL);
-    c->present.arena = g->arena;
-    map_put(&c->advance.done, index, ix_plus(g, index, 1));
-    EACH (node, all) map_put(&c->present, *node, *node);
-    Rewriter carry = rewriter_new(g, carry_node, c);
-    patch = rewrite_all(&carry, patch);
-    for (int i = 0; i < c->nexts.count; i++) {
-        Node *next = rewrite(&carry, c->nexts.at[i]); // may carry more
-        c->nexts.at[i] = next;
-    }
-    return patch;
-}
-
-// The outermost loop along which anything is handed on; or null.
+// The outermost loop along which anything would be carried; or null.
 static const Loop *sliding_loop(const MapPlanner *m) {
     if (m->is_huge) return NULL;
-    for (const Loop *loop = m->loops.at; m->loops.count && loop < &LAST(m->loops); loop++) {
-        Carry carry = {.dim = loop->dim};
-        if (m->tapped & dim_bit(loop->dim)) carry_along(m->graph, m->roots, &carry);
-        EACH (first, carry.firsts)
-            if ((*first)->dims & dim_bit(loop->dim)) return loop;
-    }
+    for (const Loop *loop = m->loops.at; m->loops.count && loop < &LAST(m->loops); loop++)
+        if (m->tapped & dim_bit(loop->dim) && carry_patch(m, m->roots, loop->dim).variables.count)
+            return loop;
     return NULL;
+}
+
+static Node *hoist_load(Rewriter *rewriter, Node *node) {
+    GpuMap *map = rewriter->context;
+    Graph *g = rewriter->graph;
+    if (!node->reads || (node->op == OP_LOAD && node->tensor->kind == TENSOR_OUT)) return node;
+    if (node->dims & dim_bit(map->sliding) || type_is_half(node->type)) return NULL;
+    PUSH(g->arena, map->start.variables, ir_variable(g, node->type, node->label, node->dims));
+    PUSH(g->arena, map->start.values, node);
+    return LAST(map->start.variables);
 }
 
 static GpuMap steps_of(MapPlanner *m, Packer *packer, Nodes patch, const Loop *sliding) {
     Graph *g = m->graph;
-    Carry carry = {.dim = sliding ? sliding->dim : NULL};
-    Nodes changing = {0}, nexts = {0};
-    if (sliding) patch = carry_along(g, patch, &carry);
-    for (int i = 0; i < carry.variables.count; i++) {
-        if (carry.nexts.at[i] == carry.variables.at[i]) continue;
-        PUSH(g->arena, changing, carry.variables.at[i]);
-        PUSH(g->arena, nexts, carry.nexts.at[i]);
+    GpuMap map = {.ranges = m->ranges, .valid = ir_bool(g, true)};
+    Carry carry = {0};
+    if (sliding) {
+        map.sliding = sliding->dim;
+        carry = carry_patch(m, patch, sliding->dim);
+        map.start = (Step){.variables = nodes_copy(g, carry.variables), .values = carry.firsts};
+        // What is read at every step alike, such as a weight, is loaded with the first values.
+        Rewriter hoist = rewriter_new(g, hoist_load, &map);
+        patch = rewrite_all(&hoist, stores_roots(g, carry.stores));
+        carry.nexts = rewrite_all(&hoist, carry.nexts);
     }
     // Only now, or a load at the thread's own position would not be known for its neighbour's.
     Rewriter known = rewriter_new(g, drop_known_test, &m->inside);
-    GpuMap map = {.ranges = m->ranges, .valid = ir_bool(g, true), .sliding = carry.dim};
-    map.start =
-        packer_step(packer, carry.variables, rewrite_all(&known, carry.firsts), (Stores){0});
-    map.step = packer_step(packer, changing, rewrite_all(&known, nexts),
+    map.start = packer_step(packer, map.start.variables, rewrite_all(&known, map.start.values),
+                            (Stores){0});
+    map.step = packer_step(packer, carry.variables, rewrite_all(&known, carry.nexts),
                            stores_from(g, rewrite_all(&known, patch)));
     return map;
 }
@@ -235,6 +211,7 @@ static Node *add_variant(const MapPlanner *m, Node *uncovered, GpuMap map, Varia
     Plan *plan = m->patches->plan;
     int outputs = variant.tile_width;
     variant.block_size = m->patches->block_size;
+    variant.lowered = m->kernel;
     if (map.sliding) {
         int columns =
             variant.alignment ? m->tuning->wide_block_columns : m->tuning->spread_block_columns;

@@ -1,5 +1,6 @@
 #include "plan/gpu/pool.h"
 
+#include "ir/window.h"
 #include "lower/accuracy.h"
 #include "plan/gpu/index32.h"
 #include "plan/gpu/map.h"
@@ -104,7 +105,7 @@ static Node *add_variant(const PoolPlanner *p, Node *uncovered, Node *when, Pool
     if (p->is_32_bit) shrink(p->kernel, &pool);
 
     Variant variant = {ir_and(g, when, packer.when), why, .simd_width = packer.widest,
-                       .alignment = packer.alignment};
+                       .lowered = p->kernel, .alignment = packer.alignment};
     if (lanes > 1)
         variant.reason = text_format(g->arena, "%s, for %d neighbours along %s at once", why, lanes,
                                      LAST(passes.kept).dim->name);
@@ -129,18 +130,11 @@ static Node *add_layout(const PoolPlanner *p, Node *uncovered, Node *when, int l
     return add_variant(p, uncovered, when, shape, 1, why);
 }
 
-// What is known of a window at the call: its length, or the distance from one window to the next.
-static Node *average_stride(Graph *g, const Window *window) {
-    return ix_div(g, window->dim->size, ix_max(g, window->out->size, ix(g, 1)));
-}
-
 static Node *typical_size(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Node *size = ix(g, 1);
-    EACH (window, kernel->windows) {
-        Node *length = window->count->dims ? average_stride(g, window) : window->count;
-        size = ir_binary(g, OP_MUL, size, length);
-    }
+    EACH (window, kernel->windows)
+        size = ir_binary(g, OP_MUL, size, window_typical_length(g, window));
     return size;
 }
 
@@ -160,7 +154,7 @@ static Node *suits_blocks(const PoolPlanner *p, bool along) {
 static Node *suits_warps(const PoolPlanner *p) {
     Graph *g = p->kernel->graph;
     const Window *last = &LAST(p->kernel->windows);
-    Node *stride = last->stride ? last->stride : average_stride(g, last);
+    Node *stride = last->stride ? last->stride : window_typical_length(g, last);
     return ir_and(g, ix_at_least(g, stride, p->tuning->warp_window_stride),
                   ix_at_least(g, typical_size(p->kernel), p->tuning->warp_window));
 }

@@ -1,19 +1,16 @@
 // What holds for all of a GPU reduction's variants: the schedule's rules, and the shape of a pack.
 #include "plan/gpu/reduce_variants.h"
 
-#include "ir/builtins.h"
+#include "ir/window.h"
 #include "lower/accuracy.h"
 
 enum { MAX_SPLITS = 1 << 16 }; // that a schedule may ask for
 
-// Windows that differ in length are taken to share their dim evenly.
 static Node *row_size(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Node *size = ix(g, 1);
     EACH (window, kernel->windows) {
-        Node *count = window->count;
-        if (count->dims || count->reads)
-            count = ix_ceil_div(g, window->dim->size, ix_max(g, window->out->size, ix(g, 1)));
+        Node *count = window_typical_length(g, window);
         if (kernel->kind != KERNEL_REDUCE) {
             size = ix_min(g, size, ix(g, INT32_MAX));
             count = ix_min(g, count, ix(g, INT32_MAX));
@@ -94,14 +91,16 @@ static void choose_packs(ReducePlanner *p) {
 
 Node *gpu_reduce_plan(Plan *plan, const Schedule *schedule, Diag *diag, Node *uncovered) {
     Graph *g = plan->kernel->graph;
+    const Kernel *nested = plan_inlined(plan->kernel, METHOD_TWO_PASSES, diag);
+    if (!nested) return plan_refused(plan);
     ReducePlanner p = {.plan = plan,
                        .tuning = plan->arch->tuning,
                        .schedule = schedule,
                        .graph = g,
                        .tier = gpu_choice(schedule, KEY_TIER,
                                           schedule->of[KEY_SPLITS].from ? TIER_SPLIT : TIER_ANY),
-                       .nested = lower_folds(plan->kernel, METHOD_TWO_PASSES),
-                       .flat = lower_folds(plan->kernel, METHOD_ONE_PASS),
+                       .nested = nested,
+                       .flat = plan_inlined(plan->kernel, METHOD_ONE_PASS, diag),
                        .size = row_size(plan->kernel)};
     p.passes = passes_build(p.flat, ir_bool(g, true), PART_SIZE, false);
     p.rereads = p.passes.passes.count > 1;

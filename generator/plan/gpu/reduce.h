@@ -71,6 +71,6 @@ Nodes gpu_reduce_streams(Graph *g, const Passes *passes);
 // The widest of those that may be contiguous along the dim, a load if there is one; or null.
 Node *gpu_reduce_leader(Graph *g, const Passes *passes, const Dim *dim);
 // Fills in the registers. Returns the most bytes per element that are in registers at once.
-int gpu_reduce_registers(Graph *g, GpuReduce *r);
+int gpu_reduce_registers(Graph *g, GpuReduce *r, KeepCosts costs);
 
 #endif

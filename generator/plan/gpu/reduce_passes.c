@@ -3,10 +3,7 @@
 
 #include "ir/linear.h"
 
-enum {
-    MAX_PACK_BYTES = 64,
-    WORTH_KEEPING = 12, // additions, from which a value is kept and not computed again
-};
+enum { MAX_PACK_BYTES = 4 * GPU_PACK_BYTES }; // that gpu/packs.cu.in can move as one
 
 Loop gpu_reduce_along(Graph *g, const GpuReduce *r) {
     Loops loops = r->team == TEAM_COLUMN ? r->passes.kept : r->passes.folded;
@@ -38,10 +35,6 @@ int gpu_reduce_part_bytes(const GpuReduce *r, int pass) {
     return gpu_reduce_total_bytes(&before) * (r->team == TEAM_COLUMN ? r->width : 1);
 }
 
-static Nodes computed_by(Graph *g, const Pass *pass) {
-    return nodes_concat(g, pass->step, stores_values(g, pass->stores));
-}
-
 // A load whose position comes from memory cannot be made ahead.
 static bool is_direct_load(const Node *node, DimSet folded) {
     if (node->op != OP_LOAD || !(node->dims & folded)) return false;
@@ -54,7 +47,7 @@ static bool is_direct_load(const Node *node, DimSet folded) {
 Nodes gpu_reduce_streams(Graph *g, const Passes *passes) {
     Nodes roots = {0}, places = {0}, streams = {0};
     EACH (pass, passes->passes) {
-        nodes_append(g, &roots, computed_by(g, pass));
+        nodes_append(g, &roots, pass_values(g, pass));
         EACH (store, pass->stores) PUSH(g->arena, places, store->place);
     }
     Nodes all = ir_reach(g, roots);
@@ -93,9 +86,9 @@ typedef struct {
     Graph *graph;
     GpuReduce *reduce;
     Nodes streams;
-    NodeMap first_pass; // of each node: the own that first computes it
-    NodeMap seen;       // by this pass
-    NodeMap last_pass;  // of what is in registers: the own that last reads it
+    NodeMap seen;      // by this pass
+    NodeMap last_pass; // of what is in registers: the PassRegisters of the last pass that reads it
+    KeptValues kept;
 } RegisterPlanner;
 
 static Packed packed(const RegisterPlanner *s, Node *node) {
@@ -106,37 +99,29 @@ static Packed packed(const RegisterPlanner *s, Node *node) {
     return (Packed){node, fits ? wide_stride(s->graph, node, along) : NULL};
 }
 
-// A value is kept if it is costly, or takes fewer registers than the loads that it comes from.
-static bool is_worth_keeping(const RegisterPlanner *s, Node *node) {
-    Nodes under = ir_reach(s->graph, NODES(node));
-    int bytes = 0;
-    EACH (stream, s->streams)
-        if (nodes_find(under, *stream) >= 0) bytes += type_size((*stream)->type);
-    if (!bytes || node->type == TYPE_BOOL || node->op == OP_BOUND) return false;
-    return bytes > type_size(node->type) ||
-           ir_cost(s->graph, NODES(node), loops_dims(s->reduce->passes.folded)) >= WORTH_KEEPING;
+static const KeptValue *kept_before(const RegisterPlanner *s, int pass, const Node *node) {
+    EACH (kept, s->kept)
+        if (kept->value == node && kept->pass < pass) return kept;
+    return NULL;
 }
 
-static void visit(RegisterPlanner *s, PassRegisters *own, Node *node) {
+static void visit(RegisterPlanner *s, int pass, Node *node) {
     Arena *arena = s->graph->arena;
+    PassRegisters *all = s->reduce->registers.at, *own = &all[pass];
     DimSet folded = loops_dims(s->reduce->passes.folded);
     if (!(node->dims & folded) || map_get(&s->seen, node)) return;
     map_put(&s->seen, node, node);
-    PassRegisters *first = s->reduce->held ? map_get(&s->first_pass, node) : NULL;
-    if (!first) map_put(&s->first_pass, node, own);
-
-    if (first && map_get(&s->last_pass, node)) {
-        map_put(&s->last_pass, node, own);
-    } else if (nodes_find(s->streams, node) >= 0) {
-        PUSH(arena, own->ahead, packed(s, node));
-        map_put(&s->last_pass, node, own);
-    } else if (first && is_worth_keeping(s, node)) {
-        PUSH(arena, first->kept, (Packed){.node = node});
+    const KeptValue *kept = kept_before(s, pass, node);
+    bool is_stream = nodes_find(s->streams, node) >= 0;
+    if (is_stream || kept) {
+        bool is_held = s->reduce->held && map_get(&s->last_pass, node);
+        if (!is_held && kept) PUSH(arena, all[kept->pass].kept, (Packed){.node = node});
+        if (!is_held && !kept) PUSH(arena, own->ahead, packed(s, node));
         map_put(&s->last_pass, node, own);
     } else if (is_direct_load(node, folded)) {
         if (packed(s, node).stride) PUSH(arena, own->cached, packed(s, node));
     } else {
-        for (int i = 0; i < node->count; i++) visit(s, own, node->args[i]);
+        for (int i = 0; i < node->count; i++) visit(s, pass, node->args[i]);
     }
 }
 
@@ -164,15 +149,15 @@ static int bytes_at(const RegisterPlanner *s, const PassRegisters *own) {
     return bytes;
 }
 
-int gpu_reduce_registers(Graph *g, GpuReduce *r) {
-    RegisterPlanner s = {g, r, gpu_reduce_streams(g, &r->passes), .first_pass.arena = g->arena,
-                         .last_pass.arena = g->arena};
+int gpu_reduce_registers(Graph *g, GpuReduce *r, KeepCosts costs) {
+    RegisterPlanner s = {g, r, gpu_reduce_streams(g, &r->passes), .last_pass.arena = g->arena};
+    if (r->held && s.streams.count) s.kept = keep_between_passes(g, &r->passes, costs, s.streams);
     r->registers.count = r->passes.passes.count;
     r->registers.at = NEW_ARRAY(g->arena, PassRegisters, r->registers.count);
     for (int p = 0; p < r->registers.count; p++) {
-        Nodes roots = computed_by(g, &r->passes.passes.at[p]);
+        Nodes roots = pass_values(g, &r->passes.passes.at[p]);
         s.seen = (NodeMap){.arena = g->arena};
-        EACH (root, roots) visit(&s, &r->registers.at[p], *root);
+        EACH (root, roots) visit(&s, p, *root);
         pack_stores(&s, &r->registers.at[p], r->passes.passes.at[p].stores);
     }
     r->totals = (PassRegisters){0};

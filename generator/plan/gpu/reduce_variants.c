@@ -62,7 +62,8 @@ static GpuReduce *reduce_new(const ReducePlanner *p, Team team, int width, bool 
         r->edges = edges_of(LAST(r->passes.folded).count, width);
         r->edge_depth = MAX(width / 4, MIN(2, r->passes.folded.count));
     }
-    int bytes = gpu_reduce_registers(g, r), along = team == TEAM_COLUMN ? 1 : width;
+    int bytes = gpu_reduce_registers(g, r, tuning_pass_costs(p->tuning)),
+        along = team == TEAM_COLUMN ? 1 : width;
     int depth = (held ? p->tuning->held_bytes : p->tuning->in_flight_bytes) / (width * bytes);
     int elements = MIN(p->tuning->batch_elements, GPU_PART_STEPS);
     r->depth = MAX(1, MIN(depth, MIN(p->tuning->batch_packs, elements / width)));
@@ -135,6 +136,7 @@ static Variant variant_of(const ReducePlanner *p, const GpuReduce *r, Node *when
                      .block_size = r->threads,
                      .simd_width = r->wide ? r->width : 1,
                      .splits = r->team == TEAM_CLUSTER ? ix(g, PORTABLE_CLUSTER) : r->parts,
+                     .lowered = r->held ? p->nested : p->flat,
                      .gpu = NEW(g->arena, (GpuVariant){.reduce = r}),
                      .workspace = ix(g, 0)};
 }

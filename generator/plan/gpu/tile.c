@@ -1,149 +1,33 @@
 #include "plan/gpu/tile.h"
 
-#include "ir/fold.h"
 #include "ir/narrow.h"
+#include "ir/window.h"
+#include "lower/bounds.h"
 #include "lower/unroll.h"
 #include "plan/gpu/map.h"
+#include "plan/gpu/shape.h"
 
-enum {
-    UNROLLED = 64,     // elements of a window that are written out
-    MOST_CELLS = 2048, // in a tile
-    FEWEST_CELLS = 128,
-    MAX_HALO = GPU_STATIC_SHARED, // a buffer with such a halo never fits
-    MAX_STAGES = 64,
-    ROWS = 4, // outputs per thread, which share what they read
-    GAIN = 3, // how many times cheaper stages must be than recomputing them
-};
+enum { MAX_HALO = GPU_STATIC_SHARED }; // a buffer with such a halo never fits
 
-// From the tile's first cell and from its last, per loop.
+// Where a stage lives.
 typedef struct {
-    int64_t low[MAX_RANK], high[MAX_RANK];
-} Halo;
-
-typedef struct {
-    Tensor *buffer;
-    Nodes roots; // the value, or the outputs' stores; folds are written out
-    Halo halo;
+    Tensor *tensor;                        // null for the outputs
+    Nodes roots;                           // of its stores, with its folds unrolled
+    int64_t low[MAX_RANK], high[MAX_RANK]; // its halo, from the tile's first point and its last
     int last_reader, bytes, offset;
-} Stage;
+} SharedBuffer;
 
 typedef struct {
-    Kernel *kernel;
+    const Tuning *tuning;
+    const Kernel *kernel; // lowered
     Graph *graph;
     Ranges *ranges;
     Loops loops;
-    LIST(Stage) stages; // each after those that it reads
-    NodeMap tapped;     // the lets that are worth a stage
-    NodeMap buffers;    // of the values that have a stage
+    Stages stages;
+    SharedBuffer *buffers; // one for each stage
     int64_t extents[MAX_RANK];
     Node *origins[MAX_RANK]; // of the tiled loops
 } TilePlanner;
-
-// Where an expression stands: inside a fold over these windows, or in none.
-typedef struct {
-    TilePlanner *tiling;
-    unsigned windows;
-    const Node *defined; // the stage's own value
-} Place;
-
-static Node *stage_reads(Rewriter *rewriter, Node *node);
-
-static Nodes with_stages(TilePlanner *t, Nodes roots, unsigned windows, const Node *defined) {
-    return ir_rewrite(t->graph, roots, stage_reads, &(Place){t, windows, defined});
-}
-
-static Tensor *buffer_for(TilePlanner *t, Node *value) {
-    Graph *g = t->graph;
-    Tensor *buffer = map_get(&t->buffers, value);
-    if (buffer) return buffer;
-    Node *content =
-        unroll_folds(t->kernel, t->ranges, with_stages(t, NODES(value), 0, value), UNROLLED, NULL)
-            .at[0];
-    if (content->type == TYPE_BOOL) content = ir_cast(g, TYPE_U8, content);
-    if (type_is_integer(content->type) && type_size(content->type) == 8)
-        content = ir_cast(g, range_type(range_of(t->ranges, content), 4), content);
-    buffer = NEW(g->arena, (Tensor){text_format(g->arena, "stage%d", t->stages.count),
-                                    TENSOR_BUFFER, content->type, .content = content});
-    EACH (loop, t->loops)
-        if (value->dims & dim_bit(loop->dim)) PUSH(g->arena, buffer->dims, loop->dim);
-    PUSH(g->arena, t->stages, (Stage){buffer, .roots = nodes_copy(g, NODES(content))});
-    map_put(&t->buffers, value, buffer);
-    return buffer;
-}
-
-// The value from its stage, with each of the indices `from` replaced by the one of `to`.
-static Node *read_stage(TilePlanner *t, Node *value, Nodes from, Nodes to) {
-    Graph *g = t->graph;
-    Node *load = tensor_here(g, buffer_for(t, value));
-    return ir_cast(g, value->type, ir_substitute(g, NODES(load), from, to).at[0]);
-}
-
-// Whether the node is the same function of the element's position in every window.
-static bool is_of_element(const Place *place, const Node *node, Nodes *own, Nodes *at) {
-    Graph *g = place->tiling->graph;
-    DimSet allowed = loops_dims(place->tiling->loops);
-    for (int w = 0; w < place->tiling->kernel->windows.count; w++) {
-        const Window *window = &place->tiling->kernel->windows.at[w];
-        if (!(place->windows >> w & 1)) continue;
-        allowed = (allowed & ~dim_bit(window->dim)) | dim_bit(window->at);
-        PUSH(g->arena, *own, ir_index(g, window->dim));
-        PUSH(g->arena, *at, ir_index(g, window->at));
-    }
-    return !(node->dims & ~allowed) && node->dims & nodes_dims(*at) && !type_is_half(node->type);
-}
-
-// A sum, product, minimum or maximum of such a value is a fold of folds, a window at a time.
-static Node *separated(TilePlanner *t, Node *fold) {
-    unsigned windows = fold->fold->windows, first = windows & -windows;
-    bool separable = fold->fold->kind <= FOLD_MIN && windows != first;
-    for (int i = 0; i < fold->count; i++)
-        separable &=
-            is_of_element(&(Place){t, windows, NULL}, fold->args[i], &(Nodes){0}, &(Nodes){0});
-    if (!separable) return fold;
-    Node *inner = fold_node(t->graph, fold_builtin(t->kernel, fold->fold->kind, windows - first),
-                            fold->type, 0, ir_args(fold));
-    return fold_node(t->graph, fold_builtin(t->kernel, fold->fold->kind, first), fold->type, 0,
-                     NODES(inner));
-}
-
-static Node *stage_reads(Rewriter *rewriter, Node *node) {
-    const Place *place = rewriter->context;
-    TilePlanner *t = place->tiling;
-    Graph *g = t->graph;
-    Nodes from = {0}, to = {0};
-    if (!node->reads || t->stages.count > MAX_STAGES) return node;
-    if (is_of_element(place, node, &from, &to))
-        return read_stage(t, ir_substitute(g, NODES(node), to, from).at[0], from, to);
-    if (node->op == OP_FOLD) {
-        node = separated(t, node);
-        return ir_rebuild(g, node, with_stages(t, ir_args(node), node->fold->windows, NULL).at);
-    }
-    Node *base = node->op == OP_TAP ? node->args[1] : node;
-    if (base == place->defined || place->windows || !map_get(&t->tapped, base))
-        return node->op == OP_TAP ? rewrite(rewriter, node->args[0]) : NULL;
-    for (int i = 0; node->op == OP_TAP && i < t->kernel->over.count; i++) {
-        PUSH(g->arena, from, ir_index(g, t->kernel->over.at[i]));
-        PUSH(g->arena, to, ix_add(g, LAST(from), node->args[2 + i]));
-    }
-    return read_stage(t, base, from, to);
-}
-
-// Marks what is tapped, also as it is outside the folds that it may stand in.
-static void find_taps(TilePlanner *t, Nodes roots) {
-    Graph *g = t->graph;
-    Nodes all = ir_reach(g, roots), own = {0}, at = {0};
-    EACH (window, t->kernel->windows) {
-        PUSH(g->arena, own, ir_index(g, window->dim));
-        PUSH(g->arena, at, ir_index(g, window->at));
-    }
-    Rewriter outside = rewriter_new(g, NULL, NULL);
-    for (int i = 0; i < own.count; i++) map_put(&outside.done, at.at[i], own.at[i]);
-    EACH (node, all) {
-        if ((*node)->op != OP_TAP) continue;
-        Node *base = rewrite(&outside, (*node)->args[1]);
-        if (!(base->dims & ~loops_dims(t->loops))) map_put(&t->tapped, base, base);
-    }
-}
 
 static int loop_number(const TilePlanner *t, const Dim *dim) {
     int number = 0;
@@ -151,79 +35,108 @@ static int loop_number(const TilePlanner *t, const Dim *dim) {
     return number;
 }
 
-// Widens a stage's halo to cover one read of it. A loop's index is furthest out at its ends.
-static void cover(TilePlanner *t, const Stage *reader, Stage *stage, const Node *load) {
+typedef struct {
+    const TilePlanner *planner;
+    const Stage *reader;
+} BufferReader;
+
+static Node *read_buffer(Rewriter *rewriter, Node *node) {
+    if (node->op != OP_TAP) return NULL;
+    const BufferReader *r = rewriter->context;
+    Graph *g = rewriter->graph;
+    const Tensor *tensor = r->planner->buffers[stage_read_by(r->reader, node)->number].tensor;
+    Nodes positions = {0};
+    EACH (dim, tensor->dims) PUSH(g->arena, positions, tap_position(g, node, *dim));
+    return ir_cast(g, node->type, ir_load(g, tensor, positions.at));
+}
+
+static void add_buffer(TilePlanner *t, const Stage *stage) {
     Graph *g = t->graph;
-    for (int axis = 0; axis < load->count; axis++) {
-        const Dim *dim = stage->buffer->dims.at[axis];
-        Range reach =
-            range_of(t->ranges, ir_replace(g, load->args[axis], ir_index(g, dim), ix(g, 0)));
-        int l = loop_number(t, dim);
-        stage->halo.low[l] =
-            (int64_t)MAX(-MAX_HALO, MIN(stage->halo.low[l], reader->halo.low[l] + reach.low));
-        stage->halo.high[l] =
-            (int64_t)MIN(MAX_HALO, MAX(stage->halo.high[l], reader->halo.high[l] + reach.high));
-    }
+    SharedBuffer *buffer = &t->buffers[stage->number];
+    Nodes roots = ir_rewrite(g, stage->roots, read_buffer, &(BufferReader){t, stage});
+    buffer->roots =
+        unroll_folds(t->kernel, t->ranges, roots, t->tuning->tile_unrolled_window, NULL);
+    EACH (edge, stage->reads) t->buffers[edge->producer->number].last_reader = stage->number;
+    if (!stage->value) return;
+    Node *content = buffer->roots.at[0];
+    buffer->tensor =
+        NEW(g->arena, (Tensor){text_format(g->arena, "stage%d", stage->number), TENSOR_BUFFER,
+                               stage_type(t->ranges, stage), .content = content});
+    EACH (loop, t->loops)
+        if (stage->value->dims & dim_bit(loop->dim))
+            PUSH(g->arena, buffer->tensor->dims, loop->dim);
+    buffer->roots =
+        nodes_copy(g, NODES(tensor_here(g, buffer->tensor),
+                            ir_cast(g, buffer->tensor->type, content), ir_bool(g, true)));
 }
 
-static void find_halos(TilePlanner *t) {
-    for (int reader = t->stages.count - 1; reader >= 0; reader--) {
-        Nodes all = ir_reach(t->graph, t->stages.at[reader].roots);
-        EACH (node, all)
-            EACH (stage, t->stages) {
-                if ((*node)->op != OP_LOAD || (*node)->tensor != stage->buffer) continue;
-                cover(t, &t->stages.at[reader], stage, *node);
-                stage->last_reader = MAX(stage->last_reader, reader);
-            }
+// Returns false if one is too large for any tile.
+static bool find_halos(TilePlanner *t) {
+    Graph *g = t->graph;
+    for (int l = 0; l < t->loops.count; l++) {
+        Extent *extents =
+            stage_extents(t->ranges, t->stages, t->loops.at[l].dim, ix(g, 0), ix(g, 1), ix(g, 1));
+        for (int i = 0; i < t->stages.count; i++) {
+            if (extents[i].halo > MAX_HALO) return false;
+            t->buffers[i].low[l] = extents[i].first->value.i;
+            t->buffers[i].high[l] = extents[i].end->value.i - 1;
+        }
     }
+    return true;
 }
 
-static int64_t side_of(const TilePlanner *t, const Stage *stage, int l) {
-    return t->extents[l] + stage->halo.high[l] - stage->halo.low[l];
+static bool has_halo(const SharedBuffer *buffer, int l) {
+    return buffer->low[l] || buffer->high[l];
+}
+
+static int64_t side_of(const TilePlanner *t, const SharedBuffer *buffer, int l) {
+    return t->extents[l] + buffer->high[l] - buffer->low[l];
 }
 
 // Gives each buffer the lowest place that no buffer still to be read has. Returns the bytes in all.
 static int place_buffers(TilePlanner *t) {
     int end = 0;
-    for (Stage *stage = t->stages.at; stage < &LAST(t->stages); stage++) {
-        int64_t bytes = type_size(stage->buffer->type);
-        EACH (dim, stage->buffer->dims)
-            bytes = MIN(bytes * side_of(t, stage, loop_number(t, *dim)), GPU_STATIC_SHARED + 1);
-        stage->bytes = (int)(bytes + 15) / 16 * 16;
-        stage->offset = 0;
-        for (const Stage *other = t->stages.at; other < stage; other++) {
-            bool is_live = other->last_reader >= stage - t->stages.at;
-            if (!is_live || other->offset >= stage->offset + stage->bytes ||
-                stage->offset >= other->offset + other->bytes)
+    for (int i = 0; i + 1 < t->stages.count; i++) {
+        SharedBuffer *buffer = &t->buffers[i];
+        int64_t bytes = type_size(buffer->tensor->type);
+        EACH (dim, buffer->tensor->dims)
+            bytes = MIN(bytes * side_of(t, buffer, loop_number(t, *dim)), GPU_STATIC_SHARED + 1);
+        buffer->bytes = (int)(bytes + GPU_PACK_BYTES - 1) / GPU_PACK_BYTES * GPU_PACK_BYTES;
+        buffer->offset = 0;
+        for (int j = 0; j < i; j++) {
+            const SharedBuffer *other = &t->buffers[j];
+            if (other->last_reader < i || other->offset >= buffer->offset + buffer->bytes ||
+                buffer->offset >= other->offset + other->bytes)
                 continue;
-            stage->offset = other->offset + other->bytes;
-            other = t->stages.at - 1;
+            buffer->offset = other->offset + other->bytes;
+            j = -1;
         }
-        end = MAX(end, stage->offset + stage->bytes);
+        end = MAX(end, buffer->offset + buffer->bytes);
     }
     return end;
 }
 
-// Starts large and halves the longest side, keeping the innermost wide. Returns the bytes of shared
-// memory, or 0 if no tile fits.
+// Starts large and halves the longest side, keeping the innermost up to three times the others.
+// Returns the bytes of shared memory, or 0 if no tile fits.
 static int choose_extents(TilePlanner *t) {
-    int inner = t->loops.count - 1;
+    int inner = t->loops.count - 1, most_points = t->tuning->most_tile_points;
     for (int l = 0; l <= inner; l++) {
-        bool has_halo = false;
-        EACH (stage, t->stages) has_halo |= stage->halo.low[l] || stage->halo.high[l];
+        bool is_tiled = l == inner;
+        for (int i = 0; i < t->stages.count; i++) is_tiled |= has_halo(&t->buffers[i], l);
         long double most = range_of(t->ranges, t->loops.at[l].count).high;
-        t->extents[l] = has_halo || l == inner ? (int64_t)MAX(1, MIN(most, MOST_CELLS)) : 1;
+        t->extents[l] = is_tiled ? (int64_t)MAX(1, MIN(most, most_points)) : 1;
     }
     for (;;) {
         int longest = inner, bytes = place_buffers(t);
-        long double cells = 1;
+        long double points = 1;
         for (int l = 0; l <= inner; l++) {
-            cells *= t->extents[l];
-            if (t->extents[l] * (longest == inner ? 3 : 1) > t->extents[longest] && l != inner)
+            points *= t->extents[l];
+            if (l != inner && t->extents[l] > 1 &&
+                t->extents[l] * (longest == inner ? 3 : 1) > t->extents[longest])
                 longest = l;
         }
-        if (cells <= MOST_CELLS && bytes <= GPU_STATIC_SHARED) return bytes;
-        if (cells <= FEWEST_CELLS) return 0;
+        if (points <= most_points && bytes <= GPU_STATIC_SHARED) return bytes;
+        if (points <= t->tuning->fewest_tile_points) return 0;
         t->extents[longest] = (t->extents[longest] + 1) / 2;
     }
 }
@@ -234,56 +147,55 @@ static Node *localise(Rewriter *rewriter, Node *node) {
     Graph *g = t->graph;
     if (node->op == OP_INDEX && node->dims & loops_dims(t->loops))
         return ix_add(g, t->origins[loop_number(t, node->dim)], node);
-    EACH (stage, t->stages) {
-        if (node->op != OP_LOAD || node->tensor != stage->buffer) continue;
-        Nodes positions = nodes_copy(g, ir_args(node));
-        for (int axis = 0; axis < positions.count; axis++)
-            positions.at[axis] =
-                ix_plus(g, positions.at[axis],
-                        -stage->halo.low[loop_number(t, stage->buffer->dims.at[axis])]);
-        return ir_load(g, stage->buffer, positions.at);
-    }
-    return NULL;
+    if (node->op != OP_LOAD || node->tensor->kind != TENSOR_BUFFER) return NULL;
+    const SharedBuffer *buffer = t->buffers;
+    while (buffer->tensor != node->tensor) buffer++;
+    Nodes positions = nodes_copy(g, ir_args(node));
+    for (int axis = 0; axis < positions.count; axis++)
+        positions.at[axis] = ix_plus(g, positions.at[axis],
+                                     -buffer->low[loop_number(t, node->tensor->dims.at[axis])]);
+    return ir_load(g, node->tensor, positions.at);
 }
 
-static void set_strides(const TilePlanner *t, const Stage *stage) {
-    Tensor *buffer = stage->buffer;
+static void set_strides(const TilePlanner *t, const SharedBuffer *buffer) {
+    Tensor *tensor = buffer->tensor;
     int64_t stride = 1;
-    buffer->strides = NEW_ARRAY(t->graph->arena, Node *, buffer->dims.count);
-    for (int axis = buffer->dims.count - 1; axis >= 0; axis--) {
-        buffer->strides[axis] = ix(t->graph, stride);
-        stride *= side_of(t, stage, loop_number(t, buffer->dims.at[axis]));
+    tensor->strides = NEW_ARRAY(t->graph->arena, Node *, tensor->dims.count);
+    for (int axis = tensor->dims.count - 1; axis >= 0; axis--) {
+        tensor->strides[axis] = ix(t->graph, stride);
+        stride *= side_of(t, buffer, loop_number(t, tensor->dims.at[axis]));
     }
 }
 
-// Each thread takes `rows` cells along the loop numbered `down`.
-static TileStage finish_stage(TilePlanner *t, const Stage *stage, int down, int rows) {
+// Each thread takes `rows` points along the loop numbered `down`.
+static TileStage finish_stage(TilePlanner *t, const SharedBuffer *buffer, int down, int rows) {
     Graph *g = t->graph;
-    TileStage result = {stage->buffer, stage->offset, .valid = ir_bool(g, true)};
-    Nodes roots = stage->roots;
-    if (stage->buffer) {
-        set_strides(t, stage);
-        roots = nodes_copy(g, NODES(tensor_here(g, stage->buffer), roots.at[0], ir_bool(g, true)));
-    }
-    Nodes patch = roots;
+    TileStage result = {buffer->tensor, buffer->offset, .valid = ir_bool(g, true)};
+    if (buffer->tensor) set_strides(t, buffer);
+    Nodes patch = buffer->roots;
     for (int row = 1; row < rows; row++) {
         Node *index = ir_index(g, t->loops.at[down].dim), *moved = ix_plus(g, index, row);
-        Stores stores = stores_from(g, ir_substitute(g, roots, NODES(index), NODES(moved)));
+        Stores stores = stores_from(g, ir_substitute(g, buffer->roots, NODES(index), NODES(moved)));
         EACH (store, stores)
             store->when = ir_and(g, store->when, ir_inside(g, moved, t->loops.at[down].count));
         patch = nodes_concat(g, patch, stores_roots(g, stores));
     }
+    DimSet untested = rows > 1 ? dim_bit(t->loops.at[down].dim) : 0;
     for (int l = t->loops.count - 1; l >= 0; l--) {
         const Loop *loop = &t->loops.at[l];
-        int64_t side = side_of(t, stage, l), weight = l == down ? rows : 1;
+        int64_t weight = l == down ? rows : 1;
         Node *index = ir_index(g, loop->dim);
-        if (stage->buffer && dims_find(stage->buffer->dims, loop->dim) < 0) continue;
+        if (buffer->tensor && dims_find(buffer->tensor->dims, loop->dim) < 0) continue;
         PUSH(g->arena, result.digits,
-             (Digit){index, ix(g, side / weight), ix(g, weight), stage->halo.low[l]});
-        // Along a dim with a halo every read has a boundary, and without a test loads can overlap.
-        if (t->extents[l] > 1 && side == t->extents[l])
+             (Digit){index, ix(g, side_of(t, buffer, l) / weight), ix(g, weight), buffer->low[l]});
+        // Points past the edge are computed along a dim with a halo, as their loads have
+        // boundaries.
+        if (has_halo(buffer, l))
+            untested |= dim_bit(loop->dim);
+        else if (t->extents[l] > 1)
             result.valid = ir_and(g, result.valid, ir_binary(g, OP_LT, index, loop->count));
     }
+    patch = loops_guard_loads(g, patch, untested);
     Rewriter local = rewriter_new(g, localise, t);
     result.valid = rewrite(&local, result.valid);
     patch = narrow_to(t->ranges, rewrite_all(&local, patch), loops_dims(t->loops), 4);
@@ -294,87 +206,115 @@ static TileStage finish_stage(TilePlanner *t, const Stage *stage, int down, int 
 
 // The outermost loop along which the last stage reads neighbours, if its rows can share them.
 static int rows_loop(const TilePlanner *t, int rows) {
-    Nodes all = ir_reach(t->graph, LAST(t->stages).roots);
-    EACH (node, all)
-        if ((*node)->op == OP_LOOP) return -1;
+    if (ir_count(t->graph, t->buffers[t->stages.count - 1].roots, OP_LOOP)) return -1;
     for (int l = 0; l + 1 < t->loops.count; l++)
         if (t->extents[l] % rows == 0 && t->extents[l] > 1) return l;
     return -1;
 }
 
-static bool stages_pay(const Plan *plan, TilePlanner *t, Nodes roots) {
+// Whether the stages are much cheaper than a patch, which would inline them.
+static bool beats_patches(const Plan *plan, const TilePlanner *t) {
     Graph *g = t->graph;
-    if (!gpu_map_fits(plan, t->kernel)) return true;
-    int staged = 0;
     DimSet dims = loops_dims(t->loops);
-    EACH (stage, t->stages) staged += ir_cost(g, stage->roots, dims) + 4;
-    return t->tapped.count && ir_cost(g, unroll_folds(t->kernel, t->ranges, roots, UNROLLED, NULL),
-                                      dims) > GAIN * staged;
+    int64_t staged = 0;
+    for (int i = 0; i < t->stages.count; i++)
+        staged += ir_cost(g, t->buffers[i].roots, dims) + t->tuning->stage_store_cost;
+    // Copies may share operations, so inlining is tried well past the cost that it has to beat.
+    int64_t limit = t->tuning->tile_gain * staged;
+    Storage none = {.most_inlined = (int)MIN(4 * limit, MAX_INLINED)};
+    const Kernel *inlined = lower_kernel(plan->kernel, METHOD_TWO_PASSES, &none);
+    if (!inlined || !gpu_map_fits(plan, inlined)) return true;
+    Nodes roots = stores_roots(g, stores_of(inlined));
+    roots = unroll_folds(inlined, t->ranges, roots, t->tuning->tile_unrolled_window, NULL);
+    return ir_cost(g, roots, dims) > limit;
 }
 
-// Every window must lie at fixed offsets from its output.
-static bool windows_are_fixed(const Kernel *kernel) {
+// When tiles can be used: every window lies at fixed offsets from its output. A pool also needs
+// outputs enough to share its halo, which one that takes a whole image as its window lacks.
+static Node *suits_tiles(const Kernel *kernel) {
     Graph *g = kernel->graph;
-    EACH (window, kernel->windows)
-        if (window->out != window->dim || !ir_is_const(window->count) ||
-            !ir_is_const(window->step) ||
-            !ir_is_const(ir_replace(g, window->start, ir_index(g, window->dim), ix(g, 0))) ||
-            !window->stride || !ir_is(window->stride, 1))
-            return false;
-    return ir_is(unroll_condition(kernel), true);
+    Node *when = unroll_limit(kernel);
+    EACH (window, kernel->windows) {
+        if (!window_is_fixed(g, window)) return ir_bool(g, false);
+        if (window->out != window->dim)
+            when = ir_and(g, when, ir_binary(g, OP_LE, window->count, window->out->size));
+    }
+    return when;
+}
+
+// Lowers the kernel for shared memory, which spans every dim. Returns false if it gains no stage.
+static bool find_stages(const Plan *plan, const Kernel *kernel, Node *when, TilePlanner *t) {
+    Graph *g = t->graph;
+    t->loops = loops_kept(kernel);
+    loops_order(g, t->loops, stores_roots(g, stores_of(kernel)));
+    Storage storage = {.lane = LAST(t->loops).dim,
+                       .most_rows = MAX_HALO,
+                       .has_tall_rings = true,
+                       .costs = tuning_stage_costs(t->tuning),
+                       .when = when,
+                       .most_inlined = MAX_INLINED};
+    EACH (loop, t->loops) PUSH(g->arena, storage.dims, loop->dim);
+    t->kernel = lower_kernel(plan->kernel, METHOD_TWO_PASSES, &storage);
+    if (!t->kernel) return false;
+    t->stages = stages_of(t->kernel, stores_roots(g, stores_of(t->kernel)));
+    if (t->stages.count == 1 || t->stages.count > t->tuning->tile_stages) return false;
+    t->ranges = ranges_new(t->kernel, when);
+    EACH (loop, t->loops) ranges_extend(t->ranges, loop->dim, MAX_SIZE);
+    t->buffers = NEW_ARRAY(g->arena, SharedBuffer, t->stages.count);
+    EACH (stage, t->stages) add_buffer(t, *stage);
+    return find_halos(t);
+}
+
+static Variant variant_of(TilePlanner *t, Node *when, int down, int rows) {
+    Graph *g = t->graph;
+    GpuTile tile = {.ranges = t->ranges};
+    Text sides = {.arena = g->arena};
+    for (int l = t->loops.count - 1; l >= 0; l--) {
+        Node *extent = ix(g, t->extents[l]);
+        t->origins[l] = ir_variable(g, TYPE_I64, "origin", 0);
+        PUSH(g->arena, tile.digits,
+             (Digit){t->origins[l], ix_ceil_div(g, t->loops.at[l].count, extent), extent, 0});
+    }
+    for (int l = 0; l < t->loops.count; l++) text_item(&sides, "x", "%d", (int)t->extents[l]);
+    int stored = t->stages.count - 1;
+    for (int i = 0; i < stored; i++)
+        PUSH(g->arena, tile.stages, finish_stage(t, &t->buffers[i], -1, 1));
+    PUSH(g->arena, tile.stages, finish_stage(t, &t->buffers[stored], down, rows));
+    const char *reason =
+        text_format(g->arena, "a block takes a tile of %s, with %d stage%s in shared memory",
+                    sides.bytes, stored, stored > 1 ? "s" : "");
+    return (Variant){when,
+                     reason,
+                     rows > 1 ? TIER_TILED : TIER_SERIAL,
+                     rows,
+                     .simd_width = 1,
+                     .lowered = t->kernel,
+                     .gpu = NEW(g->arena, (GpuVariant){.tile = NEW(g->arena, tile)})};
 }
 
 Node *gpu_tile_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule, Node *uncovered) {
     Graph *g = kernel->graph;
-    Nodes roots = stores_roots(g, stores_of(kernel));
-    TilePlanner t = {kernel_with_roots(kernel, kernel_roots(kernel)),
-                     g,
-                     ranges_new(kernel, ir_bool(g, true)),
-                     loops_kept(kernel),
-                     .tapped.arena = g->arena,
-                     .buffers.arena = g->arena};
-    if (!windows_are_fixed(kernel)) return uncovered;
-    // A stage is computed past the output's edges too.
-    EACH (loop, t.loops)
-        map_put(&t.ranges->given, ir_index(g, loop->dim),
-                NEW(g->arena, (Range){-2.0L * MAX_SIZE, 2.0L * MAX_SIZE}));
-    loops_order(g, t.loops, roots);
-    find_taps(&t, roots);
-    Nodes last = unroll_folds(t.kernel, t.ranges, with_stages(&t, roots, 0, NULL), UNROLLED, NULL);
-    PUSH(g->arena, t.stages, (Stage){.roots = last});
-    if (t.stages.count == 1 || t.stages.count > MAX_STAGES || !stages_pay(plan, &t, roots))
+    Node *when = suits_tiles(kernel);
+    bool has_taps = ir_count(g, kernel_roots(kernel), OP_TAP);
+    if (ir_is(when, false) || (!has_taps && gpu_map_fits(plan, kernel))) return uncovered;
+    TilePlanner t = {plan->arch->tuning, .graph = g};
+    if (!find_stages(plan, kernel, when, &t) || (has_taps && !beats_patches(plan, &t)))
         return uncovered;
-    find_halos(&t);
     int shared_bytes = choose_extents(&t), outputs = gpu_outputs(schedule);
-    int rows = outputs ? outputs : ROWS, down = rows > 1 ? rows_loop(&t, rows) : -1;
+    int rows = outputs ? outputs : t.tuning->tile_thread_rows;
+    int down = rows > 1 ? rows_loop(&t, rows) : -1;
     bool needs_rows = outputs > 1 || gpu_choice(schedule, KEY_TIER, TIER_ANY) == TIER_TILED;
     if (!shared_bytes || (down < 0 && needs_rows)) return uncovered;
-    if (down < 0) rows = 1;
 
-    GpuTile tile = {.ranges = t.ranges};
-    Text sides = {.arena = g->arena};
-    for (int l = t.loops.count - 1; l >= 0; l--) {
-        Node *extent = ix(g, t.extents[l]);
-        t.origins[l] = ir_variable(g, TYPE_I64, "origin", 0);
-        PUSH(g->arena, tile.digits,
-             (Digit){t.origins[l], ix_ceil_div(g, t.loops.at[l].count, extent), extent, 0});
+    Variant variant = variant_of(&t, when, down, down < 0 ? 1 : rows);
+    variant.block_size = gpu_block_size(plan, schedule);
+    if (kernel->kind == KERNEL_POOL) {
+        PoolShape shape =
+            shape_of(plan->arch->warp_size, variant.block_size, 1, 1, variant.tile_width);
+        shape_describe(g->arena, &shape, &variant);
     }
-    for (int l = 0; l < t.loops.count; l++) text_item(&sides, "x", "%d", (int)t.extents[l]);
-    EACH (stage, t.stages)
-        PUSH(g->arena, tile.stages,
-             stage->buffer ? finish_stage(&t, stage, -1, 1) : finish_stage(&t, stage, down, rows));
-    const char *reason =
-        text_format(g->arena, "a block takes a tile of %s, with %d stage%s in shared memory",
-                    sides.bytes, t.stages.count - 1, t.stages.count > 2 ? "s" : "");
-    Variant variant = {ir_bool(g, true),
-                       reason,
-                       rows > 1 ? TIER_TILED : TIER_SERIAL,
-                       rows,
-                       gpu_block_size(plan, schedule),
-                       .simd_width = 1};
-    variant.gpu = NEW(g->arena, (GpuVariant){.tile = NEW(g->arena, tile)});
-    gpu_add_launch(plan, schedule, &variant, "tile", digits_count(g, tile.digits))->shared_bytes =
-        shared_bytes;
+    Node *tiles = digits_count(g, variant.gpu->tile->digits);
+    gpu_add_launch(plan, schedule, &variant, "tile", tiles)->shared_bytes = shared_bytes;
     gpu_limit_registers(plan, &variant);
     return plan_add(plan, uncovered, variant);
 }

@@ -1,6 +1,5 @@
-// Stencils through shared memory. A block takes a tile of the output, and computes each stage once
-// for the tile and its halo. Stages are the lets that are tapped, what a large window folds, and
-// the partial folds of a window that is separable.
+// Stages in shared memory, for stencils and for pools with a stride of 1. A block takes a tile of
+// the output, and computes each stage once for the tile and its halo.
 #ifndef FOLDC_PLAN_GPU_TILE_H
 #define FOLDC_PLAN_GPU_TILE_H
 
@@ -11,8 +10,8 @@
 typedef struct {
     const Tensor *buffer; // null for the last stage, which stores the outputs
     int offset;           // in bytes of shared memory
-    Digits digits;        // of a cell's number
-    Node *valid;          // whether the cell may be computed
+    Digits digits;        // of a point's number
+    Node *valid;          // whether the point may be computed
     Step step;
 } TileStage;
 
@@ -22,7 +21,8 @@ struct GpuTile {
     LIST(TileStage) stages;
 };
 
-// Adds a variant for all sizes if tiles pay and fit. Returns the calls that are still uncovered.
+// Adds a variant if tiles pay and fit; `kernel` is lowered, with its stages undecided. Returns the
+// calls that are still uncovered.
 Node *gpu_tile_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule, Node *uncovered);
 
 #endif
