@@ -134,6 +134,20 @@ static bool add_header(const Options *o, Paths paths, Strings inputs, Units unit
     return true;
 }
 
+// The options that decide the source. It has no folders, which would make builds differ.
+static const char *command_of(const Options *o, Archs archs) {
+    Text command = {.arena = o->arena};
+    text_addf(&command, "foldc %s --arch ", basename(o->spec));
+    EACH (arch, archs) text_addf(&command, "%s%s", arch == archs.at ? "" : ",", (*arch)->name);
+    if (o->jit) text_add(&command, " --jit");
+    if (o->front.kernel) text_addf(&command, " -k %s", o->front.kernel);
+    if (o->name) text_addf(&command, " --name %s", o->name);
+    if (o->prefix && *o->prefix) text_addf(&command, " --prefix %s", o->prefix);
+    EACH (definition, o->front.definitions) text_addf(&command, " -D %s", *definition);
+    EACH (setting, o->overrides) text_addf(&command, " -S %s=%s", setting->key, setting->value);
+    return command.bytes;
+}
+
 void command_generate(const Options *o) {
     Spec spec = {0};
     if (!check_usage(o) || !units_read(o, units_source(o), &spec)) return;
@@ -156,7 +170,8 @@ void command_generate(const Options *o) {
         if (!text) return;
         PUSH(o->arena, files, file_of_text(paths.depfile, text));
     }
-    const char *source = emit_source(o->arena, units, o->jit ? FORM_JIT : FORM_SOURCE);
+    const Origin origin = {spec.text, command_of(o, archs)};
+    const char *source = emit_source(o->arena, units, o->jit ? FORM_JIT : FORM_SOURCE, &origin);
     PUSH(o->arena, files, file_of_text(paths.source, source));
     file_replace(o->arena, o->diag, files);
 }

@@ -74,7 +74,7 @@ static void add_module(const Options *options, Text *records) {
     // Nobody links against a module, so a name that C's library has is no reason to refuse it.
     if (emit_name_clash(arena, units.at[0].name)) units.at[0].name = "kernel";
     Form form = options->device_kind == DEVICE_SIM ? FORM_SIMULATED : FORM_MODULE;
-    add_record(records, "source", emit_source(arena, units, form));
+    add_record(records, "source", emit_source(arena, units, form, NULL));
     add_record(records, "manifest", emit_manifest(arena, &units.at[0]));
     add_headers(records, &options->front, spec.headers);
 }

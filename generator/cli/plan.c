@@ -22,19 +22,6 @@ static ShapeParts shape_parts(const PoolShape *s) {
                          {"repeat", s->repeat}}};
 }
 
-// All that a variant needs in order to run, its alignment included.
-static const char *condition(const Plan *plan, const Variant *variant) {
-    Graph *g = plan->kernel->graph;
-    const char *sizes = emit_describe(g, variant->when);
-    if (!variant->alignment) return sizes;
-    const char *aligned = text_format(g->arena, "aligned(%d)", variant->alignment);
-    if (ir_is_const(variant->when)) return aligned;
-    return text_format(g->arena,
-                       variant->when->op == OP_OR || variant->when->op == OP_SELECT ? "(%s) && %s"
-                                                                                    : "%s && %s",
-                       sizes, aligned);
-}
-
 static const char *axis_names(Arena *arena, const Plan *plan, const char *quote) {
     Text names = {.arena = arena};
     EACH (axis, plan->axes) text_item(&names, ", ", "%s%s%s", quote, (*axis)->name, quote);
@@ -46,7 +33,7 @@ static void print_json_variants(Arena *arena, const Plan *plan, const Variant *v
     Graph *g = plan->kernel->graph;
     printf("    {\"when\": %s, \"tier\": \"%s\", \"tile_width\": %d, \"block_size\": %d,\n"
            "     \"simd_width\": %d, \"phases\": %d, \"reason\": %s",
-           print_json_string(arena, condition(plan, v)), tier_name(v->tier), v->tile_width,
+           print_json_string(arena, emit_condition(plan, v)), tier_name(v->tier), v->tile_width,
            v->block_size, v->simd_width, plan->phases, print_json_string(arena, v->reason));
     if (v->splits)
         printf(", \"splits\": %s", print_json_string(arena, emit_describe(g, v->splits)));
@@ -82,7 +69,7 @@ static const char *number(Arena *arena, int value) {
 
 static void add_rows(Table *table, const Plan *plan, const Variant *v) {
     Arena *arena = table->arena;
-    const char *when = condition(plan, v);
+    const char *when = emit_condition(plan, v);
     if (ir_is_const(v->when) && !v->alignment)
         when = plan->variants.count > 1 ? "otherwise" : "always";
     TABLE_ROW(table, "", number(arena, (int)(v - plan->variants.at) + 1), tier_name(v->tier),

@@ -16,26 +16,8 @@ bool print_wants_colour(FILE *stream) {
     return print_is_terminal(stream) && !(refusal && *refusal);
 }
 
-void table_add(Table *table, const char *const *cells) {
-    Strings row = {0};
-    for (; *cells; cells++) PUSH(table->arena, row, *cells);
-    PUSH(table->arena, table->rows, row);
-}
-
-// A row's last cell runs on, and widens no column.
-static int column_width(const Table *table, int column) {
-    size_t width = 0;
-    EACH (row, table->rows)
-        if (column + 1 < row->count) width = MAX(width, strlen(row->at[column]));
-    return (int)width;
-}
-
 void table_print(const Table *table) {
-    EACH (row, table->rows) {
-        for (int column = 0; column + 1 < row->count; column++)
-            printf("%-*s  ", column_width(table, column), row->at[column]);
-        puts(LAST(*row));
-    }
+    fputs(table_text(table), stdout);
 }
 
 const char *print_json_string(Arena *arena, const char *text) {

@@ -3,7 +3,7 @@
 #define FOLDC_CLI_PRINT_H
 
 #include "ir/type.h"
-#include "util/text.h"
+#include "util/table.h"
 
 #include <stdio.h>
 
@@ -11,15 +11,6 @@
 bool print_is_terminal(FILE *stream);
 bool print_wants_colour(FILE *stream);
 
-// Start one as `Table table = {.arena = arena}`.
-typedef struct {
-    Arena *arena;
-    LIST(Strings) rows;
-} Table;
-
-#define TABLE_ROW(table, ...) table_add(table, (const char *const[]){__VA_ARGS__, NULL})
-void table_add(Table *table, const char *const *cells);
-// To standard output, with the columns lined up.
 void table_print(const Table *table);
 
 // With its quotes.

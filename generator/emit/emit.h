@@ -19,7 +19,13 @@ typedef enum {
     FORM_SIMULATED, // the same C interface, around device source that runs on the CPU
 } Form;
 
-const char *emit_source(Arena *arena, Units units, Form form);
+// What a file was made from, for its first comment.
+typedef struct {
+    const char *spec, *command;
+} Origin;
+
+// `origin` may be null.
+const char *emit_source(Arena *arena, Units units, Form form, const Origin *origin);
 // The same for every target; it does not read the plans.
 const char *emit_header(Arena *arena, Units units);
 // Whether foldc wrote this header.
@@ -29,6 +35,8 @@ const char *emit_manifest(Arena *arena, const Unit *unit);
 
 // A condition or size of a plan, in the spec's terms: "cols <= 1024".
 const char *emit_describe(Graph *g, Node *node);
+// All that a variant needs in order to run, its alignment included.
+const char *emit_condition(const Plan *plan, const Variant *variant);
 // Why a function cannot have this name, or null if it can.
 const char *emit_name_clash(Arena *arena, const char *name);
 

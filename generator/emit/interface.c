@@ -1,5 +1,7 @@
 #include "emit/interface.h"
 
+#include "emit/print/tidy.h"
+
 static const char *const status_names[] = {"FOLDC_OK",         "FOLDC_ESIZE",    "FOLDC_EWINDOW",
                                            "FOLDC_ENULL",      "FOLDC_EOVERLAP", "FOLDC_EFIXED",
                                            "FOLDC_EWORKSPACE", "FOLDC_EDEVICE"};
@@ -135,9 +137,12 @@ static void add_tensors(Holes *holes, const Kernel *kernel, Printer *printer) {
     }
 }
 
-static void add_tables(Holes *holes, const Kernel *kernel, Printer *printer) {
+void interface_add_tables(Holes *holes, const Unit *unit, const char *code) {
     enum { PER_LINE = 8 };
+    const Kernel *kernel = unit->kernel;
+    Printer *printer = &(Printer){.graph = kernel->graph, .unit = unit->name};
     EACH (table, kernel->tables) {
+        if (!text_has_word(code, print_pointer(printer, *table))) continue;
         Holes *item = holes_item(holes, "tables");
         Text values = {.arena = kernel->graph->arena};
         int64_t count = 1;
@@ -180,7 +185,6 @@ Holes *interface_holes(const Unit *unit, Helpers *host, const Holes *outer) {
         .graph = unit->kernel->graph, .helpers = host, .unit = unit->name, .prefix = "a->"};
     Holes *holes = common_holes(unit, &printer, outer);
     add_tensors(holes, unit->kernel, &printer);
-    add_tables(holes, unit->kernel, &printer);
     printer.prefix = NULL;
     holes_set(holes, "empty", all_outputs_empty(unit->kernel, &printer));
     return holes;
@@ -198,8 +202,9 @@ const char *emit_header(Arena *arena, Units units) {
                                   common_holes(unit, &printer, NULL)));
     }
     holes_set(file, "kernels", text_string(&kernels));
-    holes_set(file, "helpers", helpers_text(host));
-    return template_render("header.h.in interface.c.in", "header", file);
+    holes_set(file, "helpers", helpers_text(host, text_string(&kernels)));
+    return tidy_lines(arena, template_render("header.h.in interface.c.in", "header", file),
+                      MAX_COLUMNS);
 }
 
 bool emit_is_header(const char *text) {

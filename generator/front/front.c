@@ -75,18 +75,23 @@ static bool name_kernel(Lowering *l, Word word, Strings *names) {
 static void lower_file(Lowering *l, const Source *source, Statements items, Spec *spec) {
     const char *only = l->options->kernel;
     Strings names = {0};
+    Text text = {.arena = l->arena};
+    size_t done = 0;
     open_frame(l, (Kernel){0});
     EACH (item, items) {
         const Statement *s = *item;
         if (l->report.stopped) break;
+        bool wanted = s->kind != STATEMENT_KERNEL || !only || text_equal(only, s->word.name->text);
+        if (wanted) text_append(&text, source->text + done, s->end - done);
+        done = s->end;
         if (s->kind != STATEMENT_KERNEL) {
             declarers[s->kind](l, s);
         } else if (name_kernel(l, s->word, &names)) {
-            bool wanted = !only || text_equal(only, s->word.name->text);
             Kernel *kernel = lower_definition(l, s, wanted);
             if (wanted) PUSH(l->arena, spec->kernels, kernel);
         }
     }
+    spec->text = text_string(&text) + strspn(text_string(&text), "\r\n");
     if (!l->report.errors) settle_arguments(l); // for the dims of the file's tables
     close_frame(l);
     if (!names.count)

@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct {
     Kernels kernels;
-    Strings headers; // the user's files that `c { }` includes, directly or not
+    const char *text; // without the kernels that are not wanted
+    Strings headers;  // the user's files that `c { }` includes, directly or not
 } Spec;
 
 // Returns false once it has reported an error.

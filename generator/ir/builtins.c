@@ -16,6 +16,11 @@ static Node *simple_fold(const Folder *f, FoldKind kind, Type type, Nodes values
     return fold_node(f->graph, fold_builtin(f->kernel, kind, ALL_WINDOWS), type, 0, values);
 }
 
+static Node *named(const char *label, Node *node) {
+    if (!node->label) node->label = label;
+    return node;
+}
+
 static Node *per_element(const Folder *f, Node *total) {
     Node *count = simple_fold(f, FOLD_COUNT, TYPE_I64, (Nodes){0});
     return ir_binary(f->graph, OP_DIV, total, ir_cast(f->graph, total->type, count));
@@ -33,9 +38,10 @@ static Node *mean_of(const Folder *f, Type type, Nodes values) {
 // The mean of the deviations would be 0 but for the error of the first mean, which it takes back.
 static Node *two_pass_var(const Folder *f, Type type, Node *value) {
     Graph *g = f->graph;
-    Node *deviation = ir_binary(g, OP_SUB, ir_cast(g, type, value), mean_of(f, type, NODES(value)));
-    Node *square = mean_of(f, type, NODES(deviation, deviation));
-    Node *drift = mean_of(f, type, NODES(deviation));
+    Node *deviation = named("deviation", ir_binary(g, OP_SUB, ir_cast(g, type, value),
+                                                   named("mean", mean_of(f, type, NODES(value)))));
+    Node *square = named("square", mean_of(f, type, NODES(deviation, deviation)));
+    Node *drift = named("drift", mean_of(f, type, NODES(deviation)));
     Node *corrected = ir_binary(g, OP_SUB, square, ir_binary(g, OP_MUL, drift, drift));
     return ir_select(g, ir_is_finite(g, square),
                      ir_binary(g, OP_MAX, corrected, ir_number(g, type, 0)), square);

@@ -1,6 +1,7 @@
 #include "ir/kernel.h"
 
 #include "ir/rewrite.h"
+#include "util/text.h"
 
 DimSet dims_set(Dims dims) {
     DimSet set = 0;
@@ -12,6 +13,10 @@ int dims_find(Dims dims, const Dim *dim) {
     for (int i = 0; i < dims.count; i++)
         if (dims.at[i] == dim) return i;
     return -1;
+}
+
+const char *buffer_name(Arena *arena, const char *label, const char *kind, int number) {
+    return text_format(arena, "%.*s'%s%d", (int)strcspn(label, "'"), label, kind, number);
 }
 
 Type tensor_element(const Tensor *tensor) {

@@ -181,6 +181,8 @@ DimSet dims_set(Dims dims);
 // The dim's place in the list, or -1.
 int dims_find(Dims dims, const Dim *dim);
 
+// For a TENSOR_BUFFER that holds a value with this label; `kind` and `number` make it unique.
+const char *buffer_name(Arena *arena, const char *label, const char *kind, int number);
 // The type of a load: a bool is a byte, of any value.
 Type tensor_element(const Tensor *tensor);
 // In elements.

@@ -194,6 +194,28 @@ Node *ir_inside(Graph *g, Node *position, Node *size) {
     return operation(g, OP_INSIDE, TYPE_BOOL, 2, (Node *[]){position, size});
 }
 
+const char *ir_label(const Node *node) {
+    if (node->label) return node->label;
+    if (node->type == TYPE_BOOL) return "test";
+    if (node->exact || node->op == OP_BOUND) return "at";
+    switch (node->op) {
+    case OP_LOAD: return node->tensor->name;
+    case OP_PARAM: return node->param->name;
+    case OP_SIZE:
+    case OP_INDEX: return node->dim->name;
+    case OP_FOLD: return node->fold->name;
+    case OP_CAST:
+    case OP_BITCAST: return ir_label(node->args[0]);
+    case OP_ADD:
+    case OP_MULADD: return "sum";
+    case OP_SUB: return "diff";
+    case OP_MUL: return "product";
+    case OP_DIV: return "ratio";
+    case OP_SELECT: return "choice";
+    default: return op_is_arithmetic(node->op) ? op_info(node->op)->name : "v";
+    }
+}
+
 bool ir_is(const Node *node, double number) {
     if (!ir_is_const(node)) return false;
     return type_is_float(node->type) ? node->value.f == number : node->value.i == (int64_t)number;

@@ -86,6 +86,8 @@ Node *ir_retarget(Graph *g, const Node *tap, Node *stage);
 Node *ir_bound(Graph *g, Boundary mode, Node *position, Node *size);
 Node *ir_inside(Graph *g, Node *position, Node *size);
 
+// Its name in the spec, or failing that a word for what it is.
+const char *ir_label(const Node *node);
 // Whether the node is a constant that equals `number`.
 bool ir_is(const Node *node, double number);
 static inline bool ir_is_const(const Node *node) {

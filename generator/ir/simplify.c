@@ -59,6 +59,9 @@ static Node *gather_constant(Graph *g, Op op, Node *a, Node *b) {
     Node *constant = ir_binary(g, op, ix(g, in_a), ix(g, in_b));
     if (op == OP_MUL && ir_is_const(b) && a->op == OP_MUL && a->exact && ir_is_const(a->args[1]))
         return ix_mul(g, a->args[0], ix_mul(g, a->args[1], b));
+    if (op == OP_DIV && ir_is_const(b) && a->op == OP_DIV && a->exact && ir_is_const(a->args[1]) &&
+        (a->args[1]->value.u | b->value.u) <= INT32_MAX)
+        return ix_div(g, a->args[0], ix_mul(g, a->args[1], b));
     if (op == OP_MUL && ir_is_const(b) && in_a) return ix_add(g, ix_mul(g, rest_a, b), constant);
     if (op == OP_ADD && (in_a || (in_b && !ir_is_const(b))))
         return ix_add(g, ix_add(g, rest_a, rest_b), constant);
@@ -167,6 +170,7 @@ Node *ir_simplify(Graph *g, const Node *pattern) {
     case OP_LOAD: return read_table(g, pattern);
     case OP_BOUND: return is_known_inside(args[0], args[1]) ? args[0] : NULL;
     case OP_INSIDE:
+        if (ir_is_const(args[0]) && args[0]->value.i < 0) return ir_bool(g, false);
         if (!ir_is_const(args[0]) || !ir_is_const(args[1])) return NULL;
         return ir_bool(g, is_known_inside(args[0], args[1]));
     case OP_CAST: return simplify_cast(g, pattern->type, args[0]);

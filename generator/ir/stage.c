@@ -99,7 +99,7 @@ Stages stages_of(const Kernel *kernel, Nodes roots) {
     NodeMap by_value = {.arena = g->arena};
     Stages stages = {0};
     EACH (value, values) {
-        const char *label = (*value)->label ? (*value)->label : "stage";
+        const char *label = ir_label(*value);
         PUSH(g->arena, stages,
              NEW(g->arena,
                  (Stage){stages.count, label, *value, .roots = nodes_copy(g, NODES(*value))}));

@@ -87,7 +87,7 @@ static Node *hand_on(Rewriter *rewriter, Node *node) {
     if (!is_ready(c, node)) return node->op == OP_LOAD ? node : NULL;
     Arena *arena = c->graph->arena;
     PUSH(arena, c->carry.variables,
-         ir_variable(c->graph, node->type, "carried", dim_bit(c->dim) | c->lanes));
+         ir_variable(c->graph, node->type, ir_label(node), dim_bit(c->dim) | c->lanes));
     PUSH(arena, c->carry.firsts, node);
     PUSH(arena, c->carry.nexts, rewrite(&c->next, node));
     return LAST(c->carry.variables);

@@ -19,7 +19,10 @@ static Node *expand_fold(Rewriter *rewriter, Node *node) {
     if (node->op == OP_EXP && is_below_max(e->kernel, node->args[0]))
         return ir_exp_of_no_positive(rewriter->graph, rewrite(rewriter, node->args[0]));
     if (!builtin_of(node) || !node->count) return NULL;
-    return builtin_expand(e->kernel, e->method, node, rewrite_all(rewriter, ir_args(node)));
+    Node *result = builtin_expand(e->kernel, e->method, node, rewrite_all(rewriter, ir_args(node)));
+    // The spec's name replaces one that the result got as part of another fold.
+    if (node->label || !result->label) result->label = ir_label(node);
+    return result;
 }
 
 Kernel *expand_folds(const Kernel *kernel, FoldMethod method) {

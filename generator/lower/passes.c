@@ -13,14 +13,14 @@ typedef struct {
     DimSet kept;
 } Builder;
 
-static void append(Graph *g, Nodes *list, Nodes more) {
-    EACH (node, more) PUSH(g->arena, *list, *node);
-}
-
-static Nodes add_variables(Graph *g, Nodes *list, Nodes like, DimSet dims) {
+// A state of one value takes the name that the spec gives its fold.
+static Nodes add_variables(Graph *g, Nodes *list, const Node *fold, Nodes like, DimSet dims) {
     Nodes added = {0};
-    EACH (node, like) PUSH(g->arena, added, ir_variable(g, (*node)->type, (*node)->label, dims));
-    append(g, list, added);
+    EACH (node, like) {
+        const char *label = like.count == 1 && fold->label ? fold->label : (*node)->label;
+        PUSH(g->arena, added, ir_variable(g, (*node)->type, label, dims));
+    }
+    nodes_append(g, list, added);
     return added;
 }
 
@@ -34,19 +34,20 @@ static Nodes add_fold(Builder *b, Node *fold, int level) {
     EACH (window, b->kernel->windows) changes |= dim_state_bit(window->tap);
 
     Nodes from = nodes_concat(g, nodes_concat(g, a.part.state, a.part.other), a.part.values);
-    Nodes to = add_variables(g, &pass->state, a.part.state, changes);
-    to = nodes_concat(g, nodes_concat(g, to, add_variables(g, &pass->other, a.part.other, changes)),
-                      a.values);
-    append(g, &pass->init, a.part.init);
-    append(g, &pass->step, ir_substitute(g, a.part.step, from, to));
-    append(g, &pass->join, ir_substitute(g, a.part.join, from, to));
-    append(g, &pass->widen, ir_substitute(g, a.part.finish, from, to));
+    Nodes to = add_variables(g, &pass->state, fold, a.part.state, changes);
+    to = nodes_concat(
+        g, nodes_concat(g, to, add_variables(g, &pass->other, fold, a.part.other, changes)),
+        a.values);
+    nodes_append(g, &pass->init, a.part.init);
+    nodes_append(g, &pass->step, ir_substitute(g, a.part.step, from, to));
+    nodes_append(g, &pass->join, ir_substitute(g, a.part.join, from, to));
+    nodes_append(g, &pass->widen, ir_substitute(g, a.part.finish, from, to));
 
     from = nodes_concat(g, a.total.state, a.total.other);
-    to = add_variables(g, &pass->total, a.total.state, b->kept);
-    to = nodes_concat(g, to, add_variables(g, &pass->other_total, a.total.other, b->kept));
-    append(g, &pass->total_init, a.total.init);
-    append(g, &pass->total_join, ir_substitute(g, a.total.join, from, to));
+    to = add_variables(g, &pass->total, fold, a.total.state, b->kept);
+    to = nodes_concat(g, to, add_variables(g, &pass->other_total, fold, a.total.other, b->kept));
+    nodes_append(g, &pass->total_init, a.total.init);
+    nodes_append(g, &pass->total_join, ir_substitute(g, a.total.join, from, to));
     return ir_substitute(g, a.total.finish, from, to);
 }
 

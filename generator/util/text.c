@@ -50,6 +50,18 @@ void text_item(Text *text, const char *separator, const char *pattern, ...) {
     va_end(values);
 }
 
+void text_truncate(Text *text, size_t length) {
+    text->bytes[text->length = length] = 0;
+}
+
+bool text_has_word(const char *text, const char *word) {
+    size_t length = strlen(word);
+    for (const char *at = text; (at = strstr(at, word)); at++)
+        if ((at == text || !text_is_word_character(at[-1])) && !text_is_word_character(at[length]))
+            return true;
+    return false;
+}
+
 const char *text_string(const Text *text) {
     return text->bytes ? text->bytes : "";
 }

@@ -23,6 +23,8 @@ void text_addf(Text *text, const char *pattern, ...) PRINTF_LIKE(2);
 void text_addv(Text *text, const char *pattern, va_list values);
 // Adds `separator` unless the text is empty, and then the item.
 void text_item(Text *text, const char *separator, const char *pattern, ...) PRINTF_LIKE(3);
+// Keeps only the first bytes.
+void text_truncate(Text *text, size_t length);
 // Never null.
 const char *text_string(const Text *text);
 
@@ -31,6 +33,13 @@ const char *text_slice(Arena *arena, const char *start, size_t length);
 const char *text_join(Arena *arena, Strings items, const char *separator);
 // The candidate that `word` is most likely a misspelling of, or null.
 const char *text_nearest(const char *word, Strings candidates);
+
+// Whether a C identifier occurs in the text, and not as part of a longer one.
+bool text_has_word(const char *text, const char *word);
+
+static inline bool text_is_word_character(char c) {
+    return ((c | ' ') >= 'a' && (c | ' ') <= 'z') || (c >= '0' && c <= '9') || c == '_';
+}
 
 static inline bool text_equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;

@@ -121,7 +121,7 @@ void assert_stages(const Rig *rig) {
         "pool k { in x: f32[h, w]; in b: f32[oh]; out y: f32[oh, ow];\n"
         "window h, w -> oh, ow: size=8, stride=1; y = mean(x) + b;",
         "pool k { in x: u8[h, w, c=3]; out y: u8[oh, ow, c];\n"
-        "window h, w -> oh, ow: size=21, stride=1, pad=10; y = max(x);",
+        "window h -> oh: size=3, stride=1; window w -> ow: size=21, stride=1, pad=10; y = max(x);",
     };
     static const char *const boundaries[] = {"clamp", "constant(2)", "wrap"};
     Cases cases = {0};

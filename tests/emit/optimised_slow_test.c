@@ -9,6 +9,15 @@ static const struct {
      .spec = "pool k { in x: f32[h, w]; const u: f32[j] = {1, 2}; out y: f32[h, ow];\n"
              "    window h: size=5; window w -> ow: taps=j, stride=4, pad=1; boundary interior;\n"
              "    y = sum(x * u[j: 1 - index(h)]); }"},
+    {"generic-O2",
+     .spec = "pool k { in x: f32[h, w]; out y: f32[oh, ow]; window h -> oh: size=4, stride=3;\n"
+             "    window w -> ow: size=3, stride=2, pad=same_upper; boundary mirror;\n"
+             "    y = max((i32)x) * (index(ow) + (i32)x[h: -1, w: index(ow) - 2]); }"},
+    // Eight bytes that are loaded, widened and masked.
+    {"native-O2",
+     .spec = "stencil k { in x: i64[n=5, h=2, w=15]; in z: u8[n, h, w]; out y: f16[n, h, w];\n"
+             "    window h: size=5; window w: size=4; boundary skip;\n"
+             "    y = logsumexp((f32)(x ? z : x)); schedule cpu: tier=block; }"},
     // Selects on two f64 lanes, which SSE2 has no instruction for.
     {"generic-O2", .spec =
                        "pool k { in x: f64[h, w, c]; out y: f64[oh, ow, c];\n"

@@ -7,7 +7,8 @@
 
 static const char *const archs[] = {"scalar", "avx2", "neon", "avx512", "sm_90", "gfx90a"};
 
-static void generate(Arena *arena, const Kernel *kernel, const Arch *arch, Diag *diag) {
+static void generate(Arena *arena, const char *source, const Kernel *kernel, const Arch *arch,
+                     Diag *diag) {
     const Plan *plan = plan_kernel(kernel, arch, (Settings){0}, diag);
     if (!plan) return;
     EACH (variant, plan->variants)
@@ -16,7 +17,7 @@ static void generate(Arena *arena, const Kernel *kernel, const Arch *arch, Diag 
     Unit unit = {.name = "kernel", .kernel = kernel};
     PUSH(arena, unit.plans, plan);
     Units units = {.at = &unit, .count = 1};
-    emit_source(arena, units, FORM_SOURCE);
+    emit_source(arena, units, FORM_SOURCE, &(Origin){source, "foldc"});
     emit_header(arena, units);
     emit_manifest(arena, &unit);
 }
@@ -32,8 +33,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
         front_read(&arena, &diag, &source, &(FrontOptions){.folder = "examples"}, &spec);
     if (accepted == (diag.errors > 0)) abort();
     if (accepted)
-        generate(&arena, spec.kernels.at[0], arch_find(&arena, archs[length % COUNT_OF(archs)]),
-                 &diag);
+        generate(&arena, spec.text, spec.kernels.at[0],
+                 arch_find(&arena, archs[length % COUNT_OF(archs)]), &diag);
     fclose(diag.stream);
     arena_free(&arena);
     return 0;

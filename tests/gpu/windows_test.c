@@ -10,7 +10,7 @@ static const struct {
 } calls[] = {
     {"sm_90", "-k scale -Dr=70 -Dc=24", "4 neighbours along c"},
     {"gfx942", "-k modes -Dh=21 -Dw=36", "4 neighbours along w"},
-    {"sm_90", "-k ghosts -Dz=11 -Dy=19 -Dx=38", "marches along z"},
+    {"sm_90", "-k ghosts -Dz=11 -Dy=19 -Dx=38", "slides along z"},
     {"gfx942", "-k pixels -Dh=13 -Dw=32", "16 neighbours along w"},
     {"sm_90", "-k chain -Dn=2 -Dh=45 -Dw=70", "4 stages in shared memory"},
     {"gfx942", "-k separable -Dh=45 -Dw=70", "3 stages in shared memory"},

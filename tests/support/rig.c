@@ -30,7 +30,7 @@ static const Rig rigs[] = {
     {"native-threads", "native", "cc -fopenmp" QUICK, NULL, THREADED},
     {"native-last", "native", "cc" QUICK, NULL, LAST_VARIANT},
     {"sm_90-last", "sm_90", "cc -w", NULL, LAST_VARIANT},
-    {"native-retuned", "native", "cc" QUICK, NULL, RETUNED},
+    {"native-retuned", "native", "cc" QUICK " -Wno-frame-larger-than", NULL, RETUNED},
     {"sm_90-retuned", "sm_90", "cc -w", NULL, RETUNED},
     {"generic-sanitized", "generic", "cc" QUICK SANITIZED, NULL, AS_PLANNED},
     {"native-sanitized", "native", "cc" QUICK SANITIZED, NULL, AS_PLANNED},
@@ -176,7 +176,7 @@ static const char *rehearse(const Rig *rig, Subject *s) {
     if (!child) {
         if (!plan_subject(rig, s)) _exit(1);
         if (!graphs_are_sound(&s->unit)) _exit(2);
-        emit_source(test_arena, (Units){.at = &s->unit, .count = 1}, FORM_SOURCE);
+        emit_source(test_arena, (Units){.at = &s->unit, .count = 1}, FORM_SOURCE, NULL);
         _exit(0);
     }
     int status = 0;

@@ -42,7 +42,7 @@ static const char *call_of(const Unit *unit) {
 static const char *program_source(Units units) {
     bool is_gpu = units.at[0].plans.at[0]->arch->target != TARGET_C;
     Text text = {.arena = test_arena}, callers = {.arena = test_arena};
-    text_add(&text, emit_source(test_arena, units, is_gpu ? FORM_SIMULATED : FORM_SOURCE));
+    text_add(&text, emit_source(test_arena, units, is_gpu ? FORM_SIMULATED : FORM_SOURCE, NULL));
     text_add(&text, "#include \"support/rig/protocol.h\"\n");
     EACH (unit, units) {
         text_addf(&text, "static int call_%s(void *const *slots) {\n", unit->name);

@@ -1,7 +1,15 @@
 // The C file: each arch's variants, and the code that picks one.
 #include "emit/cpu/cpu.h"
 
-#define FILES "cpu/cpu.c.in cpu/threads.c.in interface.c.in ieee.c.in"
+#include "emit/print/tidy.h"
+
+#define FILES "cpu/cpu.c.in cpu/threads.c.in interface.c.in ieee.c.in preamble.c.in"
+
+static bool has_empty_dim(const Kernel *kernel) {
+    EACH (dim, kernel->dims)
+        if (ir_is((*dim)->size, 0)) return true;
+    return false;
+}
 
 static const char *emit_function(const Variant *variant, Printer *printer, Holes *holes) {
     const CpuVariant *cpu = variant->cpu;
@@ -10,11 +18,13 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     holes_declare(holes, "buffers shared");
     holes_set(holes, "tier", tier_name(variant->tier));
     holes_set(holes, "reason", variant->reason);
+    holes_flag(holes, "has_empty_dim", has_empty_dim(variant->lowered));
     holes_flag(holes, "streams", !ir_is(cpu->streams, false));
     if (!ir_is(cpu->streams, false)) holes_set(holes, "streaming", print_bare(top, cpu->streams));
     EACH (buffer, cpu->buffers) {
         Holes *item = holes_item(holes, "buffers");
-        holes_set(item, "buffer", buffer->tensor->name);
+        holes_set(item, "buffer", print_pointer(printer, buffer->tensor));
+        holes_set(item, "layout", buffer->layout);
         holes_set(item, "type", type_c_name(buffer->tensor->type));
         holes_number(item, "elements", buffer->elements);
     }
@@ -62,6 +72,13 @@ static void add_dispatch(Holes *holes, const Variant *variant, Printer *host) {
     holes_set(holes, "lines", scope_take(scope));
 }
 
+static void add_function(Text *functions, const char *function) {
+    Arena scratch = {0};
+    text_add(functions, "\n");
+    text_add(functions, tidy_constants(&scratch, tidy_unused(&scratch, function)));
+    arena_free(&scratch);
+}
+
 static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers *helpers,
                      Helpers *host, Text *functions) {
     Graph *g = unit->kernel->graph;
@@ -71,7 +88,6 @@ static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers 
     holes_set(arch, "compiles_if", plan->arch->compiles_if);
     holes_set(arch, "runs_if", plan->arch->runs_if);
     holes_set(arch, "features", plan->arch->features);
-    holes_flag(arch, "vectors", plan->arch->vector_bytes);
     EACH (variant, plan->variants) {
         Holes *item = holes_item(arch, "variants");
         Printer printer = {
@@ -82,47 +98,61 @@ static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers 
                   ir_is(variant->when, true) ? "" : emit_describe(g, variant->when));
         holes_flag(item, "split", variant->splits);
         add_dispatch(item, variant, &dispatch);
-        text_addf(functions, "\n%s", emit_function(variant, &printer, holes_new(g->arena, item)));
+        add_function(functions, emit_function(variant, &printer, holes_new(g->arena, item)));
     }
-    text_addf(functions, "\n%s", template_render(FILES, "dispatch", arch));
+    add_function(functions, template_render(FILES, "dispatch", arch));
 }
 
-const char *cpu_emit(Arena *arena, Units units, Form form) {
+// Adds the helpers and functions of the arch that each unit's plan of this number is for.
+static void add_arch(Holes *file, Units units, Holes **kernels, int number, Helpers *host,
+                     Text *code) {
+    Arena *arena = code->arena;
+    const Arch *arch = units.at[0].plans.at[number]->arch;
+    Helpers *helpers = helpers_for_cpu(host, arch, text_format(arena, "INLINE_%s", arch->name));
+    Holes *item = holes_item(file, "archs");
+    Text functions = {.arena = arena};
+    for (int u = 0; u < units.count; u++)
+        add_plan(kernels[u], &units.at[u], units.at[u].plans.at[number], helpers, host, &functions);
+    const char *definitions = helpers_text(helpers, functions.bytes);
+    text_add(code, definitions);
+    text_add(code, functions.bytes);
+    holes_set(item, "arch", arch->name);
+    holes_flag(item, arch->name, true);
+    holes_set(item, "compiles_if", arch->compiles_if);
+    holes_set(item, "features", arch->features);
+    holes_flag(item, "inlines", strstr(definitions, "INLINE_"));
+    holes_set(item, "includes", arch->layers ? helpers_section(helpers, "includes") : "");
+    holes_set(item, "helpers", definitions);
+    holes_set(item, "functions", functions.bytes);
+    if (*holes_get(item, "inlines")) holes_flag(file, "any_inlines", true);
+    if (arch->runs_if) holes_flag(file, "detects_cpu", true);
+    if (arch->vector_bytes) holes_flag(file, "has_vectors", true);
+    holes_flag(file, "runs_anywhere", !arch->compiles_if);
+}
+
+const char *cpu_emit(Arena *arena, Units units, Form form, Holes *file) {
     Helpers *host =
         helpers_new(arena, NULL, "cpu/threads.c.in cpu/mode.c.in cpu/cache.c.in", "static inline");
-    Holes *file = holes_new(arena, NULL);
     Holes **kernels = NEW_ARRAY(arena, Holes *, units.count);
-    Text heads = {.arena = arena}, entries = {.arena = arena};
-    holes_declare(file, "detects_cpu workspace gpu avx512");
+    Text code = {.arena = arena}, heads = {.arena = arena}, entries = {.arena = arena};
+    holes_declare(file, "any_inlines detects_cpu has_vectors workspace gpu avx512");
     holes_flag(file, "packed", form == FORM_MODULE);
     for (int u = 0; u < units.count; u++) {
         kernels[u] = interface_holes(&units.at[u], host, file);
         holes_setf(holes_item(file, "signatures"), "signature", "int %s(%s);", units.at[u].name,
                    holes_get(kernels[u], "parameters"));
+    }
+    for (int p = 0; p < units.at[0].plans.count; p++)
+        add_arch(file, units, kernels, p, host, &code);
+    for (int u = 0; u < units.count; u++) {
+        interface_add_tables(kernels[u], &units.at[u], code.bytes);
         text_item(&heads, "\n", "%s", template_render(FILES, "head", kernels[u]));
-    }
-    for (int p = 0; p < units.at[0].plans.count; p++) {
-        const Arch *arch = units.at[0].plans.at[p]->arch;
-        Helpers *helpers = helpers_for_cpu(host, arch, text_format(arena, "INLINE_%s", arch->name));
-        Holes *item = holes_item(file, "archs");
-        Text functions = {.arena = arena};
-        for (int u = 0; u < units.count; u++)
-            add_plan(kernels[u], &units.at[u], units.at[u].plans.at[p], helpers, host, &functions);
-        holes_set(item, "arch", arch->name);
-        holes_flag(item, arch->name, true);
-        if (arch->runs_if) holes_flag(file, "detects_cpu", true);
-        holes_set(item, "compiles_if", arch->compiles_if);
-        holes_set(item, "features", arch->features);
-        holes_flag(item, "vectors", arch->vector_bytes);
-        holes_set(item, "includes", arch->layers ? helpers_section(helpers, "includes") : "");
-        holes_set(item, "helpers", helpers_text(helpers));
-        holes_set(item, "functions", text_string(&functions));
-        holes_flag(file, "runs_anywhere", !arch->compiles_if);
-    }
-    for (int u = 0; u < units.count; u++)
         text_item(&entries, "\n", "%s", template_render(FILES, "entry", kernels[u]));
+    }
+    text_add(&code, text_string(&heads));
     holes_set(file, "heads", text_string(&heads));
     holes_set(file, "entries", text_string(&entries));
-    holes_set(file, "host_helpers", helpers_text(host));
+    holes_set(file, "host_helpers", helpers_text(host, code.bytes));
+    holes_macros(file, code.bytes, "BY_REFERENCE");
     return template_render(FILES, "file", file);
 }

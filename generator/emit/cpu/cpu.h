@@ -5,7 +5,8 @@
 #include "emit/interface.h"
 #include "plan/cpu/cpu.h"
 
-const char *cpu_emit(Arena *arena, Units units, Form form);
+// `file` has the holes of the preamble.
+const char *cpu_emit(Arena *arena, Units units, Form form, Holes *file);
 
 // A variant's function, as it is being written. In the scope `task`, a task's indices are known.
 typedef struct {
@@ -29,12 +30,12 @@ void cpu_declare_indices(Scope *scope, Loops loops, const char *flat);
 // Sets the holes that measure a window. Returns the scope of one run along its last loop.
 Scope *cpu_window_runs(Holes *holes, Scope *outer, const Passes *passes);
 void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches);
-// Sets the holes `output`, the address of the place at position 0 of the lanes' dim, and `skew`,
-// the helper that aligns it.
+// Sets the holes `output`, the address of the place at position 0 of the lanes' dim, and
+// `to_alignment`, the helper that aligns it.
 void cpu_alignment_holes(Holes *holes, Scope *scope, Node *place, const Dim *lane);
 // Further terms of the condition for streaming, with stores that are `lag` elements late.
 const char *cpu_no_aliasing(Scope *scope, AliasingLoads aliasing, const Dim *lane, int lag);
 // What a pass does, for its comment.
-const char *cpu_pass_title(Arena *arena, const Pass *pass);
+const char *cpu_pass_title(Printer *printer, const Pass *pass);
 
 #endif

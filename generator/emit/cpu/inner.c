@@ -97,7 +97,7 @@ static PassText fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int 
     PassText p = {cpu, pass, plan, holes, LAST(folds->passes.folded).dim, .lanes = folds->lanes};
     int64_t stride = (int64_t)folds->lanes * plan->unroll;
     holes_declare(holes, "states published saved runs_in_part");
-    holes_set(holes, "title", cpu_pass_title(g->arena, pass));
+    holes_set(holes, "title", cpu_pass_title(task->printer, pass));
     holes_flag(holes, "chunked", pass->state.count && !folds->one_part);
     holes_flag(holes, "unrolled", plan->unroll > 1);
     holes_flag(holes, "large_join", pass->has_large_join);

@@ -87,13 +87,15 @@ static const char *row_address(Scope *scope, Node *load, const Dim *lane) {
 
 void cpu_alignment_holes(Holes *holes, Scope *scope, Node *place, const Dim *lane) {
     holes_set(holes, "output", row_address(scope, place, lane));
-    holes_set(holes, "skew", helper_scalar(scope->printer->helpers, "skew", place->type));
+    holes_set(holes, "to_alignment",
+              helper_scalar(scope->printer->helpers, "to_alignment", place->type));
 }
 
 const char *cpu_no_aliasing(Scope *scope, AliasingLoads aliasing, const Dim *lane, int lag) {
     Text terms = {.arena = scope->lines.arena};
-    const char *helper =
-        aliasing.loads.count ? helper_scalar(scope->printer->helpers, "is_clear", TYPE_I64) : NULL;
+    const char *helper = aliasing.loads.count
+                             ? helper_scalar(scope->printer->helpers, "avoids_aliasing", TYPE_I64)
+                             : NULL;
     EACH (load, aliasing.loads) {
         const char *output = row_address(scope, aliasing.store, lane);
         const char *term =
@@ -102,18 +104,22 @@ const char *cpu_no_aliasing(Scope *scope, AliasingLoads aliasing, const Dim *lan
         if (aliasing.are_apart && !ir_is(aliasing.are_apart, false))
             term =
                 text_format(terms.arena, "(%s || %s)", print_bare(scope, aliasing.are_apart), term);
-        text_addf(&terms, "\n    && %s", term);
+        text_addf(&terms, " && %s", term);
     }
     return text_string(&terms);
 }
 
-const char *cpu_pass_title(Arena *arena, const Pass *pass) {
+const char *cpu_pass_title(Printer *printer, const Pass *pass) {
+    Arena *arena = printer->graph->arena;
     Text folds = {.arena = arena}, stores = {.arena = arena};
-    int count = pass->other.count ? pass->state.count : pass->state.count / 2;
-    EACH (state, pass->state)
-        if (state < pass->state.at + count)
-            text_item(&folds, ", ", "%s", (*state)->label ? (*state)->label : "state");
-    EACH (store, pass->stores) text_item(&stores, ", ", "%s", store->place->tensor->name);
+    EACH (total, pass->total)
+        if (!text_has_word(text_string(&folds), ir_label(*total)))
+            text_item(&folds, ", ", "%s", ir_label(*total));
+    EACH (store, pass->stores) {
+        const Tensor *tensor = store->place->tensor;
+        text_item(&stores, ", ", "%s",
+                  tensor->kind == TENSOR_BUFFER ? print_pointer(printer, tensor) : tensor->name);
+    }
     if (!folds.length) return text_format(arena, "Write %s.", text_string(&stores));
     return text_format(arena, "Fold %s%s%s.", folds.bytes,
                        stores.length ? ", keeping values in " : "", text_string(&stores));

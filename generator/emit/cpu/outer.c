@@ -3,6 +3,10 @@
 
 #define FILES "cpu/outer.c.in cpu/cpu.c.in"
 
+// gcc may split an array of up to so many elements into variables, and then cannot see that the
+// loops which read them run no further than those which set them. So it is cleared first.
+enum { SCALARISED_ARRAY = 16 };
+
 // A tile, as it is being written. What each output carries from one step to the next lives in
 // arrays, of a vector for each `v`.
 typedef struct {
@@ -30,7 +34,7 @@ static Strings declare_arrays(const TileText *t, Nodes nodes) {
     Arena *arena = t->tile->lines.arena;
     Strings names = {0};
     EACH (node, nodes) {
-        PUSH(arena, names, print_name(t->tile->printer, (*node)->label));
+        PUSH(arena, names, print_name(t->tile->printer, ir_label(*node)));
         holes_setf(holes_item(t->f.holes, "arrays"), "array", "%s %s", type_of(t, (*node)->type),
                    LAST(names));
         bind(t, t->tile, *node, text_format(arena, "%s[v]", LAST(names)));
@@ -50,7 +54,7 @@ static void fill_derived(const TileText *t, Holes *holes, Nodes derived) {
     Graph *g = t->tile->printer->graph;
     Nodes variables = {0};
     EACH (node, derived)
-        PUSH(g->arena, variables, ir_variable(g, (*node)->type, (*node)->label, (*node)->dims));
+        PUSH(g->arena, variables, ir_variable(g, (*node)->type, ir_label(*node), (*node)->dims));
     Strings names = declare_arrays(t, variables);
     fill_assignment(t, holes, "derive", variables, derived);
     for (int i = 0; i < names.count; i++)
@@ -103,7 +107,7 @@ static void fill_interleaved(const TileText *t, Holes *holes, const Pass *pass, 
         scope_bind(scope, pass->total.at[i],
                    text_format(arena, "%s[own / %d][own %% %d]", totals.at[i], lanes, lanes));
         scope_bind(scope, pass->other_total.at[i],
-                   text_format(arena, "%s[twin / %d][twin %% %d]", totals.at[i], lanes, lanes));
+                   text_format(arena, "%s[copy / %d][copy %% %d]", totals.at[i], lanes, lanes));
     }
     print_effects(scope, pass->total, pass->total_join, (Stores){0});
     holes_set(holes, "join_copies", scope_take(scope));
@@ -117,7 +121,7 @@ static void fill_pass(const TileText *t, int number) {
     Vectors vectors = t->folds->plans[number].vectors;
     Holes *holes = holes_item(t->f.holes, "passes");
     holes_declare(holes, "published interleaved whole tail");
-    holes_set(holes, "title", cpu_pass_title(g->arena, pass));
+    holes_set(holes, "title", cpu_pass_title(t->tile->printer, pass));
     holes_number(holes, "group_size", t->folds->plans[number].unroll);
     holes_flag(holes, "folds", pass->state.count);
     holes_flag(holes, "chunked", pass->state.count && !t->folds->one_part);
@@ -162,7 +166,9 @@ static const char *emit_tiles(Function f) {
     holes_declare(f.holes, "arrays passes");
     holes_flag(f.holes, "lanes", folds->lanes > 1);
     holes_flag(f.holes, "interleaves", in);
-    holes_number(f.holes, "most_vectors", (folds->tile + folds->lanes - 1) / folds->lanes);
+    int vectors = (folds->tile + folds->lanes - 1) / folds->lanes;
+    holes_number(f.holes, "most_vectors", vectors);
+    holes_flag(f.holes, "clears_arrays", vectors <= SCALARISED_ARRAY);
     holes_number(f.holes, "part_size", CPU_PART_STEPS);
     if (in) {
         holes_set(f.holes, "real_rows", print_scalar(f.task, in->rows));
@@ -181,7 +187,7 @@ static void fill_register_pass(Holes *holes, Scope *tile, const CpuVariant *cpu,
     const Passes *passes = &cpu->folds->passes;
     const Pass *pass = &passes->passes.at[number];
     const PassPlan *plan = &cpu->folds->plans[number];
-    holes_set(holes, "title", cpu_pass_title(g->arena, pass));
+    holes_set(holes, "title", cpu_pass_title(tile->printer, pass));
     Nodes invariant = pass_roots(g, pass);
     EACH (prefetch, plan->prefetches) PUSH(g->arena, invariant, prefetch->ahead);
     print_hoist(tile, invariant, loops_dims(passes->folded) | STATE_DIMS);
@@ -215,7 +221,7 @@ static const char *emit_register_tiles(Function f) {
     const Passes *passes = &folds->passes;
     holes_declare(f.holes, "whole tail passes");
     holes_flag(f.holes, "aligns", folds->aligns);
-    scope_bind(f.task, folds->member, "strand");
+    scope_bind(f.task, folds->member, "start");
     if (folds->aligns) {
         Node *place = LAST(passes->passes).stores.at[0].place;
         cpu_alignment_holes(f.holes, f.task,

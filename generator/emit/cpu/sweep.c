@@ -90,7 +90,8 @@ static void fill_stage(Function f, const RowLoop *stage) {
     Scope *row = scope_new(f.task->printer, f.task);
     const Tensor *target = stage->inner.at[0].place->tensor;
     holes_declare(holes, "border long_row");
-    holes_set(holes, "buffer", target->kind == TENSOR_BUFFER ? target->name : "");
+    holes_set(holes, "buffer",
+              target->kind == TENSOR_BUFFER ? print_pointer(row->printer, target) : "");
     holes_set(holes, "row_index", stage->row ? index_name(arena, stage->row) : "");
     holes_setf(holes, "row", stage->lead ? "row %c %lld" : "row", stage->lead < 0 ? '-' : '+',
                llabs(stage->lead));

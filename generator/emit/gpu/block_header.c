@@ -11,6 +11,8 @@ const char *gpu_block_header(Arena *arena) {
     Holes *holes = holes_new(arena, NULL);
     holes_set(holes, "generic", "template <typename State>");
     holes_flag(holes, "header", true);
+    holes_flag(holes, "FC_SHARED", true);
+    holes_flag(holes, "FC_UNROLL", true);
     holes_set(holes, "state", "State");
     holes_set(holes, "prefix", "");
     holes_set(holes, "thread", "thread_number()");

@@ -3,8 +3,11 @@
 
 #include "emit/gpu/device.h"
 #include "emit/interface.h"
+#include "emit/print/tidy.h"
 
-#define FILES "gpu/gpu.c.in " DEVICE_FILES " interface.c.in ieee.c.in"
+#define FILES "gpu/gpu.c.in " DEVICE_FILES " interface.c.in ieee.c.in preamble.c.in"
+#define MACROS \
+    "FC_SHARED FC_UNROLL FC_SHUFFLE FC_UNUSED FC_ZERO FC_ROLLED FC_DYNAMIC_SHARED FC_ALIGNED"
 
 typedef struct {
     Arena *arena;
@@ -90,7 +93,9 @@ static void add_variants(Holes *holes, const Plan *plan, Printer *printer) {
 
 // A string literal per line, since compilers limit the length of one.
 static const char *quoted(Arena *arena, const char *source) {
+    enum { QUOTING = 20 }; // columns, for the margin, the quotes and some escapes
     Text text = {.arena = arena};
+    source = tidy_lines(arena, source, MAX_COLUMNS - QUOTING);
     for (const char *at = source; *at; at++) {
         if (at == source || at[-1] == '\n') text_add(&text, "\"");
         if (*at == '"' || *at == '\\') text_add(&text, "\\");
@@ -100,6 +105,14 @@ static const char *quoted(Arena *arena, const char *source) {
             text_append(&text, at, 1);
     }
     return text_string(&text);
+}
+
+static void set_device_helpers(Holes *holes, const Helpers *helpers, const char *code) {
+    const char *definitions = helpers_text(helpers, code);
+    Arena scratch = {0};
+    holes_set(holes, "device_helpers", definitions);
+    holes_macros(holes, text_format(&scratch, "%s%s", definitions, code), MACROS);
+    arena_free(&scratch);
 }
 
 // Returns the plan's bare device source, in the forms that have one.
@@ -113,9 +126,11 @@ static const char *add_plan(const GpuFile *file, const Unit *unit, const Plan *p
             if (launch->cluster > 1) holes_flag(is_bare ? holes : file->holes, "clusters", true);
 
     printer.helpers = is_bare ? gpu_helpers(file->arena, plan->arch, false) : file->device;
-    holes_set(holes, "functions", gpu_functions(plan, &printer, holes));
+    const char *functions = tidy_constants(file->arena, gpu_functions(plan, &printer, holes));
+    holes_set(holes, "functions", functions);
+    interface_add_tables(holes, unit, functions);
     if (!is_bare) return "";
-    holes_set(holes, "device_helpers", helpers_text(printer.helpers));
+    set_device_helpers(holes, printer.helpers, functions);
     return template_render(FILES, "module", holes);
 }
 
@@ -140,9 +155,8 @@ static const char *add_unit(const GpuFile *file, const Unit *unit, Holes *holes)
     return source;
 }
 
-const char *gpu_emit(Arena *arena, Units units, Form form) {
+const char *gpu_emit(Arena *arena, Units units, Form form, Holes *holes) {
     const Arch *arch = units.at[0].plans.at[0]->arch;
-    Holes *holes = holes_new(arena, NULL);
     GpuFile file = {arena, form, holes, helpers_new(arena, NULL, NULL, "static inline"),
                     gpu_helpers(arena, arch, form == FORM_SIMULATED)};
     gpu_arch_holes(holes, arch);
@@ -164,7 +178,7 @@ const char *gpu_emit(Arena *arena, Units units, Form form) {
         text_item(&kernels, "\n", "%s", template_render(FILES, "unit", own));
     }
     holes_set(holes, "units", text_string(&kernels));
-    holes_set(holes, "host_helpers", helpers_text(file.host));
-    holes_set(holes, "device_helpers", helpers_text(file.device));
+    holes_set(holes, "host_helpers", helpers_text(file.host, text_string(&kernels)));
+    set_device_helpers(holes, file.device, text_string(&kernels));
     return template_render(FILES, "file", holes);
 }

@@ -3,8 +3,10 @@
 #define FOLDC_EMIT_GPU_H
 
 #include "emit/emit.h"
+#include "emit/print/template.h"
 
-const char *gpu_emit(Arena *arena, Units units, Form form);
+// `holes` has those of the preamble.
+const char *gpu_emit(Arena *arena, Units units, Form form, Holes *holes);
 
 // The text of <foldc/block.h>.
 const char *gpu_block_header(Arena *arena);

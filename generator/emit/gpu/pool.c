@@ -19,6 +19,9 @@ static void describe_shape(Holes *holes, Arena *arena, const PoolShape *shape) {
     }
     holes_number(holes, "span",
                  (int64_t)shape_threads(shape, SHAPE_N) * shape->thread_tile[SHAPE_N]);
+    holes_flag(holes, "shares_windows", shape_threads(shape, SHAPE_N) > 1);
+    holes_flag(holes, "has_runs_m", shape->thread_tile[SHAPE_M] > 1);
+    holes_flag(holes, "has_runs_n", shape->thread_tile[SHAPE_N] > 1);
     holes_flag(holes, "in_warp", shape->threads_per_warp[SHAPE_N] > 1);
     holes_flag(holes, "across", shape->block_warps[SHAPE_N] > 1);
 }

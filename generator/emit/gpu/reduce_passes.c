@@ -143,7 +143,7 @@ static const char *hoist(Row *row, Nodes roots, DimSet dims) {
         bool is_position = node->exact || node->op == OP_BOUND;
         if ((!node->count && node->op != OP_LOAD) || is_position || map_get(&row->names, node))
             continue;
-        const char *name = print_name(row->printer, node->label);
+        const char *name = print_name(row->printer, ir_label(node));
         text_addf(&arrays, "%s %s[%d];\n", print_type(node->type), name, row->reduce->width);
         scope_line(scope, "%s[j] = %s;", name, print_bare(scope, node));
         scope_bind(row->output, node, text_format(g->arena, "%s[j]", name));
@@ -156,8 +156,7 @@ static const char *hoist(Row *row, Nodes roots, DimSet dims) {
 static void name_registers(Row *row, Registers packs) {
     EACH (pack, packs) {
         const Node *node = pack->node;
-        map_put(&row->names, node,
-                print_name(row->printer, node->op == OP_LOAD ? node->tensor->name : node->label));
+        map_put(&row->names, node, print_name(row->printer, ir_label(node)));
     }
 }
 

@@ -16,14 +16,18 @@ void gpu_tile_emit(Functions *f, const Variant *variant) {
         Holes *item = holes_item(holes, "stages");
         holes_declare(item, "buffer");
         if (stage->buffer) {
-            holes_set(item, "buffer", stage->buffer->name);
+            holes_set(item, "buffer", print_pointer(printer, stage->buffer));
             holes_set(item, "type", type_c_name(stage->buffer->type));
+            Text sides = {.arena = g->arena};
+            for (int i = stage->digits.count - 1; i >= 0; i--)
+                text_item(&sides, " x ", "%d", (int)stage->digits.at[i].count->value.i);
+            holes_set(item, "sides", text_string(&sides));
             holes_number(item, "offset", stage->offset);
         }
-        holes_number(item, "cells", digits_count(g, stage->digits)->value.i);
-        Scope *cell =
-            print_grid_step(item, scope, stage->digits, "cell", true, stage->valid, &stage->step);
-        holes_set(item, "step", print_step(cell, &stage->step));
+        holes_number(item, "points", digits_count(g, stage->digits)->value.i);
+        Scope *point =
+            print_grid_step(item, scope, stage->digits, "point", true, stage->valid, &stage->step);
+        holes_set(item, "step", print_step(point, &stage->step));
     }
     gpu_add_kernel(f, "gpu/tile.cu.in " DEVICE_FILES, "tile", holes);
 }

@@ -45,3 +45,15 @@ static const char *describe(Graph *g, int *left, Node *node) {
 const char *emit_describe(Graph *g, Node *node) {
     return describe(g, &(int){MOST_NODES}, node);
 }
+
+const char *emit_condition(const Plan *plan, const Variant *variant) {
+    Graph *g = plan->kernel->graph;
+    const char *sizes = emit_describe(g, variant->when);
+    if (!variant->alignment) return sizes;
+    const char *aligned = text_format(g->arena, "aligned(%d)", variant->alignment);
+    if (ir_is_const(variant->when)) return aligned;
+    return text_format(g->arena,
+                       variant->when->op == OP_OR || variant->when->op == OP_SELECT ? "(%s) && %s"
+                                                                                    : "%s && %s",
+                       sizes, aligned);
+}

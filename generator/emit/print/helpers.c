@@ -1,5 +1,6 @@
 #include "emit/print/helpers.h"
 
+#include "emit/print/tidy.h"
 #include "ir/op.h"
 
 #include <ctype.h>
@@ -12,13 +13,18 @@ typedef struct {
     bool exists;
 } Known;
 
+typedef struct {
+    const char *name, *text;
+} Definition;
+
 struct Helpers {
     Arena *arena;
     const Arch *arch;
     const char *files, *qualifier;
     Helpers *scalars; // the owner of the scalar helpers, if it is another
     LIST(Known) known;
-    Text types, functions;
+    Text types;
+    LIST(Definition) functions; // each after those that it calls
     bool has_narrow, is_for_header;
 };
 
@@ -43,8 +49,7 @@ static const char helper_flags[] =
 
 Helpers *helpers_new(Arena *arena, const Arch *arch, const char *files, const char *qualifier) {
     files = files && *files ? text_format(arena, "%s scalar.c.in", files) : "scalar.c.in";
-    return NEW(arena, (Helpers){arena, arch, files, qualifier, .types.arena = arena,
-                                .functions.arena = arena});
+    return NEW(arena, (Helpers){arena, arch, files, qualifier, .types.arena = arena});
 }
 
 Helpers *helpers_for_header(Arena *arena) {
@@ -280,13 +285,13 @@ const char *helper_get(Helpers *helpers, HelperKey key) {
         holes_setf(holes, "static", "STATIC_%s inline", helpers->arch->name);
 
     const char *text = render(helpers, section_of(helpers, key, holes), holes);
+    if (helpers->is_for_header) // Any number of headers may be included together.
+        text = text_format(helpers->arena, "#ifndef have_%s\n#define have_%s\n%s#endif\n", name,
+                           name, text);
     if (text_equal(key.name, "type"))
         text_add(&helpers->types, text);
-    else if (!helpers->is_for_header)
-        text_addf(&helpers->functions, "\n%s", unfolded(helpers->arena, text));
-    else // Any number of headers may be included together.
-        text_addf(&helpers->functions, "\n#ifndef have_%s\n#define have_%s\n%s#endif\n", name, name,
-                  text);
+    else
+        PUSH(helpers->arena, helpers->functions, (Definition){name, text});
     return name;
 }
 
@@ -298,10 +303,19 @@ const char *helper_vector(Helpers *helpers, const char *name, Type type, int lan
     return helper_get(helpers, (HelperKey){.name = name, .type = type, .lanes = lanes});
 }
 
-const char *helpers_text(const Helpers *helpers) {
-    const char *functions = text_string(&helpers->functions);
-    return text_format(helpers->arena, "%s%s", text_string(&helpers->types),
-                       functions + (*functions && !helpers->types.length));
+const char *helpers_text(const Helpers *helpers, const char *code) {
+    Arena *arena = helpers->arena;
+    Strings called = {0}; // callers first
+    for (int i = helpers->functions.count - 1; i >= 0; i--) {
+        const Definition *helper = &helpers->functions.at[i];
+        bool is_called = false;
+        EACH (caller, called) is_called = is_called || text_has_word(*caller, helper->name);
+        if (is_called || text_has_word(code, helper->name)) PUSH(arena, called, helper->text);
+    }
+    Text text = {.arena = arena};
+    text_add(&text, text_string(&helpers->types));
+    while (called.count) text_item(&text, "\n", "%s", unfolded(arena, called.at[--called.count]));
+    return tidy_constants(arena, text_string(&text));
 }
 
 const char *helpers_section(const Helpers *helpers, const char *section) {

@@ -42,7 +42,7 @@ void helpers_serve(Helpers *helpers, Holes *holes, Type type, int lanes);
 // A section of the helpers' files, with the flag `narrow` if any was of under 512 bits or had
 // elements of under 32.
 const char *helpers_section(const Helpers *helpers, const char *section);
-// The definitions of all that were asked for.
-const char *helpers_text(const Helpers *helpers);
+// The definitions of those that the code calls, directly or not.
+const char *helpers_text(const Helpers *helpers, const char *code);
 
 #endif

@@ -7,7 +7,9 @@
 
 const char *print_pointer(Printer *printer, const Tensor *tensor) {
     Arena *arena = printer->graph->arena;
-    if (tensor->kind == TENSOR_BUFFER) return tensor->name;
+    if (tensor->kind == TENSOR_BUFFER)
+        return text_format(arena, "%s_%s", local_stem(arena, tensor->name),
+                           strchr(tensor->name, '\'') + 1);
     if (tensor->kind == TENSOR_TABLE)
         return text_format(arena, "fc_%s_table_%s", printer->unit, tensor->name);
     return text_format(arena, "%s%s", printer->prefix ? printer->prefix : "a.",

@@ -52,6 +52,23 @@ const char *c_name(Arena *arena, const char *name) {
     return name;
 }
 
+const char *local_stem(Arena *arena, const char *label) {
+    enum { LONGEST = 24 };
+    if (!label) return "v";
+    label += strspn(label, "_");
+    // In lower case, as only macros are not; C++ reserves every name with two underscores in a row.
+    char *stem = (char *)text_slice(arena, label, MIN(strcspn(label, "'"), LONGEST));
+    size_t length = 0;
+    for (const char *at = stem; *at; at++)
+        if (*at != '_' || (at[1] && at[1] != '_')) stem[length++] = (char)tolower(*at);
+    stem[length] = 0;
+    bool is_of_index = (*stem == 'i' || *stem == 't') && (!stem[1] || stem[1] == '_');
+    if (!isalpha((unsigned char)*stem)) return "v";
+    return is_of_index || text_starts(stem, "fc") || text_starts(stem, "foldc")
+               ? text_format(arena, "v%s", stem)
+               : stem;
+}
+
 const char *stride_name(Arena *arena, const Tensor *tensor, int axis) {
     return text_format(arena, "%s_stride_%d", c_name(arena, tensor->name), axis);
 }

@@ -3,8 +3,6 @@
 #include "emit/print/expr.h"
 #include "lower/unroll.h"
 
-#include <ctype.h>
-
 enum { LONG_TEXT = 64, LONG_POSITION = 200 }; // characters, past which a value gets its own line
 
 static Arena *arena_of(const Scope *scope) {
@@ -70,8 +68,8 @@ static bool is_named(const Scope *scope, const Node *node) {
 }
 
 const char *print_name(Printer *printer, const char *label) {
-    bool is_plain = label && islower((unsigned char)*label) && !strchr(label, '_');
-    return text_format(printer->graph->arena, "%s_%d", is_plain ? label : "v", ++printer->names);
+    Arena *arena = printer->graph->arena;
+    return text_format(arena, "%s_%d", local_stem(arena, label), ++printer->names);
 }
 
 Expr expr_format(Scope *scope, Binding binding, const char *pattern, ...) {
@@ -118,7 +116,7 @@ static bool is_address(const Node *node) {
 
 static const char *declare(Scope *scope, const char *qualifier, const Node *node, bool as_vector,
                            const char *value) {
-    const char *name = print_name(scope->printer, node->label);
+    const char *name = print_name(scope->printer, ir_label(node));
     const char *type = as_vector ? lanes_helper(scope, "type", node->type) : print_type(node->type);
     scope_line(scope, "%s%s %s = %s;", qualifier, type, name, value);
     return name;

@@ -49,7 +49,7 @@ void scope_line(Scope *scope, const char *pattern, ...) PRINTF_LIKE(2);
 const char *scope_take(Scope *scope);
 bool scope_varies(const Scope *scope, const Node *node);
 
-// A name that nothing else has, made from the label if that is safe.
+// A name that nothing else has, made from the label, which may be null.
 const char *print_name(Printer *printer, const char *label);
 // The C type of a value; a bool's is `int`, and a half's `uint16_t`.
 const char *print_type(Type type);

@@ -82,6 +82,8 @@ static Expr plain(Scope *scope, Node *node) {
     Node *b = node->args[1];
     if (node->op == OP_SUB && node->exact && ir_is(node->args[0], 0))
         return prefixed(scope, "-", scalar_of(scope, b));
+    if (node->op == OP_ADD && node->exact && b->op == OP_SUB && b->exact && ir_is(b->args[0], 0))
+        return expr_infix(scope, a, OP_SUB, scalar_of(scope, b->args[1]));
     if ((node->op == OP_LT || node->op == OP_LE) && ir_is_const(node->args[0]))
         return expr_format(scope, BINDS_COMPARE, "%s %s %s",
                            expr_at(scope, scalar_of(scope, b), BINDS_SUM),
@@ -115,6 +117,15 @@ static Expr wrapping(Scope *scope, Node *node) {
                 expr_infix(scope, a, node->op, cast(scope, wide, scalar_of(scope, node->args[1]))));
 }
 
+// Compilers take `~` of a truth value for a slip, even through casts.
+static Expr complement(Scope *scope, Node *node) {
+    const Node *source = node->args[0];
+    while (source->op == OP_CAST) source = source->args[0];
+    if (source->type != TYPE_BOOL) return plain(scope, node);
+    return expr_infix(scope, scalar_of(scope, node->args[0]), OP_XOR,
+                      scalar_of(scope, ix(scope->printer->graph, -1)));
+}
+
 static Expr integer_operation(Scope *scope, Node *node) {
     Node *last = node->args[node->count - 1];
     switch (node->op) {
@@ -122,7 +133,7 @@ static Expr integer_operation(Scope *scope, Node *node) {
     case OP_ADD:
     case OP_SUB:
     case OP_MUL: return wrapping(scope, node);
-    case OP_NOT: return cast(scope, node->type, plain(scope, node));
+    case OP_NOT: return cast(scope, node->type, complement(scope, node));
     case OP_AND:
     case OP_OR:
     case OP_XOR: return plain(scope, node);
@@ -167,14 +178,14 @@ static Expr float_operation(Scope *scope, Node *node) {
 
 static Expr bound(Scope *scope, Node *node) {
     Graph *g = scope->printer->graph;
-    Node *position = node->args[0], *size = node->args[1], *cell = node->args[2];
+    Node *position = node->args[0], *size = node->args[1], *channels = node->args[2];
     if (!boundary_maps(node->mode)) return scalar_of(scope, position);
-    if (ir_is(cell, 1))
+    if (ir_is(channels, 1))
         return call_helper(scope, boundary_name(node->mode), TYPE_I64, NODES(position, size));
     Node *function = ir_variable(g, TYPE_I64, NULL, 0);
     scope_bind(scope, function,
                helper_scalar(scope->printer->helpers, boundary_name(node->mode), TYPE_I64));
-    return call_helper(scope, "in_cells", TYPE_I64, NODES(function, position, size, cell));
+    return call_helper(scope, "in_pixels", TYPE_I64, NODES(function, position, size, channels));
 }
 
 Expr scalar_operation(Scope *scope, Node *node) {

@@ -98,6 +98,14 @@ void holes_setf(Holes *holes, const char *name, const char *pattern, ...) {
     holes_set(holes, name, text_string(&text));
 }
 
+void holes_macros(Holes *holes, const char *code, const char *names) {
+    for (size_t length = 0; *names; names += length + (names[length] == ' ')) {
+        length = strcspn(names, " ");
+        const char *name = text_slice(holes->arena, names, length);
+        holes_flag(holes, name, text_has_word(code, name));
+    }
+}
+
 Holes *holes_item(Holes *holes, const char *list) {
     Hole *hole = own_hole(holes, list);
     hole->text = "1";
@@ -258,7 +266,7 @@ static void render_section(Render *render, const char *name, size_t length, cons
     // The blank lines between sections belong to neither.
     Text *out = &render->out;
     while (out->length > 1 && text_equal(out->bytes + out->length - 2, "\n\n"))
-        out->bytes[--out->length] = 0;
+        text_truncate(out, out->length - 1);
 }
 
 const char *template_render(const char *files, const char *section, const Holes *holes) {

@@ -31,6 +31,8 @@ void holes_number(Holes *holes, const char *name, int64_t number);
 void holes_flag(Holes *holes, const char *name, bool holds);
 // Says that these flags and lists, separated by spaces, are empty wherever they are not set.
 void holes_declare(Holes *holes, const char *names);
+// Sets a flag for each of these macros: whether the code uses it.
+void holes_macros(Holes *holes, const char *code, const char *names);
 // Adds an item to a list, which as a flag then holds.
 Holes *holes_item(Holes *holes, const char *list);
 // Null if it is not set.

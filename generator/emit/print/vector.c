@@ -18,7 +18,7 @@ Expr lane_by_lane(Scope *scope, Node *node) {
     print_expect(body, NODES(node));
 
     Holes *holes = holes_new(g->arena, NULL);
-    const char *name = print_name(scope->printer, node->label);
+    const char *name = print_name(scope->printer, ir_label(node));
     holes_declare(holes, "load");
     holes_set(holes, "name", name);
     holes_set(holes, "V", lanes_helper(scope, "type", node->type));

@@ -14,6 +14,7 @@ enum { MAX_SCRATCH = 48 << 10 }; // bytes of stack for buffers, of the 64 KiB th
 typedef struct {
     const Tensor *tensor;
     int64_t elements;
+    const char *layout; // in words
 } Buffer;
 
 // Of the memory `ahead` elements past a place.

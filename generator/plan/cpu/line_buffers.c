@@ -130,12 +130,20 @@ static void add_buffer(SweepPlanner *s, const Stage *stage, int64_t strip) {
     int64_t width = (int64_t)(line->columns.scale * strip + line->columns.halo);
     width =
         round_up(width, aligned_elements(type)) + (line->columns.halo > 0) * aligned_elements(type);
-    line->tensor = NEW(g->arena, (Tensor){text_format(g->arena, "line%d", stage->number + 1),
-                                          TENSOR_BUFFER, .type = type});
+    line->tensor =
+        NEW(g->arena, (Tensor){buffer_name(g->arena, stage->name, "rows", stage->number + 1),
+                               TENSOR_BUFFER, .type = type});
     const Dim *dims[] = {s->own.column, s->own.column, s->own.column, s->own.channel};
     for (int i = 0; i < COUNT_OF(dims) && dims[i]; i++) PUSH(g->arena, line->tensor->dims, dims[i]);
     line->tensor->strides = nodes_copy(g, NODES(ix(g, width), ix(g, 1), s->channels, ix(g, 1))).at;
-    PUSH(g->arena, s->cpu->buffers, (Buffer){line->tensor, width * ring_rows(line)});
+    int rows = (int)ring_rows(line);
+    const char *layout = text_format(g->arena, "one row of a strip%s",
+                                     line->columns.halo > 0 ? ", with its halo" : "");
+    if (rows > 1)
+        layout =
+            text_format(g->arena, "a ring of %d rows of %d, in which row r is (r + %lld) %% %d",
+                        rows, (int)width, (long long)rows * ROW_BIAS, rows);
+    PUSH(g->arena, s->cpu->buffers, (Buffer){line->tensor, width * rows, layout});
 }
 
 static const Dim *unbounded(Arena *arena, const Dim *dim) {

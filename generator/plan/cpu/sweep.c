@@ -120,7 +120,7 @@ static void add_bands(SweepPlanner *s, Loop tiles, bool crosses_planes) {
                ix(g, s->tuning->fewest_band_rows));
     Loop bands = {cpu_new_dim(s->kernel, "band", 1), ix_ceil_div(g, sweep->rows.count, most)};
     sweep->height = ix_ceil_div(g, sweep->rows.count, bands.count);
-    sweep->top = ix_mul(g, ir_index(g, bands.dim), sweep->height);
+    if (!ir_is(bands.count, 1)) sweep->top = ix_mul(g, ir_index(g, bands.dim), sweep->height);
     PUSH(g->arena, s->cpu->tasks, bands);
     PUSH(g->arena, s->cpu->tasks, LAST(s->outer));
 }

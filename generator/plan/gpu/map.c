@@ -124,7 +124,7 @@ static Node *hoist_load(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
     if (!node->reads || (node->op == OP_LOAD && node->tensor->kind == TENSOR_OUT)) return node;
     if (node->dims & dim_bit(map->sliding) || type_is_half(node->type)) return NULL;
-    PUSH(g->arena, map->start.variables, ir_variable(g, node->type, node->label, node->dims));
+    PUSH(g->arena, map->start.variables, ir_variable(g, node->type, ir_label(node), node->dims));
     PUSH(g->arena, map->start.values, node);
     return LAST(map->start.variables);
 }
@@ -217,7 +217,7 @@ static Node *add_variant(const MapPlanner *m, Node *uncovered, GpuMap map, Varia
             variant.alignment ? m->tuning->wide_block_columns : m->tuning->spread_block_columns;
         set_rows(m, &map, outputs);
         split_into_rectangles(m, &map, MIN(columns, variant.block_size), variant.block_size);
-        variant.reason = text_format(g->arena, "%s; it marches along %s with what it has read",
+        variant.reason = text_format(g->arena, "%s; it slides along %s, keeping what it has read",
                                      variant.reason, map.sliding->name);
     }
     if (m->index32) {

@@ -60,8 +60,8 @@ static void add_buffer(TilePlanner *t, const Stage *stage) {
     if (!stage->value) return;
     Node *content = buffer->roots.at[0];
     buffer->tensor =
-        NEW(g->arena, (Tensor){text_format(g->arena, "stage%d", stage->number), TENSOR_BUFFER,
-                               stage_type(t->ranges, stage), .content = content});
+        NEW(g->arena, (Tensor){buffer_name(g->arena, stage->name, "tile", stage->number + 1),
+                               TENSOR_BUFFER, stage_type(t->ranges, stage), .content = content});
     EACH (loop, t->loops)
         if (stage->value->dims & dim_bit(loop->dim))
             PUSH(g->arena, buffer->tensor->dims, loop->dim);
