@@ -39,7 +39,7 @@ $(BUILD)/templates.inc: $(TEMPLATES)
 	@for file in $^; do \
 		echo "{\"$${file#templates/}\", (const unsigned char[]){"; \
 		od -An -v -tu1 $$file | sed 's/[0-9][0-9]*/&,/g'; \
-		echo "0}},"; \
+		echo "0}, (const int[]){$$(grep -b '^@@ ' $$file | sed 's/:.*/,/') -1}},"; \
 	done >$@
 
 $(BUILD)/generator/emit/print/template.o: $(BUILD)/templates.inc

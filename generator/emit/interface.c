@@ -197,9 +197,8 @@ const char *emit_header(Arena *arena, Units units) {
     EACH (unit, units) {
         Printer printer = {
             .graph = unit->kernel->graph, .helpers = host, .unit = unit->name, .prefix = ""};
-        text_item(&kernels, "\n", "%s",
-                  template_render("header.h.in interface.c.in", "kernel",
-                                  common_holes(unit, &printer, NULL)));
+        text_paragraph(&kernels, template_render("header.h.in interface.c.in", "kernel",
+                                                 common_holes(unit, &printer, NULL)));
     }
     holes_set(file, "kernels", text_string(&kernels));
     holes_set(file, "helpers", helpers_text(host, text_string(&kernels)));

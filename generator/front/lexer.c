@@ -5,7 +5,7 @@
 
 #include <ctype.h>
 
-enum { NAME_BUCKETS = 1 << 16 };
+enum { NAME_BUCKETS = 1 << 12 };
 
 static const char keywords[] =
     " auto break case char const continue default do double else enum extern float for goto if"

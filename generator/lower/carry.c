@@ -109,15 +109,11 @@ static int steps_to_fill(const Carry *carry, NodeMap *known, const Node *node) {
 
 Carry carry_along(Graph *g, Stores stores, const Dim *dim, DimSet lanes, CarryMethod method,
                   int most) {
-    Carrier c = {g,
-                 dim,
-                 lanes,
-                 method,
-                 rewriter_new(g, NULL, NULL),
-                 .present.arena = g->arena,
-                 .leads.arena = g->arena,
-                 .ages.arena = g->arena};
-    Rewriter handing = rewriter_new(g, hand_on, &c);
+    Arena scratch = {0};
+    NodeMap empty = {.arena = &scratch};
+    Carrier c = {
+        g, dim, lanes, method, {g, .done = empty}, .present = empty, .leads = empty, .ages = empty};
+    Rewriter handing = {g, hand_on, &c, .done = empty};
     Nodes roots = stores_roots(g, stores), all = ir_reach(g, roots);
     map_put(&c.next.done, ir_index(g, dim), ix_plus(g, ir_index(g, dim), 1));
     EACH (node, all) map_put(&c.present, *node, *node);
@@ -127,15 +123,15 @@ Carry carry_along(Graph *g, Stores stores, const Dim *dim, DimSet lanes, CarryMe
         Node *next = rewrite(&handing, c.carry.nexts.at[i]);
         c.carry.nexts.at[i] = next;
     }
-    if (c.carry.nexts.count > most) return (Carry){.stores = stores};
-
-    NodeMap known = {.arena = g->arena};
-    EACH (root, roots) {
-        int steps = steps_to_fill(&c.carry, &known, *root);
+    bool fits = c.carry.nexts.count <= most;
+    NodeMap known = empty;
+    for (int i = 0; fits && i < roots.count; i++) {
+        int steps = steps_to_fill(&c.carry, &known, roots.at[i]);
         c.carry.warm_up = MAX(c.carry.warm_up, steps);
     }
     c.carry.stores = stores_from(g, roots);
-    return c.carry;
+    arena_free(&scratch);
+    return fits ? c.carry : (Carry){.stores = stores};
 }
 
 Nodes carry_roots(Graph *g, const Carry *carry) {

@@ -50,6 +50,11 @@ void text_item(Text *text, const char *separator, const char *pattern, ...) {
     va_end(values);
 }
 
+void text_paragraph(Text *text, const char *lines) {
+    if (text->length) text_add(text, "\n");
+    text_add(text, lines);
+}
+
 void text_truncate(Text *text, size_t length) {
     text->bytes[text->length = length] = 0;
 }
@@ -81,7 +86,10 @@ const char *text_slice(Arena *arena, const char *start, size_t length) {
 
 const char *text_join(Arena *arena, Strings items, const char *separator) {
     Text text = {.arena = arena};
-    EACH (item, items) text_addf(&text, "%s%s", item == items.at ? "" : separator, *item);
+    EACH (item, items) {
+        if (item != items.at) text_add(&text, separator);
+        text_add(&text, *item);
+    }
     return text_string(&text);
 }
 

@@ -23,6 +23,8 @@ void text_addf(Text *text, const char *pattern, ...) PRINTF_LIKE(2);
 void text_addv(Text *text, const char *pattern, va_list values);
 // Adds `separator` unless the text is empty, and then the item.
 void text_item(Text *text, const char *separator, const char *pattern, ...) PRINTF_LIKE(3);
+// Adds lines, with a blank one before them unless the text is empty.
+void text_paragraph(Text *text, const char *lines);
 // Keeps only the first bytes.
 void text_truncate(Text *text, size_t length);
 // Never null.
@@ -46,7 +48,7 @@ static inline bool text_equal(const char *a, const char *b) {
 }
 
 static inline bool text_starts(const char *string, const char *prefix) {
-    return strncmp(string, prefix, strlen(prefix)) == 0;
+    return !*prefix || (*string == *prefix && strncmp(string, prefix, strlen(prefix)) == 0);
 }
 
 #endif

@@ -146,8 +146,8 @@ const char *cpu_emit(Arena *arena, Units units, Form form, Holes *file) {
         add_arch(file, units, kernels, p, host, &code);
     for (int u = 0; u < units.count; u++) {
         interface_add_tables(kernels[u], &units.at[u], code.bytes);
-        text_item(&heads, "\n", "%s", template_render(FILES, "head", kernels[u]));
-        text_item(&entries, "\n", "%s", template_render(FILES, "entry", kernels[u]));
+        text_paragraph(&heads, template_render(FILES, "head", kernels[u]));
+        text_paragraph(&entries, template_render(FILES, "entry", kernels[u]));
     }
     text_add(&code, text_string(&heads));
     holes_set(file, "heads", text_string(&heads));

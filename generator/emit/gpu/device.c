@@ -44,7 +44,7 @@ static int place_in(Arena *arena, Strings *list, const char *text) {
 void gpu_define(Functions *f, const Holes *state, const char *section) {
     const char *text = template_render(DEVICE_FILES, section, state);
     int known = f->defined.count;
-    if (place_in(f->text.arena, &f->defined, text) == known) text_item(&f->text, "\n", "%s", text);
+    if (place_in(f->text.arena, &f->defined, text) == known) text_paragraph(&f->text, text);
 }
 
 Holes *gpu_define_state(Functions *f, const Holes *outer, const Pass *pass, Nodes join) {
@@ -73,7 +73,7 @@ Holes *gpu_define_state(Functions *f, const Holes *outer, const Pass *pass, Node
 }
 
 void gpu_add_kernel(Functions *f, const char *files, const char *section, const Holes *holes) {
-    text_item(&f->text, "\n", "%s", template_render(files, section, holes));
+    text_paragraph(&f->text, template_render(files, section, holes));
 }
 
 const char *gpu_functions(const Plan *plan, Printer *printer, const Holes *outer) {

@@ -110,8 +110,11 @@ static const char *quoted(Arena *arena, const char *source) {
 static void set_device_helpers(Holes *holes, const Helpers *helpers, const char *code) {
     const char *definitions = helpers_text(helpers, code);
     Arena scratch = {0};
+    Text all = {.arena = &scratch};
+    text_add(&all, definitions);
+    text_add(&all, code);
     holes_set(holes, "device_helpers", definitions);
-    holes_macros(holes, text_format(&scratch, "%s%s", definitions, code), MACROS);
+    holes_macros(holes, text_string(&all), MACROS);
     arena_free(&scratch);
 }
 
@@ -168,14 +171,14 @@ const char *gpu_emit(Arena *arena, Units units, Form form, Holes *holes) {
     // Static functions let specialisations of one kernel be linked together.
     holes_set(holes, "linkage", form == FORM_SOURCE ? "static" : "extern \"C\"");
     holes_set(holes, "public", form == FORM_SOURCE ? "extern \"C\" " : "");
-    holes_setf(holes, "simulator", "%s\n%s", template_file("sim/fibre.c.in"),
-               template_file("sim/simulator.c.in"));
+    holes_set(holes, "fibres", template_file("sim/fibre.c.in"));
+    holes_set(holes, "simulator", template_file("sim/simulator.c.in"));
     Text kernels = {.arena = arena};
     EACH (unit, units) {
         Holes *own = interface_holes(unit, file.host, holes);
         const char *source = add_unit(&file, unit, own);
         if (form == FORM_MODULE) return source;
-        text_item(&kernels, "\n", "%s", template_render(FILES, "unit", own));
+        text_paragraph(&kernels, template_render(FILES, "unit", own));
     }
     holes_set(holes, "units", text_string(&kernels));
     holes_set(holes, "host_helpers", helpers_text(file.host, text_string(&kernels)));

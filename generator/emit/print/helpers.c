@@ -271,7 +271,8 @@ const char *helper_get(Helpers *helpers, HelperKey key) {
     if (key.lanes && key.type != TYPE_BOOL)
         helpers->has_narrow |= type_size(key.type) < 4 || type_size(key.type) * key.lanes < 64;
 
-    Holes *holes = holes_new(helpers->arena, NULL);
+    Arena scratch = {0};
+    Holes *holes = holes_new(&scratch, NULL);
     holes_set(holes, "name", name);
     holes_flag(holes, text_format(helpers->arena, "is_%s", key.name), true);
     bool is_wide =
@@ -291,7 +292,9 @@ const char *helper_get(Helpers *helpers, HelperKey key) {
     if (text_equal(key.name, "type"))
         text_add(&helpers->types, text);
     else
-        PUSH(helpers->arena, helpers->functions, (Definition){name, text});
+        PUSH(helpers->arena, helpers->functions,
+             (Definition){name, text_slice(helpers->arena, text, strlen(text))});
+    arena_free(&scratch);
     return name;
 }
 
@@ -314,7 +317,7 @@ const char *helpers_text(const Helpers *helpers, const char *code) {
     }
     Text text = {.arena = arena};
     text_add(&text, text_string(&helpers->types));
-    while (called.count) text_item(&text, "\n", "%s", unfolded(arena, called.at[--called.count]));
+    while (called.count) text_paragraph(&text, unfolded(arena, called.at[--called.count]));
     return tidy_constants(arena, text_string(&text));
 }
 

@@ -18,10 +18,13 @@ struct Holes {
     void *context;
 };
 
-static const struct {
+typedef struct {
     const char *path;
     const unsigned char *text;
-} embedded[] = {
+    const int *sections; // the offset of each, and then -1
+} File;
+
+static const File embedded[] = {
 #include "templates.inc"
 };
 
@@ -123,18 +126,18 @@ void holes_on_request(Holes *holes, Requester *requester, void *context) {
     holes->context = context;
 }
 
-static const char *find_file(const char *path, size_t length) {
+static const File *find_file(const char *path, size_t length) {
     for (int i = 0; i < COUNT_OF(embedded); i++)
-        if (is_word(embedded[i].path, path, length)) return (const char *)embedded[i].text;
+        if (is_word(embedded[i].path, path, length)) return &embedded[i];
     broken("file", path, length);
 }
 
 const char *template_file(const char *path) {
-    return find_file(path, strlen(path));
+    return (const char *)find_file(path, strlen(path))->text;
 }
 
 static const char *next_line(const char *line) {
-    line += strcspn(line, "\n");
+    line = strchrnul(line, '\n');
     return line + (*line == '\n');
 }
 
@@ -150,14 +153,15 @@ static bool flags_hold(const char *flags, const Holes *holes) {
 // The section's first line, or null.
 static const char *find_section(const char *files, const char *name, size_t length,
                                 const Holes *holes) {
-    char head[100];
-    int head_length = snprintf(head, sizeof head, "@@ %.*s", (int)length, name);
     for (size_t span = 0; *files; files += span + (files[span] == ' ')) {
         span = strcspn(files, " ");
-        for (const char *at = find_file(files, span); (at = strstr(at, head)); at++) {
-            const char *rest = at + head_length;
+        const File *file = find_file(files, span);
+        for (const int *offset = file->sections; *offset >= 0; offset++) {
+            const char *head = (const char *)file->text + *offset + strlen("@@ ");
+            if (*head != *name || strncmp(head, name, length) != 0) continue;
+            const char *rest = head + length;
             if (*rest == '\n' || (text_starts(rest, " if ") && flags_hold(rest + 3, holes)))
-                return next_line(at);
+                return next_line(head);
         }
     }
     return NULL;
@@ -193,7 +197,7 @@ static void add_spaces(Text *out, int count) {
 
 static void add_indented(Text *out, const char *text, int indent) {
     for (const char *line = text; *line; line = next_line(line)) {
-        size_t length = strcspn(line, "\n");
+        size_t length = (size_t)(strchrnul(line, '\n') - line);
         if (line != text) text_add(out, "\n");
         if (line != text && length) add_spaces(out, indent);
         text_append(out, line, length);
@@ -201,7 +205,7 @@ static void add_indented(Text *out, const char *text, int indent) {
 }
 
 static void render_line(Render *render, const char *line, const Holes *holes, int indent) {
-    const char *end = line + strcspn(line, "\n"), *at = line + strspn(line, " ");
+    const char *end = strchrnul(line, '\n'), *at = line + strspn(line, " ");
     indent += (int)(at - line);
     if (text_starts(at, "${") && strchr(at, '}') + 1 == end) {
         const char *text = fill(render, holes, at + 2, (size_t)(end - at - 3));

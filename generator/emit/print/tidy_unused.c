@@ -153,7 +153,7 @@ const char *tidy_unused(Arena *arena, const char *function) {
         int indent = (int)strspn(at, " ");
         bool is_code = at[indent] != '\n' && at[indent] != '#';
         PUSH(&scratch, f.lines,
-             (Line){{at, (int)strcspn(at, "\n") + 1}, .indent = is_code ? indent : -1});
+             (Line){{at, (int)(strchrnul(at, '\n') - at) + 1}, .indent = is_code ? indent : -1});
     }
     while (drop_unused(&f)) {
     }
