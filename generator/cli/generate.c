@@ -134,10 +134,10 @@ static bool add_header(const Options *o, Paths paths, Strings inputs, Units unit
     return true;
 }
 
-// The options that decide the source. It has no folders, which would make builds differ.
+// The options that decide the source. No file is named, as that would make builds differ.
 static const char *command_of(const Options *o, Archs archs) {
     Text command = {.arena = o->arena};
-    text_addf(&command, "foldc %s --arch ", basename(o->spec));
+    text_add(&command, "--arch ");
     EACH (arch, archs) text_addf(&command, "%s%s", arch == archs.at ? "" : ",", (*arch)->name);
     if (o->jit) text_add(&command, " --jit");
     if (o->front.kernel) text_addf(&command, " -k %s", o->front.kernel);

@@ -77,7 +77,7 @@ static bool is_commutative(Op op) {
            op == OP_MIN || op == OP_MAX || op == OP_EQ || op == OP_NE;
 }
 
-static Node *simplify_twins(Graph *g, const Node *node, Node *a) {
+static Node *simplify_equal_operands(Graph *g, const Node *node, Node *a) {
     switch (node->op) {
     case OP_AND:
     case OP_OR:
@@ -114,6 +114,18 @@ static Node *simplify_with_constant(Graph *g, const Node *node, Node *a, Node *b
     }
 }
 
+// A truth value that is compared with a constant has only two outcomes. Returns null for others.
+static Node *compare_truth(Graph *g, Op op, Node *a, Node *b) {
+    Node *cast = ir_is_const(a) ? b : ir_is_const(b) ? a : NULL, *outcomes[2];
+    if (!cast || cast->op != OP_CAST || cast->args[0]->type != TYPE_BOOL) return NULL;
+    for (int truth = 0; truth < 2; truth++) {
+        Node *value = ir_number(g, cast->type, truth);
+        outcomes[truth] = ir_binary(g, op, cast == a ? value : a, cast == a ? b : value);
+    }
+    if (outcomes[0] == outcomes[1]) return outcomes[0];
+    return ir_is(outcomes[1], true) ? cast->args[0] : ir_not(g, cast->args[0]);
+}
+
 static Node *simplify_integers(Graph *g, const Node *node, Node *a, Node *b) {
     if (ir_is_const(a) && is_commutative(node->op)) return ir_rebuild(g, node, (Node *[]){b, a});
     if (a->type == TYPE_BOOL && (node->op == OP_MIN || node->op == OP_MAX))
@@ -130,8 +142,9 @@ static Node *simplify_integers(Graph *g, const Node *node, Node *a, Node *b) {
         if (ix_split(g, a, &in_a) == ix_split(g, b, &in_b))
             return (in_a < in_b) == (node->op == OP_MIN) ? a : b;
     }
-    Node *simpler = NULL;
-    if (a == b) simpler = simplify_twins(g, node, a);
+    Node *simpler = op_is_comparison(node->op) ? compare_truth(g, node->op, a, b) : NULL;
+    if (simpler) return simpler;
+    if (a == b) simpler = simplify_equal_operands(g, node, a);
     if (ir_is_const(b)) simpler = simplify_with_constant(g, node, a, b);
     return simpler || !node->exact ? simpler : gather_constant(g, node->op, a, b);
 }

@@ -9,7 +9,10 @@ static const struct {
     // A table whose reads all become constants.
     {"generic", .spec = "pool k { in x: f32[w]; const g: f32[t] = {2, 3}; out y: f32[o];\n"
                         "    window w -> o: taps=t; y = sum(g * x); }"},
+    // Truth values as numbers, which compilers suspect.
     {"scalar", .spec = "reduce k { in x: bool[n]; out y: i32[n]; y = ~x; }"},
+    {"scalar", .spec = "reduce k { in x: bool[n]; out y: i32[n];\n"
+                       "    y = (x >= 7) + 2 * (x > 0) + 4 * (1 > x) + 8 * (x != -1); }"},
     // Windows that are known to be empty along their last dim.
     {"generic",
      .spec = "pool k { in x: f32[h, w=4, c]; out y: f32[oh, ow=1, c]; window h -> oh: size=2;\n"

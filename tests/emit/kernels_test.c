@@ -45,7 +45,16 @@ START_TEST(awkward_names_change_nothing) {
     rig_assert(rig_named("scalar"), awkward_names());
 }
 
+// Few rows are split; enough to fill a GPU are too many elements to try.
+START_TEST(the_rig_reports_a_variant_that_no_call_reached) {
+    Case c = {.spec = "reduce k { in x: u8[r, c=100000]; out y: u8[r]; over c; y = max(x); }"};
+    Verdict verdict = rig_assert(rig_named("sm_90"), (Cases){.at = &c, .count = 1});
+    ck_assert_int_gt(verdict.unreached.count, 0);
+    ck_assert_int_lt(verdict.unreached.count, verdict.variants);
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_rig_reports_a_variant_that_no_call_reached);
     tcase_add_test(tests, every_tier_is_right);
     tcase_add_test(tests, every_boundary_is_right);
     tcase_add_test(tests, every_window_is_right);

@@ -3,37 +3,53 @@
 
 #include <math.h>
 
-// Sizes are fixed, so each is one variant: its tier, tile_width, block_size and simd_width.
+// These sizes are far from any threshold, so that they hold however the planner is tuned.
 static const struct {
-    const char *arch, *options, *tier;
-    int tile_width, block_size, simd_width;
+    const char *options, *tier;
 } choices[] = {
-    {"sm_90", "-k softmax -Dr=300 -Dc=5", "serial", 1, 128, 1},
-    {"sm_90", "-k softmax -Dr=37 -Dc=27", "warp", 1, 128, 1},
-    {"gfx942", "-k softmax -Dr=37 -Dc=32", "warp", 1, 128, 4},
-    {"sm_90", "-k norm -Dr=5 -Dc=511", "warp", 1, 128, 4},
-    {"gfx942", "-k bytes -Dr=3 -Dc=1027", "warp", 1, 128, 4},
-    {"sm_90", "-k softmax -Dr=3 -Dc=4099", "block", 1, 256, 4},
-    {"sm_90", "-k softmax -Dr=2 -Dc=16387", "split", 1, 128, 4},
-    {"gfx942", "-k softmax -Dr=2 -Dc=16387", "block", 1, 1024, 4},
-    {"gfx942", "-k folds -Dr=2 -Dc=32771", "split", 1, 256, 4},
-    {"sm_90", "-k channels -Dn=30 -Dc=3 -Ds=49", "block", 1, 128, 4},
-    {"sm_90", "-k columns -Dr=70 -Dc=37", "tiled", 4, 256, 4},
-    {"gfx942", "-k columns -Dr=9001 -Dc=2", "split", 2, 256, 2},
-    {"sm_90", "-k column_softmax -Da=2 -Dr=33 -Dc=12", "tiled", 4, 256, 4},
-    {"sm_90", "-k softmax -Dr=9 -Dc=700 -Ssplits=3 -Sblock_size=8x4x2 -Ssimd_width=2", "split", 1,
-     64, 2},
+    {"-k softmax -Dr=100000 -Dc=2", "serial"},   {"-k softmax -Dr=100000 -Dc=128", "warp"},
+    {"-k softmax -Dr=100000 -Dc=6000", "block"}, {"-k folds -Dr=2 -Dc=10000000", "split"},
+    {"-k columns -Dr=40 -Dc=10000000", "tiled"}, {"-k columns -Dr=10000000 -Dc=2", "split"},
 };
 
-START_TEST(a_size_gets_its_tier_and_is_right) {
-    const char *arch = choices[_i].arch, *options = choices[_i].options;
-    const char *plan = foldc_with(WORDS("plan", REDUCTIONS, "--json", "--arch", arch), options).out;
-    assert_contains(plan, format("\"tier\": \"%s\", \"tile_width\": %d, \"block_size\": %d,",
-                                 choices[_i].tier, choices[_i].tile_width, choices[_i].block_size));
-    assert_contains(plan, format("\"simd_width\": %d,", choices[_i].simd_width));
+START_TEST(a_size_gets_its_tier) {
+    const char *plan =
+        foldc_with(WORDS("plan", REDUCTIONS, "--json", "--arch", "sm_90"), choices[_i].options).out;
+    assert_contains(plan, format("\"tier\": \"%s\"", choices[_i].tier));
     ck_assert_ptr_null(strstr(strstr(plan, "\"when\"") + 1, "\"when\""));
+}
+
+START_TEST(a_schedule_is_followed) {
+    const char *options = "-k softmax -Dr=9 -Dc=700 -Ssplits=3 -Sblock_size=8x4x2 -Ssimd_width=2";
+    const char *plan =
+        foldc_with(WORDS("plan", REDUCTIONS, "--json", "--arch", "sm_90"), options).out;
+    assert_contains(plan, "\"tier\": \"split\", \"tile_width\": 1, \"block_size\": 64,");
+    assert_contains(plan, "\"simd_width\": 2,");
+    assert_right_on("sm_90", REDUCTIONS, options);
+}
+
+// Each tier, with rows that are held in registers, shared by a cluster or streamed.
+static const struct {
+    const char *arch, *options;
+} calls[] = {
+    {"sm_90", "-k softmax -Dr=300 -Dc=5"},
+    {"sm_90", "-k softmax -Dr=37 -Dc=27"},
+    {"gfx942", "-k softmax -Dr=37 -Dc=32"},
+    {"sm_90", "-k norm -Dr=5 -Dc=511"},
+    {"gfx942", "-k bytes -Dr=3 -Dc=1027"},
+    {"sm_90", "-k softmax -Dr=3 -Dc=4099"},
+    {"sm_90", "-k softmax -Dr=2 -Dc=16387"},
+    {"gfx942", "-k softmax -Dr=2 -Dc=16387"},
+    {"gfx942", "-k folds -Dr=2 -Dc=32771"},
+    {"sm_90", "-k channels -Dn=30 -Dc=3 -Ds=49"},
+    {"sm_90", "-k columns -Dr=70 -Dc=37"},
+    {"gfx942", "-k columns -Dr=9001 -Dc=2"},
+    {"sm_90", "-k column_softmax -Da=2 -Dr=33 -Dc=12"},
+};
+
+START_TEST(a_call_is_right) {
     if (_i % 2) setenv("FOLDC_SIM_ORDER", "reverse", 1);
-    assert_right_on(arch, REDUCTIONS, options);
+    assert_right_on(calls[_i].arch, REDUCTIONS, calls[_i].options);
 }
 
 static const struct {
@@ -88,7 +104,9 @@ START_TEST(variants_share_their_joins) {
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, variants_share_their_joins);
-    add_table_test(tests, a_size_gets_its_tier_and_is_right, choices);
+    add_table_test(tests, a_size_gets_its_tier, choices);
+    tcase_add_test(tests, a_schedule_is_followed);
+    add_table_test(tests, a_call_is_right, calls);
     add_table_test(tests, a_schedule_is_refused_by_its_rule, refusals);
     add_table_test(tests, a_long_sum_keeps_its_bound, tiers);
 }

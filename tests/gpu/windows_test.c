@@ -5,26 +5,40 @@
 
 #include <sys/mman.h>
 
+// Where the choice would be close, a schedule makes it.
 static const struct {
     const char *arch, *options, *reason;
 } calls[] = {
     {"sm_90", "-k scale -Dr=70 -Dc=24", "4 neighbours along c"},
     {"gfx942", "-k modes -Dh=21 -Dw=36", "4 neighbours along w"},
     {"sm_90", "-k ghosts -Dz=11 -Dy=19 -Dx=38", "slides along z"},
-    {"gfx942", "-k pixels -Dh=13 -Dw=32", "16 neighbours along w"},
-    {"sm_90", "-k chain -Dn=2 -Dh=45 -Dw=70", "4 stages in shared memory"},
-    {"gfx942", "-k separable -Dh=45 -Dw=70", "3 stages in shared memory"},
+    {"gfx942", "-k pixels -Dh=13 -Dw=32", " neighbours along w"},
+    {"gfx942", "-k separable -Dh=45 -Dw=70", "in shared memory"},
     {"sm_90", "-k channels_first -Dc=3 -Dh=9 -Dw=16", "4 neighbours along ow"},
-    {"gfx942", "-k adaptive -Dc=3 -Dh=20 -Dw=41 -Doh=3 -Dow=4", "the lanes of a warp share"},
-    {"sm_90", "-k ragged -Dt=300 -Dc=16 -Dm=5 -Ds=4", "the warps of a block share"},
+    {"gfx942", "-k adaptive -Dc=3 -Dh=20 -Dw=41 -Doh=3 -Dow=4 -Stier=warp",
+     "the lanes of a warp share"},
+    {"sm_90", "-k ragged -Dt=300 -Dc=16 -Dm=5 -Ds=4 -Stier=block", "the warps of a block share"},
 };
 
-START_TEST(the_kernel_that_suits_is_chosen_and_is_right) {
+START_TEST(each_kind_of_kernel_is_right) {
     const char *plan = RUN_OK(
         "sh", "-c",
         format("\"$FOLDC\" plan %s --arch %s %s", KERNELS, calls[_i].arch, calls[_i].options));
     assert_contains(plan, calls[_i].reason);
     assert_right_on(calls[_i].arch, KERNELS, calls[_i].options);
+}
+
+START_TEST(a_chain_of_stages_is_right) {
+    assert_right_on("sm_90", KERNELS, "-k chain -Dn=2 -Dh=45 -Dw=70");
+}
+
+// A 31x31 maximum is 961 loads for each output if it is not separated.
+START_TEST(a_wide_window_is_separated_into_stages) {
+    const char *spec = temp_file("k.fold", "stencil k { in x: u8[h=900, w=900]; out y: u8[h, w];"
+                                           "window h, w: size=31; boundary clamp; y = max(x); }");
+    assert_contains(RUN_OK(FOLDC, "plan", spec, "--arch", "sm_90"), "stages in shared memory");
+    assert_contains(RUN_OK(FOLDC, "plan", spec, "--arch", "sm_90", "--dump"),
+                    "after separate windows:\n");
 }
 
 START_TEST(fixed_sizes_give_one_variant) {
@@ -60,7 +74,9 @@ START_TEST(a_pool_reaches_past_32_bits) {
 }
 
 void add_tests(TCase *tests) {
-    add_table_test(tests, the_kernel_that_suits_is_chosen_and_is_right, calls);
+    add_table_test(tests, each_kind_of_kernel_is_right, calls);
     tcase_add_loop_test(tests, a_pool_reaches_past_32_bits, 0, 2);
+    tcase_add_test(tests, a_chain_of_stages_is_right);
+    tcase_add_test(tests, a_wide_window_is_separated_into_stages);
     tcase_add_test(tests, fixed_sizes_give_one_variant);
 }

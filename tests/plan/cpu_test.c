@@ -1,4 +1,5 @@
-// What the planner chooses for a CPU, and the schedules that it refuses.
+// What the planner chooses for a CPU, and the schedules that it refuses. Sizes and costs are far
+// from the thresholds in plan/tuning.inc, or are taken from it.
 #include "ir/reference.h"
 #include "plan/cpu/cpu.h"
 #include "support/rig.h"
@@ -15,9 +16,13 @@
     "c { int f_init(void) { return 1; } int f_step(int s, int v) { return 3 * s + v; } }" \
     "reduce k { in x: i32[r, c]; out y: i32[" out "]; over " over "; y = f(x); "
 
+#define COSTLY(x) "tanh(exp(" x ") + log(" x "))"
+
 #define BATCHES {.is_short = true}
 #define TILES {.is_outer = true}
 #define REGISTER_TILES {.is_outer = true, .is_short = true}
+
+static const Tuning *const avx2 = &tunings[MACHINE_AVX2];
 
 static void assert_layout(const CpuFolds *folds, Layout wanted) {
     ck_assert_int_eq(folds->layout.is_outer, wanted.is_outer);
@@ -123,16 +128,25 @@ static const struct {
 } reuses[] = {
     {ROWS, 0},
     {IMAGE("f32") "y = x[-1, 0] + x[1, 0] + x[0, 1];", 0},
-    {IMAGE("f32") "let a = exp(x); y = a[-1, 0] + a[1, 0] + a[0, 1];", 1},
-    {IMAGE("f32") "let a = exp(x); let b = log(a[0, 1] + a[1, 0] + a); y = b[-1, 0] + b + b[1, 1];",
+    {IMAGE("f32") "let a = " COSTLY("x") "; y = a[-1, 0] + a[1, 0] + a[0, 1];", 1},
+    {IMAGE("f32") "let a = " COSTLY("x") "; let m = a[0, 1] + a[1, 0] + a; let b = " COSTLY(
+         "m") "; y = b[-1, 0] + b + b[1, 1];",
      2},
-    {IMAGE("f32") "window r, c: size=9; y = max(x);", 1},
-    {IMAGE("f32") "window r, c: size=15; y = max(x);", 4}, // elements and blocks, along each dim
 };
 
 START_TEST(costly_values_are_computed_once) {
     const Plan *plan = plan_for("avx2", reuses[_i].spec, "r=1000 c=1000", NULL);
     ck_assert_int_eq(only_variant(plan)->cpu->buffers.count, reuses[_i].buffers);
+}
+
+static int buffers_of_a_square_window(int size) {
+    const char *spec = format(IMAGE("f32") "window r, c: size=%d; y = max(x);", size);
+    return only_variant(plan_for("avx2", spec, "r=1000 c=100000", NULL))->cpu->buffers.count;
+}
+
+START_TEST(a_window_is_separated_and_a_long_one_is_folded_in_segments) {
+    ck_assert_int_eq(buffers_of_a_square_window(avx2->long_window - 1), 1);
+    ck_assert_int_ge(buffers_of_a_square_window(2 * avx2->long_window), 3);
 }
 
 static const struct {
@@ -160,7 +174,9 @@ START_TEST(a_norm_down_columns_has_whole_vectors_and_reads_short_ones_once) {
     const char *spec = "reduce k { in x: f32[r, c]; out y: f32[r, c]; over r; "
                        "y = (x - mean(x)) * rsqrt(var(x));";
     const Plan *plan = plan_for("avx512", spec, NULL, NULL);
-    const Variant *low = variant_at(plan, 40, 1000), *tall = variant_at(plan, 1000, 100000);
+    const Variant *low =
+                      variant_at(plan, tunings[MACHINE_AVX512].register_tile_rows_kept / 2, 1000),
+                  *tall = variant_at(plan, 1000, 100000);
     assert_layout(low->cpu->folds, (Layout)REGISTER_TILES);
     ck_assert_int_gt(low->cpu->buffers.count, 0);
     assert_layout(tall->cpu->folds, (Layout)TILES);
@@ -169,10 +185,11 @@ START_TEST(a_norm_down_columns_has_whole_vectors_and_reads_short_ones_once) {
 }
 
 START_TEST(rows_that_are_pages_apart_go_in_tiles_that_keep_values) {
-    const char *spec = "reduce k { in x: f32[r, c]; out y: f32[r, c]; over r;\n"
-                       "y = exp(x) / sum(exp(x));";
-    const CpuVariant *apart = only_variant(plan_for("avx2", spec, "r=21 c=65536", NULL))->cpu;
-    const CpuVariant *spread = only_variant(plan_for("avx2", spec, "r=21 c=65600", NULL))->cpu;
+    const char *spec = format("reduce k { in x: f32[r=%d, c]; out y: f32[r, c]; over r;"
+                              "let e = " COSTLY("x") "; y = e / sum(e);",
+                              MAX(21, 2 * avx2->l1_ways));
+    const CpuVariant *apart = only_variant(plan_for("avx2", spec, "c=65536", NULL))->cpu;
+    const CpuVariant *spread = only_variant(plan_for("avx2", spec, "c=65600", NULL))->cpu;
     assert_layout(apart->folds, (Layout)TILES);
     ck_assert_int_eq(apart->buffers.count, 1);
     assert_layout(spread->folds, (Layout)REGISTER_TILES);
@@ -215,8 +232,9 @@ START_TEST(a_window_far_before_its_output_has_no_ring) {
 }
 
 START_TEST(costly_results_stay_within_two_registers) {
-    const char *spec = "reduce k { in x: u8[r, c]; out y: f64[c]; over r; y = exp((f64)max(x)) * "
-                       "tanh((f64)min(x));";
+    const char *spec =
+        "reduce k { in x: u8[r, c]; out y: f64[c]; over r; let m = (f64)max(x); y = " COSTLY(
+            "m") " * erf((f64)min(x));";
     ck_assert_int_eq(only_variant(plan_for("avx512", spec, "r=1000 c=1000", NULL))->simd_width, 16);
 }
 
@@ -228,7 +246,8 @@ START_TEST(a_place_down_columns_of_any_size_has_whole_vectors) {
 START_TEST(a_small_adaptive_window_has_few_lanes) {
     const char *spec =
         "pool k { in x: f32[r, c]; out y: f32[r, o=7]; window c -> o: adaptive; y = max(x);";
-    ck_assert_int_eq(only_variant(plan_for("avx512", spec, "r=9 c=20", NULL))->simd_width, 4);
+    ck_assert_int_le(only_variant(plan_for("avx512", spec, "r=9 c=20", NULL))->simd_width,
+                     MAX(4, tunings[MACHINE_AVX512].fewest_inner_lanes));
 }
 
 START_TEST(phases_count_folds_and_outputs_per_element) {
@@ -252,7 +271,9 @@ START_TEST(a_schedule_is_followed_at_every_size) {
 }
 
 START_TEST(tiny_rows_of_a_fixed_length_go_side_by_side) {
-    ck_assert_int_eq(only_variant(plan_for("avx2", ROWS, "c=3", NULL))->tier, TIER_TILED);
+    ck_assert_int_eq(
+        only_variant(plan_for("avx2", ROWS, format("c=%d", avx2->tiny_row), NULL))->tier,
+        TIER_TILED);
 }
 END_TEST
 
@@ -317,6 +338,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, the_tier_follows_the_shape_whether_it_is_fixed_or_not, choices);
     add_table_test(tests, lanes_are_as_narrow_as_the_values_allow, widths);
     add_table_test(tests, costly_values_are_computed_once, reuses);
+    tcase_add_test(tests, a_window_is_separated_and_a_long_one_is_folded_in_segments);
     add_table_test(tests, short_rows_and_few_columns_fill_their_lanes, layouts);
     tcase_add_test(tests, a_norm_down_columns_has_whole_vectors_and_reads_short_ones_once);
     tcase_add_test(tests, rows_that_are_pages_apart_go_in_tiles_that_keep_values);
