@@ -17,7 +17,7 @@ typedef enum {
     DIM_FIXED,     // by the spec
     DIM_DERIVED,   // by a window
     DIM_HIDDEN,    // made by foldc, to count or place the elements of a window
-    DIM_UNBOUNDED, // a planner's twin of another dim, whose index may lie outside it
+    DIM_UNBOUNDED, // a planner's copy of another dim, whose index may lie outside it
 } DimKind;
 
 struct Dim {

@@ -1,4 +1,4 @@
-// A GPU file: device functions from gpu_device.c, inside the host code of gpu/gpu.c.in.
+// A GPU file: device functions from device.c, inside the host code of gpu/gpu.c.in.
 #include "emit/gpu/gpu.h"
 
 #include "emit/gpu/device.h"

@@ -95,7 +95,7 @@ typedef struct {
     const Tensor **contiguous; // per argument: the same, with a stride of 1
 } Contiguity;
 
-static const Tensor *contiguous_twin(const Contiguity *c, const Tensor *tensor) {
+static const Tensor *contiguous_view(const Contiguity *c, const Tensor *tensor) {
     for (int i = 0; i < c->kernel->arguments.count; i++)
         if (c->kernel->arguments.at[i].tensor == tensor && c->contiguous[i])
             return c->contiguous[i];
@@ -104,7 +104,7 @@ static const Tensor *contiguous_twin(const Contiguity *c, const Tensor *tensor) 
 
 static Node *load_contiguous(Rewriter *rewriter, Node *node) {
     if (node->op != OP_LOAD) return NULL;
-    return ir_load(rewriter->graph, contiguous_twin(rewriter->context, node->tensor),
+    return ir_load(rewriter->graph, contiguous_view(rewriter->context, node->tensor),
                    rewrite_all(rewriter, ir_args(node)).at);
 }
 
@@ -130,18 +130,18 @@ static void assume_contiguous(PlanContext *context, bool transposed) {
         const Tensor *tensor = kernel->arguments.at[i].tensor;
         if (!tensor || !tensor->strided || !tensor->dims.count) continue;
         int rank = tensor->dims.count, unit = rank - 1 - (transposed && is_strided_matrix(tensor));
-        Tensor *twin = arena_copy(g->arena, tensor, sizeof(Tensor));
-        twin->strides = NEW_ARRAY(g->arena, Node *, rank);
+        Tensor *view = arena_copy(g->arena, tensor, sizeof(Tensor));
+        view->strides = NEW_ARRAY(g->arena, Node *, rank);
         for (int axis = 0; axis < rank; axis++)
-            twin->strides[axis] = axis == unit ? ix(g, 1) : tensor_stride(g, tensor, axis);
+            view->strides[axis] = axis == unit ? ix(g, 1) : tensor_stride(g, tensor, axis);
         context->when =
             ir_and(g, context->when, ir_binary(g, OP_EQ, tensor_stride(g, tensor, unit), ix(g, 1)));
-        c.contiguous[i] = twin;
+        c.contiguous[i] = view;
     }
     if (ir_is(context->when, true)) return;
     Kernel *copy =
         kernel_with_roots(kernel, ir_rewrite(g, kernel_roots(kernel), load_contiguous, &c));
-    EACH (output, copy->outputs) output->tensor = contiguous_twin(&c, output->tensor);
+    EACH (output, copy->outputs) output->tensor = contiguous_view(&c, output->tensor);
     context->kernel = copy;
 }
 
