@@ -7,6 +7,7 @@
 #include <math.h>
 
 enum { DRAWS = 3000 }; // per round
+enum { EMPTY_DRAWS = 40 };
 enum { LOG2_HUGE = 40 };
 
 static const struct {
@@ -29,7 +30,8 @@ typedef struct {
     LIST(int64_t) thresholds;
     Trial trial; // the latest draw
     Reference *reference;
-    Dims open; // the free dims that nothing has settled
+    Dims open;        // the free dims that nothing has settled
+    const Dim *empty; // if not null, the only one of them that is to be 0
 } Search;
 
 static int64_t draw(Search *s, int64_t end) {
@@ -59,6 +61,7 @@ static void draw_sizes(Search *s, Call *call, int64_t room) {
         s->open.at[other] = s->open.at[i], s->open.at[i] = dim;
         bool spares = i + 1 < s->open.count && draw(s, 2);
         int64_t size = draw_size(s, spares ? (int64_t)sqrt((double)room) : room);
+        if (s->empty) size = dim == s->empty ? 0 : MAX(size, 1);
         call->sizes[dim->id] = size;
         room /= MAX(size, 1);
     }
@@ -136,6 +139,14 @@ static int draw_trial(Search *s, int64_t room, double least, double most) {
     return (int)(trial_variant(&s->trial, s->plan, s->reference) - s->plan->variants.at);
 }
 
+static void keep_trial(Arena *arena, const Search *s, Reach *reach) {
+    Trial trial = s->trial;
+    trial.call = call_copy(arena, s->kernel, &trial.call);
+    trial.kind = (SampleKind)(reach->trials.count % SAMPLE_COUNT);
+    trial.random = s->random;
+    PUSH(arena, reach->trials, trial);
+}
+
 static void run_round(Arena *arena, Search *s, int r, Reach *reach) {
     int count = s->plan->variants.count, missing = 0, *wanted = NEW_ARRAY(arena, int, count);
     for (int v = 0; v < count; v++)
@@ -150,12 +161,24 @@ static void run_round(Arena *arena, Search *s, int r, Reach *reach) {
         int v = draw_trial(s, room, holds_out ? most / 4 : 0, most);
         if (v < 0 || !wanted[v]) continue;
         wanted[v]--, missing--;
-        Trial trial = s->trial;
-        trial.call = call_copy(arena, s->kernel, &trial.call);
-        trial.kind = (SampleKind)(reach[v].trials.count % SAMPLE_COUNT);
-        trial.random = s->random;
-        PUSH(arena, reach[v].trials, trial);
+        keep_trial(arena, s, &reach[v]);
     }
+}
+
+// Empty windows are a corner of every fold, and too rare among the draws. Such a call proves little
+// else, so it does not count as reaching a variant.
+static void add_empty_calls(Arena *arena, Search *s, Reach *reach) {
+    for (int id = 0; id < s->kernel->dims.count; id++) {
+        s->empty = s->kernel->dims.at[id];
+        for (int attempt = 0; attempt < EMPTY_DRAWS && dims_find(s->open, s->empty) >= 0;
+             attempt++) {
+            int v = draw_trial(s, 64, 0, 1 << rounds[1].log2_work);
+            if (v < 0 || !reach[v].trials.count) continue;
+            keep_trial(arena, s, &reach[v]);
+            break;
+        }
+    }
+    s->empty = NULL;
 }
 
 Reach *check_find_trials(Arena *arena, const Kernel *kernel, const Plan *plan, const Binding *b,
@@ -163,10 +186,10 @@ Reach *check_find_trials(Arena *arena, const Kernel *kernel, const Plan *plan, c
     Search s = start_search(arena, kernel, plan, b);
     s.reference = reference_new(arena, kernel, &s.trial.call);
     Reach *reach = NEW_ARRAY(arena, Reach, plan->variants.count);
-    for (int r = 0; r < COUNT_OF(rounds); r++) {
-        if (rounds[r].log2_work > log2_work) return reach;
+    for (int r = 0; r < COUNT_OF(rounds) && rounds[r].log2_work <= log2_work; r++)
         run_round(arena, &s, r, reach);
-    }
+    add_empty_calls(arena, &s, reach);
+    if (log2_work < CHECK_LOG2_WORK) return reach;
     int missing = 0;
     for (int v = 0; v < plan->variants.count; v++) missing += !reach[v].trials.count;
     for (int attempt = 0; attempt < 4 * DRAWS && missing; attempt++) {

@@ -34,7 +34,7 @@ void dump_plan(const Plan *plan, Diag *diag) {
             histories.at[i] = NULL;
         }
         if (history)
-            printf("\nThe stage graph of variant%s %s\n%s", strchr(numbers.bytes, ',') ? "s" : "",
-                   numbers.bytes, history);
+            printf("\nThe stage graph of variant%s %s\n%s",
+                   strchr(text_string(&numbers), ',') ? "s" : "", text_string(&numbers), history);
     }
 }

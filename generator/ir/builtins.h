@@ -16,8 +16,8 @@ typedef enum {
     RESULT_SAME,    // as its value's
     RESULT_TOTAL,   // that, with integers widened to 64 bits
     RESULT_AVERAGE, // floating, and able to hold any value of 32 bits
-    RESULT_REAL,    // floating; as with the next, the value is converted to it
-    RESULT_BOOL,
+    RESULT_REAL,    // floating, and each element is converted to that
+    RESULT_BOOL,    // bool, and likewise
     RESULT_I64,
 } FoldResult;
 

@@ -45,11 +45,16 @@ static const char *dim_names(const Dump *d, DimSet dims) {
 }
 
 static const char *fold_text(const Dump *d, const Node *node) {
-    DimSet dims = 0;
-    for (int w = 0; w < d->kernel->windows.count; w++)
-        if (node->fold->windows >> w & 1) dims |= dim_bit(d->kernel->windows.at[w].at);
+    Text windows = {.arena = d->arena};
+    for (int w = 0; w < d->kernel->windows.count; w++) {
+        const Window *window = &d->kernel->windows.at[w];
+        if (!(node->fold->windows >> w & 1)) continue;
+        text_item(&windows, ", ", "%s", window->at->name);
+        if (ir_is_const(window->count)) text_addf(&windows, " x %s", operand(d, window->count));
+    }
     return text_format(d->arena, "%s(%s%sover %s)%s", node->fold->name,
-                       operands(d, node, node->count), node->count ? " " : "", dim_names(d, dims),
+                       operands(d, node, node->count), node->count ? " " : "",
+                       text_string(&windows),
                        node->slot ? text_format(d->arena, ".%d", node->slot) : "");
 }
 

@@ -4,14 +4,15 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 struct Definition {
     const char *name;
-    void (*add)(Tally *t, Estimate element);
-    Estimate (*result)(const Tally *t);
+    void (*add)(Tally *t, Estimate element); // once for each element
+    Estimate (*result)(const Tally *t);      // with a bound on its absolute error
     int sign;  // of an extreme: 1 if it seeks the greatest, and -1 if the least
-    int empty; // of any other: its total before the first element
+    int empty; // of a fold that is no extreme: its total before the first element
 };
 
 // A floating result. Rounding and underflow add to `error`.
@@ -171,8 +172,12 @@ static const Definition definitions[] = {
 
 Tally tally_start(const Node *fold) {
     const Definition *d = definitions;
-    while (!text_equal(d->name, fold->fold->name))
-        if (++d == definitions + COUNT_OF(definitions)) abort(); // a built-in fold has no row here
+    for (; !text_equal(d->name, fold->fold->name); d++) {
+        if (d + 1 < definitions + COUNT_OF(definitions)) continue;
+        fprintf(stderr, "foldc: internal error: '%s' has no row in %s\n", fold->fold->name,
+                __FILE__);
+        abort();
+    }
     Tally t = {.definition = d,
                .element = fold->count ? fold->args[0]->type : TYPE_I64,
                .result = fold->type,

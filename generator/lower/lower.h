@@ -21,10 +21,10 @@ typedef struct {
 
 // Where a target can store a stage. With no dims, it stores none.
 typedef struct {
-    Dims dims;         // that a buffer spans, outermost first; along others it has one position
-    const Dim *lane;   // the dim that it is contiguous along, and that a stage must vary on
-    int64_t most_rows; // how far it may reach along any other of them, where offsets must be fixed
-    bool has_tall_rings; // long and tall windows may be separated along those others too
+    Dims dims;             // that a buffer spans, outermost first; along others it has one position
+    const Dim *lane;       // the dim that it is contiguous along, and that a stage must vary on
+    int64_t most_rows;     // how far a reader may reach along the dims other than `lane`
+    bool has_tall_buffers; // long windows may be folded in stages along those dims too
     StageCosts costs;
     Node *when; // what the variant may assume
     int most_inlined;

@@ -19,7 +19,8 @@ static unsigned bit_of(const Separator *s, const Window *window) {
     return 1U << (window - s->kernel->windows.at);
 }
 
-// Whether the other windows give the same for a position of this one, whichever output asks.
+// Whether `last` can be folded after the others: their fold must depend on the input position along
+// its dim, and not on which output's window that position is in.
 static bool can_separate(const Separator *s, const Node *fold, const Window *last) {
     DimSet own = dim_bit(last->tap) | dim_bit(last->out);
     if (!last->stride || nodes_dims(ir_args(fold)) & own) return false;
@@ -180,17 +181,18 @@ static Node *separate_plainly(const Separator *s, Node *fold, const Window *last
 }
 
 static bool has_at_least(const Separator *s, const Window *window, int count) {
-    bool may_span = window->out == s->storage->lane || s->storage->has_tall_rings;
+    bool may_span = window->out == s->storage->lane || s->storage->has_tall_buffers;
     return may_span && window_is_fixed(s->graph, window) && window->count->value.i >= count;
 }
 
-// An outer dim is folded last where it can be, so that its ring has no halo of columns.
+// An outer dim is folded last where it can be, so that its buffer has no halo of columns.
 static Node *separate_fold(Rewriter *rewriter, Node *fold) {
     Separator *s = rewriter->context;
     const StageCosts *costs = &s->storage->costs;
-    if (fold->op != OP_FOLD || fold->fold->kind > FOLD_MIN || fold->phase > 1 ||
-        !(fold->dims & dim_bit(s->storage->lane)))
-        return NULL;
+    if (fold->op != OP_FOLD) return NULL;
+    // Only a sum, product, maximum or minimum is that same fold of its partial results.
+    bool can_regroup = fold->fold->kind <= FOLD_MIN, holds_a_fold = fold->phase > 1;
+    if (!can_regroup || holds_a_fold || !(fold->dims & dim_bit(s->storage->lane))) return NULL;
     s->rewriter = rewriter;
     LIST(const Window *) windows = {0};
     EACH (dim, s->storage->dims)

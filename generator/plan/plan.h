@@ -15,10 +15,10 @@ typedef struct {
     const char *function; // unique within the plan
     Node *blocks;         // of a one-dimensional grid; nothing is launched if 0
     int block[3];
-    int shared_bytes;      // dynamic
-    int cluster;           // blocks per cluster, which the function declares; 1 for none
-    int resident_blocks;   // that the compiler must fit on a multiprocessor; 0 leaves that to it
-    bool is_defined_later; // by a variant that launches the same function with a larger block
+    int shared_bytes;     // dynamic
+    int cluster;          // blocks per cluster, which the function declares; 1 for none
+    int resident_blocks;  // that the compiler must fit on a multiprocessor; 0 leaves that to it
+    bool reuses_function; // a later variant, with a larger block, emits the function for both
 } Launch;
 
 typedef struct CpuVariant CpuVariant;

@@ -86,8 +86,8 @@ FIGURE(aligned_row_vectors, CPU(16))
 FIGURE(fewest_inner_lanes, CPU(4))
 // Rows of at most this fixed length are reduced side by side, although they are contiguous.
 FIGURE(tiny_row, CPU(4))
-// With a large join: the elements in a row, for each output that could be a lane, from which
-// joining lanes beats that; and the most outputs that count.
+// A fold with a large join avoids it by making outputs the lanes, unless a row has this many elements
+// for each output; counting at most `joined_columns` outputs.
 FIGURE(joined_row, CPU(128))
 FIGURE(joined_columns, CPU(32))
 

@@ -82,6 +82,24 @@ START_TEST(a_user_fold_must_keep_the_laws) {
 }
 END_TEST
 
+START_TEST(each_dim_is_tried_empty_while_the_others_are_not) {
+    const Kernel *kernel = kernel_from(
+        "reduce k { in x: f32[a, b, c, d]; out y: f32[a, b]; over c, d; y = max(x); }", NULL);
+    Variant variant = {.when = ir_bool(kernel->graph, true)};
+    Plan plan = {.variants = {&variant, 1, 0}};
+    Binding binding;
+    ck_assert(call_bind(&(Options){.arena = test_arena}, kernel, &binding));
+    const Reach *found = check_find_trials(test_arena, kernel, &plan, &binding, CHECK_LOG2_WORK);
+    bool tried[1 << 4] = {0}; // by the set of empty dims
+    EACH (trial, found->trials) {
+        int empty = 0;
+        for (int d = 0; d < 4; d++) empty |= (trial->call.sizes[d] == 0) << d;
+        tried[empty] = true;
+    }
+    ck_assert(tried[1] && tried[2] && tried[4] && tried[8]);
+}
+END_TEST
+
 START_TEST(sizes_are_found_for_narrow_conditions) {
     const Kernel *kernel = kernel_from(SUM_SPEC, NULL);
     Graph *g = kernel->graph;
@@ -144,6 +162,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, a_planted_fault_is_caught, planted);
     tcase_add_test(tests, tune_checks_values_too);
     add_table_test(tests, a_user_fold_must_keep_the_laws, laws);
+    tcase_add_test(tests, each_dim_is_tried_empty_while_the_others_are_not);
     tcase_add_test(tests, sizes_are_found_for_narrow_conditions);
     tcase_add_test(tests, bench_reports_the_bytes_and_both_times);
     tcase_add_test(tests, tune_prints_a_schedule_to_paste);

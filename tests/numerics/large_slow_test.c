@@ -12,7 +12,7 @@ static const char spec[] = "reduce raise { in x: u8[r, c]; out y: u8[r, c]; y = 
                            "over r; total = sum(x); at = argmax(x); }\n";
 
 typedef int Raise(const uint8_t *x, uint8_t *y, int64_t r, int64_t c);
-typedef int Fold(const uint8_t *x, int64_t *total, int64_t *at, int64_t r, int64_t c);
+typedef int Reduce(const uint8_t *x, int64_t *total, int64_t *at, int64_t r, int64_t c);
 
 enum { ROWS = 65539, COLUMNS = 32771 };
 
@@ -30,15 +30,15 @@ START_TEST(positions_and_totals_have_64_bits) {
     ck_assert(x[0] == 3 && x[peak] == 203 && x[n - 2] == 3 && x[n - 1] == 203);
 
     static int64_t total[ROWS], at[ROWS];
-    ck_assert_int_eq(((Fold *)find_kernel(library, "k_whole"))(x, total, at, ROWS, COLUMNS), 0);
+    ck_assert_int_eq(((Reduce *)find_kernel(library, "k_whole"))(x, total, at, ROWS, COLUMNS), 0);
     ck_assert_int_eq(total[0], 3 * n + 400);
     ck_assert_int_eq(at[0], peak);
 
-    ck_assert_int_eq(((Fold *)find_kernel(library, "k_rows"))(x, total, at, ROWS, COLUMNS), 0);
+    ck_assert_int_eq(((Reduce *)find_kernel(library, "k_rows"))(x, total, at, ROWS, COLUMNS), 0);
     ck_assert_int_eq(total[row], 3 * COLUMNS + 200);
     ck_assert(at[0] == 0 && at[row] == column && at[ROWS - 1] == COLUMNS - 1);
 
-    ck_assert_int_eq(((Fold *)find_kernel(library, "k_columns"))(x, total, at, ROWS, COLUMNS), 0);
+    ck_assert_int_eq(((Reduce *)find_kernel(library, "k_columns"))(x, total, at, ROWS, COLUMNS), 0);
     ck_assert_int_eq(total[column], 3 * ROWS + 200);
     ck_assert(at[0] == 0 && at[column] == row && at[COLUMNS - 1] == ROWS - 1);
     free(x);

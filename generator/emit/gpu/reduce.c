@@ -106,7 +106,7 @@ void gpu_reduce_emit(Functions *f, const Variant *variant) {
                                            [TEAM_CLUSTER] = "cluster_per_row",
                                            [TEAM_COLUMN] = "tiled"};
     const GpuReduce *r = variant->gpu->reduce;
-    if (variant->launches.at[0].is_defined_later) return;
+    if (variant->launches.at[0].reuses_function) return;
     Printer *printer = f->printer;
     printer->ranges = r->passes.ranges;
     int count = r->passes.passes.count;

@@ -239,7 +239,7 @@ void print_hoist(Scope *scope, Nodes roots, DimSet dims) {
 void print_declare(Scope *scope, Nodes variables, Nodes values) {
     bool as_vector = scope->lanes.dim;
     print_expect(scope, values);
-    for (int i = 0; i < variables.count; i++) {
+    for (int i = 0; i < values.count; i++) {
         const char *name = declare(scope, "", variables.at[i], as_vector,
                                    root_of(scope, values.at[i], as_vector).text);
         map_put(as_vector ? &scope->vectors : &scope->scalars, variables.at[i], name);

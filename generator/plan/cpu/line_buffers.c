@@ -69,7 +69,7 @@ static int64_t try_storage(SweepPlanner *s, Storing storing, int most_inlined) {
     Graph *g = s->graph;
     Storage storage = {.lane = s->plane.column,
                        .most_rows = s->tuning->ring_rows,
-                       .has_tall_rings = storing == STORE_ALL,
+                       .has_tall_buffers = storing == STORE_ALL,
                        .costs = tuning_stage_costs(s->tuning),
                        .when = s->variant.when,
                        .most_inlined = most_inlined};

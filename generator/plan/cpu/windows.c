@@ -109,7 +109,8 @@ static Node *add_sliding(const PlanContext *context, Node *uncovered, Node *when
     return sliding_window(&s) ? plan_add(context->plan, uncovered, s.variant) : uncovered;
 }
 
-// In stages, even a window too long to sum in its own type costs far less than it would in passes.
+// A sum of more than MAX_CHAIN elements needs a wider type. It is still swept if it can be folded
+// in stages, which costs far less than treating it as a reduction.
 static Node *add_long_sums(const PlanContext *context, Node *uncovered) {
     Node *when = windows_are_small(context, unroll_limit(context->kernel));
     if (cpu_covers(context, uncovered, when)) return uncovered;

@@ -142,7 +142,7 @@ static GpuMap steps_of(MapPlanner *m, Packer *packer, Nodes patch, const Loop *s
         patch = rewrite_all(&hoist, stores_roots(g, carry.stores));
         carry.nexts = rewrite_all(&hoist, carry.nexts);
     }
-    // Only now, or a load at the thread's own position would not be known for its neighbour's.
+    // Known boundary tests go last: the carry matches a load with its neighbour's by their form.
     Rewriter known = rewriter_new(g, drop_known_test, &m->inside);
     map.start = packer_step(packer, map.start.variables, rewrite_all(&known, map.start.values),
                             (Stores){0});

@@ -219,7 +219,7 @@ static Node *hold_in_blocks(const ReducePlanner *p, Node *uncovered, Team team, 
         Variant variant = with_one_launch(p, r, threads, fits(p, probe, threads * blocks), reason);
         Launch *launch = variant.launches.at;
         launch->function = function = function ? function : launch->function;
-        launch->is_defined_later = threads < most;
+        launch->reuses_function = threads < most;
         uncovered = plan_add(p->plan, uncovered, variant);
     }
     return uncovered;

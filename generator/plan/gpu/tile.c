@@ -249,7 +249,7 @@ static bool find_stages(const Plan *plan, const Kernel *kernel, Node *when, Tile
     loops_order(g, t->loops, stores_roots(g, stores_of(kernel)));
     Storage storage = {.lane = LAST(t->loops).dim,
                        .most_rows = MAX_HALO,
-                       .has_tall_rings = true,
+                       .has_tall_buffers = true,
                        .costs = tuning_stage_costs(t->tuning),
                        .when = when,
                        .most_inlined = MAX_INLINED};
