@@ -3,7 +3,7 @@
 #include "emit/print/expr.h"
 #include "lower/unroll.h"
 
-enum { LONG_TEXT = 64, LONG_POSITION = 200 }; // characters, past which a value gets its own line
+enum { LONG_TEXT = 72, LONG_POSITION = 200 }; // characters, past which a value gets its own line
 
 static Arena *arena_of(const Scope *scope) {
     return scope->printer->graph->arena;
