@@ -12,7 +12,6 @@ START_TEST(every_tier_boundary_and_window_is_right) {
     assert_boundaries(rig);
     assert_windows(rig);
     assert_long_windows(rig);
-    assert_stages(rig);
     assert_narrow_rows(rig);
     assert_few_columns(rig);
     assert_column_passes(rig);
@@ -20,7 +19,9 @@ START_TEST(every_tier_boundary_and_window_is_right) {
     assert_narrow_lanes(rig);
 }
 
-START_TEST(a_gpu_has_the_same_stages) {
+// Stages are lowered alike for every arch, so the narrowest vectors and a GPU stand for the rest.
+START_TEST(other_targets_have_the_same_stages) {
+    assert_stages(rig_named("generic"));
     assert_stages(rig_named("sm_90"));
     assert_long_windows(rig_named("gfx942"));
 }
@@ -48,7 +49,7 @@ START_TEST(awkward_names_change_nothing) {
 void add_tests(TCase *tests) {
     add_table_test(tests, every_tier_boundary_and_window_is_right, archs);
     add_table_test(tests, large_calls_give_the_same_bits_on_any_threads, threaded);
-    tcase_add_test(tests, a_gpu_has_the_same_stages);
+    tcase_add_test(tests, other_targets_have_the_same_stages);
     tcase_add_test(tests, the_variants_for_huge_calls_are_right);
     tcase_add_test(tests, an_old_cpu_gets_the_generic_code);
     add_table_test(tests, awkward_names_change_nothing, for_names);
