@@ -170,8 +170,8 @@ static void run_round(Arena *arena, Search *s, int r, Reach *reach) {
 static void add_empty_calls(Arena *arena, Search *s, Reach *reach) {
     for (int id = 0; id < s->kernel->dims.count; id++) {
         s->empty = s->kernel->dims.at[id];
-        for (int attempt = 0; attempt < EMPTY_DRAWS && dims_find(s->open, s->empty) >= 0;
-             attempt++) {
+        if (dims_find(s->open, s->empty) < 0) continue;
+        for (int attempt = 0; attempt < EMPTY_DRAWS; attempt++) {
             int v = draw_trial(s, 64, 0, 1 << rounds[1].log2_work);
             if (v < 0 || !reach[v].trials.count) continue;
             keep_trial(arena, s, &reach[v]);

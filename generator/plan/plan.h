@@ -68,4 +68,8 @@ Node *plan_refused(const Plan *plan);
 // The kernel lowered to one stage; or null, once it has reported that this is too large.
 const Kernel *plan_inlined(const Kernel *kernel, FoldMethod method, Diag *diag);
 
+static inline int64_t round_up(int64_t number, int64_t multiple) {
+    return (number + multiple - 1) / multiple * multiple;
+}
+
 #endif

@@ -1,4 +1,4 @@
-// Every figure that was chosen for speed. Unless its comment says more, any positive value gives
+// The figures that planners choose by. Unless its comment says more, any positive value gives
 // right results. The limits that accuracy needs are in lower/accuracy.h, and those of the hardware
 // in plan/arch.c.
 //

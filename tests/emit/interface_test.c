@@ -51,17 +51,17 @@ START_TEST(headers_go_together_in_c_and_cpp) {
 }
 
 // One kernel's name is another's with what the generated code adds to it.
-static const char *const aliasing[] = {"k_sizes",   "k_cuda",  "k_hip_workspace", "k_cuda_load",
-                                       "k_generic", "k_check", "k_table"};
+static const char *const rivals[] = {"k_sizes",   "k_cuda",  "k_hip_workspace", "k_cuda_load",
+                                     "k_generic", "k_check", "k_table"};
 
 START_TEST(kernels_with_close_names_compile_or_are_refused) {
     const char *body =
         "{ in x: f32[n]; out y: f32[n]; const check: f32[i] = {1}; y = check[i: 0]; }";
-    temp_file("two.fold", format("reduce k %s\nreduce %s %s", body, aliasing[_i], body));
+    temp_file("two.fold", format("reduce k %s\nreduce %s %s", body, rivals[_i], body));
     Outcome outcome = RUN(FOLDC, temp_path("two.fold"), "--arch=generic", "-o", temp_path("two.c"));
     if (outcome.status) {
         ck_assert_int_eq(outcome.status, 1);
-        assert_contains(outcome.err, aliasing[_i]);
+        assert_contains(outcome.err, rivals[_i]);
     } else {
         assert_silent("cc -Wall -fsyntax-only two.c two.h");
     }
@@ -71,5 +71,5 @@ void add_tests(TCase *tests) {
     add_table_test(tests, calls_keep_their_promises, builds);
     add_table_test(tests, a_file_needs_little_and_says_nothing, compilers);
     add_table_test(tests, headers_go_together_in_c_and_cpp, languages);
-    add_table_test(tests, kernels_with_close_names_compile_or_are_refused, aliasing);
+    add_table_test(tests, kernels_with_close_names_compile_or_are_refused, rivals);
 }

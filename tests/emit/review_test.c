@@ -42,7 +42,6 @@ START_TEST(every_example_is_tidy) {
     ck_assert_int_eq(glob("examples/*.fold", 0, NULL, &specs), 0);
     for (size_t i = 0; i < specs.gl_pathc; i++) {
         const char *spec = specs.gl_pathv[i];
-        if (strstr(read_file(spec), "include") || strstr(read_file(spec), "\nc {")) continue;
         const char *source = RUN_OK(FOLDC, spec, "--arch", archs[_i], "-o", "-");
         assert_is_tidy(source, spec);
         assert_uses_its_macros(source, spec);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-// These sizes are far from any threshold, so that they hold however the planner is tuned.
+// These sizes are far from any threshold, so that retuning the planner leaves them be.
 static const struct {
     const char *options, *tier;
 } choices[] = {

@@ -187,7 +187,7 @@ START_TEST(a_norm_down_columns_has_whole_vectors_and_reads_short_ones_once) {
 START_TEST(rows_that_are_pages_apart_go_in_tiles_that_keep_values) {
     const char *spec = format("reduce k { in x: f32[r=%d, c]; out y: f32[r, c]; over r;"
                               "let e = " COSTLY("x") "; y = e / sum(e);",
-                              MAX(21, 2 * avx2->l1_ways));
+                              (avx2->l1_ways + avx2->register_tile_rows_kept) / 2);
     const CpuVariant *apart = only_variant(plan_for("avx2", spec, "c=65536", NULL))->cpu;
     const CpuVariant *spread = only_variant(plan_for("avx2", spec, "c=65600", NULL))->cpu;
     assert_layout(apart->folds, (Layout)TILES);

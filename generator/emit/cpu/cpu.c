@@ -120,11 +120,12 @@ static void add_arch(Holes *file, Units units, Holes **kernels, int number, Help
     holes_flag(item, arch->name, true);
     holes_set(item, "compiles_if", arch->compiles_if);
     holes_set(item, "features", arch->features);
-    holes_flag(item, "inlines", strstr(definitions, "INLINE_"));
+    bool inlines = strstr(definitions, "INLINE_");
+    holes_flag(item, "inlines", inlines);
     holes_set(item, "includes", arch->layers ? helpers_section(helpers, "includes") : "");
     holes_set(item, "helpers", definitions);
     holes_set(item, "functions", functions.bytes);
-    if (*holes_get(item, "inlines")) holes_flag(file, "any_inlines", true);
+    if (inlines) holes_flag(file, "any_inlines", true);
     if (arch->runs_if) holes_flag(file, "detects_cpu", true);
     if (arch->vector_bytes) holes_flag(file, "has_vectors", true);
     holes_flag(file, "runs_anywhere", !arch->compiles_if);

@@ -37,8 +37,4 @@ static inline int floor_power_of_two(int64_t number) {
     return 1 << (63 - __builtin_clzll((uint64_t)MAX(1, MIN(number, 1 << 30))));
 }
 
-static inline int64_t round_up(int64_t number, int64_t multiple) {
-    return (number + multiple - 1) / multiple * multiple;
-}
-
 #endif

@@ -165,7 +165,7 @@ static DimSet counted_dims(const Kernel *kernel) {
 static void assume_small(PlanContext *context) {
     const Kernel *kernel = context->kernel;
     Graph *g = kernel->graph;
-    DimSet counted = counted_dims(lower_kernel(kernel, METHOD_TWO_PASSES, NULL));
+    DimSet counted = counted_dims(context->lowered);
     Nodes sizes = {0};
     Node *places = ix(g, 1);
     EACH (window, kernel->windows) {
@@ -184,6 +184,7 @@ static void assume_small(PlanContext *context) {
 static Node *plan_family(PlanContext *context, Node *uncovered) {
     if (plan_covers(context->plan, uncovered, context->when)) return uncovered;
     context->lowered = lower_kernel(context->kernel, METHOD_TWO_PASSES, NULL);
+    if (!context->is_fallback && context->most_lanes > 1) assume_small(context);
     return cpu_plan_folds(context, cpu_plan_sweeps(context, uncovered));
 }
 
@@ -205,7 +206,6 @@ Node *cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
     assume_contiguous(&fast, false);
     // With no strided tensor, only huge sizes are left to the fallback.
     if (ir_is(fast.when, true)) general.most_lanes = 1;
-    if (lanes > 1) assume_small(&fast);
     Node *uncovered = plan_family(&fast, any_call);
     if (may_be_transposed(plan->kernel) && lanes > 1) {
         PlanContext transposed = general;

@@ -74,4 +74,8 @@ static inline bool is_tile(Layout layout) {
     return layout.is_outer && !layout.is_short;
 }
 
+static inline bool is_register_tile(Layout layout) {
+    return layout.is_outer && layout.is_short;
+}
+
 #endif

@@ -89,7 +89,7 @@ static void keep_in_register_tile(FoldPlanner *p, int room) {
 
 void folds_keep_values(FoldPlanner *p, int room) {
     Graph *g = p->graph;
-    if (p->folds->layout.is_outer && p->folds->layout.is_short) {
+    if (is_register_tile(p->folds->layout)) {
         keep_in_register_tile(p, room);
         return;
     }

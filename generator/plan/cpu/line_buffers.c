@@ -186,9 +186,9 @@ Nodes lines_stores(const SweepPlanner *s, const Stage *stage) {
     Nodes roots = ir_rewrite(g, stage->roots, read_line, &(LineReader){s, stage});
     if (!stage->value) return roots;
     Tensor *buffer = s->lines[stage->number].tensor;
-    Node *place = place_of(s, stage, tap_here(s->kernel, stage->value, TAP_STORED));
-    roots = lines_in_own_plane(s, stage, NODES(place, roots.at[0], ir_bool(g, true)));
     buffer->content = tap_here(s->kernel, stage->value, TAP_STORED);
+    Node *place = place_of(s, stage, buffer->content);
+    roots = lines_in_own_plane(s, stage, NODES(place, roots.at[0], ir_bool(g, true)));
     roots.at[1] = ir_cast(g, buffer->type, roots.at[1]);
     return roots;
 }

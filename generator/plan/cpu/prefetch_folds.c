@@ -179,7 +179,7 @@ static bool needs_none(const FoldPlanner *p) {
 
 void folds_prefetch(FoldPlanner *p) {
     if (needs_none(p)) return;
-    if (p->folds->layout.is_outer && p->folds->layout.is_short) {
+    if (is_register_tile(p->folds->layout)) {
         prefetch_register_tiles(p);
     } else if (outer_is_tall(p)) {
         for (int i = 0; i < p->passes->passes.count; i++) prefetch_tall_tile(p, i);

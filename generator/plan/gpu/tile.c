@@ -101,7 +101,7 @@ static int place_buffers(TilePlanner *t) {
         int64_t bytes = type_size(buffer->tensor->type);
         EACH (dim, buffer->tensor->dims)
             bytes = MIN(bytes * side_of(t, buffer, loop_number(t, *dim)), GPU_STATIC_SHARED + 1);
-        buffer->bytes = (int)(bytes + GPU_PACK_BYTES - 1) / GPU_PACK_BYTES * GPU_PACK_BYTES;
+        buffer->bytes = (int)round_up(bytes, GPU_PACK_BYTES);
         buffer->offset = 0;
         for (int j = 0; j < i; j++) {
             const SharedBuffer *other = &t->buffers[j];
