@@ -5,13 +5,12 @@
 #include "lower/accuracy.h"
 #include "lower/code_size.h"
 
-enum { CHAIN = 8 };            // steps that wait for one another, before another chain is begun
 enum { MAX_LENGTH = 1 << 12 }; // of a window whose elements are visited even if they do not count
 
 typedef struct {
     const Kernel *kernel;
     Ranges *ranges;
-    int budget;
+    int budget, chained_steps;
     const Dim *outermost;
 } Unrolling;
 
@@ -21,6 +20,7 @@ typedef struct {
     LIST(const Window *) windows;
     int first_unrolled;
     bool regroups; // joining costs no more than a step
+    int chained_steps;
 } Unrolled;
 
 static Nodes third(const Node *loop, int which) {
@@ -107,7 +107,7 @@ static Nodes fold_from(const Unrolled *u, int level, Nodes state, Nodes values) 
     if (level < u->first_unrolled) return fold_in_loop(u, level, state, values);
     Nodes earlier = {0};
     for (int64_t tap = 0; tap < u->windows.at[level]->count->value.i; tap++) {
-        if (u->regroups && tap && tap % CHAIN == 0)
+        if (u->regroups && tap && tap % u->chained_steps == 0)
             earlier = joined(u, earlier, state), state = (Nodes){0};
         state = fold_tap(u, level, state, values, ix(g, tap));
     }
@@ -134,7 +134,9 @@ static Accumulator in_totals(Graph *g, Accumulator a) {
 static Nodes results_of(const Unrolling *unrolling, Node *fold) {
     const Kernel *kernel = unrolling->kernel;
     Graph *g = kernel->graph;
-    Unrolled u = {.graph = g, .regroups = fold->fold->kind <= FOLD_MIN};
+    Unrolled u = {.graph = g,
+                  .regroups = fold->fold->kind <= FOLD_MIN,
+                  .chained_steps = unrolling->chained_steps};
     long double size = 1, copies = 1;
     int budget = unrolling->budget;
     if (fold->fold->kind == FOLD_USER)
@@ -178,9 +180,9 @@ static Node *unroll_fold(Rewriter *rewriter, Node *node) {
     return results.at[node->slot];
 }
 
-Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget,
+Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget, int chained_steps,
                    const Dim *outermost) {
-    Unrolling unrolling = {kernel, ranges, budget, outermost};
+    Unrolling unrolling = {kernel, ranges, budget, chained_steps, outermost};
     return ir_rewrite(kernel->graph, roots, unroll_fold, &unrolling);
 }
 

@@ -8,8 +8,9 @@
 // innermost, while that makes at most `budget` copies of the element, or fewer of a user's large
 // step; the others become OP_LOOPs.
 // Nothing is clipped: elements that do not count are left out by selects on OP_INSIDE. Where the
-// order is free, the window that moves along `outermost`, if there is one, is folded last.
-Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget,
+// order is free, a new chain of steps begins after every `chained_steps`, and the window that moves
+// along `outermost`, if there is one, is folded last.
+Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget, int chained_steps,
                    const Dim *outermost);
 
 // The condition under which this form will do at all; false for windows of uneven lengths.

@@ -173,6 +173,8 @@ FIGURE(sliding_band_rows, CPU(8))
 
 // The most values that a sliding window carries from one row to the next.
 FIGURE(most_carried, BOTH(24, 40))
+// The steps of an unrolled window that wait for one another, before another chain is begun.
+FIGURE(chained_steps, BOTH(8, 8))
 // Up to this many channels are merged with the columns, to fill vectors.
 FIGURE(merged_channels, BOTH(32, 15))
 
@@ -247,10 +249,14 @@ FIGURE(patch_unrolled_nodes, GPU(32 * KiB))
 // A patch of several outputs has at most so many nodes, and registers of loaded and carried values.
 FIGURE(patch_nodes, GPU(900))
 FIGURE(patch_registers, GPU(88))
+// If one output has more nodes than this, neither a patch nor a sliding window is tried.
+FIGURE(huge_output_nodes, GPU(7200))
 // Without wide loads a thread takes this many outputs, to have as many bytes in flight; but at most
 // so many loads, each of which has an address.
 FIGURE(spread_outputs, GPU(4))
 FIGURE(spread_loads, GPU(40))
+// They are spread along a loop that is long enough for this many threads.
+FIGURE(spread_threads, GPU(32))
 // The rows that a thread slides over: at least twice what it carries per output, within the first
 // two; and at most the last.
 FIGURE(fewest_sliding_rows, GPU(4))

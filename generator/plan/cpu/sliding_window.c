@@ -36,7 +36,8 @@ static Nodes unrolled(SweepPlanner *s) {
         return (Nodes){0};
     int each = MAX(1, ir_cost(g, s->roots, ~dims_set(kernel_kept_dims(s->kernel))));
     Nodes roots = unroll_folds(s->kernel, s->cpu->ranges, s->roots,
-                               MIN(s->tuning->sliding_copies, most / each), s->plane.row);
+                               MIN(s->tuning->sliding_copies, most / each),
+                               s->tuning->chained_steps, s->plane.row);
     return ir_count(g, roots, OP_LOOP)
                ? (Nodes){0}
                : loops_drop_own_bounds(s->kernel, roots, dim_bit(s->plane.row));

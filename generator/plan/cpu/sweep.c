@@ -95,7 +95,7 @@ static Nodes unrolled(const SweepPlanner *s, const Stage *stage) {
     Nodes roots = lines_stores(s, stage);
     int each = ir_cost(g, roots, ~dims_set(kernel_kept_dims(s->kernel)));
     int copies = s->context->is_fallback ? 1 : s->tuning->unrolled_cost / MAX(4, each);
-    roots = unroll_folds(s->kernel, s->cpu->ranges, roots, copies, NULL);
+    roots = unroll_folds(s->kernel, s->cpu->ranges, roots, copies, s->tuning->chained_steps, NULL);
     lines_tighten(s, stage, roots.at[1]);
     // Windows place their elements by the output's own position.
     roots = loops_drop_own_bounds(s->kernel, lines_in_own_plane(s, stage, roots), 0);

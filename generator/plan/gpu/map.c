@@ -65,13 +65,13 @@ static MapPlanner mapping_of(const Patches *patches, bool is_32_bit) {
     m.ranges = ranges_new(kernel, is_32_bit ? m.index32 : ir_bool(g, true));
     if (is_32_bit) index32_restrict(kernel, m.ranges);
     m.roots = unroll_folds(kernel, m.ranges, stores_roots(g, stores_of(kernel)),
-                           m.tuning->patch_window, NULL);
+                           m.tuning->patch_window, m.tuning->chained_steps, NULL);
     m.roots = narrow_to(m.ranges, linear_recognise(m.ranges, m.roots), loops_dims(m.loops), 4);
     loops_order(g, m.loops, m.roots);
     if (kernel->kind == KERNEL_STENCIL) merge_pixels(&m);
     loops_merge(m.ranges, &m.loops, &m.roots);
     Nodes all = ir_reach(g, m.roots);
-    m.is_huge = all.count > 8 * m.tuning->patch_nodes;
+    m.is_huge = all.count > m.tuning->huge_output_nodes;
     EACH (node, all)
         if ((*node)->op == OP_BOUND && (*node)->args[0]->op != OP_INDEX)
             m.tapped |= (*node)->dims & dims_set(kernel->over);
@@ -285,8 +285,8 @@ Node *gpu_map_spread(const Patches *patches, Node *uncovered, int outputs, bool 
     if (ir_is(uncovered, false)) return uncovered;
     MapPlanner m = mapping_of(patches, is_32_bit);
     Graph *g = m.graph;
-    const Loop *sliding = sliding_loop(&m),
-               *spread = spread_of(&m, sliding, (int64_t)32 * m.tuning->spread_outputs);
+    int64_t shortest = (int64_t)m.tuning->spread_threads * m.tuning->spread_outputs;
+    const Loop *sliding = sliding_loop(&m), *spread = spread_of(&m, sliding, shortest);
     if (!spread && outputs > 1) spread = spread_of(&m, sliding, 0);
     int count = !spread ? 1 : outputs ? outputs : m.is_huge ? 1 : m.tuning->spread_outputs;
     for (;;) {

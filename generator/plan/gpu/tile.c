@@ -54,8 +54,8 @@ static void add_buffer(TilePlanner *t, const Stage *stage) {
     Graph *g = t->graph;
     SharedBuffer *buffer = &t->buffers[stage->number];
     Nodes roots = ir_rewrite(g, stage->roots, read_buffer, &(BufferReader){t, stage});
-    buffer->roots =
-        unroll_folds(t->kernel, t->ranges, roots, t->tuning->tile_unrolled_window, NULL);
+    buffer->roots = unroll_folds(t->kernel, t->ranges, roots, t->tuning->tile_unrolled_window,
+                                 t->tuning->chained_steps, NULL);
     EACH (edge, stage->reads) t->buffers[edge->producer->number].last_reader = stage->number;
     if (!stage->value) return;
     Node *content = buffer->roots.at[0];
@@ -225,7 +225,8 @@ static bool beats_patches(const Plan *plan, const TilePlanner *t) {
     const Kernel *inlined = lower_kernel(plan->kernel, METHOD_TWO_PASSES, &none);
     if (!inlined || !gpu_map_fits(plan, inlined)) return true;
     Nodes roots = stores_roots(g, stores_of(inlined));
-    roots = unroll_folds(inlined, t->ranges, roots, t->tuning->tile_unrolled_window, NULL);
+    roots = unroll_folds(inlined, t->ranges, roots, t->tuning->tile_unrolled_window,
+                         t->tuning->chained_steps, NULL);
     return ir_cost(g, roots, dims) > limit;
 }
 
