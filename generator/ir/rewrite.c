@@ -134,8 +134,10 @@ static void add_conjuncts(Graph *g, NodeMap *seen, Nodes *terms, Node *node) {
 }
 
 Nodes ir_conjuncts(Graph *g, Node *condition) {
+    Arena scratch = {0};
     Nodes terms = {0};
-    add_conjuncts(g, &(NodeMap){.arena = g->arena}, &terms, condition);
+    add_conjuncts(g, &(NodeMap){.arena = &scratch}, &terms, condition);
+    arena_free(&scratch);
     return terms;
 }
 

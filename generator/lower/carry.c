@@ -11,6 +11,7 @@ typedef struct {
     CarryMethod method;
     Rewriter next;   // gives a node as it is at the next step
     NodeMap present; // the nodes of a step
+    NodeMap streams; // of a load that moves evenly: its StreamLoad
     NodeMap leads;   // of a stream: the furthest step at which it is read, an int64_t
     NodeMap ages;    // of a node: how many steps ago all that it reads had been read, an int
     Carry carry;
@@ -49,9 +50,10 @@ static void find_leads(Carrier *c, Nodes all) {
     EACH (node, all) {
         StreamLoad read = (*node)->op == OP_LOAD ? stream_of(c, *node) : (StreamLoad){0};
         if (!read.stream) continue;
+        map_put(&c->streams, *node, NEW(c->streams.arena, read));
         const int64_t *lead = map_get(&c->leads, read.stream);
         if (!lead || *lead < read.step)
-            map_put(&c->leads, read.stream, NEW(c->graph->arena, read.step));
+            map_put(&c->leads, read.stream, NEW(c->leads.arena, read.step));
     }
 }
 
@@ -61,7 +63,8 @@ static int age_of(Carrier *c, Node *node) {
     if (known) return *known;
     int age = node->count ? ANY_TIME : 0;
     if (node->op == OP_LOAD) {
-        StreamLoad read = stream_of(c, node);
+        const StreamLoad *known_read = map_get(&c->streams, node);
+        StreamLoad read = known_read ? *known_read : stream_of(c, node);
         const int64_t *lead = read.stream ? map_get(&c->leads, read.stream) : NULL;
         age = lead ? (int)MIN(*lead - read.step, ANY_TIME - 1) : 0;
     }
@@ -69,7 +72,7 @@ static int age_of(Carrier *c, Node *node) {
         int operand = age_of(c, node->args[i]);
         age = MIN(age, operand);
     }
-    map_put(&c->ages, node, NEW(c->graph->arena, age));
+    map_put(&c->ages, node, NEW(c->ages.arena, age));
     return age;
 }
 
@@ -111,8 +114,15 @@ Carry carry_along(Graph *g, Stores stores, const Dim *dim, DimSet lanes, CarryMe
                   int most) {
     Arena scratch = {0};
     NodeMap empty = {.arena = &scratch};
-    Carrier c = {
-        g, dim, lanes, method, {g, .done = empty}, .present = empty, .leads = empty, .ages = empty};
+    Carrier c = {g,
+                 dim,
+                 lanes,
+                 method,
+                 {g, .done = empty},
+                 .present = empty,
+                 .streams = empty,
+                 .leads = empty,
+                 .ages = empty};
     Rewriter handing = {g, hand_on, &c, .done = empty};
     Nodes roots = stores_roots(g, stores), all = ir_reach(g, roots);
     map_put(&c.next.done, ir_index(g, dim), ix_plus(g, ir_index(g, dim), 1));

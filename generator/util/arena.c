@@ -20,8 +20,9 @@ void arena_exhausted(size_t size) {
 }
 
 static ArenaBlock *add_block(Arena *arena, size_t size) {
-    ArenaBlock *block = calloc(1, sizeof(ArenaBlock) + size);
+    ArenaBlock *block = malloc(sizeof(ArenaBlock) + size);
     if (!block) arena_exhausted(size);
+    block->used = 0;
     block->size = size;
     // A large request goes behind the current block, which still has room for small ones.
     ArenaBlock **link = size > BLOCK_SIZE && arena->blocks ? &arena->blocks->next : &arena->blocks;
@@ -30,7 +31,7 @@ static ArenaBlock *add_block(Arena *arena, size_t size) {
     return block;
 }
 
-void *arena_alloc(Arena *arena, size_t size) {
+void *arena_reserve(Arena *arena, size_t size) {
     size = (size + alignof(max_align_t) - 1) & -alignof(max_align_t);
     ArenaBlock *block = arena->blocks;
     if (!block || block->size - block->used < size) {
@@ -41,8 +42,12 @@ void *arena_alloc(Arena *arena, size_t size) {
     return block->bytes + block->used - size;
 }
 
+void *arena_alloc(Arena *arena, size_t size) {
+    return memset(arena_reserve(arena, size), 0, size);
+}
+
 void *arena_copy(Arena *arena, const void *bytes, size_t size) {
-    void *copy = arena_alloc(arena, size);
+    void *copy = arena_reserve(arena, size);
     return size ? memcpy(copy, bytes, size) : copy;
 }
 

@@ -11,6 +11,8 @@ typedef struct {
 
 // Zeroed and aligned for any scalar. Exits with a message when memory runs out.
 void *arena_alloc(Arena *arena, size_t size) __attribute__((returns_nonnull));
+// Not zeroed, so that room which is never used is never paged in.
+void *arena_reserve(Arena *arena, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *bytes, size_t size) __attribute__((returns_nonnull));
 void arena_free(Arena *arena);
 _Noreturn void arena_exhausted(size_t size);

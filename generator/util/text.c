@@ -6,7 +6,7 @@
 static char *extend(Text *text, size_t length) {
     if (!text->bytes || text->length + length >= text->room) {
         text->room = MAX(text->length + length + 1, 2 * text->room);
-        char *larger = arena_alloc(text->arena, text->room);
+        char *larger = arena_reserve(text->arena, text->room);
         if (text->bytes) memcpy(larger, text->bytes, text->length);
         text->bytes = larger;
     }
@@ -82,6 +82,12 @@ const char *text_format(Arena *arena, const char *pattern, ...) {
 
 const char *text_slice(Arena *arena, const char *start, size_t length) {
     return memcpy(arena_alloc(arena, length + 1), start, length);
+}
+
+const char *text_concat(Arena *arena, const char *first, const char *second) {
+    char *both = arena_alloc(arena, strlen(first) + strlen(second) + 1);
+    stpcpy(stpcpy(both, first), second);
+    return both;
 }
 
 const char *text_join(Arena *arena, Strings items, const char *separator) {

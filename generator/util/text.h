@@ -32,6 +32,7 @@ const char *text_string(const Text *text);
 
 const char *text_format(Arena *arena, const char *pattern, ...) PRINTF_LIKE(2);
 const char *text_slice(Arena *arena, const char *start, size_t length);
+const char *text_concat(Arena *arena, const char *first, const char *second);
 const char *text_join(Arena *arena, Strings items, const char *separator);
 // The candidate that `word` is most likely a misspelling of, or null.
 const char *text_nearest(const char *word, Strings candidates);
@@ -44,7 +45,7 @@ static inline bool text_is_word_character(char c) {
 }
 
 static inline bool text_equal(const char *a, const char *b) {
-    return strcmp(a, b) == 0;
+    return *a == *b && strcmp(a, b) == 0;
 }
 
 static inline bool text_starts(const char *string, const char *prefix) {

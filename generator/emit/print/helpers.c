@@ -146,21 +146,21 @@ static void describe(const Helpers *helpers, Holes *holes, const char *side, Typ
                        : type_is_float(type)   ? "float"
                        : type_is_integer(type) ? "int"
                                                : "bool";
-    holes_set(holes, text_format(arena, "%sT", side), type_c_name(type));
-    holes_number(holes, text_format(arena, "%sbits", side), 8 * (int64_t)size);
-    holes_flag(holes, text_format(arena, "%s%s", side, type_name(type)), true);
-    holes_flag(holes, text_format(arena, "%s%s", side, kind), true);
-    holes_flag(holes, text_format(arena, "%ssigned", side), type_is_signed(type));
+    holes_set(holes, text_concat(arena, side, "T"), type_c_name(type));
+    holes_number(holes, text_concat(arena, side, "bits"), 8 * (int64_t)size);
+    holes_flag(holes, text_concat(arena, side, type_name(type)), true);
+    holes_flag(holes, text_concat(arena, side, kind), true);
+    holes_flag(holes, text_concat(arena, side, "signed"), type_is_signed(type));
     holes_flag(holes, text_format(arena, "%sb%d", side, 8 * size), true);
     if (!lanes) return;
-    holes_number(holes, text_format(arena, "%sbytes", side), (int64_t)size * lanes);
+    holes_number(holes, text_concat(arena, side, "bytes"), (int64_t)size * lanes);
     holes_flag(holes, text_format(arena, "%sv%d", side, 8 * size * lanes), true);
-    holes_flag(holes, text_format(arena, "%ssmall", side), size * lanes < 16);
-    holes_flag(holes, text_format(arena, "%sfull", side),
+    holes_flag(holes, text_concat(arena, side, "small"), size * lanes < 16);
+    holes_flag(holes, text_concat(arena, side, "full"),
                size * lanes == helpers->arch->vector_bytes);
-    holes_flag(holes, text_format(arena, "%snative", side),
+    holes_flag(holes, text_concat(arena, side, "native"),
                size * lanes >= 16 && size * lanes <= helpers->arch->vector_bytes);
-    holes_flag(holes, text_format(arena, "%soversize", side), is_oversize(helpers, type, lanes));
+    holes_flag(holes, text_concat(arena, side, "oversize"), is_oversize(helpers, type, lanes));
 }
 
 static void fill_holes(Helpers *helpers, Holes *holes, HelperKey key) {
@@ -274,7 +274,7 @@ const char *helper_get(Helpers *helpers, HelperKey key) {
     Arena scratch = {0};
     Holes *holes = holes_new(&scratch, NULL);
     holes_set(holes, "name", name);
-    holes_flag(holes, text_format(helpers->arena, "is_%s", key.name), true);
+    holes_flag(holes, text_concat(&scratch, "is_", key.name), true);
     bool is_wide =
         is_oversize(helpers, key.type, key.lanes) || is_oversize(helpers, key.from, key.lanes);
     const char *abi = is_wide && helpers->scalars ? "BY_REFERENCE " : "";
