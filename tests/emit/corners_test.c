@@ -27,6 +27,11 @@ static const struct {
      .spec = "pool k { in x: f32[h, w, c]; out y: f32[oh, ow, c]; boundary interior;\n"
              "    window h, w -> oh, ow: size=2, stride=2, ceil; y = max(x); }",
      .sizes = "h=2 w=9 c=1,h=3 w=9 c=40"},
+    // The `interior` boundary leaves a row no column, so that it ends before it begins.
+    {"native-clang",
+     .spec = "pool k { in x: f32[h, w]; out y: f32[h, o] strided; boundary interior;\n"
+             "    window w -> o: size=3, stride=4, pad=1; y = sum(x); }",
+     .sizes = "h=9 w=1"},
     // An output that is always empty.
     {"generic", .spec = "reduce k { in x: f32[r, c=0]; out y: f32[c]; over r; y = sum(x); }"},
     // Transposed views, whichever dim is folded.

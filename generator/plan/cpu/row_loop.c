@@ -113,6 +113,7 @@ Stores row_find_interior(const SweepPlanner *s, RowLoop *stage, Nodes roots, Dim
 
 void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots) {
     Graph *g = s->graph;
+    Node *first = stage->first, *end = stage->end;
     Stores anywhere = row_find_interior(s, stage, roots, 0);
     // A row that is one pixel is too short to pay for alignment, or for its own aliasing test.
     bool runs_along_channels = sweep_is_of_pixels(s->kernel, s->plane);
@@ -125,6 +126,9 @@ void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots) {
     stage->overlaps =
         !stage->is_even && !s->context->plan->arch->has_masked_memory && can_repeat(g, stage);
     stage->form = choose_form(stage, is_short);
+    // A tail is found from the row's length, and the columns that are written may be none.
+    if (stage->form == ROW_TAIL && (stage->first != first || stage->end != end))
+        stage->end = ix_max(g, stage->end, stage->first);
     stage->aliasing =
         cpu_aliasing_loads(s->cpu, stage->inner.at[0].place, stores_values(g, stage->inner),
                            stage->column, runs_along_channels ? stage->row : NULL);
