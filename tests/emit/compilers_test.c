@@ -70,9 +70,22 @@ START_TEST(an_unoptimised_build_keeps_to_its_stack) {
     }
 }
 
+// Each pass over the window uses all of its values, and the line buffers leave little room to
+// spill.
+START_TEST(spills_and_line_buffers_fit_the_stack_together) {
+    temp_file("k.fold", "pool k { in x: u16[h, w, c]; param p: i32; out y: i32[a, b, c];"
+                        "  out z: u16[a, b, c]; out m: u16[a, b, c];"
+                        "  window h -> a: size=3, stride=p; window w -> b: size=17, pad=8;"
+                        "  let e = count() - x[h: index(b) + 1, w: index(b) / 2] - index(b);"
+                        "  y = argmax(argmin(x)); z = min(y); m = min(x) + argmin(e); }");
+    RUN_OK(FOLDC, temp_path("k.fold"), "--arch=avx2", "-o", temp_path("kernels.c"));
+    assert_compiles_as_promised("gcc");
+}
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, avx512_compiles_where_its_registers_are_turned_off);
     add_table_test(tests, a_file_for_windows_needs_nothing_of_gccs, microsoft);
     tcase_add_test(tests, windows_finds_the_features_that_libgcc_does);
+    tcase_add_test(tests, spills_and_line_buffers_fit_the_stack_together);
     add_table_test(tests, an_unoptimised_build_keeps_to_its_stack, unoptimised);
 }

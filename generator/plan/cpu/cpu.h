@@ -8,7 +8,11 @@
 #include "lower/passes.h"
 #include "plan/plan.h"
 
-enum { MAX_SCRATCH = 48 << 10 }; // bytes of stack for buffers, of the 64 KiB that a call may take
+// A call may take 64 KiB of stack.
+enum {
+    MAX_FRAME = 60 << 10,   // bytes of it for a variant's own function
+    MAX_SCRATCH = 48 << 10, // and of those, for its buffers
+};
 
 // An array on the stack.
 typedef struct {

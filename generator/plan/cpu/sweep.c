@@ -89,12 +89,9 @@ void sweep_finish(SweepPlanner *s, const char *reason, int64_t tile_width, int c
     s->variant.tile_width = (int)tile_width;
 }
 
-// The roots of a stage's stores, with its windows unrolled.
-static Nodes unrolled(const SweepPlanner *s, const Stage *stage) {
+// The roots of a stage's stores, with its windows unrolled to at most so many copies.
+static Nodes unrolled(const SweepPlanner *s, const Stage *stage, Nodes roots, int copies) {
     Graph *g = s->graph;
-    Nodes roots = lines_stores(s, stage);
-    int each = ir_cost(g, roots, ~dims_set(kernel_kept_dims(s->kernel)));
-    int copies = s->context->is_fallback ? 1 : s->tuning->unrolled_cost / MAX(4, each);
     roots = unroll_folds(s->kernel, s->cpu->ranges, roots, copies, s->tuning->chained_steps, NULL);
     lines_tighten(s, stage, roots.at[1]);
     // Windows place their elements by the output's own position.
@@ -103,6 +100,34 @@ static Nodes unrolled(const SweepPlanner *s, const Stage *stage) {
     // A stage begins before the row, though by no more than the stack holds.
     return stage->value ? pixels_merge(g, roots, s->own, MAX_SCRATCH)
                         : pixels_merge(g, roots, s->plane, 0);
+}
+
+// The stack that the buffers take, and a step of the loop if all of its vectors are spilled.
+static int64_t frame_bytes(const SweepPlanner *s, const RowLoop *loop) {
+    int64_t bytes = 0;
+    EACH (buffer, s->cpu->buffers) bytes += buffer->elements * type_size(buffer->tensor->type);
+    Stores largest = loop->border.count ? loop->border
+                     : loop->edge.count ? loop->edge
+                                        : loop->inner;
+    Nodes all = ir_reach(s->graph, stores_values(s->graph, largest));
+    EACH (node, all)
+        if ((*node)->reads && (*node)->dims & dim_bit(loop->column))
+            bytes += (int64_t)type_size((*node)->type) * loop->lanes;
+    return bytes;
+}
+
+// Plans a stage's loop, and returns its roots. Passes over an unrolled window share its values,
+// which are then spilled, so it is unrolled only as far as the stack allows.
+static Nodes plan_stage(const SweepPlanner *s, const Stage *stage, RowLoop *loop) {
+    Nodes folded = lines_stores(s, stage);
+    int each = ir_cost(s->graph, folded, ~dims_set(kernel_kept_dims(s->kernel)));
+    int copies = s->context->is_fallback ? 1 : s->tuning->unrolled_cost / MAX(4, each);
+    for (;; copies /= 2) {
+        *loop = lines_row_loop(s, stage);
+        Nodes roots = unrolled(s, stage, folded, copies);
+        row_plan(s, loop, roots);
+        if (copies <= 1 || frame_bytes(s, loop) <= MAX_FRAME) return roots;
+    }
 }
 
 // A stencil that reaches across planes goes through all of them for one band of rows at a time.
@@ -187,10 +212,9 @@ bool sweep_along(SweepPlanner *s, const char *reason) {
     Nodes feeding = {0}, roots = {0};
     int cost = 0, buffers = s->stages.count - 1;
     EACH (stage, s->stages) {
-        RowLoop loop = lines_row_loop(s, *stage);
+        RowLoop loop = {0};
         feeding = roots;
-        roots = unrolled(s, *stage);
-        row_plan(s, &loop, roots);
+        roots = plan_stage(s, *stage, &loop);
         cost += ir_cost(g, stores_roots(g, loop.inner), ~(DimSet)0);
         PUSH(g->arena, s->sweep->stages, loop);
     }
