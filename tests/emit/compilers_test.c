@@ -82,10 +82,20 @@ START_TEST(spills_and_line_buffers_fit_the_stack_together) {
     assert_compiles_as_promised("gcc");
 }
 
+// No column has a whole vector's elements inside the table, so no code may load one.
+START_TEST(a_table_shorter_than_a_vector_draws_no_warning) {
+    temp_file("k.fold", "stencil k { in x: i32[h, w]; const t: i32[e] = {4, 0, 1, 5, -1};"
+                        "  out y: i32[h, w]; window h, w: size=3; boundary clamp;"
+                        "  y = sum(x) * t[e: 2 * index(w)]; }");
+    assert_silent("foldc k.fold -o kernels.c");
+    assert_compiles_as_promised("gcc");
+}
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, avx512_compiles_where_its_registers_are_turned_off);
     add_table_test(tests, a_file_for_windows_needs_nothing_of_gccs, microsoft);
     tcase_add_test(tests, windows_finds_the_features_that_libgcc_does);
     tcase_add_test(tests, spills_and_line_buffers_fit_the_stack_together);
+    tcase_add_test(tests, a_table_shorter_than_a_vector_draws_no_warning);
     add_table_test(tests, an_unoptimised_build_keeps_to_its_stack, unoptimised);
 }

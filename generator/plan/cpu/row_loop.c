@@ -93,13 +93,22 @@ static RowForm choose_form(const RowLoop *stage, bool is_short) {
     return is_short ? ROW_UNROLLED : ROW_PEELED;
 }
 
+static bool holds_a_vector(const SweepPlanner *s, Interior interior, const Dim *column) {
+    if (ir_is(interior.holds, false)) return false;
+    if (!interior.first) return true;
+    Ranges *ranges = s->cpu->ranges;
+    long double most = range_of(ranges, interior.end).high - range_of(ranges, interior.first).low;
+    return most >= s->context->most_lanes ||
+           most >= narrow_stores(s, stores_from(s->graph, interior.roots), column);
+}
+
 Stores row_find_interior(const SweepPlanner *s, RowLoop *stage, Nodes roots, DimSet kept_whole) {
     Graph *g = s->graph;
     stage->runs = ir_bool(g, true);
     roots = skip_unwritten(s->kernel, stage, roots);
     Interior interior = interior_find(g, roots, stage->column, kept_whole);
     // Code that could never run would read past tables, which compilers warn of.
-    if (ir_is(interior.holds, false))
+    if (!holds_a_vector(s, interior, stage->column))
         interior = (Interior){.holds = ir_bool(g, true), .roots = roots};
     stage->holds = interior.holds;
     stage->inner_first = interior.first;
