@@ -6,7 +6,9 @@
 
 #define IMAGE \
     "stencil k { in x: f32[h, w]; out y: f32[h, w]; over h, w; boundary clamp; let a0 = x;"
-#define FIVE_POINTS "let a%1$d = a%2$d[0, 1] + a%2$d[0, -1] + a%2$d[1, 0] + a%2$d[-1, 0] + a%2$d;"
+#define NINE_POINTS                                                                  \
+    "let a%1$d = a%2$d[-1, -1] + a%2$d[-1, 0] + a%2$d[-1, 1] + a%2$d[0, -1] + a%2$d" \
+    " + a%2$d[0, 1] + a%2$d[1, -1] + a%2$d[1, 0] + a%2$d[1, 1];"
 
 // A spec is `head`, then `step` so many times, then `tail`; see `repeated`.
 static const struct {
@@ -23,7 +25,7 @@ static const struct {
      "window h, w -> a, b: size=3, stride=a60; y = max(x); }", 60},
     {POOL "in t: f32[i]; let a0 = x * t;", "let a%1$d = a%2$d * a%2$d;",
      "window h -> a: size=5; window w -> b: taps=i; y = sum(a60); }", 60},
-    {IMAGE, FIVE_POINTS, "y = a32; }", 32},
+    {IMAGE, NINE_POINTS, "y = a24; }", 24},
     {"reduce k { in x: f32[i]; out y: f32[i]; const t: f32[i] = {", "-%1$d.5,", "}; y = t * x; }",
      131072},
 };
@@ -42,7 +44,7 @@ START_TEST(a_long_chain_of_indexed_reads_is_right) {
 END_TEST
 
 START_TEST(a_chain_that_no_buffer_holds_is_refused_in_little_memory) {
-    temp_file("k.fold", repeated(IMAGE, FIVE_POINTS, 200, "y = a200; }"));
+    temp_file("k.fold", repeated(IMAGE, NINE_POINTS, 200, "y = a200; }"));
     Program program = IN_FOLDER(
         "sh", "-c", format("ulimit -d 160000; \"$FOLDC\" k.fold -o k.%s", _i ? "cu" : "c"));
     assert_fails(program, 1, "the tapped lets of 'k' cannot be kept in buffers");
