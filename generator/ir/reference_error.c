@@ -37,9 +37,17 @@ static Value corner(Estimate operand, Type type, bool high) {
                                : value_convert((Value){.f = end}, TYPE_F64, type);
 }
 
-static bool may_be_zero(const Node *node, const Estimate *operands, int i) {
+// Whether an operand is in doubt, with this number in its range.
+static bool may_be(const Node *node, const Estimate *operands, int i, double number) {
     return operands[i].error > 0 &&
-           fabsl(value_exact(operands[i].value, node->args[i]->type)) <= operands[i].error;
+           fabsl(value_exact(operands[i].value, node->args[i]->type) - number) <= operands[i].error;
+}
+
+// pow(1, NaN), pow(NaN, 0) and the whole powers of a negative base are numbers amid NaNs.
+static bool corners_bound_power(const Node *node, const Estimate *operands) {
+    if (isnan(operands[0].value.f)) return !may_be(node, operands, 1, 0);
+    if (isnan(operands[1].value.f)) return !may_be(node, operands, 0, 1);
+    return !may_be(node, operands, 0, 0) && (operands[0].value.f >= 0 || operands[1].error == 0);
 }
 
 // Whether the result lies between those at the corners.
@@ -52,9 +60,9 @@ static bool corners_bound(const Node *node, const Estimate *operands) {
             return false;
     }
     switch (node->op) {
-    case OP_DIV: return !may_be_zero(node, operands, 1);
-    case OP_POW: return !may_be_zero(node, operands, 0);
-    case OP_CAST: return node->type != TYPE_BOOL || !may_be_zero(node, operands, 0);
+    case OP_DIV: return !may_be(node, operands, 1, 0);
+    case OP_POW: return corners_bound_power(node, operands);
+    case OP_CAST: return node->type != TYPE_BOOL || !may_be(node, operands, 0, 0);
     case OP_EQ:
     case OP_NE:
         return node->args[0] == node->args[1] ||
