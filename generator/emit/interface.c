@@ -137,7 +137,7 @@ static void add_tensors(Holes *holes, const Kernel *kernel, Printer *printer) {
     }
 }
 
-void interface_add_tables(Holes *holes, const Unit *unit, const char *code) {
+void interface_add_tables(Holes *holes, const Unit *unit, const char *code, int lanes) {
     enum { PER_LINE = 8 };
     const Kernel *kernel = unit->kernel;
     Printer *printer = &(Printer){.graph = kernel->graph, .unit = unit->name};
@@ -152,6 +152,8 @@ void interface_add_tables(Holes *holes, const Unit *unit, const char *code) {
                       print_constant(printer, (*table)->type, (*table)->values[i]));
         holes_set(item, "type", type_c_name((*table)->type));
         holes_set(item, "table", print_pointer(printer, *table));
+        holes_flag(item, "is_padded", count < lanes);
+        holes_number(item, "room", MAX(1, MAX(count, lanes)));
         holes_set(item, "elements", count ? values.bytes : "0");
     }
 }

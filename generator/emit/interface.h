@@ -16,7 +16,8 @@ const char *index_name(Arena *arena, const Dim *dim);
 // checks call; emit its text before them.
 Holes *interface_holes(const Unit *unit, Helpers *host, const Holes *outer);
 
-// Lists the tables that the code reads; one that is unrolled has become constants.
-void interface_add_tables(Holes *holes, const Unit *unit, const char *code);
+// Lists the tables that the code reads; one that is unrolled has become constants. Each has
+// room for at least `lanes` elements.
+void interface_add_tables(Holes *holes, const Unit *unit, const char *code, int lanes);
 
 #endif

@@ -82,20 +82,35 @@ START_TEST(spills_and_line_buffers_fit_the_stack_together) {
     assert_compiles_as_promised("gcc");
 }
 
-// No column has a whole vector's elements inside the table, so no code may load one.
-START_TEST(a_table_shorter_than_a_vector_draws_no_warning) {
-    temp_file("k.fold", "stencil k { in x: i32[h, w]; const t: i32[e] = {4, 0, 1, 5, -1};"
-                        "  out y: i32[h, w]; window h, w: size=3; boundary clamp;"
-                        "  y = sum(x) * t[e: 2 * index(w)]; }");
+// Each invites code that can never run, and that gcc would warn of.
+static const char *const with_dead_code[] = {
+    // No column has a whole vector's elements inside the table.
+    "stencil k { in x: i32[h, w]; const t: i32[e] = {4, 0, 1, 5, -1}; out y: i32[h, w];"
+    "  window h, w: size=3; boundary clamp; y = sum(x) * t[e: 2 * index(w)]; }",
+    // Nor has any window, whole or in parts.
+    "pool k { in x: u16[h, w]; const t: i32[e] = {-1, 3, 2}; out y: i32[u, v];"
+    "  window h -> u: size=3, stride=2; window w -> v: taps=e, stride=5, pad_before=3, pad_after=2;"
+    "  boundary wrap; y = prod(t + x); schedule cpu: tier=split; }",
+    "stencil k { in x: i32[w]; const t: i32[e] = {0, 3, 5}; param p: i64; out y: i64[w];"
+    "  window w: taps=e, dilation=p; boundary skip; y = argmax(t * x); }",
+    // No row is written, so no store needs delaying.
+    "stencil k { in x: f32[h=4, w]; out y: f32[h, w]; over h, w; window h: size=3;"
+    "  window w: size=5; boundary h: interior; boundary w: wrap;"
+    "  y = sum(x[-3, 0]) + sum(x) + x[-1, -2]; }",
+};
+
+START_TEST(dead_code_draws_no_warning) {
+    temp_file("k.fold", with_dead_code[_i]);
     assert_silent("foldc k.fold -o kernels.c");
     assert_compiles_as_promised("gcc");
 }
+END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, avx512_compiles_where_its_registers_are_turned_off);
     add_table_test(tests, a_file_for_windows_needs_nothing_of_gccs, microsoft);
     tcase_add_test(tests, windows_finds_the_features_that_libgcc_does);
     tcase_add_test(tests, spills_and_line_buffers_fit_the_stack_together);
-    tcase_add_test(tests, a_table_shorter_than_a_vector_draws_no_warning);
+    add_table_test(tests, dead_code_draws_no_warning, with_dead_code);
     add_table_test(tests, an_unoptimised_build_keeps_to_its_stack, unoptimised);
 }

@@ -143,10 +143,13 @@ const char *cpu_emit(Arena *arena, Units units, Form form, Holes *file) {
         holes_setf(holes_item(file, "signatures"), "signature", "int %s(%s);", units.at[u].name,
                    holes_get(kernels[u], "parameters"));
     }
-    for (int p = 0; p < units.at[0].plans.count; p++)
+    int most_lanes = 0;
+    for (int p = 0; p < units.at[0].plans.count; p++) {
         add_arch(file, units, kernels, p, host, &code);
+        most_lanes = MAX(most_lanes, units.at[0].plans.at[p]->arch->vector_bytes);
+    }
     for (int u = 0; u < units.count; u++) {
-        interface_add_tables(kernels[u], &units.at[u], code.bytes);
+        interface_add_tables(kernels[u], &units.at[u], code.bytes, most_lanes);
         text_paragraph(&heads, template_render(FILES, "head", kernels[u]));
         text_paragraph(&entries, template_render(FILES, "entry", kernels[u]));
     }

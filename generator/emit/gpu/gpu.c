@@ -131,7 +131,7 @@ static const char *add_plan(const GpuFile *file, const Unit *unit, const Plan *p
     printer.helpers = is_bare ? gpu_helpers(file->arena, plan->arch, false) : file->device;
     const char *functions = tidy_constants(file->arena, gpu_functions(plan, &printer, holes));
     holes_set(holes, "functions", functions);
-    interface_add_tables(holes, unit, functions);
+    interface_add_tables(holes, unit, functions, 0);
     if (!is_bare) return "";
     set_device_helpers(holes, printer.helpers, functions);
     return template_render(FILES, "module", holes);

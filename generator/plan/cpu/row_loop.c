@@ -43,7 +43,8 @@ static bool looks_back(Graph *g, const RowLoop *stage) {
         Node *rest = ix_split(g, (*node)->args[(*node)->count - 1], &offset);
         found |= offset < 0 && rest == ir_index(g, stage->column);
     }
-    EACH (store, stage->inner) found &= !(store->when->dims & dim_bit(stage->column));
+    EACH (store, stage->inner)
+        found &= !(store->when->dims & dim_bit(stage->column)) && !ir_is(store->when, false);
     return found && stage->lanes > 1 && stage->inner.at[0].place->tensor->kind == TENSOR_OUT;
 }
 
