@@ -42,6 +42,10 @@ static const struct {
     // A step that leaves its state as it is.
     {"native-clang",
      .spec = "reduce k { in x: i32[r, n]; out y: i64[r]; over n; y = sum(x * 0); }"},
+    // An index from memory that is the same at every step of a slide must still guard its load.
+    {"sm_90", .spec =
+                  "stencil k { in x: f32[n, h, w]; in t: i32[e=1]; out y: f32[n, h, w]; over h;\n"
+                  "    boundary clamp; y = x[n: t[e: 0]] + x[-1] + x[1] + x; }"},
     // A pack that is wider than one access.
     {"sm_90", .spec = "reduce k { in x: u8[n]; out y: u64[n]; over n; y = x - max(x); }"},
 };
