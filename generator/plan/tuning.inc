@@ -142,6 +142,8 @@ FIGURE(inlined_operations, CPU(4096))
 FIGURE(unrolled_cost, CPU(256))
 // A window in several dims that is this long, with a large stride, is reduced along its length.
 FIGURE(strided_window, CPU(8))
+// A row's edges take the interior's lanes, but in at most so many registers per value, as they spill.
+FIGURE(edge_registers, CPU(4))
 // A row of at most this many vectors is unrolled.
 FIGURE(short_row_vectors, CPU(4))
 // A row of this many vectors has its stores aligned; or of the second, above `many_loads` loads.

@@ -82,6 +82,17 @@ START_TEST(spills_and_line_buffers_fit_the_stack_together) {
     assert_compiles_as_promised("gcc");
 }
 
+// The interior stores a constant byte, in many lanes; the edges compute in 64 bits.
+START_TEST(wide_edges_fit_the_stack) {
+    temp_file("k.fold", "pool k { in x: i64[z=257, h, w]; out y: bool[a, b, c];"
+                        "  window z -> a: size=2, stride=2, pad=1; boundary h: interior;"
+                        "  window h -> b: size=5, stride=3, pad=same_upper;"
+                        "  window w -> c: size=3, stride=2, pad_before=1, pad_after=2, ceil;"
+                        "  let m = max(x); let d = m - min(m); y = d - min(d) + count(); }");
+    RUN_OK(FOLDC, temp_path("k.fold"), "--arch=avx2", "-o", temp_path("kernels.c"));
+    assert_compiles_as_promised("gcc");
+}
+
 // Each invites code that can never run, and that gcc would warn of.
 static const char *const with_dead_code[] = {
     // No column has a whole vector's elements inside the table.
@@ -97,11 +108,19 @@ static const char *const with_dead_code[] = {
     "stencil k { in x: f32[h=4, w]; out y: f32[h, w]; over h, w; window h: size=3;"
     "  window w: size=5; boundary h: interior; boundary w: wrap;"
     "  y = sum(x[-3, 0]) + sum(x) + x[-1, -2]; }",
+    // No short line buffer is read before it is filled.
+    "stencil k { in x: u8[h, w, c=4]; out y: f16[c, w, h]; over h, w; boundary interior;"
+    "  let a = (x & x[1, 0]) + x + x / 3; let b = a[-1, 0] - a[0, 1] + a;"
+    "  let d = (f32)a * b[-1, 0] + x[0, 1] + fabs((f32)b[-1, 0]) + b[-1, 1];"
+    "  y = erf(d[1, 1] - d[0, 1] + d[1, 0]); schedule cpu: tile_width=48; }",
+    // No group of rows is longer than its window.
+    "stencil k { in x: u16[n, w, c=4]; param p: u16; out y: u16[n, v, c]; boundary skip;"
+    "  window w -> v: size=3, stride=2, pad=5; y = sum(~p / -1) + 7; schedule cpu: tier=split; }",
 };
 
 START_TEST(dead_code_draws_no_warning) {
     temp_file("k.fold", with_dead_code[_i]);
-    assert_silent("foldc k.fold -o kernels.c");
+    RUN_OK(FOLDC, temp_path("k.fold"), "-o", temp_path("kernels.c"));
     assert_compiles_as_promised("gcc");
 }
 END_TEST
@@ -111,6 +130,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, a_file_for_windows_needs_nothing_of_gccs, microsoft);
     tcase_add_test(tests, windows_finds_the_features_that_libgcc_does);
     tcase_add_test(tests, spills_and_line_buffers_fit_the_stack_together);
+    tcase_add_test(tests, wide_edges_fit_the_stack);
     add_table_test(tests, dead_code_draws_no_warning, with_dead_code);
     add_table_test(tests, an_unoptimised_build_keeps_to_its_stack, unoptimised);
 }

@@ -27,6 +27,7 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
         holes_set(item, "layout", buffer->layout);
         holes_set(item, "type", type_c_name(buffer->tensor->type));
         holes_number(item, "elements", buffer->elements);
+        holes_set(item, "initialiser", buffer->is_zeroed ? " = {0}" : "");
     }
     holes_flag(holes, "split", variant->splits);
     if (variant->splits) holes_set(holes, "parts", print_bare(top, variant->splits));

@@ -19,6 +19,7 @@ typedef struct {
     const Tensor *tensor;
     int64_t elements;
     const char *layout; // in words
+    bool is_zeroed;
 } Buffer;
 
 // Of the memory `ahead` elements past a place.

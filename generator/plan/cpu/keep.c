@@ -45,7 +45,8 @@ static Node *place_on_stack(const FoldPlanner *p, Node *value, int room) {
     PUSH(g->arena, buffer->dims, LAST(passes->folded).dim);
     buffer->strides = nodes_copy(g, NODES(ix(g, 1))).at;
     PUSH(g->arena, p->cpu->buffers,
-         (Buffer){buffer, (int64_t)elements, "one value for each element, kept for a later pass"});
+         (Buffer){buffer, (int64_t)elements,
+                  .layout = "one value for each element, kept for a later pass"});
     return ir_load(g, buffer, &position);
 }
 

@@ -8,6 +8,7 @@
 enum {
     ROW_BIAS = 2 * MAX_WINDOW_OFFSET, // makes any row that a ring holds positive
     NARROWEST_STRIP = 16,             // columns, to which a long chain of stages may come
+    TRACKED_BYTES = 256, // a buffer of no more is zeroed, against -Wmaybe-uninitialized
 };
 
 struct LineBuffer {
@@ -143,7 +144,9 @@ static void add_buffer(SweepPlanner *s, const Stage *stage, int64_t strip) {
         layout =
             text_format(g->arena, "a ring of %d rows of %d, in which row r is (r + %lld) %% %d",
                         rows, (int)width, (long long)rows * ROW_BIAS, rows);
-    PUSH(g->arena, s->cpu->buffers, (Buffer){line->tensor, width * rows, layout});
+    // gcc tracks each element of a short buffer, but not that a row is filled before it is read.
+    bool is_zeroed = width * rows * type_size(type) <= TRACKED_BYTES;
+    PUSH(g->arena, s->cpu->buffers, (Buffer){line->tensor, width * rows, layout, is_zeroed});
 }
 
 static const Dim *unbounded(Arena *arena, const Dim *dim) {

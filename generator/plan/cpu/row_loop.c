@@ -116,8 +116,9 @@ Stores row_find_interior(const SweepPlanner *s, RowLoop *stage, Nodes roots, Dim
     stage->inner_end = interior.end;
     stage->inner = stores_from(g, interior.roots);
     Stores anywhere = stores_from(g, roots);
-    stage->lanes = narrow_stores(s, stage->inner, stage->column);
-    narrow_stores(s, anywhere, stage->column);
+    int inner_lanes = narrow_stores(s, stage->inner, stage->column);
+    int edge_lanes = narrow_stores(s, anywhere, stage->column);
+    stage->lanes = MIN(inner_lanes, edge_lanes * floor_power_of_two(s->tuning->edge_registers));
     return anywhere;
 }
 
