@@ -1,6 +1,8 @@
 # Formatting, static analysis, and the manuals' markup.
 CLANG_FORMAT ?= clang-format-19
 CLANG_TIDY ?= clang-tidy-19
+# The states that the static analyser explores in a function. Its own default, 225000, takes nearly three times as long.
+ANALYSER_NODES ?= 75000
 RUFF ?= $(firstword $(wildcard $(TOOLS)/ruff/bin/ruff) $(shell command -v ruff))
 
 LINTED := $(sort $(shell find generator runtime examples tests -name build -prune -o \
@@ -52,7 +54,8 @@ $(LINT)/narrow.h: $(BUILD)/include/foldc/block.h $(wildcard examples/*/*.fold) t
 
 $(TIDIED): %.tidy: % $(BUILD)/templates.inc
 	@$(if $(filter-out $(wildcard $(NEEDS)),$(NEEDS)),echo "skipped $< for want of $(NEEDS)", \
-		$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics)
+		$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics \
+			-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES))
 
 format: ## Reformat the sources
 	@$(CLANG_FORMAT) -i $(LINTED)
