@@ -145,8 +145,7 @@ void interface_add_tables(Holes *holes, const Unit *unit, const char *code, int 
         if (!text_has_word(code, print_pointer(printer, *table))) continue;
         Holes *item = holes_item(holes, "tables");
         Text values = {.arena = kernel->graph->arena};
-        int64_t count = 1;
-        EACH (dim, (*table)->dims) count *= (*dim)->size->value.i;
+        int64_t count = table_count(*table);
         for (int64_t i = 0; i < count; i++)
             text_item(&values, i % PER_LINE ? ", " : ",\n", "%s",
                       print_constant(printer, (*table)->type, (*table)->values[i]));

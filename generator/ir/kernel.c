@@ -23,6 +23,12 @@ Type tensor_element(const Tensor *tensor) {
     return tensor->type == TYPE_BOOL ? TYPE_U8 : tensor->type;
 }
 
+int64_t table_count(const Tensor *table) {
+    int64_t count = 1;
+    EACH (dim, table->dims) count *= (*dim)->size->value.i;
+    return count;
+}
+
 Node *tensor_stride(Graph *g, const Tensor *tensor, int axis) {
     if (tensor->strides) return tensor->strides[axis];
     if (tensor->strided)

@@ -185,6 +185,8 @@ int dims_find(Dims dims, const Dim *dim);
 const char *buffer_name(Arena *arena, const char *label, const char *kind, int number);
 // The type of a load: a bool is a byte, of any value.
 Type tensor_element(const Tensor *tensor);
+// How many values a table has.
+int64_t table_count(const Tensor *table);
 // In elements.
 Node *tensor_stride(Graph *g, const Tensor *tensor, int axis);
 Node *tensor_offset(Graph *g, const Tensor *tensor, Node **positions);

@@ -115,8 +115,7 @@ static Range of_load(Ranges *ranges, const Tensor *tensor) {
     Type type = tensor_element(tensor);
     if (tensor->content) return range_of(ranges, tensor->content);
     if (tensor->kind != TENSOR_TABLE) return whole(type);
-    int64_t count = 1;
-    EACH (dim, tensor->dims) count *= (*dim)->size->value.i;
+    int64_t count = table_count(tensor);
     Range range = point(0);
     for (int64_t i = 0; i < count; i++) range = hull(range, point(number(tensor->values[i], type)));
     return range;

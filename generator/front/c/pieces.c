@@ -30,12 +30,9 @@ static void add_value(Text *text, Type type, Value value) {
 }
 
 static void add_table(Text *text, const Tensor *table) {
-    int64_t count = 1;
+    int64_t count = table_count(table);
     text_addf(text, "static const %s %s", c_type(table->type), table->name);
-    EACH (dim, table->dims) {
-        text_addf(text, "[%" PRId64 "]", (*dim)->size->value.i);
-        count *= (*dim)->size->value.i;
-    }
+    EACH (dim, table->dims) text_addf(text, "[%" PRId64 "]", (*dim)->size->value.i);
     for (int64_t i = 0; i < count; i++) {
         text_add(text, i ? ", " : " = {");
         add_value(text, table->type, table->values[i]);
