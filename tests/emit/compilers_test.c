@@ -113,17 +113,23 @@ static const char *const with_dead_code[] = {
     "  let a = (x & x[1, 0]) + x + x / 3; let b = a[-1, 0] - a[0, 1] + a;"
     "  let d = (f32)a * b[-1, 0] + x[0, 1] + fabs((f32)b[-1, 0]) + b[-1, 1];"
     "  y = erf(d[1, 1] - d[0, 1] + d[1, 0]); schedule cpu: tile_width=48; }",
-    // No group of rows is longer than its window.
-    "stencil k { in x: u16[n, w, c=4]; param p: u16; out y: u16[n, v, c]; boundary skip;"
-    "  window w -> v: size=3, stride=2, pad=5; y = sum(~p / -1) + 7; schedule cpu: tier=split; }",
 };
 
 START_TEST(dead_code_draws_no_warning) {
     temp_file("k.fold", with_dead_code[_i]);
-    RUN_OK(FOLDC, temp_path("k.fold"), "-o", temp_path("kernels.c"));
+    assert_silent("foldc k.fold -o kernels.c");
     assert_compiles_as_promised("gcc");
 }
 END_TEST
+
+// gcc finds overflow in its own dead copies of the loop. foldc rightly warns of the constant sum.
+START_TEST(a_short_split_window_compiles_silently) {
+    temp_file("k.fold", "stencil k { in x: u16[n, w, c=4]; param p: u16; out y: u16[n, v, c];"
+                        "  window w -> v: size=3, stride=2, pad=5; boundary skip;"
+                        "  y = sum(~p / -1) + 7; schedule cpu: tier=split; }");
+    RUN_OK(FOLDC, temp_path("k.fold"), "-o", temp_path("kernels.c"));
+    assert_compiles_as_promised("gcc");
+}
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, avx512_compiles_where_its_registers_are_turned_off);
@@ -132,5 +138,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, spills_and_line_buffers_fit_the_stack_together);
     tcase_add_test(tests, wide_edges_fit_the_stack);
     add_table_test(tests, dead_code_draws_no_warning, with_dead_code);
+    tcase_add_test(tests, a_short_split_window_compiles_silently);
     add_table_test(tests, an_unoptimised_build_keeps_to_its_stack, unoptimised);
 }

@@ -32,11 +32,11 @@ START_TEST(a_chain_of_stages_is_right) {
     assert_right_on("sm_90", KERNELS, "-k chain -Dn=2 -Dh=45 -Dw=70");
 }
 
-// A 31x31 maximum is 961 loads for each output if it is not separated.
+// A 61x61 maximum is 3721 loads for each output if it is not separated.
 START_TEST(a_wide_window_is_separated_into_stages) {
     const char *spec = temp_file("k.fold", "stencil k { in x: u8[h=900, w=900]; out y: u8[h, w];"
-                                           "window h, w: size=31; boundary clamp; y = max(x); }");
-    assert_contains(RUN_OK(FOLDC, "plan", spec, "--arch", "sm_90"), "in shared memory");
+                                           "window h, w: size=61; boundary clamp; y = max(x); }");
+    assert_contains(RUN_OK(FOLDC, "plan", spec, "--arch", "sm_90"), "stages in shared memory");
     assert_contains(RUN_OK(FOLDC, "plan", spec, "--arch", "sm_90", "--dump"),
                     "after separate windows:\n");
 }
