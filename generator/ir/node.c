@@ -47,7 +47,7 @@ static void grow_table(Graph *g) {
 static void derive_facts(Node *node) {
     node->depth = node->op == OP_TAP ? node->stage->depth + 1 : 0;
     node->phase = 0;
-    node->reads = node->op == OP_LOAD || node->op == OP_TAP;
+    node->reads = node->op == OP_LOAD || node->op == OP_GATHER || node->op == OP_TAP;
     node->dims = node->op == OP_INDEX ? dim_bit(node->dim) : 0;
     for (int i = 0; i < node->count; i++) {
         const Node *arg = node->args[i];

@@ -44,6 +44,9 @@ typedef enum {
 
     // Structure.
     OP_LOAD,   // (a position per dim of the tensor); a bool tensor gives u8
+    // A planner's load: (the positions where it begins, an i32 of elements past there). It gives
+    // 32 bits if the elements have fewer.
+    OP_GATHER,
     OP_BOUND,  // (position, size, channels per pixel): where a boundary maps the position
     OP_INSIDE, // (position, size): 0 <= position < size
     OP_TAP,    // (a position per dim that its stage varies on, by id): see ir/stage.h

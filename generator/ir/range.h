@@ -20,7 +20,7 @@ struct Ranges {
 };
 
 // For the code of a variant, which runs only when the checks have passed, no kept dim is empty,
-// and `when` holds; its terms of the form `node <= constant` are used.
+// and `when` holds; its terms that compare a node with a constant are used.
 Ranges *ranges_new(const Kernel *kernel, Node *when);
 // Says that the dim's index runs up to `count` from now on.
 void ranges_widen(Ranges *ranges, const Dim *dim, Node *count);

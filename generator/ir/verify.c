@@ -33,6 +33,7 @@ static const char *check_node(const Kernel *kernel, const Node *node) {
     switch (node->op) {
     case OP_VARIABLE:
     case OP_LOOP:
+    case OP_GATHER:
     case OP_PICK: return "belongs in a recipe or a plan";
     case OP_BOUND:
     case OP_INSIDE: return check_positions(node, op_info(node->op)->arity);

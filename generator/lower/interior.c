@@ -55,10 +55,15 @@ static Node *assume_inside(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
     if (node->op != OP_BOUND && node->op != OP_INSIDE) return NULL;
     Node *position = node->args[0];
-    bool is_plain = position->exact || !position->count;
-    if (!is_plain || position->reads || position->dims & (STATE_DIMS | search->kept_whole))
-        return NULL;
-    if (search->dim && !linear_slope(g, position, search->dim)) return NULL;
+    // What is the same all along a row may be anything, as it is only tested.
+bool is_plain = position->exact || !position->count || (search->dim && !(position->dims & dim_bit(search->dim)));
+    if (!is_plain || (position->reads && !search->dim) || position->dims & (STATE_DIMS | search->kept_whole))
+ return NULL;
+ Node *slope = search->dim ? linear_slope(g, position, search->dim) : ix(g, 0);
+ if (!slope || slope->reads) return NULL;
+ // A position that falls is inside just where its mirror image is, which rises.
+ if (ir_is_const(slope) && slope->value.i < 0)
+ position = ix_sub(g, ix_plus(g, node->args[1], -1), position);
     // What moves evenly with a loop is furthest out at one of its ends.
     Nodes corners = nodes_copy(g, NODES(position));
     EACH (loop, search->loops) {
@@ -70,7 +75,7 @@ static Node *assume_inside(Rewriter *rewriter, Node *node) {
                                ir_substitute(g, corners, index, last));
     }
     EACH (corner, corners) add_reach(g, &search->reaches, *corner, node->args[1]);
-    return node->op == OP_BOUND ? position : ir_bool(g, true);
+    return node->op == OP_BOUND ? node->args[0] : ir_bool(g, true);
 }
 
 Interior interior_find(Graph *g, Nodes roots, const Dim *dim, DimSet kept_whole) {

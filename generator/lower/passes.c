@@ -1,9 +1,10 @@
 #include "lower/passes.h"
 
-#include "ir/linear.h"
+
 #include "ir/recipe.h"
 #include "ir/window.h"
 #include "lower/code_size.h"
+#include "lower/positions.h"
 
 typedef struct {
     const Kernel *kernel;
@@ -186,7 +187,7 @@ Passes passes_build(const Kernel *kernel, Node *when, int64_t part_size, bool on
                      .kept = loops_kept(kernel),
                      .joins = folds_can_join(kernel)};
     Nodes roots = loops_drop_own_bounds(kernel, stores_roots(g, stores_of(kernel)), 0);
-    roots = linear_recognise(passes.ranges, roots);
+    roots = positions_simplify(passes.ranges, roots);
     bool in_order = order_folded(kernel, &passes, roots);
     Folding folding = {passes.joins ? part_size : INT64_MAX, one_part, in_order};
     Builder builder = {kernel, &passes, folding, {.arena = g->arena}, loops_dims(passes.kept)};

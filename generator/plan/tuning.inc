@@ -68,6 +68,11 @@ FIGURE(tile_splits, CPU(4))
 // The parts of a split window whose length varies.
 FIGURE(ragged_splits, CPU(8))
 
+// ---- Any kernel on a CPU ----
+
+// A kernel of at most so many operations has variants for channels of 1 and 3, and a global pool.
+FIGURE(specialised_size, CPU(64))
+
 // ---- Reductions on a CPU ----
 
 // From this many elements, var and logsumexp take one pass, as a second would go back to memory.
@@ -116,6 +121,16 @@ FIGURE(few_columns, CPU(8))
 FIGURE(interleaved_vectors, CPU(8))
 FIGURE(interleaved_steps, CPU(16))
 
+// Small items are transposed if their rows fill at most so many quarters of a vector: where those
+// are folded, and where they are kept. The kernel has at most so many operations, and a tile takes
+// so many bytes if its items allow.
+FIGURE(transposed_row_quarters, CPU(6))
+FIGURE(transposed_column_quarters, CPU(2))
+FIGURE(transposed_size, CPU(256))
+FIGURE(transposed_tile_bytes, CPU(12 * KiB))
+// A window of at least so many runs, each of at most so many elements, goes in a tile.
+FIGURE(grouped_rows, CPU(128))
+FIGURE(grouped_run, CPU(64))
 // The most rows of a register tile: with one pass; with several; with several that share a costly
 // value; and, whatever those say, with under `few_columns` columns.
 FIGURE(register_tile_rows, CPU(16))
@@ -130,6 +145,8 @@ FIGURE(register_tile_unroll_rows, CPU(8))
 // The columns of a strip: at most; and if a tensor is read across its rows.
 FIGURE(strip_columns, CPU(8192))
 FIGURE(transposed_strip_columns, CPU(256))
+// What is transposed of each of an input's rows at a time.
+FIGURE(transposed_block_bytes, CPU(128))
 // A 3-D stencil takes bands of rows so that this many planes of one fit in the L2.
 FIGURE(live_planes, CPU(12))
 FIGURE(fewest_band_rows, CPU(8))
@@ -142,6 +159,11 @@ FIGURE(inlined_operations, CPU(4096))
 FIGURE(unrolled_cost, CPU(256))
 // A window in several dims that is this long, with a large stride, is reduced along its length.
 FIGURE(strided_window, CPU(8))
+// With small dims written out: the most elements of a window, and the most operations in all.
+FIGURE(written_out_window, CPU(25))
+FIGURE(written_out_size, CPU(1024))
+// A value that all rows share is computed once for a strip if it costs this much.
+FIGURE(column_value_cost, CPU(6))
 // A row's edges take the interior's lanes, but in at most so many registers per value, as they spill.
 FIGURE(edge_registers, CPU(4))
 // A row of at most this many vectors is unrolled.

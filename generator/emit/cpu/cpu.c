@@ -5,6 +5,10 @@
 
 #define FILES "cpu/cpu.c.in cpu/threads.c.in interface.c.in ieee.c.in preamble.c.in"
 
+// gcc tracks each element of a buffer this short, but not that it is filled before it is read. So
+// such a one is zeroed.
+enum { TRACKED_BYTES = 256 };
+
 static bool has_empty_dim(const Kernel *kernel) {
     EACH (dim, kernel->dims)
         if (ir_is((*dim)->size, 0)) return true;
@@ -27,7 +31,8 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
         holes_set(item, "layout", buffer->layout);
         holes_set(item, "type", type_c_name(buffer->tensor->type));
         holes_number(item, "elements", buffer->elements);
-        holes_set(item, "initialiser", buffer->is_zeroed ? " = {0}" : "");
+        bool is_tracked = buffer->elements * type_size(buffer->tensor->type) <= TRACKED_BYTES;
+holes_set(item, "initialiser", is_tracked ? " = {0}" : "");
     }
     holes_flag(holes, "split", variant->splits);
     if (variant->splits) holes_set(holes, "parts", print_bare(top, variant->splits));
@@ -37,6 +42,12 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
         scope_line(top, "const int64_t together = %s; // rows that are taken as one",
                    print_bare(top, interleaving->together_value));
         scope_bind(top, interleaving->together, "together");
+    }
+    const Transposing *transposing = cpu->folds ? cpu->folds->transposing : NULL;
+    if (transposing) {
+        scope_line(top, "const int64_t pitch = %s; // the most items in a tile", print_bare(top, transposing->pitch_value));
+        scope_bind(top, transposing->pitch, "pitch");
+        scope_bind(top, transposing->pitch_value, "pitch");
     }
     holes_set(holes, "setup", scope_take(top));
 

@@ -14,6 +14,7 @@ typedef struct {
     const CpuFolds *folds;
     const Dim *lane;
     Scope *tile; // where the arrays are bound
+    Scope *group; // and where the totals of one output are, if it has several columns
 } TileText;
 
 static Scope *vector_scope(const TileText *t, const Scope *outer, bool is_whole) {
@@ -103,9 +104,10 @@ static void fill_interleaved(const TileText *t, Holes *holes, const Pass *pass, 
     Scope *scope = scope_new(t->tile->printer, t->tile);
     int lanes = t->folds->lanes;
     for (int i = 0; i < totals.count; i++) {
-        holes_set(holes_item(holes, "interleaved"), "total", totals.at[i]);
-        scope_bind(scope, pass->total.at[i],
-                   text_format(arena, "%s[own / %d][own %% %d]", totals.at[i], lanes, lanes));
+        const char *own = text_format(arena, "%s[own / %d][own %% %d]", totals.at[i], lanes, lanes);
+        holes_set(holes_item(holes, t->folds->group ? "grouped" : "interleaved"), "total", totals.at[i]);
+        scope_bind(scope, pass->total.at[i], own);
+        scope_bind(t->group, pass->total.at[i], own);
         scope_bind(scope, pass->other_total.at[i],
                    text_format(arena, "%s[copy / %d][copy %% %d]", totals.at[i], lanes, lanes));
     }
@@ -120,7 +122,7 @@ static void fill_pass(const TileText *t, int number) {
     const Pass *pass = &passes->passes.at[number];
     Vectors vectors = t->folds->plans[number].vectors;
     Holes *holes = holes_item(t->f.holes, "passes");
-    holes_declare(holes, "published interleaved whole tail");
+    holes_declare(holes, "published interleaved grouped whole tail");
     holes_set(holes, "title", cpu_pass_title(t->tile->printer, pass));
     holes_number(holes, "group_size", t->folds->plans[number].unroll);
     holes_flag(holes, "folds", pass->state.count);
@@ -136,7 +138,7 @@ static void fill_pass(const TileText *t, int number) {
     fill_derived(t, holes, t->folds->plans[number].derived);
     declare_arrays(t, pass->state);
     Strings totals = declare_arrays(t, pass->total);
-    if (t->folds->interleaving) fill_interleaved(t, holes, pass, totals);
+    if (t->folds->interleaving || t->folds->group) fill_interleaved(t, holes, pass, totals);
     fill_assignment(t, holes, "begin_part", pass->state, pass->init);
     if (vectors.has_whole) fill_group(t, holes_item(holes, "whole"), run, number, true);
     if (vectors.has_tail) fill_group(t, holes_item(holes, "tail"), run, number, false);
@@ -162,10 +164,11 @@ static void declare_streams(Function f) {
 static const char *emit_tiles(Function f) {
     const CpuFolds *folds = f.variant->cpu->folds;
     const Interleaving *in = folds->interleaving;
-    TileText t = {f, folds, LAST(folds->passes.kept).dim, f.task};
+    TileText t = {f, folds, LAST(folds->passes.kept).dim, f.task, scope_new(f.task->printer, f.task)};
     holes_declare(f.holes, "arrays passes");
     holes_flag(f.holes, "lanes", folds->lanes > 1);
     holes_flag(f.holes, "interleaves", in);
+    holes_set(f.holes, "group_columns", folds->group ? print_scalar(f.task, folds->group) : "");
     int vectors = (folds->tile + folds->lanes - 1) / folds->lanes;
     holes_number(f.holes, "most_vectors", vectors);
     holes_flag(f.holes, "clears_arrays", vectors <= SCALARISED_ARRAY);
@@ -176,7 +179,7 @@ static const char *emit_tiles(Function f) {
     }
     declare_streams(f);
     for (int i = 0; i < folds->passes.passes.count; i++) fill_pass(&t, i);
-    Scope *results = vector_scope(&t, f.task, !folds->columns.has_tail);
+    Scope *results = folds->group ? t.group : vector_scope(&t, f.task, !folds->columns.has_tail);
     print_effects(results, (Nodes){0}, (Nodes){0}, folds->passes.stores);
     holes_set(f.holes, "stores", scope_take(results));
     return template_render(FILES, "tiles", f.holes);
@@ -216,6 +219,29 @@ static void fill_register_tile(Function f, const char *list, const char *count) 
     holes_set(holes, "stores", scope_take(tile));
 }
 
+static void fill_transposes(Function f, Scope *place) {
+    const CpuFolds *folds = f.variant->cpu->folds;
+    const Passes *passes = &folds->passes;
+    for (TensorKind kind = TENSOR_IN; kind <= TENSOR_OUT; kind++) {
+        Scope *scope = scope_new(f.task->printer, f.task);
+        EACH (t, folds->transposing->tiles)
+            if (t->place->tensor->kind == kind) cpu_transpose(scope, t, NULL, print_bare(scope, t->columns), "0");
+        holes_set(f.holes, kind == TENSOR_IN ? "to_lanes" : "from_lanes", scope_take(scope));
+    }
+    print_hoist(place, passes_roots(place->printer->graph, passes), loops_dims(passes->folded) | dim_bit(LAST(passes->kept).dim) | STATE_DIMS);
+    holes_set(f.holes, "place_lines", scope_take(place));
+}
+
+// The loops over the outputs of an item go around the one over the items.
+static void fill_item_loops(Function f, Loops loops) {
+    Arena *arena = f.task->lines.arena;
+    const char *text = template_render(FILES, "item_place", f.holes);
+    for (int i = loops.count - 1; i >= 0; i--)
+        text = print_counted_loop(arena, index_name(arena, loops.at[i].dim), print_bare(f.task, loops.at[i].count), text);
+    holes_set(f.holes, "item_lines", scope_take(f.task));
+    holes_set(f.holes, "item_loops", text);
+}
+
 static const char *emit_register_tiles(Function f) {
     const CpuFolds *folds = f.variant->cpu->folds;
     const Passes *passes = &folds->passes;
@@ -229,8 +255,13 @@ static const char *emit_register_tiles(Function f) {
                             LAST(passes->kept).dim);
     }
     declare_streams(f);
-    if (folds->columns.has_whole) fill_register_tile(f, "whole", NULL);
-    if (folds->columns.has_tail) fill_register_tile(f, "tail", "n");
+    const Transposing *transposing = folds->transposing;
+    Function place = {f.variant, f.holes, scope_new(f.task->printer, f.task)};
+    holes_flag(f.holes, "transposes", transposing);
+    if (transposing) fill_transposes(f, place.task);
+    if (folds->columns.has_whole) fill_register_tile(place, "whole", NULL);
+    if (folds->columns.has_tail) fill_register_tile(place, "tail", "n");
+    if (transposing) fill_item_loops(f, transposing->inner);
     return template_render(FILES, "register_tiles", f.holes);
 }
 

@@ -84,9 +84,9 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
     holes_set(holes, "row_lines", scope_take(row));
 }
 
-static void fill_stage(Function f, const RowLoop *stage) {
+static void fill_stage(Function f, const char *list, const RowLoop *stage) {
     Arena *arena = f.task->lines.arena;
-    Holes *holes = holes_item(f.holes, "stages");
+    Holes *holes = holes_item(f.holes, list);
     Scope *row = scope_new(f.task->printer, f.task);
     const Tensor *target = stage->inner.at[0].place->tensor;
     holes_declare(holes, "border long_row");
@@ -114,14 +114,26 @@ static void fill_stage(Function f, const RowLoop *stage) {
     fill_bodies(holes, row, f.variant->cpu, stage);
 }
 
+static void fill_transposes(Function f, const CpuSweep *sweep) {
+    if (!sweep->transposes.count) return;
+    Scope *block = scope_new(f.task->printer, f.task);
+    scope_bind(block, ir_index(block->printer->graph, sweep->rows.dim), "row");
+    holes_number(f.holes, "block_rows", sweep->block_rows);
+    EACH (t, sweep->transposes) cpu_transpose(block, t, "skipped", "rows", holes_get(f.holes, "block_rows"));
+    holes_set(f.holes, "transposes", scope_take(block));
+}
+
 const char *cpu_emit_sweep(Function f) {
     const CpuSweep *sweep = f.variant->cpu->sweep;
     int64_t warm_up = 0;
     holes_set(f.holes, "band", ir_is(sweep->top, 0) ? "" : print_bare(f.task, sweep->top));
     holes_set(f.holes, "rows", print_bare(f.task, sweep->rows.count));
     holes_set(f.holes, "band_lines", scope_take(f.task));
+    holes_declare(f.holes, "for_all_rows transposes");
+fill_transposes(f, sweep);
+    if (sweep->columns) fill_stage(f, "for_all_rows", sweep->columns);
     EACH (stage, sweep->stages) {
-        fill_stage(f, stage);
+        fill_stage(f, "stages", stage);
         warm_up = MAX(warm_up, stage->warm_up);
     }
     holes_set(f.holes, "warm_up",

@@ -33,6 +33,28 @@ Expr scalar_operation(Scope *scope, Node *node);
 Expr vector_operation(Scope *scope, Node *node);
 Expr scalar_load(Scope *scope, Node *load);
 Expr vector_load(Scope *scope, Node *load);
+Expr vector_gather(Scope *scope, Node *gather);
+// Whether it needs no test of the positions that are the same in all lanes.
+bool load_always_exists(Scope *scope, const Node *load);
+// The load so many elements further along its last axis.
+Node *load_neighbour(Graph *g, const Node *load, int64_t distance);
+
+// Stores that fill a run of memory between them.
+typedef struct {
+    Node *first; // the place of the first member
+    HelperKey helper;
+    LIST(int) members; // by their numbers among the stores
+} Structure;
+typedef LIST(Structure) Structures;
+
+// A load whose lanes are a few elements apart, in its own type or a wider integer. The text is null
+// if shuffles would not pay.
+Expr interleaved_load(Scope *scope, Node *load, Type type);
+// Puts in `values`, which has one for each store, those that the structures' helpers take.
+Structures interleaved_find(Scope *scope, Stores stores, Node **values);
+// Clears the values that it has stored.
+void interleaved_store(Scope *scope, const Structure *structure, const char **values);
+
 // Computes a vector by printing the node as a scalar, in a loop over the lanes.
 Expr lane_by_lane(Scope *scope, Node *node);
 void print_store(Scope *scope, const Store *store, const char *value);

@@ -36,14 +36,14 @@ typedef struct {
 
 static const char portable_layers[] =
     "cpu/simd/halves.c.in cpu/simd/portable.c.in cpu/simd/memory.c.in cpu/simd/partial.c.in "
-    "cpu/simd/float.c.in cpu/simd/math.c.in cpu/simd/series.c.in";
+    "cpu/simd/float.c.in cpu/simd/math.c.in cpu/simd/series.c.in cpu/simd/transpose.c.in";
 
 // Each helper has only those of these flags that hold for it.
 static const char helper_flags[] =
     "bool i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64 int float half b8 b16 b32 b64 "
     "v16 v32 v64 v128 v256 v512 small full native oversize widens narrows far "
     "from_i32 from_f16 from_bf16 from_f32 from_f64 from_int from_float from_signed from_b32 "
-    "from_b64 from_v256 from_v512 from_oversize "
+    "from_b64 from_v256 from_v512 from_native from_oversize signed "
     "avx512 generic sm_75 has_fma unary binary stride2 stride3 stride4 "
     "is_eq is_ne is_lt is_load_mirror";
 

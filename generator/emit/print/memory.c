@@ -41,6 +41,10 @@ static Node *exists(Scope *scope, const Node *load) {
     return all;
 }
 
+bool load_always_exists(Scope *scope, const Node *load) {
+    return ir_is(exists(scope, load), true);
+}
+
 static Nodes positions_of(Scope *scope, const Node *load) {
     Graph *g = scope->printer->graph;
     Nodes positions = nodes_copy(g, ir_args(load));
@@ -69,7 +73,7 @@ static Node *offset_of(Scope *scope, const Node *load, int but_axis) {
             taps[axis] = 0;
     }
     Node *offset = tensor_offset(g, load->tensor, positions.at);
-    if (offset->depth > SHALLOW && ir_is(exists(scope, load), true))
+    if (offset->depth > SHALLOW && load_always_exists(scope, load))
         print_named(scope, offset, "at");
     for (int axis = 0; axis < load->count; axis++) {
         Node *distance = ix_times(g, tensor_stride(g, load->tensor, axis), llabs(taps[axis]));
@@ -105,18 +109,6 @@ static const char *lane_count(Scope *scope) {
                               : text_format(scope->lines.arena, "%d", scope->lanes.width);
 }
 
-// The load so many elements further along its last axis.
-static Node *neighbour(Graph *g, const Node *load, int64_t distance) {
-    Nodes positions = nodes_copy(g, ir_args(load));
-    Node *last = LAST(positions);
-    LAST(positions) = last->op != OP_BOUND
-                          ? ix_plus(g, last, distance)
-                          : ir_rebuild(g, last,
-                                       (Node *[]){ix_plus(g, last->args[0], distance),
-                                                  last->args[1], last->args[2]});
-    return ir_load(g, load->tensor, positions.at);
-}
-
 // The taps of a strided window lie between one another, so `stride` of them can share whole
 // vectors. Returns the load's place in such a group, or -1. Without `is_guarded`, all of them must
 // be wanted.
@@ -127,13 +119,13 @@ static int place_in_group(Scope *scope, const Node *load, int64_t stride, bool i
     if (stride == 1 || !helper_exists(scope->printer->helpers, pick) ||
         !scope_varies(scope, load->args[load->count - 1]) ||
         !ir_is(tensor_stride(g, load->tensor, load->count - 1), 1) ||
-        !ir_is(exists(scope, load), true))
+        !load_always_exists(scope, load))
         return -1;
     int before = 0;
-    while (map_get(&scope->uses, neighbour(g, load, -before - 1))) before++;
+    while (map_get(&scope->uses, load_neighbour(g, load, -before - 1))) before++;
     int place = before % (int)stride;
     for (int after = 1; !is_guarded && place + after < stride; after++)
-        if (!map_get(&scope->uses, neighbour(g, load, after))) return -1;
+        if (!map_get(&scope->uses, load_neighbour(g, load, after))) return -1;
     return place;
 }
 
@@ -150,7 +142,7 @@ static Expr pick_group(Scope *scope, const Node *load, int place, Strings vector
         lanes_helper(scope, text_format(g->arena, "pick%d", vectors.count), load->type);
     for (int i = 0; i < vectors.count; i++)
         scope_bind_vector(
-            scope, neighbour(g, load, i - place),
+            scope, load_neighbour(g, load, i - place),
             text_format(g->arena, "%s(%s, %d)", helper, text_join(g->arena, vectors, ", "), i));
     return (Expr){map_get(&scope->vectors, load), BINDS_TIGHTLY};
 }
@@ -191,7 +183,7 @@ static Expr edge_load(Scope *scope, Node *load, int axis, int64_t stride) {
 
 static Expr grouped_load(Scope *scope, Node *load, int place, int64_t stride) {
     Graph *g = scope->printer->graph;
-    Node *first = neighbour(g, load, -place);
+    Node *first = load_neighbour(g, load, -place);
     Strings loads = {0};
     for (int64_t i = 0; i < stride; i++) {
         int64_t skipped = i * scope->lanes.width;
@@ -202,7 +194,7 @@ static Expr grouped_load(Scope *scope, Node *load, int place, int64_t stride) {
                                element(scope, first, -1), (int)skipped, scope->lanes.count,
                                (int)stride)
                  : text_format(g->arena, "%s(&%s)", lanes_helper(scope, "load", load->type),
-                               element(scope, neighbour(g, first, skipped), -1)));
+                               element(scope, load_neighbour(g, first, skipped), -1)));
     }
     return pick_group(scope, load, place, loads);
 }
@@ -221,7 +213,7 @@ static Expr even_load(Scope *scope, Node *load, Node *stride) {
     if (!is_short(stride))
         return expr_format(
             scope, BINDS_TIGHTLY, "%s(&%s, %s, %s)",
-            lanes_helper(scope, stride->op == OP_STRIDE ? "load_strided" : "gather", load->type),
+            lanes_helper(scope, stride->op == OP_STRIDE || ir_is(stride, -1) ? "load_strided" : "gather", load->type),
             first, print_bare(scope, stride), count);
     const char *name = ir_is(stride, 1)
                            ? "load_first"
@@ -243,6 +235,8 @@ static Expr gather_by_lane(Scope *scope, Node *load) {
 
 Expr vector_load(Scope *scope, Node *load) {
     Graph *g = scope->printer->graph;
+    Expr member = interleaved_load(scope, load, load->type);
+    if (member.text) return member;
     int moving = 0, edge = -1;
     for (int axis = 0; axis < load->count; axis++) {
         if (!scope_varies(scope, load->args[axis])) continue;
@@ -258,6 +252,15 @@ Expr vector_load(Scope *scope, Node *load) {
         is_row ? edge_load(scope, load, edge, stride->value.i) : even_load(scope, load, stride);
     return if_it_exists(scope, load, value,
                         text_format(g->arena, "(%s){0}", lanes_helper(scope, "type", load->type)));
+}
+
+Expr vector_gather(Scope *scope, Node *gather) {
+    Graph *g = scope->printer->graph;
+    const Node *start = &(Node){.tensor = gather->tensor, .count = gather->count - 1, .args = gather->args};
+    HelperKey key = {"gather_at", gather->type, scope->lanes.width, true, tensor_element(gather->tensor)};
+    const char *offsets = vector_of(scope, gather->args[gather->count - 1]).text;
+    Expr value = expr_format(scope, BINDS_TIGHTLY, "%s(&%s, %s)", helper_get(scope->printer->helpers, key), element(scope, start, -1), offsets);
+    return if_it_exists(scope, start, value, text_format(g->arena, "(%s){0}", lanes_helper(scope, "type", gather->type)));
 }
 
 static const char *vector_store(Scope *scope, Node *place, const char *value, Node *lanes_written) {

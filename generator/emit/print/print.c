@@ -148,6 +148,14 @@ void print_expect(Scope *scope, Nodes roots) {
     EACH (root, roots) count_use(scope, *root);
 }
 
+const char *print_counted_loop(Arena *arena, const char *index, const char *count, const char *body) {
+    Holes *holes = holes_new(arena, NULL);
+    holes_set(holes, "index", index);
+    holes_set(holes, "count", count);
+    holes_set(holes, "body", body);
+    return template_render("scalar.c.in", "loop", holes);
+}
+
 static const char *print_loop(Scope *scope, Node *loop, int slot, bool as_vector) {
     Graph *g = scope->printer->graph;
     Nodes variables = loop_variables(loop), nexts = loop_nexts(loop);
@@ -170,11 +178,7 @@ static const char *print_loop(Scope *scope, Node *loop, int slot, bool as_vector
         if (i == slot) wanted = name;
     }
     print_effects(body, variables, nexts, (Stores){0});
-    Holes *holes = holes_new(g->arena, NULL);
-    holes_set(holes, "index", index);
-    holes_set(holes, "count", count);
-    holes_set(holes, "body", scope_take(body));
-    text_add(&scope->lines, template_render("scalar.c.in", "loop", holes));
+    text_add(&scope->lines, print_counted_loop(g->arena, index, count, scope_take(body)));
     return wanted;
 }
 
@@ -268,6 +272,8 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
     Nodes all = nodes_concat(g, values, stores_values(g, stores));
     const char **texts = NEW_ARRAY(g->arena, const char *, all.count);
     print_expect(scope, all);
+    Structures structures = interleaved_find(scope, stores, all.at + variables.count);
+    if (structures.count) print_expect(scope, all);
     // Any effect could change what a later value reads, so those are computed beforehand.
     EACH (value, all) {
         scope->assigned = all.count == 1 && variables.count ? *value : NULL;
@@ -278,6 +284,8 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
     }
     for (int i = 0; i < variables.count; i++)
         if (values.at[i] != variables.at[i]) assign(scope, variables.at[i], texts[i]);
-    for (int i = 0; i < stores.count; i++)
-        print_store(scope, &stores.at[i], texts[variables.count + i]);
+    texts += variables.count;
+EACH (structure, structures) interleaved_store(scope, structure, texts);
+for (int i = 0; i < stores.count; i++)
+ if (texts[i]) print_store(scope, &stores.at[i], texts[i]);
 }

@@ -67,6 +67,16 @@ static Expr inside(Scope *scope, Node *node) {
         scope, ir_binary(g, OP_LT, ir_cast(g, TYPE_U64, position), ir_cast(g, TYPE_U64, size)));
 }
 
+// The shuffle that picks a narrow integer out of a structure can widen it too. The text may be null.
+static Expr widened_member(Scope *scope, Node *load, Type to) {
+    Type wide = type_is_float(to) ? TYPE_I32 : to;
+    bool widens = type_is_integer(load->type) && type_size(load->type) < type_size(wide);
+    Expr value = widens ? interleaved_load(scope, load, wide) : (Expr){0};
+    if (!value.text || wide == to) return value;
+    HelperKey key = {"cast", to, scope->lanes.width, true, wide};
+    return expr_format(scope, BINDS_TIGHTLY, "%s(%s)", helper_get(scope->printer->helpers, key), value.text);
+}
+
 static Expr conversion(Scope *scope, Node *node) {
     Graph *g = scope->printer->graph;
     Node *value = node->args[0];
@@ -79,6 +89,8 @@ static Expr conversion(Scope *scope, Node *node) {
     if (slope) return ramp(scope, to, value, slope);
     if (node->op == OP_BITCAST || (of_integers && type_size(from) == type_size(to)))
         return reinterpret(scope, to, vector_of(scope, value));
+    Expr widened = widened_member(scope, value, to);
+    if (widened.text) return widened;
     HelperKey key = {"cast", to, scope->lanes.width, true, from};
     return expr_call(scope, helper_get(scope->printer->helpers, key), NODES(value), true);
 }
@@ -158,6 +170,7 @@ Expr vector_operation(Scope *scope, Node *node) {
     if (slope) return ramp(scope, node->type, node, slope);
     switch (node->op) {
     case OP_LOAD: return vector_load(scope, node);
+    case OP_GATHER: return vector_gather(scope, node);
     case OP_INSIDE: return inside(scope, node);
     case OP_CAST:
     case OP_BITCAST: return conversion(scope, node);

@@ -15,23 +15,31 @@ typedef struct {
     Node *when;
     int most_lanes;
     bool is_fallback; // it is seldom run, so it should be one small variant
+    bool is_special; // it is for one size of a dim, and leaves its rarer calls to the next family
 } PlanContext;
 
 // Each adds variants, and returns the calls that are still uncovered.
+Node *cpu_plan_transposed_tiles(const PlanContext *context, Node *uncovered);
+Node *cpu_plan_small_sizes(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_sweeps(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_folds(const PlanContext *context, Node *uncovered);
 
 // Whether no call of the family that meets the condition is uncovered.
 bool cpu_covers(const PlanContext *context, Node *uncovered, Node *condition);
+// Whether the family is free to have variants that no schedule names.
+bool cpu_is_unscheduled(const PlanContext *context);
 // Narrows the values. Returns how many lanes fit in a vector.
 int cpu_choose_lanes(const PlanContext *context, Ranges *ranges, Nodes *values, const Dim *lane);
-// A loop over tiles of `width` along the columns; it sets the variant's left and right.
+// A loop over tiles of `width` along the columns; it sets the variant's left and right. Unless
+// `multiple` is 0, tiles may be narrower, by a multiple of that.
 Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *width, int multiple);
 // Sets `threaded` and `streams`, given what one element costs.
 void cpu_choose_threads_and_streams(const PlanContext *context, CpuVariant *cpu, int cost,
                                     int lanes);
 // A dim of the planner's own, with an id that the kernel does not use.
-const Dim *cpu_new_dim(const Kernel *kernel, const char *name, int number);
+Dim *cpu_new_dim(const Kernel *kernel, const char *name, int number);
+// An array on the variant's stack, as a tensor of one dim. `kind` ends its name.
+Tensor *cpu_add_buffer(CpuVariant *cpu, const char *label, const char *kind, Type type, int64_t elements, const char *layout);
 
 static inline int floor_power_of_two(int64_t number) {
     return 1 << (63 - __builtin_clzll((uint64_t)MAX(1, MIN(number, 1 << 30))));

@@ -4,6 +4,7 @@
 #include "ir/narrow.h"
 #include "ir/recipe.h"
 #include "ir/window.h"
+#include "plan/cpu/gather.h"
 
 enum { SMALL_SIZE = 1 << 29 }; // up to this, positions and their sums fit in 32 bits
 
@@ -12,16 +13,29 @@ bool cpu_covers(const PlanContext *context, Node *uncovered, Node *condition) {
                        ir_and(context->kernel->graph, context->when, condition));
 }
 
+bool cpu_is_unscheduled(const PlanContext *context) {
+    const Choice *of = context->schedule->of;
+    return !context->is_fallback && context->most_lanes > 1 && !of[KEY_TIER].from && !of[KEY_TILE_WIDTH].from && !of[KEY_SPLITS].from;
+}
+
 int cpu_choose_lanes(const PlanContext *context, Ranges *ranges, Nodes *values, const Dim *lane) {
     if (context->most_lanes == 1) return 1;
     int widest = narrow_best(ranges, values, dim_bit(lane) | STATE_DIMS);
     return MIN(context->most_lanes, context->plan->arch->vector_bytes / widest);
 }
 
-const Dim *cpu_new_dim(const Kernel *kernel, const char *name, int number) {
+Dim *cpu_new_dim(const Kernel *kernel, const char *name, int number) {
     const char *hidden = text_format(kernel->graph->arena, "'%s", name);
     return NEW(kernel->graph->arena,
                (Dim){.name = hidden, .id = MAX_DIMS - 1 - number, .kind = DIM_HIDDEN});
+}
+
+Tensor *cpu_add_buffer(CpuVariant *cpu, const char *label, const char *kind, Type type, int64_t elements, const char *layout) {
+    Graph *g = cpu->ranges->graph;
+    Tensor *buffer = NEW(g->arena, (Tensor){buffer_name(g->arena, label, kind, cpu->buffers.count + 1), TENSOR_BUFFER, type, .strides = nodes_copy(g, NODES(ix(g, 1))).at});
+    PUSH(g->arena, buffer->dims, NEW(g->arena, (Dim){"element", .kind = DIM_HIDDEN, .size = ix(g, elements)}));
+    PUSH(g->arena, cpu->buffers, (Buffer){buffer, elements, layout});
+    return buffer;
 }
 
 // Tiles are made equal, so that threads get equal shares.
@@ -29,8 +43,8 @@ Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *wi
     Graph *g = kernel->graph;
     Loop tiles = {cpu_new_dim(kernel, "tile", 0), ix_ceil_div(g, columns.count, width)};
     Node *even =
-        ix_times(g, ix_ceil_div(g, columns.count, ix_times(g, tiles.count, multiple)), multiple);
-    if (!ir_is_const(even) || even->value.i > width->value.i) even = width;
+ ix_times(g, ix_ceil_div(g, columns.count, ix_times(g, tiles.count, multiple)), multiple);
+ if (!multiple || !ir_is_const(even) || even->value.i > width->value.i) even = width;
     if (ir_is(tiles.count, 1)) {
         cpu->left = ix(g, 0);
         cpu->right = columns.count;
@@ -161,6 +175,19 @@ static DimSet counted_dims(const Kernel *kernel) {
     return dims;
 }
 
+// The i64 params that the positions of indexed reads are computed from.
+static Nodes offset_params(const Kernel *kernel) {
+    Graph *g = kernel->graph;
+    Nodes all = ir_reach_stages(g, kernel_roots(kernel)), positions = {0}, params = {0};
+    EACH (node, all)
+        if ((*node)->op == OP_BOUND && (*node)->mode == BOUNDARY_CONSTANT && (*node)->dims && !(*node)->args[0]->exact)
+            PUSH(g->arena, positions, (*node)->args[0]);
+    all = ir_reach(g, positions);
+    EACH (node, all)
+        if ((*node)->op == OP_PARAM && (*node)->type == TYPE_I64) PUSH(g->arena, params, *node);
+    return params;
+}
+
 // Vectors of 64-bit positions have half the lanes, and on most archs few instructions.
 static void assume_small(PlanContext *context) {
     const Kernel *kernel = context->kernel;
@@ -179,12 +206,18 @@ static void assume_small(PlanContext *context) {
     EACH (size, sizes)
         if (!ir_is_const(*size))
             context->when = ir_and(g, context->when, ix_at_most(g, *size, SMALL_SIZE));
+    Nodes offsets = offset_params(context->lowered);
+    EACH (param, offsets)
+        context->when = ir_and(g, ir_and(g, context->when, ix_at_least(g, *param, -SMALL_SIZE)), ix_at_most(g, *param, SMALL_SIZE));
+    context->when = ir_and(g, context->when, gather_limits(context));
 }
 
 static Node *plan_family(PlanContext *context, Node *uncovered) {
     if (plan_covers(context->plan, uncovered, context->when)) return uncovered;
     context->lowered = lower_kernel(context->kernel, METHOD_TWO_PASSES, NULL);
     if (!context->is_fallback && context->most_lanes > 1) assume_small(context);
+    uncovered = cpu_plan_transposed_tiles(context, uncovered);
+    uncovered = cpu_plan_small_sizes(context, uncovered);
     return cpu_plan_folds(context, cpu_plan_sweeps(context, uncovered));
 }
 

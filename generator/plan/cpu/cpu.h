@@ -14,12 +14,13 @@ enum {
     MAX_SCRATCH = 48 << 10, // and of those, for its buffers
 };
 
+enum { TRANSPOSED_BYTES = 16 }; // of each row, in the smallest tile that is transposed in registers
+
 // An array on the stack.
 typedef struct {
     const Tensor *tensor;
     int64_t elements;
     const char *layout; // in words
-    bool is_zeroed;
 } Buffer;
 
 // Of the memory `ahead` elements past a place.
@@ -68,6 +69,8 @@ typedef struct {
 //   short    a batch, of one window for each lane    a register tile: one vector of outputs
 typedef struct {
     bool is_outer, is_short;
+    bool is_transposed; // a register tile that works on a transposed copy: see transposed_tile.c
+    bool is_grouped;    // a tile whose outputs each have several columns: see grouped_tile.c
 } Layout;
 
 // In a tile of few columns, several rows are taken as one long row. Its columns past the real ones
@@ -76,6 +79,22 @@ typedef struct {
     Node *together, *together_value; // how many rows: a variable, and its value from the sizes
     Node *rows, *columns;            // the real ones
 } Interleaving;
+
+// A block of a tensor, and a buffer that has a row for each of its columns.
+typedef struct {
+    const Tensor *buffer;
+    Node *place;          // a load of the block's first element
+    Node *pitch, *stride; // from row to row: of the buffer, and of the block
+    Node *rows, *columns; // of the block; the second is null in a sweep, where it varies
+    int lanes;
+} Transpose;
+typedef LIST(Transpose) Transposes;
+
+typedef struct {
+    Transposes tiles;
+    Loops inner;               // the kept loops within an item
+    Node *pitch, *pitch_value; // the most items in a tile: a variable, and its value
+} Transposing;
 
 typedef struct {
     Passes passes;
@@ -93,6 +112,8 @@ typedef struct {
     Vectors columns;            // for all passes of a register tile, and a tile's results
     bool aligns;                // the first register tile ends where a vector of memory does
     Interleaving *interleaving; // may be null
+    Transposing *transposing; // if the layout is transposed
+    Node *group; // if it is grouped, the columns of one output
 } CpuFolds;
 
 // The shape of the loop over a row's columns.
@@ -155,6 +176,9 @@ typedef struct {
     Loop rows;                    // its dim is null if there are none
     Node *height;                 // of a band of rows
     Node *top;                    // the first row of the current band
+    Transposes transposes; // made for each block of so many rows
+    int block_rows;
+    const RowLoop *columns; // what all rows share, made once for a strip; may be null
     const SlidingWindow *sliding; // of the only stage; null if rows are swept along their length
 } CpuSweep;
 

@@ -65,6 +65,14 @@ bool folds_is_contiguous(const FoldPlanner *p, const Node *load);
 void outer_interleave(FoldPlanner *p);
 Node *outer_choose_interleaving(FoldPlanner *p);
 
+// The first makes the loop over items the last; the second gives it tiles, and those buffers.
+void transposed_order_loops(FoldPlanner *p);
+void transposed_add_tiles(FoldPlanner *p);
+// The first makes each element of the last folded loop a column, or returns false if that would
+// gather. The second returns how many columns a tile has.
+bool grouped_rewrite(Graph *g, Passes *passes);
+Node *grouped_add_tiles(FoldPlanner *p);
+
 // The loop that the lanes run along.
 static inline Loop folds_lane_loop(const CpuFolds *folds) {
     return LAST(folds->layout.is_outer ? folds->passes.kept : folds->passes.folded);

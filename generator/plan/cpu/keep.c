@@ -80,7 +80,7 @@ static void keep(Graph *g, Passes *passes, KeptValue kept, Node *place) {
 // A register tile's rows may be a power of two apart, and then evict one another. So it keeps up to
 // two values, even ones that are only loaded.
 static void keep_in_register_tile(FoldPlanner *p, int room) {
-    while (p->cpu->buffers.count < 2) {
+    for (int count = 0; count < 2; count++) {
         KeptValue kept = best_to_keep(p->graph, p->passes, (KeepCosts){0});
         Node *place = kept.value ? place_on_stack(p, kept.value, room / 2) : NULL;
         if (!place) return;

@@ -8,7 +8,6 @@
 enum {
     ROW_BIAS = 2 * MAX_WINDOW_OFFSET, // makes any row that a ring holds positive
     NARROWEST_STRIP = 16,             // columns, to which a long chain of stages may come
-    TRACKED_BYTES = 256, // a buffer of no more is zeroed, against -Wmaybe-uninitialized
 };
 
 struct LineBuffer {
@@ -96,6 +95,7 @@ int64_t lines_find(SweepPlanner *s, int64_t wanted) {
         {STORE_NOTHING, few, ALIGNED},         {STORE_SOME, MAX_INLINED, NARROWEST_STRIP},
         {STORE_NOTHING, MAX_INLINED, ALIGNED},
     };
+    if (s->form.is_unrolled) return try_storage(s, STORE_NOTHING, MAX_INLINED);
     for (int i = !s->context->is_fallback; i < COUNT_OF(attempts); i++) {
         int64_t strip = try_storage(s, attempts[i].storing, attempts[i].most_inlined);
         if (wanted && strip && (strip >= wanted || s->stages.count == 1)) return wanted;
@@ -144,9 +144,8 @@ static void add_buffer(SweepPlanner *s, const Stage *stage, int64_t strip) {
         layout =
             text_format(g->arena, "a ring of %d rows of %d, in which row r is (r + %lld) %% %d",
                         rows, (int)width, (long long)rows * ROW_BIAS, rows);
-    // gcc tracks each element of a short buffer, but not that a row is filled before it is read.
-    bool is_zeroed = width * rows * type_size(type) <= TRACKED_BYTES;
-    PUSH(g->arena, s->cpu->buffers, (Buffer){line->tensor, width * rows, layout, is_zeroed});
+    
+    PUSH(g->arena, s->cpu->buffers, (Buffer){line->tensor, width * rows, layout});
 }
 
 static const Dim *unbounded(Arena *arena, const Dim *dim) {

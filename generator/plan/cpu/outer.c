@@ -8,11 +8,16 @@
 void outer_choose_lanes(FoldPlanner *p) {
     const PlanContext *context = p->context;
     CpuFolds *folds = p->folds;
+    if (folds->layout.is_transposed) transposed_order_loops(p);
+    if (folds->layout.is_grouped) {
+        folds->group = LAST(p->passes->folded).count;
+        grouped_rewrite(p->graph, p->passes);
+    }
     const Dim *lane = LAST(p->passes->kept).dim;
     int lanes = cpu_narrow_passes(context, p->passes, lane);
     folds->lanes = MIN(lanes, folds_result_lanes(p));
     if (folds->layout.is_short) folds->member = ir_variable(p->graph, TYPE_I64, NULL, 0);
-    if (folds->layout.is_short || !p->passes->passes.count || context->is_fallback ||
+    if (folds->layout.is_short || folds->group || !p->passes->passes.count || context->is_fallback ||
         context->schedule->of[KEY_TILE_WIDTH].from)
         return;
     outer_interleave(p);
@@ -41,7 +46,7 @@ static Nodes find_derived(const FoldPlanner *p, const Pass *pass) {
     EACH (node, invariants)
         if ((*node)->count &&
             (reads_totals(g, *node) ||
-             (p->folds->interleaving && !linear_slope(g, *node, LAST(p->passes->kept).dim))))
+             ((p->folds->interleaving || p->folds->group) && !linear_slope(g, *node, LAST(p->passes->kept).dim))))
             PUSH(g->arena, derived, *node);
     return derived;
 }
@@ -57,7 +62,9 @@ static int output_bytes(const FoldPlanner *p) {
 
 int64_t outer_state_bytes(const FoldPlanner *p) {
     const CpuFolds *folds = p->folds;
-    return (folds->layout.is_short ? folds->lanes : round_up(folds->tile, folds->lanes)) *
+    int64_t tiles = 0;
+    EACH (buffer, p->cpu->buffers) tiles += buffer->elements * type_size(buffer->tensor->type);
+    return tiles + (folds->layout.is_short ? folds->lanes : round_up(folds->tile, folds->lanes)) *
            output_bytes(p);
 }
 
@@ -89,9 +96,15 @@ Node *outer_add_tiles(FoldPlanner *p) {
     CpuFolds *folds = p->folds;
     const Choice *forced = &p->context->schedule->of[KEY_TILE_WIDTH];
     Loop columns = LAST(p->passes->kept);
+    if (folds->transposing) {
+        transposed_add_tiles(p);
+        return folds->transposing->pitch_value;
+    }
     int tile = forced->from ? forced->value : choose_tile(p);
+    if (folds->group) tile = (int)MAX(tile, folds_most(p, folds->group));
     p->variant.tile_width = folds->tile = tile;
     folds->lanes = MIN(folds->lanes, floor_power_of_two(tile));
+    if (folds->group) return grouped_add_tiles(p);
     LAST(p->cpu->tasks) = cpu_tile_loop(p->context->kernel, p->cpu, columns, ix(g, tile),
                                         forced->from ? tile : folds->lanes);
     return folds->interleaving ? outer_choose_interleaving(p)
@@ -133,7 +146,7 @@ static Vectors cover_columns(const FoldPlanner *p) {
     const CpuFolds *folds = p->folds;
     Node *columns = LAST(p->passes->kept).count;
     bool is_even = ir_is_const(columns) && columns->value.i % folds->lanes == 0 &&
-                   folds->tile % folds->lanes == 0 && !folds->interleaving && !folds->aligns;
+                   folds->tile % folds->lanes == 0 && !folds->interleaving && !folds->group && !folds->aligns;
     return (Vectors){.has_whole = !folds->layout.is_short || folds_most(p, columns) >= folds->lanes,
                      .has_tail = folds->lanes > 1 && !is_even};
 }

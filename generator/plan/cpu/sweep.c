@@ -2,10 +2,11 @@
 // in strips that keep the line buffers in the cache.
 #include "plan/cpu/sweep.h"
 
-#include "ir/linear.h"
 #include "lower/interior.h"
 #include "lower/pixels.h"
+#include "lower/positions.h"
 #include "lower/unroll.h"
+#include "plan/cpu/gather.h"
 #include "plan/cpu/memory.h"
 
 DimSet sweep_moved_dims(const Kernel *kernel) {
@@ -24,13 +25,31 @@ Node *sweep_rows_fit(const SweepPlanner *s, int bytes) {
                       bytes / type_size(s->kernel->outputs.at[0].tensor->type));
 }
 
-// Loops that nothing moves along may merge. The last two or three are the plane.
-static void choose_plane(SweepPlanner *s, bool has_channels) {
+static Loops loops_of_form(const SweepPlanner *s) {
     Graph *g = s->graph;
-    Loops loops = loops_kept(s->kernel);
-    if (!has_channels) loops_order(g, loops, s->roots);
-    bool moves = s->kernel->windows.count || sweep_moved_dims(s->kernel);
-    if (!moves) loops_merge(s->cpu->ranges, &loops, &s->roots);
+    const SweepForm *form = &s->form;
+    Loops all = loops_kept(s->kernel), loops = {0};
+    if (form->split) PUSH(g->arena, all, (Loop){form->part, form->part->size});
+    EACH (loop, all) {
+        if (loop->dim == form->split) loop->count = ix_ceil_div(g, loop->count, form->part->size);
+        if (dims_find(form->written_out, loop->dim) < 0) PUSH(g->arena, loops, *loop);
+    }
+    return loops;
+}
+
+// Loops that nothing moves along may merge. The last two or three are the plane.
+static void choose_plane(SweepPlanner *s) {
+ Graph *g = s->graph;
+ Loops loops = loops_of_form(s);
+ bool has_channels = s->form.has_channels, is_unrolled = s->form.is_unrolled;
+ bool moves = !is_unrolled && (s->kernel->windows.count || sweep_moved_dims(s->kernel));
+ const Dim *across = moves || is_unrolled ? NULL : transpose_find_row(s, loops);
+ if (!has_channels && !is_unrolled && !across) loops_order(g, loops, s->roots);
+ if (!moves) loops_merge(s->cpu->ranges, &loops, &s->roots);
+ for (int i = 0; i + 2 < loops.count; i++) {
+    Loop loop = loops.at[i];
+    if (loop.dim == across) loops.at[i] = loops.at[i + 1], loops.at[i + 1] = loop;
+ }
     if (!loops.count) PUSH(g->arena, loops, (Loop){cpu_new_dim(s->kernel, "only", 2), ix(g, 1)});
     DimSet in_plane = loops_dims(loops);
     s->plane.channel = has_channels ? loops.at[--loops.count].dim : NULL;
@@ -52,7 +71,8 @@ static Nodes roots_of(const SweepPlanner *s) {
     Stores stores = stores_of(s->kernel);
     EACH (store, stores) store->when = interior_tighten(s->graph, store->when);
     Ranges *unmerged = ranges_new(s->kernel, s->variant.when);
-    Nodes roots = linear_recognise(unmerged, stores_roots(s->graph, stores));
+    Nodes roots = stores_roots(s->graph, stores);
+roots = s->form.is_unrolled ? small_dims_roots(s, unmerged, roots) : positions_simplify(unmerged, roots);
     return loops_hold_at_zero(s->graph, roots, s->merged);
 }
 
@@ -64,7 +84,7 @@ bool sweep_lower(SweepPlanner *s, const Storage *storage) {
     return true;
 }
 
-SweepPlanner sweep_begin(const PlanContext *context, Node *when, bool has_channels) {
+SweepPlanner sweep_begin(const PlanContext *context, Node *when, SweepForm form) {
     const Kernel *kernel = context->lowered;
     Graph *g = kernel->graph;
     SweepPlanner s = {context,
@@ -72,11 +92,12 @@ SweepPlanner sweep_begin(const PlanContext *context, Node *when, bool has_channe
                       kernel,
                       g,
                       {.when = ir_and(g, context->when, when), .tier = TIER_TILED, .block_size = 1},
-                      .sweep = NEW_ARRAY(g->arena, CpuSweep, 1)};
+                      .sweep = NEW_ARRAY(g->arena, CpuSweep, 1), .form = form};
     s.variant.cpu = s.cpu =
         NEW(g->arena, (CpuVariant){s.tuning, ranges_new(kernel, s.variant.when), .sweep = s.sweep});
-    s.roots = roots_of(&s);
-    choose_plane(&s, has_channels);
+    if (!form.is_unrolled) s.roots = roots_of(&s);
+else if (!sweep_lower(&s, &(Storage){.most_inlined = s.tuning->written_out_size})) return s;
+ choose_plane(&s);
     s.sweep->height = s.sweep->rows.count;
     s.sweep->top = ix(g, 0);
     return s;
@@ -202,12 +223,19 @@ bool sweep_along(SweepPlanner *s, const char *reason) {
     int64_t forced = s->context->schedule->of[KEY_TILE_WIDTH].value, strip = lines_find(s, forced);
     if (!strip) return false;
     if (!forced && transposes(s)) strip = MIN(strip, s->tuning->transposed_strip_columns);
+    Stage *outputs = LAST(s->stages);
+    if (!s->plane.channel) outputs->roots = gather_loads(s->context, s->cpu->ranges, outputs->roots, s->plane.column);
+    Nodes shared = forced ? (Nodes){0} : columns_find(s), crossing = forced ? (Nodes){0} : transpose_find(s);
+    if (crossing.count) strip = MIN(strip, transpose_widest_strip(s, crossing));
+    if (shared.count) strip = MIN(strip, MAX_SCRATCH / 2 / nodes_bytes(shared) / ALIGNED * ALIGNED);
     if (ir_is_const(s->columns.count))
         strip = MIN(strip, round_up(MAX(1, s->columns.count->value.i), ALIGNED));
     add_bands(s, cpu_tile_loop(s->kernel, s->cpu, s->columns, ix(g, strip), ALIGNED),
               s->outer.count && s->kernel->kind == KERNEL_STENCIL &&
                   sweep_moved_dims(s->kernel) & dim_bit(LAST(s->outer).dim));
     lines_allocate(s, strip);
+    if (crossing.count) transpose_store(s, crossing, strip);
+    if (shared.count) columns_store(s, shared, strip);
 
     Nodes feeding = {0}, roots = {0};
     int cost = 0, buffers = s->stages.count - 1;
@@ -225,6 +253,7 @@ bool sweep_along(SweepPlanner *s, const char *reason) {
     }
     sweep_finish(s, reason, forced ? forced : strip, cost);
     RowLoop *last = &LAST(s->sweep->stages);
+    if (dense_stride(g, last->inner.at[0].place, last->column) != 1) s->cpu->streams = ir_bool(g, false);
     if (!ir_is(s->cpu->streams, false))
         last->streamed_from =
             MAX(1, s->tuning->streamed_row_bytes / type_size(last->inner.at[0].place->type));

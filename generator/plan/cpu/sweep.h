@@ -10,6 +10,14 @@ enum { ALIGNED = 64 }; // bytes, of a buffer; and so columns that are whole vect
 
 typedef struct LineBuffer LineBuffer;
 
+// What a sweep does to its dims, before it chooses the loops.
+typedef struct {
+    bool has_channels; // the last is merged with the columns
+    bool is_unrolled;  // windows are, and stages are inlined, as the rest needs
+    const Dim *split, *part; // a dim that becomes a quotient, and the remainder's; may be null
+    Dims written_out;
+} SweepForm;
+
 // A variant in the making.
 typedef struct {
     const PlanContext *context;
@@ -19,7 +27,8 @@ typedef struct {
     Variant variant;
     CpuVariant *cpu;
     CpuSweep *sweep;
-    Nodes roots; // of its stores
+    SweepForm form;
+    Nodes roots; // of its stores; none if an unrolled form would be too large
     Plane plane;
     Loops outer;   // those around the plane
     DimSet merged; // the dims that merged loops have taken in
@@ -32,7 +41,7 @@ typedef struct {
 } SweepPlanner;
 
 // Chooses the loops, for a variant that runs if `when` holds.
-SweepPlanner sweep_begin(const PlanContext *context, Node *when, bool has_channels);
+SweepPlanner sweep_begin(const PlanContext *context, Node *when, SweepForm form);
 // Lowers the kernel again, now that the plane is known. Returns false if it would be too large.
 bool sweep_lower(SweepPlanner *s, const Storage *storage);
 // Completes the variant, once it has its tasks and its stages.
@@ -43,6 +52,24 @@ bool sweep_along(SweepPlanner *s, const char *reason);
 bool sliding_window(SweepPlanner *s);
 void sweep_prefetch(SweepPlanner *s);
 void sliding_prefetch(SweepPlanner *s);
+
+// Whether the kernel has a form with dims written out that is worth a variant.
+bool small_dims_choose(const PlanContext *context, SweepForm *form);
+// Whether that form has long rows at any call with many outputs.
+bool small_dims_fill_lanes(const PlanContext *context);
+// The roots of the kernel's stores, in an unrolled form.
+Nodes small_dims_roots(const SweepPlanner *s, Ranges *ranges, Nodes roots);
+
+// The values that are worth computing once for all rows; and gives them buffers for a strip.
+Nodes columns_find(const SweepPlanner *s);
+void columns_store(SweepPlanner *s, Nodes values, int64_t strip);
+
+// The loop along which an input is contiguous, if that is not the last; else null.
+const Dim *transpose_find_row(const SweepPlanner *s, Loops loops);
+// The loads that are to be transposed; the strip that they allow; and gives them buffers for one.
+Nodes transpose_find(const SweepPlanner *s);
+int64_t transpose_widest_strip(const SweepPlanner *s, Nodes loads);
+void transpose_store(SweepPlanner *s, Nodes loads, int64_t strip);
 
 // Chooses the stages. Returns the width of a strip: `wanted`, or if that is 0, the widest that
 // fits. Returns 0 if they can be neither stored nor inlined.
@@ -67,6 +94,8 @@ void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots);
 Node *sweep_rows_fit(const SweepPlanner *s, int bytes);
 // The output's dims that taps or windows move along.
 DimSet sweep_moved_dims(const Kernel *kernel);
+// Whether a row of pixels can be taken as one run of elements.
+bool sweep_can_merge_channels(const PlanContext *context);
 // Whether each row is a pixel, whose columns are its channels.
 bool sweep_is_of_pixels(const Kernel *kernel, Plane plane);
 

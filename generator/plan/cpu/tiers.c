@@ -4,7 +4,7 @@
 #include "lower/code_size.h"
 
 static const Layout ROWS = {0}, BATCHES = {.is_short = true}, TILES = {.is_outer = true},
-                    REGISTER_TILES = {.is_outer = true, .is_short = true};
+                    REGISTER_TILES = {.is_outer = true, .is_short = true}, GROUPED_TILES = {.is_outer = true, .is_grouped = true};
 
 // What the choice depends on.
 typedef struct {
@@ -167,6 +167,21 @@ static Node *is_too_short_to_split(const FoldShape *s) {
     return ix_at_most(s->graph, s->window, 2 * (int64_t)s->tuning->split_elements);
 }
 
+// The columns of a group are joined one by one, which only long columns pay for.
+static Node *add_grouped(const FoldShape *s, Node *uncovered) {
+    enum { MOST_STATE_BYTES = 128 }; // so that a tile holds the longest run
+    Graph *g = s->graph;
+    const PlanContext *context = s->context;
+    if (context->kernel->kind != KERNEL_REDUCE || context->kernel->windows.count < 2 || context->is_special) return uncovered;
+    Passes passes = passes_build(context->lowered, context->when, PART_SIZE, false);
+    int bytes = 0;
+    EACH (pass, passes.passes) bytes += nodes_bytes(pass->total);
+    if (!bytes || bytes > MOST_STATE_BYTES || !grouped_rewrite(g, &passes)) return uncovered;
+    Node *is_short = ir_and(g, ix_at_least(g, s->run, 1), ix_at_most(g, s->run, MIN(s->tuning->grouped_run, 64)));
+    return add(s, uncovered, TIER_SPLIT, GROUPED_TILES, ir_and(g, is_short, ix_at_least(g, loops_count(g, passes.folded), s->tuning->grouped_rows)),
+               "a window is many short runs, so each of their elements is a lane");
+}
+
 static Node *add_inner(const FoldShape *s, Node *uncovered) {
     Graph *g = s->graph;
     const Tuning *t = s->tuning;
@@ -177,11 +192,13 @@ static Node *add_inner(const FoldShape *s, Node *uncovered) {
         whole = ix_at_most(g, s->window, t->kept_elements);
     else if (s->window)
         whole = ir_or(g, is_too_short_to_split(s), ix_at_least(g, s->rows, t->many_tasks));
+    uncovered = add_grouped(s, uncovered);
     uncovered = add(s, uncovered, TIER_TILED, REGISTER_TILES, ir_bool(g, is_tiny),
                     "rows are a few elements, so each is a lane");
     uncovered = add_batches(s, uncovered);
     uncovered = add(s, uncovered, TIER_BLOCK, ROWS, whole,
                     "the window is contiguous, so its elements are the lanes");
+    if (s->context->is_special) return uncovered;
     return add_for_the_rest(s, uncovered, TIER_SPLIT, ROWS,
                             "long rows, which threads share if there are few");
 }
@@ -249,6 +266,7 @@ Node *cpu_plan_folds(const PlanContext *family, Node *uncovered) {
     FoldShape s = find_shape(context, uncovered);
     Tier tier = scheduled_tier(&s, uncovered);
     if (tier) return add_scheduled(&s, uncovered, tier);
+    if (context->is_special && (!s.joins || s.is_outer)) return uncovered;
     if (!s.joins && s.can_be_outer)
         return add_for_the_rest(
             &s, uncovered, TIER_TILED, TILES,

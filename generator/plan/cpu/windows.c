@@ -5,6 +5,8 @@
 #include "lower/bounds.h"
 #include "lower/unroll.h"
 
+static const SweepForm PLAIN = {0};
+
 // Adds to a condition what a sweep needs of the windows: a bounded span, for line buffers, and a
 // stride along the lanes that is small enough to shuffle.
 static Node *windows_are_small(const PlanContext *context, Node *when) {
@@ -35,23 +37,28 @@ static Node *windows_are_small(const PlanContext *context, Node *when) {
 
 // Channels last: few of them are better merged with the columns.
 static Node *has_few_channels(const PlanContext *context) {
-    const Kernel *kernel = context->kernel;
-    Graph *g = kernel->graph;
-    Dims kept = kernel_kept_dims(kernel);
-    if (kept.count < 2 || context->is_fallback || context->most_lanes == 1)
-        return ir_bool(g, false);
+ Graph *g = context->kernel->graph;
+ if (!sweep_can_merge_channels(context)) return ir_bool(g, false);
+ Dims kept = kernel_kept_dims(context->kernel);
+ return ix_at_most(g, LAST(kept)->size, context->tuning->merged_channels);
+}
+
+bool sweep_can_merge_channels(const PlanContext *context) {
+ const Kernel *kernel = context->kernel;
+ Graph *g = kernel->graph;
+ Dims kept = kernel_kept_dims(kernel);
+ if (kept.count < 2 || context->is_fallback || context->most_lanes == 1)
+ return false;
     Plane plane = {NULL, kept.at[kept.count - 2], LAST(kept)};
     bool moves = sweep_moved_dims(kernel) & dim_bit(plane.column) &&
                  !(sweep_moved_dims(kernel) & dim_bit(plane.channel));
-    if (!moves || !pixels_can_merge(kernel, stores_roots(g, stores_of(kernel)), plane))
-        return ir_bool(g, false);
-    return ix_at_most(g, plane.channel->size, context->tuning->merged_channels);
+    return moves && pixels_can_merge(kernel, stores_roots(g, stores_of(kernel)), plane);
 }
 
-static Node *add_along(const PlanContext *context, Node *uncovered, Node *when, bool has_channels,
+static Node *add_along(const PlanContext *context, Node *uncovered, Node *when, SweepForm form,
                        const char *reason) {
     if (cpu_covers(context, uncovered, when)) return uncovered;
-    SweepPlanner s = sweep_begin(context, when, has_channels);
+    SweepPlanner s = sweep_begin(context, when, form);
     return sweep_along(&s, reason) ? plan_add(context->plan, uncovered, s.variant) : uncovered;
 }
 
@@ -102,10 +109,10 @@ static Node *add_sliding(const PlanContext *context, Node *uncovered, Node *when
     if (cpu_covers(context, uncovered, when) || context->is_fallback || context->most_lanes == 1 ||
         context->schedule->of[KEY_TILE_WIDTH].from)
         return uncovered;
-    SweepPlanner s = sweep_begin(context, when, false);
+    SweepPlanner s = sweep_begin(context, when, PLAIN);
     when = ir_and(s.graph, when, suits_sliding(&s));
     if (cpu_covers(context, uncovered, when)) return uncovered;
-    s = sweep_begin(context, when, false); // again, so that its ranges know how short the rows are
+    s = sweep_begin(context, when, PLAIN); // again, so that its ranges know how short the rows are
     return sliding_window(&s) ? plan_add(context->plan, uncovered, s.variant) : uncovered;
 }
 
@@ -114,12 +121,25 @@ static Node *add_sliding(const PlanContext *context, Node *uncovered, Node *when
 static Node *add_long_sums(const PlanContext *context, Node *uncovered) {
     Node *when = windows_are_small(context, unroll_limit(context->kernel));
     if (cpu_covers(context, uncovered, when)) return uncovered;
-    SweepPlanner trial = sweep_begin(context, when, false);
+    SweepPlanner trial = sweep_begin(context, when, PLAIN);
     if (!lines_find(&trial, context->schedule->of[KEY_TILE_WIDTH].value) ||
         (context->kernel->windows.count < 2 && trial.stages.count == 1))
         return uncovered;
-    return add_along(context, uncovered, when, false,
+    return add_along(context, uncovered, when, PLAIN,
                      "a large window, whose long sums are kept wider");
+}
+
+static Node *add_written_out(const PlanContext *context, Node *uncovered) {
+    Graph *g = context->kernel->graph;
+    SweepForm form = {0};
+    if (cpu_covers(context, uncovered, ir_bool(g, true)) || !cpu_is_unscheduled(context) || !small_dims_choose(context, &form))
+        return uncovered;
+    Text done = {.arena = g->arena};
+    if (form.split)
+        text_addf(&done, "%s is taken in groups of %d", form.split->name, (int)form.part->size->value.i);
+    EACH (dim, form.written_out)
+        if (*dim != form.part) text_item(&done, ", ", "%s is written out", (*dim)->name);
+    return add_along(context, uncovered, ir_bool(g, true), form, text_format(g->arena, "%s, and neighbouring outputs are the lanes", done.bytes));
 }
 
 Node *cpu_plan_sweeps(const PlanContext *context, Node *uncovered) {
@@ -127,14 +147,18 @@ Node *cpu_plan_sweeps(const PlanContext *context, Node *uncovered) {
     const Choice *of = context->schedule->of;
     bool allowed = (of[KEY_TIER].value == TIER_ANY || of[KEY_TIER].value == TIER_TILED) &&
                    !of[KEY_SPLITS].from && of[KEY_TILE_WIDTH].value != 1;
-    if (!allowed || (kernel->kind == KERNEL_REDUCE && kernel->windows.count)) return uncovered;
+    if (!allowed) return uncovered;
+if (kernel->kind == KERNEL_REDUCE && kernel->windows.count) return add_written_out(context, uncovered);
     Node *when = windows_are_small(context, unroll_condition(context->lowered));
     if (context->is_fallback && !ir_is(when, true)) return uncovered;
     uncovered =
-        add_along(context, uncovered, ir_and(kernel->graph, when, has_few_channels(context)), true,
+        add_along(context, uncovered, ir_and(kernel->graph, when, has_few_channels(context)), (SweepForm){.has_channels = true},
                   "a row of pixels is one run of lanes");
+    Node *given = uncovered;
+    uncovered = add_written_out(context, uncovered);
+    if (context->is_special && (uncovered != given || !ir_is(LAST(kernel_kept_dims(kernel))->size, 1))) return uncovered;
     uncovered = add_sliding(context, uncovered, when);
-    uncovered = add_along(context, uncovered, when, false,
+    uncovered = add_along(context, uncovered, when, PLAIN,
                           context->is_fallback ? "for any sizes and strides"
                                                : "neighbouring outputs are the lanes");
     return add_long_sums(context, uncovered);

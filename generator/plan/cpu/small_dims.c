@@ -1,0 +1,123 @@
+// Which dims a sweep writes out: those of short folds, short rows of outputs, and the remainder of
+// an index that is divided by a constant. The lanes then run along what is left.
+#include "plan/cpu/sweep.h"
+
+#include "ir/linear.h"
+#include "lower/positions.h"
+#include "lower/small_dims.h"
+#include "lower/unroll.h"
+#include "plan/cpu/gather.h"
+
+#include <stdlib.h>
+
+enum { LONGEST_PERIOD = 1 << 12 };
+
+Nodes small_dims_roots(const SweepPlanner *s, Ranges *ranges, Nodes roots) {
+    Graph *g = s->graph;
+    const SweepForm *form = &s->form;
+    roots = unroll_folds(s->kernel, ranges, roots, s->tuning->written_out_window,
+                         s->tuning->chained_steps, NULL);
+    roots = loops_drop_own_bounds(s->kernel, roots, 0);
+    if (form->split) roots = small_dims_split(ranges, roots, form->split, form->part);
+    EACH (dim, form->written_out) roots = small_dims_write_out(g, roots, *dim);
+    return small_dims_flatten(ranges, positions_simplify(ranges, roots));
+}
+
+static int64_t copies_of(Dims dims) {
+    int64_t copies = 1;
+    EACH (dim, dims) copies *= (*dim)->size->value.i;
+    return copies;
+}
+
+static bool has_short_windows(const PlanContext *context) {
+    const Kernel *kernel = context->lowered;
+    long double size = 1;
+    EACH (window, kernel->windows) {
+        if (!ir_is_const(window->count) || (window->out && !window->stride)) return false;
+        size *= window->count->value.i;
+    }
+    int most = context->tuning->written_out_window;
+    return size >= 1 && size <= (kernel->kind == KERNEL_REDUCE ? MIN(most, MAX_MEMBERS) : most);
+}
+
+// Whether the sweep's rows would leave much of a vector idle, or gather what little they hold.
+static bool has_short_rows(const SweepPlanner *s) {
+    Node *columns = s->columns.count;
+    if (!ir_is_const(columns) || columns->value.i > MAX_MEMBERS) return false;
+    int bytes = (int)columns->value.i * type_size(s->kernel->outputs.at[0].tensor->type);
+    Nodes all = ir_reach(s->graph, s->roots);
+    bool is_short = 4 * bytes <= 3 * s->context->plan->arch->vector_bytes;
+    EACH (node, all) is_short |= gather_is_needed(s->graph, *node, s->plane.column);
+    return is_short;
+}
+
+// A load that moves unevenly counts 1, and one that skips cache lines many.
+static long double gathers_per_store(const SweepPlanner *s) {
+    enum { MANY = 1000 };
+    Nodes all = ir_reach(s->graph, s->roots);
+    long double count = 0;
+    EACH (node, all) {
+        if ((*node)->op != OP_LOAD) continue;
+        Node *stride = linear_stride(s->graph, *node, s->plane.column);
+        count += !stride ? 1 : MANY * !(ir_is_const(stride) && llabs(stride->value.i) <= MAX_MEMBERS);
+    }
+    return count * 3 / s->roots.count;
+}
+
+static bool is_sound(const SweepPlanner *s) {
+    return s->roots.count && !ir_count(s->graph, s->roots, OP_LOOP) &&
+           ir_size(s->graph, s->roots) <= s->tuning->written_out_size;
+}
+
+// Adds a split of the columns to the form, if that saves gathers.
+static SweepForm with_split(const SweepPlanner *s) {
+    Graph *g = s->graph;
+    SweepForm form = s->form;
+    const Dim *column = s->plane.column;
+    int64_t period = positions_period(s->cpu->ranges, s->roots, column, LONGEST_PERIOD);
+    if (period < 2 || s->columns.count != column->size || !gathers_per_store(s)) return form;
+    Dim *part = cpu_new_dim(s->kernel, "within", 2);
+    part->size = ix(g, period);
+    form.split = column, form.part = part;
+    if (period * copies_of(form.written_out) <= MAX_MEMBERS) {
+        form.written_out = (Dims){0};
+        PUSH(g->arena, form.written_out, part);
+        EACH (dim, s->form.written_out) PUSH(g->arena, form.written_out, *dim);
+    }
+    SweepPlanner split = sweep_begin(s->context, ir_bool(g, true), form);
+    return is_sound(&split) && gathers_per_store(&split) < gathers_per_store(s) ? form : s->form;
+}
+
+bool small_dims_choose(const PlanContext *context, SweepForm *form) {
+    const Kernel *kernel = context->lowered;
+    Graph *g = kernel->graph;
+    Dims kept = kernel_kept_dims(kernel);
+    if (!kept.count || !has_short_windows(context)) return false;
+    bool folds_dims = kernel->kind == KERNEL_REDUCE && kernel->windows.count;
+    *form = (SweepForm){.is_unrolled = true};
+    EACH (window, kernel->windows)
+        if (folds_dims) PUSH(g->arena, form->written_out, window->dim);
+
+    int folded = form->written_out.count;
+    int64_t members = 1;
+    SweepPlanner s = sweep_begin(context, ir_bool(g, true), *form);
+    while (is_sound(&s) && has_short_rows(&s)) {
+        Node *size = LAST(kept)->size;
+        if (kept.count == 1 || !ir_is_const(size) || !size->value.i ||
+            (members *= size->value.i) > MAX_MEMBERS)
+            return false;
+        PUSH(g->arena, form->written_out, kept.at[--kept.count]);
+        s = sweep_begin(context, ir_bool(g, true), *form);
+    }
+    if (!is_sound(&s)) return false;
+    if (form->written_out.count > folded || !folds_dims) *form = with_split(&s);
+    // A reduction has better layouts than a sweep whose lanes lie far apart.
+    return folds_dims ? gathers_per_store(&s) < 1 : form->written_out.count || form->split;
+}
+
+bool small_dims_fill_lanes(const PlanContext *context) {
+    SweepForm form = {0};
+    if (!small_dims_choose(context, &form)) return false;
+    SweepPlanner s = sweep_begin(context, ir_bool(context->kernel->graph, true), form);
+    return !s.plane.row || ir_is_const(s.columns.count) || (!form.split && s.columns.count != s.plane.column->size);
+}

@@ -1,0 +1,64 @@
+// Families for the small sizes that a free dim often has at the call. Each is planned from the
+// kernel with that size fixed, in which a dim of 1 is gone and one of a few is written out.
+#include "plan/cpu/sweep.h"
+
+#include "lower/code_size.h"
+#include "lower/specialise.h"
+
+enum { COLOURS = 3 };
+
+static bool is_free(const Dim *dim) {
+    return dim->kind == DIM_FREE && !ir_is_const(dim->size);
+}
+
+static Node *plan_special(const PlanContext *general, Node *uncovered, Dims dims, int64_t size) {
+    Graph *g = general->kernel->graph;
+    PlanContext special = *general;
+    special.is_special = true;
+    EACH (dim, dims) {
+        special.kernel = specialise_dim(special.kernel, *dim, size);
+        special.when = ir_and(g, ir_binary(g, OP_EQ, (*dim)->size, ix(g, size)), special.when);
+    }
+    special.lowered = lower_kernel(special.kernel, METHOD_TWO_PASSES, NULL);
+    if (!special.kernel->windows.at[0].stride) return cpu_plan_folds(&special, uncovered);
+    return cpu_plan_sweeps(&special, uncovered);
+}
+
+// The outputs of adaptive windows, if those are all that there are: one of each is a global pool.
+static Dims adaptive_dims(const Kernel *kernel) {
+    Dims dims = {0};
+    EACH (window, kernel->windows) {
+        if (!window->longest) return (Dims){0};
+        if (is_free(window->out)) PUSH(kernel->graph->arena, dims, window->out);
+    }
+    return dims;
+}
+
+// The dim that the lanes run along, if windows lie further out and it may well be short; or null.
+static const Dim *channel_dim(const PlanContext *context) {
+    const Kernel *kernel = context->kernel;
+    Dims kept = kernel_kept_dims(kernel);
+    if (kept.count < 2 || !is_free(LAST(kept)) || sweep_moved_dims(kernel) & dim_bit(LAST(kept))) return NULL;
+    if (kernel->kind != KERNEL_REDUCE)
+        return sweep_is_of_pixels(kernel, (Plane){kept.at[kept.count - 2], .column = LAST(kept)}) && !sweep_can_merge_channels(context) ? LAST(kept) : NULL;
+    EACH (argument, kernel->arguments) {
+        Dims dims = argument->tensor && !argument->tensor->strided ? argument->tensor->dims : (Dims){0};
+        if (dims.count > 1 && LAST(dims) == LAST(kept) && dims_find(kernel->over, dims.at[dims.count - 2]) >= 0)
+            return LAST(kept);
+    }
+    return NULL;
+}
+
+Node *cpu_plan_small_sizes(const PlanContext *context, Node *uncovered) {
+    const Kernel *kernel = context->kernel;
+    if (!cpu_is_unscheduled(context) || !kernel->windows.count || join_size(kernel) > LARGE_JOIN ||
+        ir_size(kernel->graph, kernel_roots(context->lowered)) > context->tuning->specialised_size)
+        return uncovered;
+    Dims adaptive = adaptive_dims(kernel);
+    if (adaptive.count) return plan_special(context, uncovered, adaptive, 1);
+    const Dim *channel = channel_dim(context);
+    if (!channel || (kernel->kind != KERNEL_REDUCE && !kernel->windows.at[0].stride)) return uncovered;
+    Dims channels = {.at = &channel, .count = 1};
+    uncovered = plan_special(context, uncovered, channels, 1);
+    return kernel->kind == KERNEL_REDUCE ? uncovered : plan_special(context, uncovered, channels, COLOURS);
+}

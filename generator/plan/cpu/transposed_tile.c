@@ -1,0 +1,217 @@
+// Many small items, such as points, pixels or tiny images, have no long dim but the one that counts
+// them. A tile of items is transposed onto the stack, where each is a lane. The kernel then runs as
+// it would for one item, with no masks, whatever the sizes within it.
+#include "plan/cpu/folds.h"
+
+#include "ir/linear.h"
+#include "lower/pixels.h"
+#include "plan/cpu/sweep.h"
+
+enum { TILE_BYTES = MAX_SCRATCH - (8 << 10) }; // the rest is for kept values
+
+// The kept loop that counts items, and a load of each item that is to be transposed.
+typedef struct {
+    int loop; // -1 if there is none
+    Nodes places;
+} Items;
+
+// The axis along which a load goes from item to item, if that is all that moves it from one
+// run of memory to another within a tile; else -1.
+static int item_axis(Graph *g, const Node *load, const Dim *item, DimSet outer) {
+    if (load->op != OP_LOAD || load->tensor->strided || load->tensor->kind > TENSOR_OUT) return -1;
+    int found = -1;
+    for (int axis = 0; axis < load->count; axis++) {
+        Node *position = load->args[axis];
+        if (found < 0 && position == ir_index(g, item))
+            found = axis;
+        else if (found < 0 ? position->dims & ~outer || position->op == OP_BOUND : position->dims & dim_bit(item))
+            return -1;
+    }
+    return found;
+}
+
+// The load of the item's first element.
+static Node *item_start(Graph *g, const Node *load, int axis) {
+    Nodes positions = nodes_copy(g, ir_args(load));
+    for (int inner = axis + 1; inner < load->count; inner++) positions.at[inner] = ix(g, 0);
+    return ir_load(g, load->tensor, positions.at);
+}
+
+static DimSet outer_dims(const Passes *passes, int loop) {
+    return loops_dims((Loops){.at = passes->kept.at, .count = loop});
+}
+
+static Nodes places_along(Graph *g, const Passes *passes, int loop) {
+    const Dim *item = passes->kept.at[loop].dim;
+    DimSet outer = outer_dims(passes, loop);
+    Nodes all = ir_reach(g, passes_roots(g, passes)), places = {0};
+    EACH (folded, passes->folded)
+        if (folded->count->dims & dim_bit(item) || folded->count->reads) return places;
+    EACH (node, all) {
+        if ((*node)->op != OP_LOAD || !((*node)->dims & dim_bit(item))) continue;
+        Node *stride = linear_stride(g, *node, item);
+        if (stride && ir_is(stride, 1)) continue;
+        int axis = item_axis(g, *node, item, outer);
+        // One element of each item may as well be gathered.
+        if (axis < 0 && (*node)->dims & ~(outer | dim_bit(item))) return (Nodes){0};
+        Node *start = axis < 0 ? NULL : item_start(g, *node, axis);
+        if (start && nodes_find(places, start) < 0) PUSH(g->arena, places, start);
+    }
+    return places;
+}
+
+static Items find_items(Graph *g, const Passes *passes) {
+    for (int loop = passes->kept.count - 1; loop >= 0; loop--) {
+        Nodes places = places_along(g, passes, loop);
+        if (places.count) return (Items){loop, places};
+    }
+    return (Items){.loop = -1};
+}
+
+// The elements of the largest item.
+static Node *item_size(Graph *g, Nodes places, const Dim *item) {
+    Node *most = NULL;
+    EACH (place, places) {
+        Node *size = linear_stride(g, *place, item);
+        most = most ? ix_max(g, most, size) : size;
+    }
+    return most;
+}
+
+// A tile has a multiple of so many items, which suits the kernel and each transpose.
+static int tile_multiple(Nodes places, int lanes) {
+    EACH (place, places) lanes = MAX(lanes, TRANSPOSED_BYTES / type_size((*place)->type));
+    return lanes;
+}
+
+// Whether a variant whose lanes lie within an item would leave too many of them idle.
+static Node *lanes_would_idle(const PlanContext *context, const Passes *passes, Items items, int lanes) {
+    const Kernel *kernel = context->lowered;
+    Graph *g = kernel->graph;
+    if (items.loop == passes->kept.count - 1)
+        return ix_at_most(g, passes->folded.count ? LAST(passes->folded).count : ix(g, 1), (int64_t)lanes * context->tuning->transposed_row_quarters / 4);
+    EACH (window, kernel->windows)
+        if (window->out && !window->stride) return ir_bool(g, true);
+    Node *columns = LAST(passes->kept).count;
+    if (sweep_can_merge_channels(context))
+        columns = ix_mul(g, columns, passes->kept.at[passes->kept.count - 2].count);
+    return ix_at_most(g, columns, (int64_t)lanes * context->tuning->transposed_column_quarters / 4);
+}
+
+static Node *suits_transposing(const PlanContext *context) {
+    const Kernel *kernel = context->lowered;
+    Graph *g = kernel->graph;
+    Passes passes = passes_build(kernel, context->when, PART_SIZE, true);
+    Items items = find_items(g, &passes);
+    bool can = items.loop >= 0 && ir_size(g, passes_roots(g, &passes)) <= context->tuning->transposed_size;
+    EACH (output, kernel->outputs) can &= ir_is(output->written, true);
+    if (!can) return ir_bool(g, false);
+
+    Loop loop = passes.kept.at[items.loop];
+    int lanes = cpu_narrow_passes(context, &passes, loop.dim);
+    Node *size = item_size(g, items.places, loop.dim), *window = ix(g, 1);
+    Node *when = lanes_would_idle(context, &passes, items, lanes);
+    if (when->dims) when = ir_bool(g, true); // the windows are clipped, or differ
+    // The widest vector of any type is allowed for, as the lanes are chosen again.
+    int widest = tile_multiple(items.places, MAX(lanes, context->plan->arch->vector_bytes / 4));
+    when = ir_and(g, when, ix_at_most(g, size, TILE_BYTES / nodes_bytes(items.places) / widest));
+    EACH (each, kernel->windows) {
+        Node *longest = each->count->dims ? each->longest : each->count;
+        if (!longest) return ir_bool(g, false);
+        if (kernel->windows.count > 1) when = ir_and(g, when, ix_at_most(g, longest, CPU_PART_STEPS));
+        window = ir_binary(g, OP_MUL, window, ix_min(g, longest, ix(g, 2 * CPU_PART_STEPS)));
+    }
+    when = ir_and(g, when, ix_at_most(g, window, CPU_PART_STEPS));
+    return ir_and(g, when, ix_at_least(g, loop.count, lanes));
+}
+
+Node *cpu_plan_transposed_tiles(const PlanContext *family, Node *uncovered) {
+    PlanContext context = *family;
+    Graph *g = family->kernel->graph;
+    if (!cpu_is_unscheduled(family) || family->is_special || family->kernel->windows.count > MAX_RANK / 2) return uncovered;
+    context.lowered = lower_kernel(family->kernel, METHOD_TWO_PASSES, &(Storage){.most_inlined = family->tuning->transposed_size});
+    Node *when = context.lowered ? suits_transposing(&context) : ir_bool(g, false);
+    if (ir_is(when, false) || small_dims_fill_lanes(family)) return uncovered;
+    return cpu_add_folds(&context, uncovered,
+        (TierChoice){TIER_TILED, {.is_outer = true, .is_short = true, .is_transposed = true}, when,
+                     "items are small, so a tile of them is transposed and each is a lane"});
+}
+
+void transposed_order_loops(FoldPlanner *p) {
+    Graph *g = p->graph;
+    Loops kept = p->passes->kept;
+    Items items = find_items(g, p->passes);
+    Transposing *t = p->folds->transposing = NEW_ARRAY(g->arena, Transposing, 1);
+    Loop item = kept.at[items.loop];
+    for (int i = items.loop; i + 1 < kept.count; i++) PUSH(g->arena, t->inner, kept.at[i] = kept.at[i + 1]);
+    LAST(kept) = item;
+    EACH (place, items.places) PUSH(g->arena, t->tiles, (Transpose){.place = *place});
+}
+
+static Node *read_tile(Rewriter *rewriter, Node *load) {
+    const FoldPlanner *p = rewriter->context;
+    Graph *g = p->graph;
+    const Transposing *t = p->folds->transposing;
+    const Dim *item = LAST(p->passes->kept).dim;
+    int axis = item_axis(g, load, item, outer_dims(p->passes, p->cpu->tasks.count - 1));
+    EACH (tile, t->tiles) {
+        if (axis < 0 || tile->place != item_start(g, load, axis)) continue;
+        Nodes positions = rewrite_all(rewriter, (Nodes){.at = load->args + axis + 1, .count = load->count - axis - 1});
+        PUSH(g->arena, positions, ix_sub(g, ir_index(g, item), p->cpu->left));
+        return ir_load(g, tile->buffer, positions.at);
+    }
+    return NULL;
+}
+
+// The buffer has the item's axes, and then the one along the items.
+static void add_tile(FoldPlanner *p, Transpose *tile, int elements, Node *pitch) {
+    Graph *g = p->graph;
+    const Tensor *tensor = tile->place->tensor;
+    const Dim *item = LAST(p->passes->kept).dim;
+    Tensor *buffer = cpu_add_buffer(p->cpu, tensor->name, "lanes", tile->place->type, elements,
+                                    "a tile of items, with one in each lane");
+    Nodes strides = {0};
+    buffer->dims = (Dims){0};
+    for (int axis = nodes_find(ir_args(tile->place), ir_index(g, item)) + 1; axis < tensor->dims.count; axis++) {
+        PUSH(g->arena, buffer->dims, tensor->dims.at[axis]);
+        PUSH(g->arena, strides, ix_mul(g, tensor_stride(g, tensor, axis), pitch));
+    }
+    PUSH(g->arena, buffer->dims, item);
+    PUSH(g->arena, strides, ix(g, 1));
+    buffer->strides = strides.at;
+    tile->buffer = buffer;
+    tile->pitch = pitch;
+    tile->stride = tile->columns = linear_stride(g, tile->place, item);
+    tile->rows = ix_sub(g, p->cpu->right, p->cpu->left);
+    tile->lanes = tile_multiple(NODES(tile->place), MIN(p->folds->lanes, p->context->plan->arch->vector_bytes / type_size(buffer->type)));
+    tile->place = ir_replace(g, tile->place, ir_index(g, item), p->cpu->left);
+}
+
+void transposed_add_tiles(FoldPlanner *p) {
+    Graph *g = p->graph;
+    Transposing *t = p->folds->transposing;
+    Loop items = LAST(p->passes->kept);
+    Nodes places = {0};
+    EACH (tile, t->tiles) PUSH(g->arena, places, tile->place);
+    Node *size = ix_max(g, item_size(g, places, items.dim), ix(g, 1));
+    int room = TILE_BYTES / nodes_bytes(places), largest = (int)folds_most(p, size);
+    while (tile_multiple(places, p->folds->lanes) * MIN(largest, room) > room && p->folds->lanes > 1) p->folds->lanes /= 2;
+    int multiple = tile_multiple(places, p->folds->lanes);
+    int wanted = MIN(room, p->tuning->transposed_tile_bytes / nodes_bytes(places));
+    t->pitch_value = ix_times(g, ix_max(g, ix_div(g, ix(g, wanted / multiple), size), ix(g, 1)), multiple);
+    t->pitch = ir_variable(g, TYPE_I64, "pitch", 0);
+    p->cpu->tasks.count -= t->inner.count;
+    LAST(p->cpu->tasks) = cpu_tile_loop(p->context->kernel, p->cpu, items, t->pitch_value, multiple);
+    p->variant.tile_width = p->folds->tile = MAX(2, multiple);
+
+    Transposing given = *t;
+    t->tiles = (Transposes){0};
+    EACH (tile, given.tiles) {
+        PUSH(g->arena, t->tiles, *tile);
+        add_tile(p, &LAST(t->tiles), MAX(wanted, multiple * largest), t->pitch);
+        tile->buffer = LAST(t->tiles).buffer;
+    }
+    p->folds->transposing = &given;
+    passes_replace(g, p->passes, ir_rewrite(g, passes_roots(g, p->passes), read_tile, p));
+    p->folds->transposing = t;
+}
