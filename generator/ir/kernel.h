@@ -50,6 +50,8 @@ struct Tensor {
     Node *content;          // of a buffer: what it holds
 };
 
+typedef LIST(const Tensor *) Tensors;
+
 struct Param {
     const char *name;
     Type type;
@@ -153,7 +155,7 @@ struct Kernel {
     Position at;
     KernelKind kind;
     LIST(Argument) arguments; // in the order declared
-    LIST(const Tensor *) tables;
+    Tensors tables;
     Dims dims; // all of them, by id; the named ones in order of first appearance
     Dims over;
     LIST(Window) windows; // in the order listed

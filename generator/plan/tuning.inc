@@ -72,6 +72,8 @@ FIGURE(ragged_splits, CPU(8))
 
 // A kernel of at most so many operations has variants for channels of 1 and 3, and a global pool.
 FIGURE(specialised_size, CPU(64))
+// The shortest window for which those are reductions.
+FIGURE(specialised_row, CPU(13))
 
 // ---- Reductions on a CPU ----
 
@@ -125,7 +127,7 @@ FIGURE(interleaved_steps, CPU(16))
 // are folded, and where they are kept. The kernel has at most so many operations, and a tile takes
 // so many bytes if its items allow.
 FIGURE(transposed_row_quarters, CPU(6))
-FIGURE(transposed_column_quarters, CPU(2))
+FIGURE(transposed_column_quarters, CPU(3))
 FIGURE(transposed_size, CPU(256))
 FIGURE(transposed_tile_bytes, CPU(12 * KiB))
 // A window of at least so many runs, each of at most so many elements, goes in a tile.
@@ -146,7 +148,7 @@ FIGURE(register_tile_unroll_rows, CPU(8))
 FIGURE(strip_columns, CPU(8192))
 FIGURE(transposed_strip_columns, CPU(256))
 // What is transposed of each of an input's rows at a time.
-FIGURE(transposed_block_bytes, CPU(128))
+FIGURE(transposed_block_bytes, CPU(64))
 // A 3-D stencil takes bands of rows so that this many planes of one fit in the L2.
 FIGURE(live_planes, CPU(12))
 FIGURE(fewest_band_rows, CPU(8))
@@ -192,6 +194,31 @@ FIGURE(fewest_sliding_lanes, CPU(8))
 // at least this many rows for each that only warms up.
 FIGURE(sliding_band_bytes, CPU(2 * KiB))
 FIGURE(sliding_band_rows, CPU(8))
+
+// ---- Running windows on a CPU ----
+
+// The length from which a window runs. A fixed sum, product, maximum or minimum can be folded in
+// segments, so it must be longer: down the rows, and along them. Any other fold cannot be taken one
+// dim at a time, so with two windows it may be shorter.
+FIGURE(running_window, CPU(8))
+FIGURE(running_fixed_rows, CPU(24))
+FIGURE(running_fixed_columns, CPU(64))
+FIGURE(running_side, CPU(5))
+// Those are so many times longer for two windows whose lanes must be gathered.
+FIGURE(running_gather_factor, CPU(3))
+// The most operations in the kernel.
+FIGURE(running_size, CPU(512))
+// With fewer columns than this, a window down the rows is scanned as if it were along them.
+FIGURE(running_columns, CPU(3))
+// The rows of a chunk, while a block has few enough chunks; and how many rows ahead it prefetches.
+FIGURE(running_chunk_rows, CPU(24))
+FIGURE(running_rows_ahead, CPU(4))
+// A strip of fewer halos than this is too narrow, if the output can hold a whole row instead.
+FIGURE(running_strip_halos, CPU(4))
+// Along a row: the states that are scanned before any is written; and what a window may cost if it
+// is folded plainly instead.
+FIGURE(running_span_bytes, CPU(8 * KiB))
+FIGURE(running_direct_steps, CPU(18))
 
 // ---- Both targets ----
 

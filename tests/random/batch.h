@@ -11,19 +11,21 @@ typedef struct {
     int first, count; // seeds
 } Batch;
 
-static inline Cases batch_cases(Batch batch, bool is_plain) {
+// `draft` is "wild", "plain" or "shaped".
+static inline Cases batch_cases(Batch batch, const char *draft) {
+    Case (*drafter)(int) = text_equal(draft, "plain") ? draft_plain_spec : text_equal(draft, "shaped") ? draft_shaped_spec : draft_spec;
     Cases cases = {0};
     for (int seed = batch.first; seed < batch.first + batch.count; seed++) {
-        PUSH(test_arena, cases, (is_plain ? draft_plain_spec : draft_spec)(seed));
-        LAST(cases).remark = format("To repeat it: make random RIG=%s SEED=%d SPECS=1%s", batch.rig,
-                                    seed, is_plain ? " PLAIN=1" : "");
+        PUSH(test_arena, cases, drafter(seed));
+        LAST(cases).remark = format("To repeat it: make random RIG=%s SEED=%d SPECS=1 DRAFT=%s", batch.rig,
+                                    seed, draft);
     }
     return cases;
 }
 
-static inline void batch_assert(Batch batch, bool is_plain) {
+static inline void batch_assert(Batch batch, const char *draft) {
     const Rig *rig = rig_named(batch.rig);
-    if (rig_is_here(rig)) rig_assert(rig, batch_cases(batch, is_plain));
+    if (rig_is_here(rig)) rig_assert(rig, batch_cases(batch, draft));
 }
 
 #endif

@@ -43,8 +43,9 @@ typedef struct {
 
 // In one build, a seed always gives the same spec.
 Case draft_spec(int seed);
-// The same of an everyday spec, from plain.c.
+// The same of everyday specs, from plain.c and shaped.c.
 Case draft_plain_spec(int seed);
+Case draft_shaped_spec(int seed);
 
 const char *draft_expression(Draft *d, bool is_real, Axes visible, int depth);
 // One that holds a fold.

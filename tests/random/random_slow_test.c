@@ -27,7 +27,7 @@ static const Batch batches[] = {{"scalar", 1000, 50},
                                 {"sm_90-retuned", 2900, 25}};
 
 START_TEST(random_specs_agree_with_the_reference) {
-    batch_assert(batches[_i], false);
+    batch_assert(batches[_i], "wild");
 }
 
 static int setting(const char *name, int otherwise) {
@@ -38,7 +38,7 @@ static int setting(const char *name, int otherwise) {
 START_TEST(chosen_specs_agree_with_the_reference) {
     Batch batch = {getenv("FOLDC_RIG"), setting("FOLDC_SEED", 0) + _i * BATCH,
                    MIN(BATCH, setting("FOLDC_SPECS", BATCH) - _i * BATCH)};
-    Verdict v = rig_run(rig_named(batch.rig), batch_cases(batch, setting("FOLDC_PLAIN", 0)));
+    Verdict v = rig_run(rig_named(batch.rig), batch_cases(batch, getenv("FOLDC_DRAFT")));
     printf("%s: %d of %d from seed %d pass, in %d calls, with %.0f%% of their values judged\n",
            batch.rig, v.passed, batch.count, batch.first, v.calls,
            100 - 100 * (double)v.unjudged / (double)MAX(v.elements, 1));

@@ -6,7 +6,7 @@ static const Batch batches[] = {{"scalar", 0, 15},   {"generic", 100, 20},      
                                 {"gfx942", 600, 6}};
 
 START_TEST(random_specs_agree_with_the_reference) {
-    batch_assert(batches[_i], false);
+    batch_assert(batches[_i], "wild");
 }
 
 void add_tests(TCase *tests) {

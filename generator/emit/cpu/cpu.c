@@ -34,6 +34,10 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
         bool is_tracked = buffer->elements * type_size(buffer->tensor->type) <= TRACKED_BYTES;
 holes_set(item, "initialiser", is_tracked ? " = {0}" : "");
     }
+    EACH (each, cpu->definitions) {
+        scope_line(top, "const int64_t %s = %s; // %s", each->name, print_bare(top, each->value), each->meaning);
+        if (each->value->count) scope_bind(top, each->value, each->name);
+    }
     holes_flag(holes, "split", variant->splits);
     if (variant->splits) holes_set(holes, "parts", print_bare(top, variant->splits));
     if (cpu->sweep) holes_set(holes, "height", print_bare(top, cpu->sweep->height));
@@ -42,12 +46,6 @@ holes_set(item, "initialiser", is_tracked ? " = {0}" : "");
         scope_line(top, "const int64_t together = %s; // rows that are taken as one",
                    print_bare(top, interleaving->together_value));
         scope_bind(top, interleaving->together, "together");
-    }
-    const Transposing *transposing = cpu->folds ? cpu->folds->transposing : NULL;
-    if (transposing) {
-        scope_line(top, "const int64_t pitch = %s; // the most items in a tile", print_bare(top, transposing->pitch_value));
-        scope_bind(top, transposing->pitch, "pitch");
-        scope_bind(top, transposing->pitch_value, "pitch");
     }
     holes_set(holes, "setup", scope_take(top));
 
@@ -64,6 +62,7 @@ holes_set(item, "initialiser", is_tracked ? " = {0}" : "");
     Function function = {variant, holes, task};
     if (cpu->folds)
         return (cpu->folds->layout.is_outer ? cpu_emit_outer : cpu_emit_inner)(function);
+    if (cpu->sweep->running) return cpu_emit_running_window(function);
     return (cpu->sweep->sliding ? cpu_emit_sliding_window : cpu_emit_sweep)(function);
 }
 

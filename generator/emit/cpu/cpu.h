@@ -20,6 +20,10 @@ const char *cpu_emit_inner(Function f);
 const char *cpu_emit_outer(Function f);
 const char *cpu_emit_sweep(Function f);
 const char *cpu_emit_sliding_window(Function f);
+const char *cpu_emit_running_window(Function f);
+
+// Adds an item to the list, for the section `stage` of cpu/sweep.c.in.
+void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage);
 
 // A scope whose lanes run along the dim; with a `count`, only so many are in use.
 Scope *cpu_lanes(const Scope *outer, const Dim *dim, int width, const char *count, DimSet states);

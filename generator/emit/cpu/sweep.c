@@ -68,6 +68,7 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
     holes_flag(holes, "is_pipelined", stage->pipeline);
     holes_flag(holes, "has_limits", stage->inner_first);
     holes_flag(holes, "overlaps", stage->overlaps);
+    holes_flag(holes, "has_slow_edges", stage->has_slow_edges);
     holes_flag(holes, "is_even", stage->is_even);
     Nodes distances = {0};
     EACH (prefetch, stage->prefetches) PUSH(g->arena, distances, prefetch->ahead);
@@ -75,6 +76,8 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
     if (stage->aligned_from) holes_number(holes, "long_row", stage->aligned_from);
     if (stage->aligned_from || (stage->streamed_from && !stage->inner_first))
         cpu_alignment_holes(holes, row, stage->inner.at[0].place, stage->column);
+    holes_set(holes, "shifted_end", stage->shifted_end ? print_bare(row, stage->shifted_end) : "");
+    holes_number(holes, "per_line", 64 / type_size(stage->inner.at[0].place->type));
     if (stage->streamed_from) {
         holes_number(holes, "streamed_row", stage->streamed_from);
         holes_set(holes, "no_aliasing",
@@ -84,12 +87,12 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
     holes_set(holes, "row_lines", scope_take(row));
 }
 
-static void fill_stage(Function f, const char *list, const RowLoop *stage) {
+void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage) {
     Arena *arena = f.task->lines.arena;
     Holes *holes = holes_item(f.holes, list);
     Scope *row = scope_new(f.task->printer, f.task);
     const Tensor *target = stage->inner.at[0].place->tensor;
-    holes_declare(holes, "border long_row");
+    holes_declare(holes, "border long_row shifted_end");
     holes_set(holes, "buffer",
               target->kind == TENSOR_BUFFER ? print_pointer(row->printer, target) : "");
     holes_set(holes, "row_index", stage->row ? index_name(arena, stage->row) : "");
@@ -131,9 +134,9 @@ const char *cpu_emit_sweep(Function f) {
     holes_set(f.holes, "band_lines", scope_take(f.task));
     holes_declare(f.holes, "for_all_rows transposes");
 fill_transposes(f, sweep);
-    if (sweep->columns) fill_stage(f, "for_all_rows", sweep->columns);
+    if (sweep->columns) cpu_fill_row_loop(f, "for_all_rows", sweep->columns);
     EACH (stage, sweep->stages) {
-        fill_stage(f, "stages", stage);
+        cpu_fill_row_loop(f, "stages", stage);
         warm_up = MAX(warm_up, stage->warm_up);
     }
     holes_set(f.holes, "warm_up",

@@ -61,8 +61,10 @@ Expr interleaved_load(Scope *scope, Node *load, Type type) {
     Graph *g = scope->printer->graph;
     int stride = structure_size(scope, load), size = abs(stride);
     if (!size || !load_always_exists(scope, load)) return (Expr){0};
-    int member = wanted_beside(scope, load, -1) % size;
-    int members = MIN(size, member + 1 + wanted_beside(scope, load, 1));
+    // A tile may reach into the next structure, where a run of shuffles may not.
+    int most = size * type_size(load->type) >= PIECE ? INT16_MAX : size;
+    int member = wanted_beside(scope, load, -1) % most;
+    int members = MIN(most, member + 1 + wanted_beside(scope, load, 1));
     HelperKey key = choose_load(scope, load->type, type, size, members);
     if (!key.name || !helper_exists(scope->printer->helpers, key)) return (Expr){0};
 

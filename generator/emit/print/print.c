@@ -278,7 +278,7 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
     EACH (value, all) {
         scope->assigned = all.count == 1 && variables.count ? *value : NULL;
         const char *text = root_of(scope, *value, as_vector).text;
-        bool is_settled = is_named(scope, *value) && (*value)->op != OP_VARIABLE;
+        bool is_settled = ir_is_const(*value) || (is_named(scope, *value) && (*value)->op != OP_VARIABLE);
         if (value > all.at && !is_settled) text = declare(scope, "const ", *value, as_vector, text);
         texts[value - all.at] = text;
     }

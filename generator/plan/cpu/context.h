@@ -21,6 +21,7 @@ typedef struct {
 // Each adds variants, and returns the calls that are still uncovered.
 Node *cpu_plan_transposed_tiles(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_small_sizes(const PlanContext *context, Node *uncovered);
+Node *cpu_plan_running_windows(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_sweeps(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_folds(const PlanContext *context, Node *uncovered);
 
@@ -38,6 +39,8 @@ void cpu_choose_threads_and_streams(const PlanContext *context, CpuVariant *cpu,
                                     int lanes);
 // A dim of the planner's own, with an id that the kernel does not use.
 Dim *cpu_new_dim(const Kernel *kernel, const char *name, int number);
+// Gives the value a name in the variant's function, and returns it.
+Node *cpu_define(CpuVariant *cpu, const char *name, Node *value, const char *meaning);
 // An array on the variant's stack, as a tensor of one dim. `kind` ends its name.
 Tensor *cpu_add_buffer(CpuVariant *cpu, const char *label, const char *kind, Type type, int64_t elements, const char *layout);
 

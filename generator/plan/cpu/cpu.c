@@ -30,6 +30,11 @@ Dim *cpu_new_dim(const Kernel *kernel, const char *name, int number) {
                (Dim){.name = hidden, .id = MAX_DIMS - 1 - number, .kind = DIM_HIDDEN});
 }
 
+Node *cpu_define(CpuVariant *cpu, const char *name, Node *value, const char *meaning) {
+    PUSH(cpu->ranges->graph->arena, cpu->definitions, (Definition){name, meaning, value});
+    return value;
+}
+
 Tensor *cpu_add_buffer(CpuVariant *cpu, const char *label, const char *kind, Type type, int64_t elements, const char *layout) {
     Graph *g = cpu->ranges->graph;
     Tensor *buffer = NEW(g->arena, (Tensor){buffer_name(g->arena, label, kind, cpu->buffers.count + 1), TENSOR_BUFFER, type, .strides = nodes_copy(g, NODES(ix(g, 1))).at});
@@ -216,9 +221,18 @@ static Node *plan_family(PlanContext *context, Node *uncovered) {
     if (plan_covers(context->plan, uncovered, context->when)) return uncovered;
     context->lowered = lower_kernel(context->kernel, METHOD_TWO_PASSES, NULL);
     if (!context->is_fallback && context->most_lanes > 1) assume_small(context);
+    // A reduction's special sizes have long rows, where a pool's may still have tiny images.
+    bool is_swept = context->kernel->windows.count && context->kernel->windows.at[0].stride;
+    if (!is_swept) uncovered = cpu_plan_small_sizes(context, uncovered);
     uncovered = cpu_plan_transposed_tiles(context, uncovered);
-    uncovered = cpu_plan_small_sizes(context, uncovered);
-    return cpu_plan_folds(context, cpu_plan_sweeps(context, uncovered));
+    Node *before = uncovered;
+    uncovered = cpu_plan_running_windows(context, uncovered);
+    bool runs = uncovered != before;
+    if (is_swept) uncovered = cpu_plan_small_sizes(context, uncovered);
+    uncovered = cpu_plan_sweeps(context, uncovered);
+    // Short windows are swept and long ones run, which leaves only huge ones.
+    context->is_fallback |= runs;
+    return cpu_plan_folds(context, uncovered);
 }
 
 Node *cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {

@@ -6,6 +6,7 @@
 #include "lower/accuracy.h"
 #include "lower/carry.h"
 #include "lower/passes.h"
+#include "lower/running.h"
 #include "plan/plan.h"
 
 // A call may take 64 KiB of stack.
@@ -93,7 +94,6 @@ typedef LIST(Transpose) Transposes;
 typedef struct {
     Transposes tiles;
     Loops inner;               // the kept loops within an item
-    Node *pitch, *pitch_value; // the most items in a tile: a variable, and its value
 } Transposing;
 
 typedef struct {
@@ -139,6 +139,8 @@ typedef struct {
     Node *runs;              // whether the row is needed at all
     Node *first, *end;       // its columns
     bool is_scaled;          // it has several for each of the output's
+    DimSet kept_whole; // dims along which its interior keeps the boundaries
+    bool accumulates; // it changes what it reads, so no column may be done twice
     int lanes;
     RowForm form;
     // The interior is where `holds`, for the columns between these; they are null for no limit.
@@ -148,6 +150,8 @@ typedef struct {
     Stores edge;          // for any other vector, or part of one; empty if there is none
     bool is_even;         // a row is a whole number of vectors
     bool overlaps;        // a row may end with a whole vector, which repeats part of the one before
+    bool has_slow_edges; // which go lane by lane, so they take no more columns than they must
+    Node *shifted_end; // if not null, its strip moves to whole cache lines, within a row this long
     int64_t aligned_from; // in a row of this many columns, `inner` is aligned; 0 for never
     int64_t streamed_from;    // and in one of this many, it may be stored non-temporally
     const Pipeline *pipeline; // for `inner`; may be null
@@ -171,6 +175,36 @@ typedef struct {
     const SlidingBody *inner, *edge; // in place of the row's stores; either may be null
 } SlidingWindow;
 
+// A running window down the rows. Its loops join a row of elements to the buffer's row `source`.
+typedef struct {
+    Node *length, *offset;       // of the window, and of its first row from its output's
+    Node *first, *end; // the columns
+    Nodes source, target;        // the states in two of its rows
+    RowLoop accumulate;          // into `target`
+    RowLoop advance;             // and from there into a row of results too
+} RunningDown;
+
+// A running window along a row, of the states that `inner` and `edge` give.
+typedef struct {
+    Node *length, *offset;
+    const Dim *column;  // the position of an element
+    Node *is_direct;    // whether windows are so short that each is folded plainly
+    bool renews;        // its sums' carries
+    Node *is_inner;
+    Nodes inner, edge;
+    Nodes places; // in the span's buffers
+    Prefetches prefetches;
+} RunningAlong;
+
+typedef struct {
+    const RunningFold *fold;
+    int lanes;
+    Nodes variables;           // that the template declares, each by its label
+    const RunningDown *down;   // either may be null
+    const RunningAlong *along;
+    const RowLoop *copy; // of a row that `down` has left in an output, with its halo; may be null
+} RunningWindow;
+
 typedef struct {
     LIST(RowLoop) stages;
     Loop rows;                    // its dim is null if there are none
@@ -180,7 +214,14 @@ typedef struct {
     int block_rows;
     const RowLoop *columns; // what all rows share, made once for a strip; may be null
     const SlidingWindow *sliding; // of the only stage; null if rows are swept along their length
+    const RunningWindow *running; // what the only stage reads; may be null
 } CpuSweep;
+
+// A value of the sizes, which a variant's function works out first.
+typedef struct {
+    const char *name, *meaning;
+    Node *value;
+} Definition;
 
 struct CpuVariant {
     const Tuning *tuning;
@@ -190,6 +231,7 @@ struct CpuVariant {
     bool is_uneven; // tasks may differ much in length
     Node *threaded; // whether there is enough work to wake threads
     Node *streams;  // whether outputs are too large to be worth caching
+    LIST(Definition) definitions;
     LIST(Buffer) buffers;
     // Variables for the current tile's columns, and their values from the task's indices.
     Node *left, *right, *left_value, *right_value;

@@ -128,7 +128,7 @@ static Node *rows_are_worth_streaming(const FoldPlanner *p) {
     Graph *g = p->graph;
     const Passes *passes = p->passes;
     Layout layout = p->folds->layout;
-    if (layout.is_transposed || !passes->passes.count || !LAST(passes->passes).stores.count) return ir_bool(g, false);
+    if (layout.is_transposed || layout.is_grouped || !passes->passes.count || !LAST(passes->passes).stores.count) return ir_bool(g, false);
     int size = type_size(LAST(passes->passes).stores.at[0].place->type);
     int per_line = MAX(1, p->tuning->line_bytes / size);
     Node *length = folds_lane_loop(p->folds).count;

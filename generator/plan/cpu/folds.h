@@ -65,9 +65,9 @@ bool folds_is_contiguous(const FoldPlanner *p, const Node *load);
 void outer_interleave(FoldPlanner *p);
 Node *outer_choose_interleaving(FoldPlanner *p);
 
-// The first makes the loop over items the last; the second gives it tiles, and those buffers.
+// The first makes the loop over items the last; the second gives it tiles, and returns their size.
 void transposed_order_loops(FoldPlanner *p);
-void transposed_add_tiles(FoldPlanner *p);
+Node *transposed_add_tiles(FoldPlanner *p);
 // The first makes each element of the last folded loop a column, or returns false if that would
 // gather. The second returns how many columns a tile has.
 bool grouped_rewrite(Graph *g, Passes *passes);

@@ -148,13 +148,13 @@ static void add_buffer(SweepPlanner *s, const Stage *stage, int64_t strip) {
     PUSH(g->arena, s->cpu->buffers, (Buffer){line->tensor, width * rows, layout});
 }
 
-static const Dim *unbounded(Arena *arena, const Dim *dim) {
+const Dim *sweep_unbounded(Arena *arena, const Dim *dim) {
     return dim ? NEW(arena, (Dim){dim->name, dim->id, DIM_UNBOUNDED, .size = dim->size}) : NULL;
 }
 
 void lines_allocate(SweepPlanner *s, int64_t strip) {
     Arena *arena = s->graph->arena;
-    s->own = (Plane){unbounded(arena, s->plane.row), unbounded(arena, s->plane.column),
+    s->own = (Plane){sweep_unbounded(arena, s->plane.row), sweep_unbounded(arena, s->plane.column),
                      s->plane.channel};
     find_columns(s, s->cpu->left, s->cpu->right);
     EACH (stage, s->stages)

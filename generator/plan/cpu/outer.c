@@ -75,12 +75,12 @@ static int choose_tile(const FoldPlanner *p) {
     const Choice *splits = &p->context->schedule->of[KEY_SPLITS];
     int64_t parts = p->variant.tier != TIER_SPLIT ? 0
                     : splits->from                ? splits->value
-                                                  : MAX(2, t->tile_splits);
+                                                  : folds->group ? 2 : MAX(2, t->tile_splits);
     int element_bytes = MAX(1, p->context->plan->arch->vector_bytes / folds->lanes);
     int64_t tile = t->tile_bytes / element_bytes;
     if (is_tile(folds->layout))
         tile = MIN(tile, MAX_SCRATCH / (output_bytes(p) + parts * folds_total_bytes(folds)));
-    tile = floor_power_of_two(tile);
+    tile = folds->group ? tile / folds->lanes * folds->lanes : floor_power_of_two(tile);
     if (is_tile(folds->layout) && p->passes->passes.count > 1 && !outer_is_tall(p)) {
         int64_t rows = MAX(1, folds_most(p, passes_window_size(p->context->kernel)));
         int64_t cached = MIN(t->short_tile_elements / rows, t->short_tile_columns);
@@ -96,10 +96,7 @@ Node *outer_add_tiles(FoldPlanner *p) {
     CpuFolds *folds = p->folds;
     const Choice *forced = &p->context->schedule->of[KEY_TILE_WIDTH];
     Loop columns = LAST(p->passes->kept);
-    if (folds->transposing) {
-        transposed_add_tiles(p);
-        return folds->transposing->pitch_value;
-    }
+    if (folds->transposing) return transposed_add_tiles(p);
     int tile = forced->from ? forced->value : choose_tile(p);
     if (folds->group) tile = (int)MAX(tile, folds_most(p, folds->group));
     p->variant.tile_width = folds->tile = tile;

@@ -55,7 +55,18 @@ static bool can_repeat(Graph *g, const RowLoop *stage) {
         EACH (node, all)
             if ((*node)->op == OP_LOAD && tensor_may_replace(store->place->tensor, (*node)->tensor))
                 return false;
-    return true;
+    return !stage->accumulates;
+}
+
+// Only whole vectors are shuffled into structures, or out of large ones.
+static bool has_slow_edges(Graph *g, const RowLoop *stage) {
+    Nodes all = ir_reach(g, stores_roots(g, stage->inner));
+    EACH (node, all) {
+        const Node *stride = (*node)->op == OP_LOAD ? linear_stride(g, *node, stage->column) : NULL;
+        if (stride && ir_is_const(stride) && (stride->value.i < 0 || stride->value.i > ((*node)->tensor->kind == TENSOR_OUT ? 1 : MAX_LANE_STRIDE)))
+            return true;
+    }
+    return false;
 }
 
 // Only a long row, or one of many loads, is worth the extra step that aligns the rest. Returns
@@ -125,7 +136,7 @@ Stores row_find_interior(const SweepPlanner *s, RowLoop *stage, Nodes roots, Dim
 void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots) {
     Graph *g = s->graph;
     Node *first = stage->first, *end = stage->end;
-    Stores anywhere = row_find_interior(s, stage, roots, 0);
+    Stores anywhere = row_find_interior(s, stage, roots, stage->kept_whole);
     // A row that is one pixel is too short to pay for alignment, or for its own aliasing test.
     bool runs_along_channels = sweep_is_of_pixels(s->kernel, s->plane);
     bool is_short = choose_steps(s, stage, runs_along_channels);
@@ -136,6 +147,8 @@ void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots) {
         stage->pipeline = delay_stores(g, stage);
     stage->overlaps =
         !stage->is_even && !s->context->plan->arch->has_masked_memory && can_repeat(g, stage);
+    stage->has_slow_edges = stage->edge.count && stage->lanes > 1 && !is_short && has_slow_edges(g, stage) && can_repeat(g, stage);
+    stage->overlaps |= stage->has_slow_edges;
     stage->form = choose_form(stage, is_short);
     // A tail is found from the row's length, and the columns that are written may be none.
     if (stage->form == ROW_TAIL && (stage->first != first || stage->end != end))

@@ -20,8 +20,10 @@ static Node *plan_special(const PlanContext *general, Node *uncovered, Dims dims
         special.when = ir_and(g, ir_binary(g, OP_EQ, (*dim)->size, ix(g, size)), special.when);
     }
     special.lowered = lower_kernel(special.kernel, METHOD_TWO_PASSES, NULL);
-    if (!special.kernel->windows.at[0].stride) return cpu_plan_folds(&special, uncovered);
-    return cpu_plan_sweeps(&special, uncovered);
+    if (special.kernel->windows.at[0].stride) return cpu_plan_sweeps(&special, uncovered);
+    // Shorter rows do better in a transposed tile, which the general family has.
+    special.when = ir_and(g, special.when, ix_at_least(g, passes_window_size(special.kernel), general->tuning->specialised_row));
+    return cpu_plan_folds(&special, uncovered);
 }
 
 // The outputs of adaptive windows, if those are all that there are: one of each is a global pool.
@@ -60,5 +62,7 @@ Node *cpu_plan_small_sizes(const PlanContext *context, Node *uncovered) {
     if (!channel || (kernel->kind != KERNEL_REDUCE && !kernel->windows.at[0].stride)) return uncovered;
     Dims channels = {.at = &channel, .count = 1};
     uncovered = plan_special(context, uncovered, channels, 1);
-    return kernel->kind == KERNEL_REDUCE ? uncovered : plan_special(context, uncovered, channels, COLOURS);
+    // A pixel of wider elements fills enough of a vector as it is.
+bool is_narrow = kernel->kind != KERNEL_REDUCE && type_size(kernel->outputs.at[0].tensor->type) <= 2;
+return !is_narrow ? uncovered : plan_special(context, uncovered, channels, COLOURS);
 }

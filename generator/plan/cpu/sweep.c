@@ -84,7 +84,7 @@ bool sweep_lower(SweepPlanner *s, const Storage *storage) {
     return true;
 }
 
-SweepPlanner sweep_begin(const PlanContext *context, Node *when, SweepForm form) {
+SweepPlanner sweep_new(const PlanContext *context, Node *when) {
     const Kernel *kernel = context->lowered;
     Graph *g = kernel->graph;
     SweepPlanner s = {context,
@@ -92,14 +92,21 @@ SweepPlanner sweep_begin(const PlanContext *context, Node *when, SweepForm form)
                       kernel,
                       g,
                       {.when = ir_and(g, context->when, when), .tier = TIER_TILED, .block_size = 1},
-                      .sweep = NEW_ARRAY(g->arena, CpuSweep, 1), .form = form};
+                      .sweep = NEW_ARRAY(g->arena, CpuSweep, 1)};
     s.variant.cpu = s.cpu =
         NEW(g->arena, (CpuVariant){s.tuning, ranges_new(kernel, s.variant.when), .sweep = s.sweep});
-    if (!form.is_unrolled) s.roots = roots_of(&s);
+    s.variant.lowered = kernel;
+s.sweep->top = ix(g, 0);
+return s;
+}
+
+SweepPlanner sweep_begin(const PlanContext *context, Node *when, SweepForm form) {
+SweepPlanner s = sweep_new(context, when);
+s.form = form;
+if (!form.is_unrolled) s.roots = roots_of(&s);
 else if (!sweep_lower(&s, &(Storage){.most_inlined = s.tuning->written_out_size})) return s;
  choose_plane(&s);
     s.sweep->height = s.sweep->rows.count;
-    s.sweep->top = ix(g, 0);
     return s;
 }
 
@@ -257,6 +264,7 @@ bool sweep_along(SweepPlanner *s, const char *reason) {
     if (!ir_is(s->cpu->streams, false))
         last->streamed_from =
             MAX(1, s->tuning->streamed_row_bytes / type_size(last->inner.at[0].place->type));
+    if (crossing.count && !shared.count && last->streamed_from) transpose_shift_strips(s, last);
     sweep_prefetch(s);
     return true;
 }

@@ -40,7 +40,8 @@ typedef struct {
     Plane own;         // the plane of a stored stage, whose indices may lie past the output's
 } SweepPlanner;
 
-// Chooses the loops, for a variant that runs if `when` holds.
+// A variant that runs if `when` holds. The second also chooses its loops.
+SweepPlanner sweep_new(const PlanContext *context, Node *when);
 SweepPlanner sweep_begin(const PlanContext *context, Node *when, SweepForm form);
 // Lowers the kernel again, now that the plane is known. Returns false if it would be too large.
 bool sweep_lower(SweepPlanner *s, const Storage *storage);
@@ -70,6 +71,7 @@ const Dim *transpose_find_row(const SweepPlanner *s, Loops loops);
 Nodes transpose_find(const SweepPlanner *s);
 int64_t transpose_widest_strip(const SweepPlanner *s, Nodes loads);
 void transpose_store(SweepPlanner *s, Nodes loads, int64_t strip);
+void transpose_shift_strips(const SweepPlanner *s, RowLoop *outputs);
 
 // Chooses the stages. Returns the width of a strip: `wanted`, or if that is 0, the widest that
 // fits. Returns 0 if they can be neither stored nor inlined.
@@ -78,6 +80,8 @@ int64_t lines_find(SweepPlanner *s, int64_t wanted);
 void lines_allocate(SweepPlanner *s, int64_t strip);
 // The roots of a stage's stores, with each tap as a load of a buffer. Take producers first.
 Nodes lines_stores(const SweepPlanner *s, const Stage *stage);
+// A copy of the dim, or of null, whose index may lie outside it.
+const Dim *sweep_unbounded(Arena *arena, const Dim *dim);
 // Moves roots from the output's plane to the stage's.
 Nodes lines_in_own_plane(const SweepPlanner *s, const Stage *stage, Nodes roots);
 // Tells a stage's readers of a form of its value that may have a tighter range.

@@ -250,8 +250,7 @@ static Node *add_for_large_join(const FoldShape *s, Node *uncovered) {
 }
 
 static Node *add_fallback(const FoldShape *s, Node *uncovered) {
-    const char *reason =
-        ir_is(s->context->when, true) ? "for any sizes and strides" : "for a transposed view";
+    const char *reason = s->context->kernel->kind == KERNEL_REDUCE && !ir_is(s->context->when, true) ? "for a transposed view" : "for any sizes and strides";
     if (s->context->most_lanes == 1)
         return add_for_the_rest(s, uncovered, TIER_SERIAL, ROWS, reason);
     return s->is_outer ? add_for_the_rest(s, uncovered, TIER_TILED, TILES, reason)

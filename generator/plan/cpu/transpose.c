@@ -49,19 +49,29 @@ void transpose_store(SweepPlanner *s, Nodes loads, int64_t strip) {
     Graph *g = s->graph;
     CpuSweep *sweep = s->sweep;
     Node *column = ir_index(g, s->plane.column);
+    int shift = ALIGNED / type_size(s->kernel->outputs.at[0].tensor->type);
+    Node *end = ix_min(g, ix_plus(g, s->cpu->right, shift), s->columns.count);
     Nodes reads = {0};
     sweep->block_rows = block_rows(s, loads);
     EACH (item, loads) {
         Node *load = *item;
-        // With a line to spare, the rows of a block fall in different sets of the cache.
-        int64_t pitch = strip + ALIGNED / type_size(load->type);
+        // With a line to spare, the rows of a block also fall in different sets of the cache.
+        int64_t pitch = strip + MAX(shift, ALIGNED / type_size(load->type));
         Tensor *buffer = cpu_add_buffer(s->cpu, load->tensor->name, "block", load->type, sweep->block_rows * pitch, "a block of rows, transposed");
         Node *row = ix_times(g, ix_mod(g, ir_index(g, s->plane.row), ix(g, sweep->block_rows)), pitch);
         Node *position = ix_add(g, row, ix_sub(g, column, s->cpu->left));
         PUSH(g->arena, reads, ir_load(g, buffer, &position));
         PUSH(g->arena, sweep->transposes,
              (Transpose){buffer, ir_replace(g, load, column, s->cpu->left), ix(g, pitch), linear_stride(g, load, s->plane.column),
-                         ix_sub(g, s->cpu->right, s->cpu->left), .lanes = s->context->plan->arch->vector_bytes / type_size(load->type)});
+                         ix_sub(g, end, s->cpu->left), .lanes = s->context->plan->arch->vector_bytes / type_size(load->type)});
     }
     s->stages.at[0]->roots = ir_substitute(g, s->stages.at[0]->roots, loads, reads);
+}
+
+// A strip is narrow, so a cache line that two of them shared would be a large part of it. Each row's
+// strips are shifted to whole lines, for which the buffers have the columns to spare.
+void transpose_shift_strips(const SweepPlanner *s, RowLoop *outputs) {
+    if (outputs->form != ROW_PEELED || outputs->inner_first || outputs->first != s->cpu->left || !s->cpu->left_value) return;
+    outputs->shifted_end = s->columns.count;
+    outputs->streamed_from = 1;
 }

@@ -24,7 +24,7 @@ static int item_axis(Graph *g, const Node *load, const Dim *item, DimSet outer) 
         Node *position = load->args[axis];
         if (found < 0 && position == ir_index(g, item))
             found = axis;
-        else if (found < 0 ? position->dims & ~outer || position->op == OP_BOUND : position->dims & dim_bit(item))
+        else if (found < 0 ? position->dims & ~outer || position->op == OP_BOUND : position->dims & (outer | dim_bit(item)))
             return -1;
     }
     return found;
@@ -110,10 +110,11 @@ static Node *suits_transposing(const PlanContext *context) {
     Loop loop = passes.kept.at[items.loop];
     int lanes = cpu_narrow_passes(context, &passes, loop.dim);
     Node *size = item_size(g, items.places, loop.dim), *window = ix(g, 1);
+    // A sweep picks so few out of whole vectors, and has the better loop.
+    if (!kernel->windows.count && ir_is_const(size) && size->value.i <= MAX_LANE_STRIDE) return ir_bool(g, false);
     Node *when = lanes_would_idle(context, &passes, items, lanes);
     if (when->dims) when = ir_bool(g, true); // the windows are clipped, or differ
-    // The widest vector of any type is allowed for, as the lanes are chosen again.
-    int widest = tile_multiple(items.places, MAX(lanes, context->plan->arch->vector_bytes / 4));
+    int widest = tile_multiple(items.places, MIN(lanes, TRANSPOSED_BYTES));
     when = ir_and(g, when, ix_at_most(g, size, TILE_BYTES / nodes_bytes(items.places) / widest));
     EACH (each, kernel->windows) {
         Node *longest = each->count->dims ? each->longest : each->count;
@@ -151,67 +152,55 @@ void transposed_order_loops(FoldPlanner *p) {
 static Node *read_tile(Rewriter *rewriter, Node *load) {
     const FoldPlanner *p = rewriter->context;
     Graph *g = p->graph;
-    const Transposing *t = p->folds->transposing;
-    const Dim *item = LAST(p->passes->kept).dim;
-    int axis = item_axis(g, load, item, outer_dims(p->passes, p->cpu->tasks.count - 1));
-    EACH (tile, t->tiles) {
-        if (axis < 0 || tile->place != item_start(g, load, axis)) continue;
+    Node *item = ir_index(g, LAST(p->passes->kept).dim);
+    int axis = item_axis(g, load, item->dim, outer_dims(p->passes, p->cpu->tasks.count - 1));
+    if (axis < 0) return NULL;
+    Node *start = ir_replace(g, item_start(g, load, axis), item, p->cpu->left);
+    EACH (tile, p->folds->transposing->tiles) {
+        if (tile->place != start) continue;
         Nodes positions = rewrite_all(rewriter, (Nodes){.at = load->args + axis + 1, .count = load->count - axis - 1});
-        PUSH(g->arena, positions, ix_sub(g, ir_index(g, item), p->cpu->left));
+        PUSH(g->arena, positions, ix_sub(g, item, p->cpu->left));
         return ir_load(g, tile->buffer, positions.at);
     }
     return NULL;
 }
 
 // The buffer has the item's axes, and then the one along the items.
-static void add_tile(FoldPlanner *p, Transpose *tile, int elements, Node *pitch) {
+static Transpose tile_of(FoldPlanner *p, Node *place, int elements, Node *pitch) {
     Graph *g = p->graph;
-    const Tensor *tensor = tile->place->tensor;
-    const Dim *item = LAST(p->passes->kept).dim;
-    Tensor *buffer = cpu_add_buffer(p->cpu, tensor->name, "lanes", tile->place->type, elements,
-                                    "a tile of items, with one in each lane");
+    const Tensor *tensor = place->tensor;
+    Node *item = ir_index(g, LAST(p->passes->kept).dim), *size = linear_stride(g, place, item->dim);
+    Tensor *buffer = cpu_add_buffer(p->cpu, tensor->name, "lanes", place->type, elements, "a tile of items, with one in each lane");
     Nodes strides = {0};
     buffer->dims = (Dims){0};
-    for (int axis = nodes_find(ir_args(tile->place), ir_index(g, item)) + 1; axis < tensor->dims.count; axis++) {
+    for (int axis = nodes_find(ir_args(place), item) + 1; axis < tensor->dims.count; axis++) {
         PUSH(g->arena, buffer->dims, tensor->dims.at[axis]);
         PUSH(g->arena, strides, ix_mul(g, tensor_stride(g, tensor, axis), pitch));
     }
-    PUSH(g->arena, buffer->dims, item);
+    PUSH(g->arena, buffer->dims, item->dim);
     PUSH(g->arena, strides, ix(g, 1));
     buffer->strides = strides.at;
-    tile->buffer = buffer;
-    tile->pitch = pitch;
-    tile->stride = tile->columns = linear_stride(g, tile->place, item);
-    tile->rows = ix_sub(g, p->cpu->right, p->cpu->left);
-    tile->lanes = tile_multiple(NODES(tile->place), MIN(p->folds->lanes, p->context->plan->arch->vector_bytes / type_size(buffer->type)));
-    tile->place = ir_replace(g, tile->place, ir_index(g, item), p->cpu->left);
+    int lanes = MIN(p->folds->lanes, p->context->plan->arch->vector_bytes / type_size(place->type));
+    return (Transpose){buffer, ir_replace(g, place, item, p->cpu->left), pitch, size, ix_sub(g, p->cpu->right, p->cpu->left), size, tile_multiple(NODES(place), lanes)};
 }
 
-void transposed_add_tiles(FoldPlanner *p) {
+Node *transposed_add_tiles(FoldPlanner *p) {
     Graph *g = p->graph;
     Transposing *t = p->folds->transposing;
     Loop items = LAST(p->passes->kept);
     Nodes places = {0};
     EACH (tile, t->tiles) PUSH(g->arena, places, tile->place);
-    Node *size = ix_max(g, item_size(g, places, items.dim), ix(g, 1));
-    int room = TILE_BYTES / nodes_bytes(places), largest = (int)folds_most(p, size);
-    while (tile_multiple(places, p->folds->lanes) * MIN(largest, room) > room && p->folds->lanes > 1) p->folds->lanes /= 2;
+    Node *size = item_size(g, places, items.dim);
+    int room = TILE_BYTES / nodes_bytes(places), largest = MAX(1, (int)folds_most(p, size));
+    while (p->folds->lanes * largest > room) p->folds->lanes /= 2;
     int multiple = tile_multiple(places, p->folds->lanes);
     int wanted = MIN(room, p->tuning->transposed_tile_bytes / nodes_bytes(places));
-    t->pitch_value = ix_times(g, ix_max(g, ix_div(g, ix(g, wanted / multiple), size), ix(g, 1)), multiple);
-    t->pitch = ir_variable(g, TYPE_I64, "pitch", 0);
+    Node *vectors = ix_max(g, ix_div(g, ix(g, wanted / multiple), ix_max(g, size, ix(g, 1))), ix(g, 1));
+    Node *pitch = cpu_define(p->cpu, "pitch", ix_times(g, vectors, multiple), "the most items in a tile");
     p->cpu->tasks.count -= t->inner.count;
-    LAST(p->cpu->tasks) = cpu_tile_loop(p->context->kernel, p->cpu, items, t->pitch_value, multiple);
-    p->variant.tile_width = p->folds->tile = MAX(2, multiple);
-
-    Transposing given = *t;
-    t->tiles = (Transposes){0};
-    EACH (tile, given.tiles) {
-        PUSH(g->arena, t->tiles, *tile);
-        add_tile(p, &LAST(t->tiles), MAX(wanted, multiple * largest), t->pitch);
-        tile->buffer = LAST(t->tiles).buffer;
-    }
-    p->folds->transposing = &given;
+    LAST(p->cpu->tasks) = cpu_tile_loop(p->context->kernel, p->cpu, items, pitch, multiple);
+    p->variant.tile_width = p->folds->tile = ir_is_const(pitch) ? (int)pitch->value.i : multiple;
+    EACH (tile, t->tiles) *tile = tile_of(p, tile->place, MAX(wanted, multiple * largest), pitch);
     passes_replace(g, p->passes, ir_rewrite(g, passes_roots(g, p->passes), read_tile, p));
-    p->folds->transposing = t;
+    return pitch;
 }
