@@ -21,10 +21,13 @@ enum { MAX_DIMS = 32 };
 // Marks an exp whose operand is at most 0, or NaN. It has the same value, for less work.
 enum { EXP_OF_NO_POSITIVE = 1 };
 
+// Marks a gather whose offsets come from indices alone, and so may often be a run.
+enum { GATHER_OF_RUNS = 1 };
+
 struct Node {
     Op op;
     Type type;
-    int slot;   // which stride, loop variable or result of a fold; a TapKind; EXP_OF_NO_POSITIVE
+    int slot;   // which stride, loop variable or result of a fold; a TapKind; a mark
     bool exact; // integer arithmetic that its builder knows not to overflow or divide by zero
     union {
         Value value;

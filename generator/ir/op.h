@@ -43,7 +43,7 @@ typedef enum {
     OP_VARIABLE, // stands for a value that its owner supplies, such as a fold's state
 
     // Structure.
-    OP_LOAD,   // (a position per dim of the tensor); a bool tensor gives u8
+    OP_LOAD, // (a position per dim of the tensor); a bool tensor gives u8
     // A planner's load: (the positions where it begins, an i32 of elements past there). It gives
     // 32 bits if the elements have fewer.
     OP_GATHER,

@@ -90,13 +90,14 @@ Ranges *ranges_new(const Kernel *kernel, Node *when) {
     const Range positive = {1, MAX_SIZE};
     EACH (dim, kept) restrict_to(ranges, (*dim)->size, positive);
     EACH (term, terms) {
- if ((*term)->op != OP_LE && (*term)->op != OP_EQ) continue;
- Node *low = (*term)->args[0], *high = (*term)->args[1];
- if (ir_is_const(high))
- restrict_to(ranges, low, (Range){(*term)->op == OP_EQ ? high->value.i : -HUGE_VALL, high->value.i});
- else if (ir_is_const(low))
- restrict_to(ranges, high, (Range){low->value.i, INFINITY});
- }
+        if ((*term)->op != OP_LE && (*term)->op != OP_EQ) continue;
+        Node *low = (*term)->args[0], *high = (*term)->args[1];
+        if (ir_is_const(high))
+            restrict_to(ranges, low,
+                        (Range){(*term)->op == OP_EQ ? high->value.i : -HUGE_VALL, high->value.i});
+        else if (ir_is_const(low))
+            restrict_to(ranges, high, (Range){low->value.i, INFINITY});
+    }
     EACH (window, kernel->windows) {
         restrict_to(ranges, window->step, positive);
         if (!window->count->dims) restrict_to(ranges, window->count, (Range){0, MAX_SIZE});

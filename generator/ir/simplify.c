@@ -155,10 +155,18 @@ static Node *simplify_floats(Graph *g, Op op, Node *a, Node *b) {
     int exponent = 0;
     double k = b->value.f;
     if ((op == OP_MUL || op == OP_DIV) && k == 1) return a;
-    if (op == OP_ADD && k == 0 && signbit(k)) return a;
+    if (op == (signbit(k) ? OP_ADD : OP_SUB) && k == 0) return a;
     if (op == OP_POW && k == 2) return ir_binary(g, OP_MUL, a, a);
     if (op == OP_DIV && frexp(k, &exponent) == 0.5 && exponent > -100 && exponent < 100)
         return ir_binary(g, OP_MUL, a, ir_number(g, a->type, 1 / k));
+    return NULL;
+}
+
+// A product with 1 or -1 is exact, so there is nothing to fuse.
+static Node *simplify_muladd(Graph *g, Node **args) {
+    for (int side = 0; side < 2; side++)
+        if (ir_is(args[side], 1) || ir_is(args[side], -1))
+            return ir_binary(g, ir_is(args[side], 1) ? OP_ADD : OP_SUB, args[2], args[!side]);
     return NULL;
 }
 
@@ -189,6 +197,7 @@ Node *ir_simplify(Graph *g, const Node *pattern) {
     case OP_CAST: return simplify_cast(g, pattern->type, args[0]);
     case OP_BITCAST: return args[0]->type == pattern->type ? args[0] : NULL;
     case OP_SELECT: return simplify_select(g, args[0], args[1], args[2]);
+    case OP_MULADD: return simplify_muladd(g, args);
     case OP_NOT: return args[0]->op == OP_NOT ? args[0]->args[0] : NULL;
     case OP_ABS: return type_is_signed(pattern->type) ? NULL : args[0];
     default: break;

@@ -56,14 +56,16 @@ static Node *assume_inside(Rewriter *rewriter, Node *node) {
     if (node->op != OP_BOUND && node->op != OP_INSIDE) return NULL;
     Node *position = node->args[0];
     // What is the same all along a row may be anything, as it is only tested.
-bool is_plain = position->exact || !position->count || (search->dim && !(position->dims & dim_bit(search->dim)));
-    if (!is_plain || (position->reads && !search->dim) || position->dims & (STATE_DIMS | search->kept_whole))
- return NULL;
- Node *slope = search->dim ? linear_slope(g, position, search->dim) : ix(g, 0);
- if (!slope || slope->reads) return NULL;
- // A position that falls is inside just where its mirror image is, which rises.
- if (ir_is_const(slope) && slope->value.i < 0)
- position = ix_sub(g, ix_plus(g, node->args[1], -1), position);
+    bool is_plain = position->exact || !position->count ||
+                    (search->dim && !(position->dims & dim_bit(search->dim)));
+    if (!is_plain || (position->reads && !search->dim) ||
+        position->dims & (STATE_DIMS | search->kept_whole))
+        return NULL;
+    Node *slope = search->dim ? linear_slope(g, position, search->dim) : ix(g, 0);
+    if (!slope || slope->reads) return NULL;
+    // A position that falls is inside just where its mirror image is, which rises.
+    if (ir_is_const(slope) && slope->value.i < 0)
+        position = ix_sub(g, ix_plus(g, node->args[1], -1), position);
     // What moves evenly with a loop is furthest out at one of its ends.
     Nodes corners = nodes_copy(g, NODES(position));
     EACH (loop, search->loops) {

@@ -1,6 +1,5 @@
 #include "lower/passes.h"
 
-
 #include "ir/recipe.h"
 #include "ir/window.h"
 #include "lower/code_size.h"

@@ -86,6 +86,14 @@ static Node *shifted_index(Ranges *ranges, Node *position, bool only_places) {
     return ix_add(g, affine_exact(g, indices), near);
 }
 
+// Whether the node is an index that takes only the positions of a dim of this size.
+static bool runs_over(Ranges *ranges, Node *node, const Node *size) {
+    const Kernel *kernel = ranges->kernel;
+    if (node->op != OP_INDEX || node->dim->size != size || range_of(ranges, node).low < 0)
+        return false;
+    return kernel->kind == KERNEL_REDUCE || dims_find(kernel_kept_dims(kernel), node->dim) >= 0;
+}
+
 // A position of an indexed read, as the boundary that it imitates.
 typedef struct {
     Boundary mode;
@@ -110,8 +118,7 @@ static Mapping wrapped(Ranges *ranges, Node *written, Node *size) {
     Mapping m = {BOUNDARY_WRAP, ix_add(g, index, turn), ir_inside(g, written, size)};
     if (is_natural) {
         m.is_inside = ir_bool(g, true);
-    } else if (index->op == OP_INDEX && index->dim->size == size &&
-               range_of(ranges, index).low >= 0) {
+    } else if (runs_over(ranges, index, size)) {
         Node *is_zero = ir_or(g, ir_binary(g, OP_EQ, m.position, ix(g, 0)),
                               ir_binary(g, OP_EQ, m.position, size));
         m.is_inside = ir_or(g, ir_inside(g, dividend, ix(g, FAR + 2 * MAX_SIZE)), is_zero);
@@ -121,8 +128,7 @@ static Mapping wrapped(Ranges *ranges, Node *written, Node *size) {
     return m;
 }
 
-static bool is_last_of(Ranges *ranges, Node *node, Node *size) {
-    Affine sum = affine_of(ranges, node);
+static bool is_last_of(Affine sum, const Node *size) {
     if (ir_is_const(size)) return !sum.terms.count && sum.constant == size->value.i - 1;
     return sum.constant == -1 && sum.terms.count == 1 && sum.terms.at[0].node == size &&
            sum.terms.at[0].factor == 1;
@@ -132,7 +138,7 @@ static bool is_last_of(Ranges *ranges, Node *node, Node *size) {
 static Node *unclamped(Ranges *ranges, Node *node, Node *size) {
     for (int side = 0; (node->op == OP_MIN || node->op == OP_MAX) && side < 2; side++)
         if (node->op == OP_MAX ? ir_is(node->args[side], 0)
-                               : is_last_of(ranges, node->args[side], size))
+                               : is_last_of(affine_of(ranges, node->args[side]), size))
             return unclamped(ranges, node->args[!side], size);
     return node;
 }
@@ -147,9 +153,21 @@ static Mapping clamped(Ranges *ranges, Node *written, Node *size) {
                      ir_or(g, ir_inside(g, position, size), ir_inside(g, written, size))};
 }
 
+// `size - 1 - index`, which is never outside.
+static Mapping reversed(Ranges *ranges, Node *written, Node *size) {
+    Graph *g = ranges->graph;
+    Affine sum = affine_of(ranges, written), indices = affine_indices(g, sum);
+    if (indices.terms.count != 1 || indices.terms.at[0].factor != -1 ||
+        !runs_over(ranges, indices.terms.at[0].node, size) ||
+        !is_last_of(affine_offset(g, sum), size))
+        return (Mapping){0};
+    return (Mapping){BOUNDARY_NONE, affine_exact(g, sum), ir_bool(g, true)};
+}
+
 static Mapping mapping_of(Ranges *ranges, Node *written, Node *size) {
     Mapping m = wrapped(ranges, written, size);
     if (!m.position) m = clamped(ranges, written, size);
+    if (!m.position) m = reversed(ranges, written, size);
     if (m.position) return m;
     Node *position = written->exact ? NULL : shifted_index(ranges, written, true);
     if (!position) position = written;
@@ -163,7 +181,8 @@ static Node *simplify_position(Rewriter *rewriter, Node *node) {
         node->op == OP_BOUND && node->mode == BOUNDARY_CONSTANT && ir_is(node->args[2], 1);
     if (!is_indexed && node->op != OP_INSIDE) return divide(ranges, node);
     Mapping m = mapping_of(ranges, node->args[0], node->args[1]);
-    return is_indexed ? ir_bound(rewriter->graph, m.mode, m.position, node->args[1]) : m.is_inside;
+    if (!is_indexed) return m.is_inside;
+    return m.mode ? ir_bound(rewriter->graph, m.mode, m.position, node->args[1]) : m.position;
 }
 
 Nodes positions_simplify(Ranges *ranges, Nodes roots) {

@@ -28,6 +28,8 @@ typedef struct {
     bool is_regroupable; // it has only the folds that separate_windows takes apart
 } RunningFold;
 
+// Null if the kernel's windows can run; else why not, and what would avoid that.
+const char *running_obstacle(const Kernel *kernel);
 // For a kernel that is lowered in one pass, with no stage. Windows have at most `most` elements.
 // The variables vary on `lanes`. Returns null if the windows or the folds do not allow it.
 const RunningFold *running_fold(const Kernel *kernel, Ranges *ranges, int64_t most, DimSet lanes);

@@ -45,7 +45,8 @@ static Node *specialise_node(Rewriter *rewriter, Node *node) {
         pattern.tensor = tensor_copy(s, node->tensor);
     } else {
         const Fold *fold = node->fold;
-        pattern.fold = fold_find(s->kernel, (Fold){fold->name, fold->kind, fold->recipe, .windows = fold->windows});
+        pattern.fold = fold_find(
+            s->kernel, (Fold){fold->name, fold->kind, fold->recipe, .windows = fold->windows});
     }
     return ir_rebuild(g, &pattern, rewrite_all(rewriter, ir_args(node)).at);
 }
@@ -54,7 +55,8 @@ static Node *specialise_node(Rewriter *rewriter, Node *node) {
 static Window window_copy(Specialiser *s, Rewriter *rewriter, Window window) {
     Graph *g = rewriter->graph;
     const Dim **dims[] = {&window.dim, &window.out, &window.at, &window.tap};
-    Node **nodes[] = {&window.start, &window.step, &window.count, &window.longest, &window.low, &window.high, &window.stride};
+    Node **nodes[] = {&window.start, &window.step, &window.count, &window.longest,
+                      &window.low,   &window.high, &window.stride};
     for (int i = 0; i < COUNT_OF(dims); i++) *dims[i] = dim_copy(s, *dims[i]);
     for (int i = 0; i < COUNT_OF(nodes); i++) {
         if (*nodes[i]) *nodes[i] = rewrite(rewriter, *nodes[i]);

@@ -30,8 +30,9 @@ static const Arch archs[] = {
     {.name = "avx512",
      .tuning = &tunings[MACHINE_AVX512],
      .streams = true,
-.gathers = true,
-     .layers = "cpu/simd/avx512.c.in cpu/simd/x86.c.in cpu/simd/x86_shuffles.c.in " "cpu/simd/sse2.c.in",
+     .gathers = true,
+     .layers = "cpu/simd/avx512.c.in cpu/simd/x86.c.in cpu/simd/x86_shuffles.c.in "
+               "cpu/simd/sse2.c.in",
      .vector_bytes = 64,
      .has_fma = true,
      .has_masked_memory = true,
@@ -41,8 +42,9 @@ static const Arch archs[] = {
     {.name = "avx2",
      .tuning = &tunings[MACHINE_AVX2],
      .streams = true,
-.gathers = true,
-     .layers = "cpu/simd/avx2.c.in cpu/simd/x86.c.in cpu/simd/x86_shuffles.c.in " "cpu/simd/sse2.c.in",
+     .gathers = true,
+     .layers = "cpu/simd/avx2.c.in cpu/simd/x86.c.in cpu/simd/x86_shuffles.c.in "
+               "cpu/simd/sse2.c.in",
      .vector_bytes = 32,
      .has_fma = true,
      .compiles_if = X86,

@@ -12,7 +12,7 @@ typedef enum { TARGET_C, TARGET_CUDA, TARGET_HIP } Target;
 enum {
     // Up to this stride, lanes are picked from whole vectors; the SIMD layer has no wider shuffles.
     MAX_LANE_STRIDE = 4,
-    MAX_MEMBERS = 15, // of a structure that lanes are shuffled out of, or into
+    MAX_MEMBERS = 15,     // of a structure that lanes are shuffled out of, or into
     PORTABLE_CLUSTER = 8, // blocks, which any GPU with clusters allows
 };
 
@@ -29,7 +29,7 @@ typedef struct {
     const char *layers_if; // where they compile, if that is not wherever the arch does
 
     bool streams;           // it has stores that bypass the cache
-    bool gathers; // it loads lanes from a vector of offsets, and is little-endian
+    bool gathers;           // it loads lanes from a vector of offsets, and is little-endian
     bool has_masked_memory; // partial loads and stores cost no more than whole ones
 
     // A GPU's limits.

@@ -59,12 +59,6 @@ static Dims axes_of(const Kernel *kernel) {
     return axes;
 }
 
-static bool schedule_is_empty(const Schedule *schedule) {
-    for (ScheduleKey key = 0; key < KEY_COUNT; key++)
-        if (schedule->of[key].from) return false;
-    return true;
-}
-
 const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrides, Diag *diag) {
     Schedule schedule;
     if (!schedule_resolve(kernel, arch, overrides, diag, &schedule)) return NULL;

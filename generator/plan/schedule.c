@@ -120,3 +120,9 @@ bool schedule_refuse(const Schedule *schedule, ScheduleKey key, Diag *diag, cons
     diag_error(diag, setting->at, "%s=%s is refused: %s", setting->key, setting->value, rule);
     return false;
 }
+
+bool schedule_is_empty(const Schedule *schedule) {
+    for (ScheduleKey key = 0; key < KEY_COUNT; key++)
+        if (schedule->of[key].from) return false;
+    return true;
+}

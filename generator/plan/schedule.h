@@ -48,5 +48,6 @@ bool schedule_resolve(const Kernel *kernel, const Arch *arch, Settings overrides
 
 // Reports that a key which the user set breaks a rule. Returns false.
 bool schedule_refuse(const Schedule *schedule, ScheduleKey key, Diag *diag, const char *rule);
+bool schedule_is_empty(const Schedule *schedule);
 
 #endif

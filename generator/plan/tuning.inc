@@ -164,6 +164,10 @@ FIGURE(strided_window, CPU(8))
 // With small dims written out: the most elements of a window, and the most operations in all.
 FIGURE(written_out_window, CPU(25))
 FIGURE(written_out_size, CPU(1024))
+// In place of `chained_steps`, as little else can overlap with a step that is so long.
+FIGURE(written_out_chain, CPU(3))
+// A step with more stores than this neither aligns, delays nor streams them.
+FIGURE(many_stores, CPU(4))
 // A value that all rows share is computed once for a strip if it costs this much.
 FIGURE(column_value_cost, CPU(6))
 // A row's edges take the interior's lanes, but in at most so many registers per value, as they spill.
@@ -219,6 +223,8 @@ FIGURE(running_strip_halos, CPU(4))
 // is folded plainly instead.
 FIGURE(running_span_bytes, CPU(8 * KiB))
 FIGURE(running_direct_steps, CPU(18))
+// A plan warns of a window that does not run if so many outputs may read each element.
+FIGURE(costly_window, CPU(128))
 
 // ---- Both targets ----
 

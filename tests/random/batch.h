@@ -13,12 +13,14 @@ typedef struct {
 
 // `draft` is "wild", "plain" or "shaped".
 static inline Cases batch_cases(Batch batch, const char *draft) {
-    Case (*drafter)(int) = text_equal(draft, "plain") ? draft_plain_spec : text_equal(draft, "shaped") ? draft_shaped_spec : draft_spec;
+    Case (*drafter)(int) = text_equal(draft, "plain")    ? draft_plain_spec
+                           : text_equal(draft, "shaped") ? draft_shaped_spec
+                                                         : draft_spec;
     Cases cases = {0};
     for (int seed = batch.first; seed < batch.first + batch.count; seed++) {
         PUSH(test_arena, cases, drafter(seed));
-        LAST(cases).remark = format("To repeat it: make random RIG=%s SEED=%d SPECS=1 DRAFT=%s", batch.rig,
-                                    seed, draft);
+        LAST(cases).remark = format("To repeat it: make random RIG=%s SEED=%d SPECS=1 DRAFT=%s",
+                                    batch.rig, seed, draft);
     }
     return cases;
 }

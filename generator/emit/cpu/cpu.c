@@ -32,10 +32,11 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
         holes_set(item, "type", type_c_name(buffer->tensor->type));
         holes_number(item, "elements", buffer->elements);
         bool is_tracked = buffer->elements * type_size(buffer->tensor->type) <= TRACKED_BYTES;
-holes_set(item, "initialiser", is_tracked ? " = {0}" : "");
+        holes_set(item, "initialiser", is_tracked ? " = {0}" : "");
     }
     EACH (each, cpu->definitions) {
-        scope_line(top, "const int64_t %s = %s; // %s", each->name, print_bare(top, each->value), each->meaning);
+        scope_line(top, "const int64_t %s = %s; // %s", each->name, print_bare(top, each->value),
+                   each->meaning);
         if (each->value->count) scope_bind(top, each->value, each->name);
     }
     holes_flag(holes, "split", variant->splits);

@@ -39,8 +39,10 @@ void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches);
 void cpu_alignment_holes(Holes *holes, Scope *scope, Node *place, const Dim *lane);
 // Further terms of the condition for streaming, with stores that are `lag` elements late.
 const char *cpu_no_aliasing(Scope *scope, AliasingLoads aliasing, const Dim *lane, int lag);
-// Copies the block into its buffer, from the row numbered `first` on; or back, if it is an output's.
-void cpu_transpose(Scope *scope, const Transpose *t, const char *first, const char *columns, const char *ahead);
+// Copies the block into its buffer, from the row numbered `first` on; or back, if it is an
+// output's.
+void cpu_transpose(Scope *scope, const Transpose *t, const char *first, const char *columns,
+                   const char *ahead);
 // What a pass does, for its comment.
 const char *cpu_pass_title(Printer *printer, const Pass *pass);
 

@@ -109,18 +109,29 @@ const char *cpu_no_aliasing(Scope *scope, AliasingLoads aliasing, const Dim *lan
     return text_string(&terms);
 }
 
-void cpu_transpose(Scope *scope, const Transpose *t, const char *first, const char *columns, const char *ahead) {
+void cpu_transpose(Scope *scope, const Transpose *t, const char *first, const char *columns,
+                   const char *ahead) {
     Printer *printer = scope->printer;
     bool is_output = t->place->tensor->kind == TENSOR_OUT;
-    const char *helper = helper_vector(printer->helpers, is_output ? "from_lanes_of" : "to_lanes_of", t->place->type, t->lanes);
-    const char *buffer = print_pointer(printer, t->buffer), *tensor = print_pointer(printer, t->place->tensor);
+    const char *helper = helper_vector(
+        printer->helpers, is_output ? "from_lanes_of" : "to_lanes_of", t->place->type, t->lanes);
+    const char *buffer = print_pointer(printer, t->buffer),
+               *tensor = print_pointer(printer, t->place->tensor);
     const char *offset = print_offset(scope, t->place, ix(printer->graph, 0));
     const char *pitch = print_scalar(scope, t->pitch), *rows = print_bare(scope, t->rows);
     if (first) buffer = text_format(scope->lines.arena, "%s + %s * %s", buffer, first, pitch);
+    if (t->is_reversed) {
+        buffer = text_format(scope->lines.arena, "%s + (%s - 1) * %s", buffer, columns, pitch);
+        offset = text_format(scope->lines.arena, "%s - (%s - 1)", offset, columns);
+        pitch = text_concat(scope->lines.arena, "-", pitch);
+        ahead = text_concat(scope->lines.arena, "-", ahead);
+    }
     if (is_output)
-        scope_line(scope, "%s(&%s[%s], %s, %s, %s, %s);", helper, tensor, offset, buffer, pitch, rows, columns);
+        scope_line(scope, "%s(&%s[%s], %s, %s, %s, %s);", helper, tensor, offset, buffer, pitch,
+                   rows, columns);
     else
-        scope_line(scope, "%s(%s, %s, &%s[%s], %s, %s, %s, %s);", helper, buffer, pitch, tensor, offset, print_bare(scope, t->stride), rows, columns, ahead);
+        scope_line(scope, "%s(%s, %s, &%s[%s], %s, %s, %s, %s);", helper, buffer, pitch, tensor,
+                   offset, print_bare(scope, t->stride), rows, columns, ahead);
 }
 
 const char *cpu_pass_title(Printer *printer, const Pass *pass) {

@@ -13,7 +13,7 @@ typedef struct {
     Function f;
     const CpuFolds *folds;
     const Dim *lane;
-    Scope *tile; // where the arrays are bound
+    Scope *tile;  // where the arrays are bound
     Scope *group; // and where the totals of one output are, if it has several columns
 } TileText;
 
@@ -105,7 +105,8 @@ static void fill_interleaved(const TileText *t, Holes *holes, const Pass *pass, 
     int lanes = t->folds->lanes;
     for (int i = 0; i < totals.count; i++) {
         const char *own = text_format(arena, "%s[own / %d][own %% %d]", totals.at[i], lanes, lanes);
-        holes_set(holes_item(holes, t->folds->group ? "grouped" : "interleaved"), "total", totals.at[i]);
+        holes_set(holes_item(holes, t->folds->group ? "grouped" : "interleaved"), "total",
+                  totals.at[i]);
         scope_bind(scope, pass->total.at[i], own);
         scope_bind(t->group, pass->total.at[i], own);
         scope_bind(scope, pass->other_total.at[i],
@@ -164,7 +165,8 @@ static void declare_streams(Function f) {
 static const char *emit_tiles(Function f) {
     const CpuFolds *folds = f.variant->cpu->folds;
     const Interleaving *in = folds->interleaving;
-    TileText t = {f, folds, LAST(folds->passes.kept).dim, f.task, scope_new(f.task->printer, f.task)};
+    TileText t = {f, folds, LAST(folds->passes.kept).dim, f.task,
+                  scope_new(f.task->printer, f.task)};
     holes_declare(f.holes, "arrays passes");
     holes_flag(f.holes, "lanes", folds->lanes > 1);
     holes_flag(f.holes, "interleaves", in);
@@ -225,10 +227,12 @@ static void fill_transposes(Function f, Scope *place) {
     for (TensorKind kind = TENSOR_IN; kind <= TENSOR_OUT; kind++) {
         Scope *scope = scope_new(f.task->printer, f.task);
         EACH (t, folds->transposing->tiles)
-            if (t->place->tensor->kind == kind) cpu_transpose(scope, t, NULL, print_bare(scope, t->columns), "0");
+            if (t->place->tensor->kind == kind)
+                cpu_transpose(scope, t, NULL, print_bare(scope, t->columns), "0");
         holes_set(f.holes, kind == TENSOR_IN ? "to_lanes" : "from_lanes", scope_take(scope));
     }
-    print_hoist(place, passes_roots(place->printer->graph, passes), loops_dims(passes->folded) | dim_bit(LAST(passes->kept).dim) | STATE_DIMS);
+    print_hoist(place, passes_roots(place->printer->graph, passes),
+                loops_dims(passes->folded) | dim_bit(LAST(passes->kept).dim) | STATE_DIMS);
     holes_set(f.holes, "place_lines", scope_take(place));
 }
 
@@ -237,7 +241,8 @@ static void fill_item_loops(Function f, Loops loops) {
     Arena *arena = f.task->lines.arena;
     const char *text = template_render(FILES, "item_place", f.holes);
     for (int i = loops.count - 1; i >= 0; i--)
-        text = print_counted_loop(arena, index_name(arena, loops.at[i].dim), print_bare(f.task, loops.at[i].count), text);
+        text = print_counted_loop(arena, index_name(arena, loops.at[i].dim),
+                                  print_bare(f.task, loops.at[i].count), text);
     holes_set(f.holes, "item_lines", scope_take(f.task));
     holes_set(f.holes, "item_loops", text);
 }

@@ -3,20 +3,23 @@
 
 #include "emit/interface.h"
 
-static void fill_effects(Holes *holes, const char *hole, Scope *outer, Nodes variables, Nodes values, Stores stores) {
+static void fill_effects(Holes *holes, const char *hole, Scope *outer, Nodes variables,
+                         Nodes values, Stores stores) {
     Scope *scope = scope_new(outer->printer, outer);
     print_effects(scope, variables, values, stores);
     holes_set(holes, hole, scope_take(scope));
 }
 
-static void fill_assignment(Holes *holes, const char *hole, Scope *outer, Nodes variables, Nodes values) {
+static void fill_assignment(Holes *holes, const char *hole, Scope *outer, Nodes variables,
+                            Nodes values) {
     fill_effects(holes, hole, outer, variables, values, (Stores){0});
 }
 
 static void fill_stores(Holes *holes, const char *hole, Scope *outer, Nodes places, Nodes values) {
     Graph *g = outer->printer->graph;
     Stores stores = {0};
-    for (int i = 0; i < places.count; i++) PUSH(g->arena, stores, (Store){places.at[i], values.at[i], ir_bool(g, true)});
+    for (int i = 0; i < places.count; i++)
+        PUSH(g->arena, stores, (Store){places.at[i], values.at[i], ir_bool(g, true)});
     fill_effects(holes, hole, outer, (Nodes){0}, (Nodes){0}, stores);
 }
 
@@ -36,7 +39,8 @@ static void fill_down(Function f, const RunningWindow *running) {
     fill_stores(holes, "clear", lanes, down->target, fold->init);
     print_declare(lanes, fold->state, fold->init);
     holes_set(holes, "declare_state", scope_take(lanes));
-    fill_assignment(holes, "join_total", lanes, fold->state, running_join(g, fold, fold->state, down->source));
+    fill_assignment(holes, "join_total", lanes, fold->state,
+                    running_join(g, fold, fold->state, down->source));
     fill_stores(holes, "store_state", lanes, down->target, fold->state);
 }
 
@@ -57,10 +61,12 @@ static void fill_scan(Holes *holes, Scope *lanes, const RunningFold *fold) {
         PUSH(g->arena, operands, ir_variable(g, value->type, NULL, value->dims));
         scope_bind_vector(step, LAST(operands), operand);
     }
-    fill_assignment(holes, "join_operand", step, fold->other, running_join(g, fold, fold->other, operands));
+    fill_assignment(holes, "join_operand", step, fold->other,
+                    running_join(g, fold, fold->other, operands));
     if (fold->without.count)
         fill_assignment(holes, "less_operand", step, fold->other,
-                        ir_substitute(g, fold->without, nodes_concat(g, fold->state, fold->other), nodes_concat(g, fold->other, operands)));
+                        ir_substitute(g, fold->without, nodes_concat(g, fold->state, fold->other),
+                                      nodes_concat(g, fold->other, operands)));
 }
 
 static void fill_along(Function f, const RunningWindow *running) {
@@ -71,7 +77,8 @@ static void fill_along(Function f, const RunningWindow *running) {
     Holes *holes = f.holes;
     holes_set(holes, "length", print_scalar(f.task, along->length));
     holes_set(holes, "offset", print_scalar(f.task, along->offset));
-    holes_set(holes, "is_direct", ir_is(along->is_direct, false) ? "" : print_bare(f.task, along->is_direct));
+    holes_set(holes, "is_direct",
+              ir_is(along->is_direct, false) ? "" : print_bare(f.task, along->is_direct));
     holes_flag(holes, "renews", along->renews);
     holes_number(holes, "renewed_steps", RENEWED_STEPS);
 
@@ -84,14 +91,18 @@ static void fill_along(Function f, const RunningWindow *running) {
     fill_scan(holes, lanes, fold);
     holes_set(holes, "declare_scan", scope_take(lanes));
 
-    Scope *test = scope_new(lanes->printer, lanes), *tail = cpu_lanes(lanes, column, running->lanes, "n", STATE_DIMS);
-    holes_set(holes, "is_inner", ir_is(along->is_inner, true) ? "" : print_bare(test, along->is_inner));
+    Scope *test = scope_new(lanes->printer, lanes),
+          *tail = cpu_lanes(lanes, column, running->lanes, "n", STATE_DIMS);
+    holes_set(holes, "is_inner",
+              ir_is(along->is_inner, true) ? "" : print_bare(test, along->is_inner));
     holes_set(holes, "test_lines", scope_take(test));
     fill_assignment(holes, "fetch_inner", lanes, fold->other, along->inner);
-    if (!ir_is(along->is_inner, true)) fill_assignment(holes, "fetch_edge", lanes, fold->other, along->edge);
+    if (!ir_is(along->is_inner, true))
+        fill_assignment(holes, "fetch_edge", lanes, fold->other, along->edge);
     Nodes masked = {0};
     for (int i = 0; i < fold->other.count; i++)
-        PUSH(g->arena, masked, ir_select(g, cpu_lanes_in_use(tail), fold->other.at[i], fold->init.at[i]));
+        PUSH(g->arena, masked,
+             ir_select(g, cpu_lanes_in_use(tail), fold->other.at[i], fold->init.at[i]));
     fill_assignment(holes, "mask", tail, fold->other, masked);
     fill_assignment(holes, "begin_carry", lanes, carried.variables, carried.init);
     fill_assignment(holes, "carry", lanes, carried.variables, carried.step);
@@ -103,8 +114,10 @@ static void fill_along(Function f, const RunningWindow *running) {
     cpu_prefetch(early, f.variant->cpu, along->prefetches);
     holes_set(holes, "prefetch", scope_take(early));
     fill_stores(holes, "store_carry", lanes, along->places, fold->state);
-    fill_stores(holes, "store_suffix", lanes, along->places, fold->without.count ? fold->other : fold->join);
-    fill_stores(holes, "store_window", lanes, along->places, running_join(g, fold, along->places, fold->join));
+    fill_stores(holes, "store_suffix", lanes, along->places,
+                fold->without.count ? fold->other : fold->join);
+    fill_stores(holes, "store_window", lanes, along->places,
+                running_join(g, fold, along->places, fold->join));
 }
 
 const char *cpu_emit_running_window(Function f) {
@@ -128,5 +141,6 @@ const char *cpu_emit_running_window(Function f) {
     if (running->copy) cpu_fill_row_loop(f, "copy", running->copy);
     cpu_fill_row_loop(f, "outputs", outputs);
     holes_set(f.holes, "task_lines", scope_take(f.task));
-    return template_render("cpu/running_window.c.in cpu/sweep.c.in cpu/cpu.c.in", "running_window", f.holes);
+    return template_render("cpu/running_window.c.in cpu/sweep.c.in cpu/cpu.c.in", "running_window",
+                           f.holes);
 }

@@ -122,7 +122,8 @@ static void fill_transposes(Function f, const CpuSweep *sweep) {
     Scope *block = scope_new(f.task->printer, f.task);
     scope_bind(block, ir_index(block->printer->graph, sweep->rows.dim), "row");
     holes_number(f.holes, "block_rows", sweep->block_rows);
-    EACH (t, sweep->transposes) cpu_transpose(block, t, "skipped", "rows", holes_get(f.holes, "block_rows"));
+    EACH (t, sweep->transposes)
+        cpu_transpose(block, t, "skipped", "rows", holes_get(f.holes, "block_rows"));
     holes_set(f.holes, "transposes", scope_take(block));
 }
 
@@ -133,7 +134,8 @@ const char *cpu_emit_sweep(Function f) {
     holes_set(f.holes, "rows", print_bare(f.task, sweep->rows.count));
     holes_set(f.holes, "band_lines", scope_take(f.task));
     holes_declare(f.holes, "for_all_rows transposes");
-fill_transposes(f, sweep);
+    holes_flag(f.holes, "has_several", sweep->stages.count > 1);
+    fill_transposes(f, sweep);
     if (sweep->columns) cpu_fill_row_loop(f, "for_all_rows", sweep->columns);
     EACH (stage, sweep->stages) {
         cpu_fill_row_loop(f, "stages", stage);

@@ -69,10 +69,10 @@ Expr interleaved_load(Scope *scope, Node *load, Type type) {
     if (!key.name || !helper_exists(scope->printer->helpers, key)) return (Expr){0};
 
     int lowest = -member + MIN(0, stride) * (scope->lanes.width - 1);
-    Expr value = expr_format(
-        scope, BINDS_TIGHTLY, "%s(&%s[%s], %d, %d, %d)", helper_get(scope->printer->helpers, key),
-        print_pointer(scope->printer, load->tensor), print_offset(scope, load, ix(g, lowest)), size,
-        members, member);
+    Expr value = expr_format(scope, BINDS_TIGHTLY, "%s(&%s[%s], %d, %d, %d)",
+                             helper_get(scope->printer->helpers, key),
+                             print_pointer(scope->printer, load->tensor),
+                             print_offset(scope, load, ix(g, lowest)), size, members, member);
     if (stride > 0) return value;
     return expr_format(scope, BINDS_TIGHTLY, "%s(%s)", lanes_helper(scope, "reverse", type),
                        value.text);

@@ -213,7 +213,9 @@ static Expr even_load(Scope *scope, Node *load, Node *stride) {
     if (!is_short(stride))
         return expr_format(
             scope, BINDS_TIGHTLY, "%s(&%s, %s, %s)",
-            lanes_helper(scope, stride->op == OP_STRIDE || ir_is(stride, -1) ? "load_strided" : "gather", load->type),
+            lanes_helper(scope,
+                         stride->op == OP_STRIDE || ir_is(stride, -1) ? "load_strided" : "gather",
+                         load->type),
             first, print_bare(scope, stride), count);
     const char *name = ir_is(stride, 1)
                            ? "load_first"
@@ -256,11 +258,17 @@ Expr vector_load(Scope *scope, Node *load) {
 
 Expr vector_gather(Scope *scope, Node *gather) {
     Graph *g = scope->printer->graph;
-    const Node *start = &(Node){.tensor = gather->tensor, .count = gather->count - 1, .args = gather->args};
-    HelperKey key = {"gather_at", gather->type, scope->lanes.width, true, tensor_element(gather->tensor)};
+    const Node *start =
+        &(Node){.tensor = gather->tensor, .count = gather->count - 1, .args = gather->args};
+    HelperKey key = {gather->slot == GATHER_OF_RUNS ? "load_or_gather" : "gather_at", gather->type,
+                     scope->lanes.width, true, tensor_element(gather->tensor)};
     const char *offsets = vector_of(scope, gather->args[gather->count - 1]).text;
-    Expr value = expr_format(scope, BINDS_TIGHTLY, "%s(&%s, %s)", helper_get(scope->printer->helpers, key), element(scope, start, -1), offsets);
-    return if_it_exists(scope, start, value, text_format(g->arena, "(%s){0}", lanes_helper(scope, "type", gather->type)));
+    Expr value =
+        expr_format(scope, BINDS_TIGHTLY, "%s(&%s, %s)", helper_get(scope->printer->helpers, key),
+                    element(scope, start, -1), offsets);
+    return if_it_exists(
+        scope, start, value,
+        text_format(g->arena, "(%s){0}", lanes_helper(scope, "type", gather->type)));
 }
 
 static const char *vector_store(Scope *scope, Node *place, const char *value, Node *lanes_written) {

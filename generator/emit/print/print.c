@@ -148,7 +148,8 @@ void print_expect(Scope *scope, Nodes roots) {
     EACH (root, roots) count_use(scope, *root);
 }
 
-const char *print_counted_loop(Arena *arena, const char *index, const char *count, const char *body) {
+const char *print_counted_loop(Arena *arena, const char *index, const char *count,
+                               const char *body) {
     Holes *holes = holes_new(arena, NULL);
     holes_set(holes, "index", index);
     holes_set(holes, "count", count);
@@ -278,14 +279,15 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
     EACH (value, all) {
         scope->assigned = all.count == 1 && variables.count ? *value : NULL;
         const char *text = root_of(scope, *value, as_vector).text;
-        bool is_settled = ir_is_const(*value) || (is_named(scope, *value) && (*value)->op != OP_VARIABLE);
+        bool is_settled =
+            ir_is_const(*value) || (is_named(scope, *value) && (*value)->op != OP_VARIABLE);
         if (value > all.at && !is_settled) text = declare(scope, "const ", *value, as_vector, text);
         texts[value - all.at] = text;
     }
     for (int i = 0; i < variables.count; i++)
         if (values.at[i] != variables.at[i]) assign(scope, variables.at[i], texts[i]);
     texts += variables.count;
-EACH (structure, structures) interleaved_store(scope, structure, texts);
-for (int i = 0; i < stores.count; i++)
- if (texts[i]) print_store(scope, &stores.at[i], texts[i]);
+    EACH (structure, structures) interleaved_store(scope, structure, texts);
+    for (int i = 0; i < stores.count; i++)
+        if (texts[i]) print_store(scope, &stores.at[i], texts[i]);
 }

@@ -67,7 +67,8 @@ const char *print_vector(Scope *scope, Node *node);
 const char *print_offset(Scope *scope, const Node *load, Node *beyond);
 
 // A loop in which the index goes from 0 up to the count.
-const char *print_counted_loop(Arena *arena, const char *index, const char *count, const char *body);
+const char *print_counted_loop(Arena *arena, const char *index, const char *count,
+                               const char *body);
 
 // Call before printing several roots that may share nodes, so that shared ones are named.
 void print_expect(Scope *scope, Nodes roots);

@@ -67,14 +67,16 @@ static Expr inside(Scope *scope, Node *node) {
         scope, ir_binary(g, OP_LT, ir_cast(g, TYPE_U64, position), ir_cast(g, TYPE_U64, size)));
 }
 
-// The shuffle that picks a narrow integer out of a structure can widen it too. The text may be null.
+// The shuffle that picks a narrow integer out of a structure can widen it too. The text may be
+// null.
 static Expr widened_member(Scope *scope, Node *load, Type to) {
     Type wide = type_is_float(to) ? TYPE_I32 : to;
     bool widens = type_is_integer(load->type) && type_size(load->type) < type_size(wide);
     Expr value = widens ? interleaved_load(scope, load, wide) : (Expr){0};
     if (!value.text || wide == to) return value;
     HelperKey key = {"cast", to, scope->lanes.width, true, wide};
-    return expr_format(scope, BINDS_TIGHTLY, "%s(%s)", helper_get(scope->printer->helpers, key), value.text);
+    return expr_format(scope, BINDS_TIGHTLY, "%s(%s)", helper_get(scope->printer->helpers, key),
+                       value.text);
 }
 
 static Expr conversion(Scope *scope, Node *node) {

@@ -44,8 +44,8 @@ void columns_store(SweepPlanner *s, Nodes values, int64_t strip) {
     Nodes roots = {0}, reads = {0};
     EACH (item, values) {
         Node *value = *item;
-        Type type = value->type == TYPE_I64 ? range_type(range_of(s->cpu->ranges, value), 4)
-                                            : value->type;
+        Type type =
+            value->type == TYPE_I64 ? range_type(range_of(s->cpu->ranges, value), 4) : value->type;
         Tensor *buffer = cpu_add_buffer(s->cpu, ir_label(value), "columns", type, strip,
                                         "one value for each column, which all rows share");
         buffer->content = value;

@@ -15,15 +15,20 @@ typedef struct {
     Node *when;
     int most_lanes;
     bool is_fallback; // it is seldom run, so it should be one small variant
-    bool is_special; // it is for one size of a dim, and leaves its rarer calls to the next family
+    bool is_special;  // it is for one size of a dim, and leaves its rarer calls to the next family
 } PlanContext;
 
 // Each adds variants, and returns the calls that are still uncovered.
 Node *cpu_plan_transposed_tiles(const PlanContext *context, Node *uncovered);
-Node *cpu_plan_small_sizes(const PlanContext *context, Node *uncovered);
+Node *cpu_plan_ones(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_running_windows(const PlanContext *context, Node *uncovered);
+Node *cpu_plan_colours(const PlanContext *context, Node *uncovered);
+Node *cpu_plan_written_out(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_sweeps(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_folds(const PlanContext *context, Node *uncovered);
+
+// Adds to each variant's reason what is slow in it.
+void cpu_advise(Plan *plan, const Schedule *schedule);
 
 // Whether no call of the family that meets the condition is uncovered.
 bool cpu_covers(const PlanContext *context, Node *uncovered, Node *condition);
@@ -37,12 +42,14 @@ Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *wi
 // Sets `threaded` and `streams`, given what one element costs.
 void cpu_choose_threads_and_streams(const PlanContext *context, CpuVariant *cpu, int cost,
                                     int lanes);
-// A dim of the planner's own, with an id that the kernel does not use.
+// A dim of the planner's own, with one of the last ids. `number` is below PLANNER_DIMS.
+enum { PLANNER_DIMS = 4 };
 Dim *cpu_new_dim(const Kernel *kernel, const char *name, int number);
 // Gives the value a name in the variant's function, and returns it.
 Node *cpu_define(CpuVariant *cpu, const char *name, Node *value, const char *meaning);
 // An array on the variant's stack, as a tensor of one dim. `kind` ends its name.
-Tensor *cpu_add_buffer(CpuVariant *cpu, const char *label, const char *kind, Type type, int64_t elements, const char *layout);
+Tensor *cpu_add_buffer(CpuVariant *cpu, const char *label, const char *kind, Type type,
+                       int64_t elements, const char *layout);
 
 static inline int floor_power_of_two(int64_t number) {
     return 1 << (63 - __builtin_clzll((uint64_t)MAX(1, MIN(number, 1 << 30))));

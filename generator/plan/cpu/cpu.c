@@ -15,7 +15,8 @@ bool cpu_covers(const PlanContext *context, Node *uncovered, Node *condition) {
 
 bool cpu_is_unscheduled(const PlanContext *context) {
     const Choice *of = context->schedule->of;
-    return !context->is_fallback && context->most_lanes > 1 && !of[KEY_TIER].from && !of[KEY_TILE_WIDTH].from && !of[KEY_SPLITS].from;
+    return !context->is_fallback && context->most_lanes > 1 && !of[KEY_TIER].from &&
+           !of[KEY_TILE_WIDTH].from && !of[KEY_SPLITS].from;
 }
 
 int cpu_choose_lanes(const PlanContext *context, Ranges *ranges, Nodes *values, const Dim *lane) {
@@ -35,10 +36,14 @@ Node *cpu_define(CpuVariant *cpu, const char *name, Node *value, const char *mea
     return value;
 }
 
-Tensor *cpu_add_buffer(CpuVariant *cpu, const char *label, const char *kind, Type type, int64_t elements, const char *layout) {
+Tensor *cpu_add_buffer(CpuVariant *cpu, const char *label, const char *kind, Type type,
+                       int64_t elements, const char *layout) {
     Graph *g = cpu->ranges->graph;
-    Tensor *buffer = NEW(g->arena, (Tensor){buffer_name(g->arena, label, kind, cpu->buffers.count + 1), TENSOR_BUFFER, type, .strides = nodes_copy(g, NODES(ix(g, 1))).at});
-    PUSH(g->arena, buffer->dims, NEW(g->arena, (Dim){"element", .kind = DIM_HIDDEN, .size = ix(g, elements)}));
+    Tensor *buffer =
+        NEW(g->arena, (Tensor){buffer_name(g->arena, label, kind, cpu->buffers.count + 1),
+                               TENSOR_BUFFER, type, .strides = nodes_copy(g, NODES(ix(g, 1))).at});
+    PUSH(g->arena, buffer->dims,
+         NEW(g->arena, (Dim){"element", .kind = DIM_HIDDEN, .size = ix(g, elements)}));
     PUSH(g->arena, cpu->buffers, (Buffer){buffer, elements, layout});
     return buffer;
 }
@@ -48,8 +53,8 @@ Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *wi
     Graph *g = kernel->graph;
     Loop tiles = {cpu_new_dim(kernel, "tile", 0), ix_ceil_div(g, columns.count, width)};
     Node *even =
- ix_times(g, ix_ceil_div(g, columns.count, ix_times(g, tiles.count, multiple)), multiple);
- if (!multiple || !ir_is_const(even) || even->value.i > width->value.i) even = width;
+        ix_times(g, ix_ceil_div(g, columns.count, ix_times(g, tiles.count, multiple)), multiple);
+    if (!multiple || !ir_is_const(even) || even->value.i > width->value.i) even = width;
     if (ir_is(tiles.count, 1)) {
         cpu->left = ix(g, 0);
         cpu->right = columns.count;
@@ -185,7 +190,8 @@ static Nodes offset_params(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Nodes all = ir_reach_stages(g, kernel_roots(kernel)), positions = {0}, params = {0};
     EACH (node, all)
-        if ((*node)->op == OP_BOUND && (*node)->mode == BOUNDARY_CONSTANT && (*node)->dims && !(*node)->args[0]->exact)
+        if ((*node)->op == OP_BOUND && (*node)->mode == BOUNDARY_CONSTANT && (*node)->dims &&
+            !(*node)->args[0]->exact)
             PUSH(g->arena, positions, (*node)->args[0]);
     all = ir_reach(g, positions);
     EACH (node, all)
@@ -213,7 +219,8 @@ static void assume_small(PlanContext *context) {
             context->when = ir_and(g, context->when, ix_at_most(g, *size, SMALL_SIZE));
     Nodes offsets = offset_params(context->lowered);
     EACH (param, offsets)
-        context->when = ir_and(g, ir_and(g, context->when, ix_at_least(g, *param, -SMALL_SIZE)), ix_at_most(g, *param, SMALL_SIZE));
+        context->when = ir_and(g, ir_and(g, context->when, ix_at_least(g, *param, -SMALL_SIZE)),
+                               ix_at_most(g, *param, SMALL_SIZE));
     context->when = ir_and(g, context->when, gather_limits(context));
 }
 
@@ -221,14 +228,15 @@ static Node *plan_family(PlanContext *context, Node *uncovered) {
     if (plan_covers(context->plan, uncovered, context->when)) return uncovered;
     context->lowered = lower_kernel(context->kernel, METHOD_TWO_PASSES, NULL);
     if (!context->is_fallback && context->most_lanes > 1) assume_small(context);
+    uncovered = cpu_plan_colours(context, uncovered);
     // A reduction's special sizes have long rows, where a pool's may still have tiny images.
     bool is_swept = context->kernel->windows.count && context->kernel->windows.at[0].stride;
-    if (!is_swept) uncovered = cpu_plan_small_sizes(context, uncovered);
+    if (!is_swept) uncovered = cpu_plan_ones(context, uncovered);
     uncovered = cpu_plan_transposed_tiles(context, uncovered);
     Node *before = uncovered;
     uncovered = cpu_plan_running_windows(context, uncovered);
     bool runs = uncovered != before;
-    if (is_swept) uncovered = cpu_plan_small_sizes(context, uncovered);
+    if (is_swept) uncovered = cpu_plan_ones(context, uncovered);
     uncovered = cpu_plan_sweeps(context, uncovered);
     // Short windows are swept and long ones run, which leaves only huge ones.
     context->is_fallback |= runs;
@@ -259,5 +267,7 @@ Node *cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
         assume_contiguous(&transposed, true);
         uncovered = plan_family(&transposed, uncovered);
     }
-    return plan_family(&general, uncovered);
+    uncovered = plan_family(&general, uncovered);
+    cpu_advise(plan, schedule);
+    return uncovered;
 }

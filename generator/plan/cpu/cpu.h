@@ -88,12 +88,13 @@ typedef struct {
     Node *pitch, *stride; // from row to row: of the buffer, and of the block
     Node *rows, *columns; // of the block; the second is null in a sweep, where it varies
     int lanes;
+    bool is_reversed; // the block's columns go back from `place`
 } Transpose;
 typedef LIST(Transpose) Transposes;
 
 typedef struct {
     Transposes tiles;
-    Loops inner;               // the kept loops within an item
+    Loops inner; // the kept loops within an item
 } Transposing;
 
 typedef struct {
@@ -112,8 +113,8 @@ typedef struct {
     Vectors columns;            // for all passes of a register tile, and a tile's results
     bool aligns;                // the first register tile ends where a vector of memory does
     Interleaving *interleaving; // may be null
-    Transposing *transposing; // if the layout is transposed
-    Node *group; // if it is grouped, the columns of one output
+    Transposing *transposing;   // if the layout is transposed
+    Node *group;                // if it is grouped, the columns of one output
 } CpuFolds;
 
 // The shape of the loop over a row's columns.
@@ -139,20 +140,20 @@ typedef struct {
     Node *runs;              // whether the row is needed at all
     Node *first, *end;       // its columns
     bool is_scaled;          // it has several for each of the output's
-    DimSet kept_whole; // dims along which its interior keeps the boundaries
-    bool accumulates; // it changes what it reads, so no column may be done twice
+    DimSet kept_whole;       // dims along which its interior keeps the boundaries
+    bool accumulates;        // it changes what it reads, so no column may be done twice
     int lanes;
     RowForm form;
     // The interior is where `holds`, for the columns between these; they are null for no limit.
     Node *holds, *inner_first, *inner_end;
-    Stores inner;         // for its whole vectors
-    Stores border;        // for the rows outside it, if it has no limit on the columns; or empty
-    Stores edge;          // for any other vector, or part of one; empty if there is none
-    bool is_even;         // a row is a whole number of vectors
-    bool overlaps;        // a row may end with a whole vector, which repeats part of the one before
+    Stores inner;        // for its whole vectors
+    Stores border;       // for the rows outside it, if it has no limit on the columns; or empty
+    Stores edge;         // for any other vector, or part of one; empty if there is none
+    bool is_even;        // a row is a whole number of vectors
+    bool overlaps;       // a row may end with a whole vector, which repeats part of the one before
     bool has_slow_edges; // which go lane by lane, so they take no more columns than they must
     Node *shifted_end; // if not null, its strip moves to whole cache lines, within a row this long
-    int64_t aligned_from; // in a row of this many columns, `inner` is aligned; 0 for never
+    int64_t aligned_from;     // in a row of this many columns, `inner` is aligned; 0 for never
     int64_t streamed_from;    // and in one of this many, it may be stored non-temporally
     const Pipeline *pipeline; // for `inner`; may be null
     Prefetches prefetches;
@@ -177,19 +178,19 @@ typedef struct {
 
 // A running window down the rows. Its loops join a row of elements to the buffer's row `source`.
 typedef struct {
-    Node *length, *offset;       // of the window, and of its first row from its output's
-    Node *first, *end; // the columns
-    Nodes source, target;        // the states in two of its rows
-    RowLoop accumulate;          // into `target`
-    RowLoop advance;             // and from there into a row of results too
+    Node *length, *offset; // of the window, and of its first row from its output's
+    Node *first, *end;     // the columns
+    Nodes source, target;  // the states in two of its rows
+    RowLoop accumulate;    // into `target`
+    RowLoop advance;       // and from there into a row of results too
 } RunningDown;
 
 // A running window along a row, of the states that `inner` and `edge` give.
 typedef struct {
     Node *length, *offset;
-    const Dim *column;  // the position of an element
-    Node *is_direct;    // whether windows are so short that each is folded plainly
-    bool renews;        // its sums' carries
+    const Dim *column; // the position of an element
+    Node *is_direct;   // whether windows are so short that each is folded plainly
+    bool renews;       // its sums' carries
     Node *is_inner;
     Nodes inner, edge;
     Nodes places; // in the span's buffers
@@ -199,20 +200,20 @@ typedef struct {
 typedef struct {
     const RunningFold *fold;
     int lanes;
-    Nodes variables;           // that the template declares, each by its label
-    const RunningDown *down;   // either may be null
+    Nodes variables;         // that the template declares, each by its label
+    const RunningDown *down; // either may be null
     const RunningAlong *along;
     const RowLoop *copy; // of a row that `down` has left in an output, with its halo; may be null
 } RunningWindow;
 
 typedef struct {
-    LIST(RowLoop) stages;
-    Loop rows;                    // its dim is null if there are none
-    Node *height;                 // of a band of rows
-    Node *top;                    // the first row of the current band
+    LIST(RowLoop) stages;  // the outputs' is last, or its two pieces are
+    Loop rows;             // its dim is null if there are none
+    Node *height;          // of a band of rows
+    Node *top;             // the first row of the current band
     Transposes transposes; // made for each block of so many rows
     int block_rows;
-    const RowLoop *columns; // what all rows share, made once for a strip; may be null
+    const RowLoop *columns;       // what all rows share, made once for a strip; may be null
     const SlidingWindow *sliding; // of the only stage; null if rows are swept along their length
     const RunningWindow *running; // what the only stage reads; may be null
 } CpuSweep;

@@ -2,6 +2,7 @@
 #include "plan/cpu/folds.h"
 
 #include "ir/narrow.h"
+#include "plan/cpu/gather.h"
 #include "plan/cpu/memory.h"
 
 // A 32-bit value that no step changes is computed once, so the 64-bit totals and positions that it
@@ -26,6 +27,7 @@ int cpu_narrow_passes(const PlanContext *context, Passes *passes, const Dim *lan
     Graph *g = context->kernel->graph;
     Nodes hot = {0};
     EACH (pass, passes->passes) nodes_append(g, &hot, pass_values(g, pass));
+    hot = gather_loads(context, passes->ranges, hot, lane);
     if (!hot.count) {
         Nodes results = stores_values(g, passes->stores);
         return cpu_choose_lanes(context, passes->ranges, &results, lane);
@@ -128,7 +130,9 @@ static Node *rows_are_worth_streaming(const FoldPlanner *p) {
     Graph *g = p->graph;
     const Passes *passes = p->passes;
     Layout layout = p->folds->layout;
-    if (layout.is_transposed || layout.is_grouped || !passes->passes.count || !LAST(passes->passes).stores.count) return ir_bool(g, false);
+    if (layout.is_transposed || layout.is_grouped || !passes->passes.count ||
+        !LAST(passes->passes).stores.count)
+        return ir_bool(g, false);
     int size = type_size(LAST(passes->passes).stores.at[0].place->type);
     int per_line = MAX(1, p->tuning->line_bytes / size);
     Node *length = folds_lane_loop(p->folds).count;

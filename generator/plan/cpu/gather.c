@@ -68,6 +68,10 @@ static int gathered_axis(const Gathering *context, const Node *load) {
     if (!is_dense_input(load) || !gather_is_needed(g, load, context->lane)) return -1;
     int first = 0;
     while (!(load->args[first]->dims & dim_bit(context->lane))) first++;
+    // Where loops or a pixel's channels are merged, a position runs on through the axes before it.
+    const Node *position = load->args[first];
+    if (position->op != OP_BOUND || position->args[1] != load->tensor->dims.at[first]->size)
+        while (first > 0 && ir_is(load->args[first - 1], 0)) first--;
     for (int axis = first; axis < load->count; axis++)
         if (load->args[axis]->op == OP_BOUND && boundary_maps(load->args[axis]->mode)) return -1;
     Range span = range_of(context->ranges, span_from(g, load->tensor, first));
@@ -82,8 +86,15 @@ static Node *shifted(Graph *g, Op op, Node *word, int bits) {
     return ir_binary(g, op, word, ir_number(g, word->type, bits));
 }
 
-// An element that is narrower than a word comes as an i32.
-static Node *gather(Rewriter *rewriter, const Node *load, int first) {
+static bool is_of_indices(Graph *g, Node *offset) {
+    Nodes all = ir_reach(g, NODES(offset));
+    EACH (node, all)
+        if ((*node)->reads || type_is_float((*node)->type) || (*node)->op == OP_DIV) return false;
+    return true;
+}
+
+// An element that is narrower than a word comes as an i32, which is 0 unless `is_inside`.
+static Node *gather(Rewriter *rewriter, const Node *load, int first, Node *is_inside) {
     Graph *g = rewriter->graph;
     Nodes args = nodes_copy(g, ir_args(load));
     Node *offset = ir_number(g, TYPE_U32, 0);
@@ -104,37 +115,39 @@ static Node *gather(Rewriter *rewriter, const Node *load, int first) {
     Node *last = ix_plus(g, span_from(g, load->tensor, first), -per_word(load));
     Node *at = ir_binary(g, OP_MIN, offset, as_u32(g, last));
     PUSH(g->arena, args, ir_cast(g, TYPE_I32, at));
-    Node *word = ir_make(g, (Node){.op = OP_GATHER,
-                                   .type = per_word(load) > 1 ? TYPE_U32 : load->type,
-                                   .tensor = load->tensor,
-                                   .count = args.count,
-                                   .args = args.at,
-                                   .label = load->tensor->name});
+    Node *word = ir_make(
+        g, (Node){.op = OP_GATHER,
+                  .type = per_word(load) > 1 ? TYPE_U32 : load->type,
+                  .slot = per_word(load) == 1 && is_of_indices(g, offset) ? GATHER_OF_RUNS : 0,
+                  .tensor = load->tensor,
+                  .count = args.count,
+                  .args = args.at,
+                  .label = load->tensor->name});
     if (per_word(load) == 1) return word;
 
     // A word that would pass the tensor's end was read from further back.
     Node *early = ir_binary(g, OP_SUB, offset, at);
     word = ir_binary(g, OP_SHR, word, ir_binary(g, OP_MUL, early, ir_number(g, TYPE_U32, bits)));
+    word = ir_select(g, is_inside, word, ir_number(g, TYPE_U32, 0));
     if (type_is_signed(load->type))
         return shifted(g, OP_SHR,
                        ir_cast(g, TYPE_I32, shifted(g, OP_SHL, word, 32 - bits * (place + 1))),
                        32 - bits);
-    return ir_cast(g, TYPE_I32,
-                   ir_and(g, shifted(g, OP_SHR, word, bits * place),
-                          ir_number(g, TYPE_U32, (1 << bits) - 1)));
+    return ir_cast(
+        g, TYPE_I32,
+        ir_and(g, shifted(g, OP_SHR, word, bits * place), ir_number(g, TYPE_U32, (1 << bits) - 1)));
 }
 
 // A narrow integer that is gathered, and perhaps guarded, as an i32; or null.
 static Node *still_wide(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
     if (!type_is_integer(node->type) || type_size(node->type) >= WORD) return NULL;
-    int axis = gathered_axis(rewriter->context, node);
-    if (axis >= 0) return gather(rewriter, node, axis);
-    bool is_guard = node->op == OP_SELECT && ir_is_const(node->args[2]);
-    Node *value = is_guard ? still_wide(rewriter, node->args[1]) : NULL;
-    return value ? ir_select(g, rewrite(rewriter, node->args[0]), value,
-                             ir_cast(g, TYPE_I32, node->args[2]))
-                 : NULL;
+    bool is_guard = node->op == OP_SELECT && ir_is(node->args[2], 0);
+    const Node *load = is_guard ? node->args[1] : node;
+    int axis = gathered_axis(rewriter->context, load);
+    if (axis < 0) return NULL;
+    return gather(rewriter, load, axis,
+                  is_guard ? rewrite(rewriter, node->args[0]) : ir_bool(g, true));
 }
 
 static Node *gather_node(Rewriter *rewriter, Node *node) {
@@ -151,7 +164,7 @@ static Node *gather_node(Rewriter *rewriter, Node *node) {
     if (node->op != OP_LOAD) return NULL;
     int axis = gathered_axis(context, node);
     if (axis < 0) return node; // its positions are computed lane by lane
-    Node *value = gather(rewriter, node, axis);
+    Node *value = gather(rewriter, node, axis, ir_bool(g, true));
     return per_word(node) > 1 ? ir_bitcast(g, node->type, ir_cast(g, TYPE_U16, value)) : value;
 }
 

@@ -18,7 +18,8 @@ static Node *group_node(Rewriter *rewriter, Node *node) {
     if (node->op != OP_LOAD || !(node->dims & (column->dims | member->dims))) return NULL;
     bool is_plain = loops_can_merge(g, NODES(node), grouper->groups, grouper->run);
     for (int axis = 0; axis < node->count; axis++) is_plain &= node->args[axis]->op != OP_BOUND;
-    if (is_plain) return ir_substitute(g, NODES(node), NODES(column, member), NODES(ix(g, 0), column)).at[0];
+    if (is_plain)
+        return ir_substitute(g, NODES(node), NODES(column, member), NODES(ix(g, 0), column)).at[0];
     // Any other is gathered, which will do if it is the same in all rows.
     grouper->fails |= (node->dims & grouper->rows) != 0;
     return NULL;
@@ -45,7 +46,8 @@ Node *grouped_add_tiles(FoldPlanner *p) {
     Graph *g = p->graph;
     CpuVariant *cpu = p->cpu;
     Loop columns = LAST(p->passes->kept);
-    Node *group = p->folds->group, *width = ix_mul(g, ix_div(g, ix(g, p->folds->tile), group), group);
+    Node *group = p->folds->group,
+         *width = ix_mul(g, ix_div(g, ix(g, p->folds->tile), group), group);
     LAST(cpu->tasks) = cpu_tile_loop(p->context->kernel, cpu, columns, width, 0);
     return ix_min(g, columns.count, width);
 }

@@ -16,6 +16,7 @@ static Node *interleave_node(Rewriter *rewriter, Node *node) {
     if (node == column) return ix_mod(g, column, in->columns.count);
     // Not exact arithmetic, so that its two terms can be narrowed and hoisted apart.
     if (node == row) return ir_binary(g, OP_ADD, first_row, ix_div(g, column, in->columns.count));
+    in->fails |= node->op == OP_GATHER;
     if (node->op != OP_LOAD || !(node->dims & row->dims)) return NULL;
     bool is_plain = node->dims & column->dims;
     for (int axis = 0; axis < node->count; axis++) is_plain &= node->args[axis]->op != OP_BOUND;

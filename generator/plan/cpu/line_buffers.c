@@ -144,7 +144,7 @@ static void add_buffer(SweepPlanner *s, const Stage *stage, int64_t strip) {
         layout =
             text_format(g->arena, "a ring of %d rows of %d, in which row r is (r + %lld) %% %d",
                         rows, (int)width, (long long)rows * ROW_BIAS, rows);
-    
+
     PUSH(g->arena, s->cpu->buffers, (Buffer){line->tensor, width * rows, layout});
 }
 

@@ -17,8 +17,8 @@ void outer_choose_lanes(FoldPlanner *p) {
     int lanes = cpu_narrow_passes(context, p->passes, lane);
     folds->lanes = MIN(lanes, folds_result_lanes(p));
     if (folds->layout.is_short) folds->member = ir_variable(p->graph, TYPE_I64, NULL, 0);
-    if (folds->layout.is_short || folds->group || !p->passes->passes.count || context->is_fallback ||
-        context->schedule->of[KEY_TILE_WIDTH].from)
+    if (folds->layout.is_short || folds->group || !p->passes->passes.count ||
+        context->is_fallback || context->schedule->of[KEY_TILE_WIDTH].from)
         return;
     outer_interleave(p);
     if (folds->interleaving) lanes = cpu_narrow_passes(context, p->passes, lane);
@@ -45,8 +45,8 @@ static Nodes find_derived(const FoldPlanner *p, const Pass *pass) {
         ir_invariants(g, pass_roots(g, pass), loops_dims(p->passes->folded) | STATE_DIMS);
     EACH (node, invariants)
         if ((*node)->count &&
-            (reads_totals(g, *node) ||
-             ((p->folds->interleaving || p->folds->group) && !linear_slope(g, *node, LAST(p->passes->kept).dim))))
+            (reads_totals(g, *node) || ((p->folds->interleaving || p->folds->group) &&
+                                        !linear_slope(g, *node, LAST(p->passes->kept).dim))))
             PUSH(g->arena, derived, *node);
     return derived;
 }
@@ -65,7 +65,7 @@ int64_t outer_state_bytes(const FoldPlanner *p) {
     int64_t tiles = 0;
     EACH (buffer, p->cpu->buffers) tiles += buffer->elements * type_size(buffer->tensor->type);
     return tiles + (folds->layout.is_short ? folds->lanes : round_up(folds->tile, folds->lanes)) *
-           output_bytes(p);
+                       output_bytes(p);
 }
 
 // The widest that a tile can be.
@@ -75,7 +75,8 @@ static int choose_tile(const FoldPlanner *p) {
     const Choice *splits = &p->context->schedule->of[KEY_SPLITS];
     int64_t parts = p->variant.tier != TIER_SPLIT ? 0
                     : splits->from                ? splits->value
-                                                  : folds->group ? 2 : MAX(2, t->tile_splits);
+                    : folds->group                ? 2
+                                                  : MAX(2, t->tile_splits);
     int element_bytes = MAX(1, p->context->plan->arch->vector_bytes / folds->lanes);
     int64_t tile = t->tile_bytes / element_bytes;
     if (is_tile(folds->layout))
@@ -143,7 +144,8 @@ static Vectors cover_columns(const FoldPlanner *p) {
     const CpuFolds *folds = p->folds;
     Node *columns = LAST(p->passes->kept).count;
     bool is_even = ir_is_const(columns) && columns->value.i % folds->lanes == 0 &&
-                   folds->tile % folds->lanes == 0 && !folds->interleaving && !folds->group && !folds->aligns;
+                   folds->tile % folds->lanes == 0 && !folds->interleaving && !folds->group &&
+                   !folds->aligns;
     return (Vectors){.has_whole = !folds->layout.is_short || folds_most(p, columns) >= folds->lanes,
                      .has_tail = folds->lanes > 1 && !is_even};
 }

@@ -57,6 +57,8 @@ static Prefetches leading_lines(const SweepPlanner *s, const RowLoop *stage, Sto
         bool is_output = (*load)->tensor->kind == TENSOR_OUT, leads = true;
         EACH (other, loads) leads &= (*other)->op != OP_LOAD || !trails(s, *load, *other, kept);
         int64_t bytes = stride * stage->lanes * type_size((*load)->type);
+        // The hardware keeps up with a loop that takes three steps or more to a line.
+        leads &= 2 * bytes >= s->tuning->line_bytes || s->sweep->sliding;
         bool is_far = bytes_of_tensor(s->cpu->ranges, *load).high > s->tuning->l3_bytes;
         int64_t ahead = (is_output ? s->tuning->write_ahead : s->tuning->sweep_read_ahead) +
                         (is_far ? s->tuning->memory_ahead : 0);
@@ -94,7 +96,8 @@ void sweep_prefetch(SweepPlanner *s) {
     EACH (stage, sweep->stages)
         if (stage->form != ROW_WARM_UP) prefetch_stage(s, stage);
     EACH (stage, sweep->stages) {
-        if (stage == last || !stage->row || stage->lanes != last->lanes || stage->is_scaled)
+        if (stage->inner.at[0].place->tensor->kind == TENSOR_OUT || !stage->row ||
+            stage->lanes != last->lanes || stage->is_scaled)
             continue;
         Nodes from = NODES(ir_index(g, stage->row), ir_index(g, stage->column));
         Nodes to =

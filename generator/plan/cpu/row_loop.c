@@ -63,7 +63,9 @@ static bool has_slow_edges(Graph *g, const RowLoop *stage) {
     Nodes all = ir_reach(g, stores_roots(g, stage->inner));
     EACH (node, all) {
         const Node *stride = (*node)->op == OP_LOAD ? linear_stride(g, *node, stage->column) : NULL;
-        if (stride && ir_is_const(stride) && (stride->value.i < 0 || stride->value.i > ((*node)->tensor->kind == TENSOR_OUT ? 1 : MAX_LANE_STRIDE)))
+        if (stride && ir_is_const(stride) &&
+            (stride->value.i < 0 ||
+             stride->value.i > ((*node)->tensor->kind == TENSOR_OUT ? 1 : MAX_LANE_STRIDE)))
             return true;
     }
     return false;
@@ -82,7 +84,7 @@ static bool choose_steps(const SweepPlanner *s, RowLoop *stage, bool runs_along_
     stage->is_even = stage->lanes == 1 || (known >= 0 && known % stage->lanes == 0);
     bool is_contiguous = ir_is(linear_stride(g, stage->inner.at[0].place, stage->column), 1);
     if (stage->lanes > 1 && is_contiguous && !runs_along_channels &&
-        (known < 0 || known >= long_row))
+        stage->inner.count <= t->many_stores && (known < 0 || known >= long_row))
         stage->aligned_from = long_row;
     return known >= 0 && known <= MIN((int64_t)t->short_row_vectors * stage->lanes, long_row);
 }
@@ -143,11 +145,13 @@ void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots) {
     if (stage->inner_first) stage->edge = anywhere;
     if (!stage->inner_first && (!stage->is_even || stage->aligned_from)) stage->edge = stage->inner;
     if (!stage->inner_first && !ir_is(stage->holds, true)) stage->border = anywhere;
-    if (stage->edge.count && !is_short && looks_back(g, stage))
+    if (stage->edge.count && !is_short && stage->inner.count <= s->tuning->many_stores &&
+        looks_back(g, stage))
         stage->pipeline = delay_stores(g, stage);
     stage->overlaps =
         !stage->is_even && !s->context->plan->arch->has_masked_memory && can_repeat(g, stage);
-    stage->has_slow_edges = stage->edge.count && stage->lanes > 1 && !is_short && has_slow_edges(g, stage) && can_repeat(g, stage);
+    stage->has_slow_edges = stage->edge.count && stage->lanes > 1 && !is_short &&
+                            has_slow_edges(g, stage) && can_repeat(g, stage);
     stage->overlaps |= stage->has_slow_edges;
     stage->form = choose_form(stage, is_short);
     // A tail is found from the row's length, and the columns that are written may be none.

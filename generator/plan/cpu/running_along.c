@@ -1,6 +1,6 @@
-// A running window along a row. Its suffixes and prefixes are scans within each vector, with a carry
-// between vectors. A chunk of outputs is as long as a window, or as the stack allows; the elements
-// that all of its windows hold are then folded plainly.
+// A running window along a row. Its suffixes and prefixes are scans within each vector, with a
+// carry between vectors. A chunk of outputs is as long as a window, or as the stack allows; the
+// elements that all of its windows hold are then folded plainly.
 #include "plan/cpu/running_window.h"
 
 #include "ir/narrow.h"
@@ -11,7 +11,8 @@
 // The longest window that is folded without scans. A chunk needs one of more than a vector.
 static int longest_direct(const RunningPlanner *r) {
     enum { FIXED_STEPS = 6 }; // for a run of four, and for what the runs leave
-    int steps = r->s.tuning->running_direct_steps / MAX(1, ir_cost(r->graph, r->fold->join, ~(DimSet)0));
+    int steps =
+        r->s.tuning->running_direct_steps / MAX(1, ir_cost(r->graph, r->fold->join, ~(DimSet)0));
     return r->fold->without.count ? 0 : MAX(r->lanes, 4 * MIN(ALIGNED / 4, steps - FIXED_STEPS));
 }
 
@@ -20,23 +21,29 @@ static Node *chunk_length(const RunningPlanner *r, int64_t room) {
     Graph *g = r->graph;
     room -= round_up(longest_direct(r), r->lanes);
     if (r->fold->without.count) return ix(g, room);
-    Node *vectors = ix_div(g, ix_min(g, ix_plus(g, r->along->count, -1), ix(g, room)), ix(g, r->lanes));
+    Node *vectors =
+        ix_div(g, ix_min(g, ix_plus(g, r->along->count, -1), ix(g, room)), ix(g, r->lanes));
     return ix_times(g, ix_max(g, vectors, ix(g, 1)), r->lanes);
 }
 
 Node *running_along_define(const RunningPlanner *r, int64_t room) {
     Graph *g = r->graph;
     Node *chunk = chunk_length(r, room);
-    int64_t wanted = MIN(room - longest_direct(r), r->s.tuning->running_span_bytes / nodes_bytes(r->fold->state));
+    int64_t wanted = MIN(room - longest_direct(r),
+                         r->s.tuning->running_span_bytes / nodes_bytes(r->fold->state));
     cpu_define(r->s.cpu, "chunk_columns", chunk, "outputs whose suffixes are scanned together");
-    return cpu_define(r->s.cpu, "span", ix_mul(g, ix_max(g, ix_div(g, ix(g, wanted), chunk), ix(g, 1)), chunk), "and those that are written together");
+    return cpu_define(r->s.cpu, "span",
+                      ix_mul(g, ix_max(g, ix_div(g, ix(g, wanted), chunk), ix(g, 1)), chunk),
+                      "and those that are written together");
 }
 
 // Whether the vector at the column's index lies in the interior.
 static Node *is_inner(Graph *g, Interior interior, const Dim *column, int lanes) {
     if (!interior.first) return interior.holds;
     Node *index = ir_index(g, column);
-    return ir_and(g, interior.holds, ir_and(g, ir_binary(g, OP_LE, interior.first, index), ir_binary(g, OP_LE, ix_plus(g, index, lanes), interior.end)));
+    return ir_and(g, interior.holds,
+                  ir_and(g, ir_binary(g, OP_LE, interior.first, index),
+                         ir_binary(g, OP_LE, ix_plus(g, index, lanes), interior.end)));
 }
 
 // Memory is idle while a span is scanned, so that fetches the outputs' lines, and the next inputs.
@@ -46,11 +53,16 @@ static Prefetches next_lines(const RunningPlanner *r, Nodes source) {
     Prefetches lines = {0};
     Stores stores = stores_from(g, r->stores);
     Nodes all = ir_reach(g, source);
-    EACH (store, stores) PUSH(g->arena, all, ir_replace(g, store->place, ir_index(g, r->s.plane.column), ir_index(g, column)));
+    EACH (store, stores)
+        PUSH(g->arena, all,
+             ir_replace(g, store->place, ir_index(g, r->s.plane.column), ir_index(g, column)));
     EACH (place, all) {
-        if (dense_stride(g, *place, column) != 1 || lines.count == r->s.tuning->sweep_prefetches) continue;
+        if (dense_stride(g, *place, column) != 1 || lines.count == r->s.tuning->sweep_prefetches)
+            continue;
         bool writes = (*place)->tensor->kind == TENSOR_OUT;
-        Node *ahead = writes ? ix(g, 0) : ix_add(g, r->along->count, bytes_ahead(g, *place, r->s.tuning->sweep_read_ahead));
+        Node *ahead = writes ? ix(g, 0)
+                             : ix_add(g, r->along->count,
+                                      bytes_ahead(g, *place, r->s.tuning->sweep_read_ahead));
         PUSH(g->arena, lines, (Prefetch){*place, ahead, writes, .is_far = true});
     }
     return lines;
@@ -60,7 +72,8 @@ Nodes running_along(RunningPlanner *r, Nodes source, int64_t room) {
     Graph *g = r->graph;
     const Dim *column = r->s.own.column;
     Ranges *ranges = r->s.cpu->ranges;
-    Tensors arrays = running_arrays(r, "span", room, "for each output of a span, a suffix and then the whole window");
+    Tensors arrays = running_arrays(
+        r, "span", room, "for each output of a span, a suffix and then the whole window");
     // The last vector of a scan may pass the last window's end.
     source = loops_guard_loads(g, source, dim_bit(column));
     Interior interior = interior_find(g, source, column, 0);
@@ -68,8 +81,11 @@ Nodes running_along(RunningPlanner *r, Nodes source, int64_t room) {
     Node *length = r->along->count;
     int direct = longest_direct(r);
     RunningAlong along = {
-        .length = length, .offset = window_offset(g, r->along), .column = column, 
-        .is_direct = MAX(1, range_of(ranges, length).low) > direct ? ir_bool(g, false) : ix_at_most(g, length, direct),
+        .length = length,
+        .offset = window_offset(g, r->along),
+        .column = column,
+        .is_direct = MAX(1, range_of(ranges, length).low) > direct ? ir_bool(g, false)
+                                                                   : ix_at_most(g, length, direct),
         .renews = r->fold->rounds && range_of(ranges, length).high > RENEWED_STEPS * r->lanes,
         .is_inner = is_inner(g, interior, column, r->lanes),
         .inner = narrow_to(ranges, interior.roots, dim_bit(column), bytes),

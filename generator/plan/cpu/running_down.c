@@ -24,7 +24,8 @@ static Node *block_rows(const RunningPlanner *r) {
 static Node *chunk_rows(const RunningPlanner *r) {
     Graph *g = r->graph;
     Node *wanted = ix(g, MIN(r->s.tuning->running_chunk_rows, LONGEST_ROUNDING_CHUNK));
-    return ix_max(g, ix_min(g, block_rows(r), wanted), ix_ceil_div(g, block_rows(r), ix(g, MOST_CHUNKS)));
+    return ix_max(g, ix_min(g, block_rows(r), wanted),
+                  ix_ceil_div(g, block_rows(r), ix(g, MOST_CHUNKS)));
 }
 
 static Node *chunk_count(const RunningPlanner *r) {
@@ -33,7 +34,9 @@ static Node *chunk_count(const RunningPlanner *r) {
 
 Node *running_down_pitch(const RunningPlanner *r) {
     Graph *g = r->graph;
-    Node *rows = r->fold->without.count ? ix(g, 2) : ix_plus(g, ix_add(g, chunk_rows(r), chunk_count(r)), OTHER_ROWS);
+    Node *rows = r->fold->without.count
+                     ? ix(g, 2)
+                     : ix_plus(g, ix_add(g, chunk_rows(r), chunk_count(r)), OTHER_ROWS);
     return ix_times(g, ix_div(g, ix(g, r->room / r->lanes), rows), r->lanes);
 }
 
@@ -41,7 +44,8 @@ Node *running_down_fits(const RunningPlanner *r) {
     int64_t chunk = r->room / r->lanes - MOST_CHUNKS - OTHER_ROWS;
     if (r->fold->rounds) chunk = MIN(chunk, LONGEST_ROUNDING_CHUNK);
     if (chunk < LONGEST_ROUNDING_CHUNK) return ir_bool(r->graph, false);
-    return r->fold->without.count ? ir_bool(r->graph, true) : ix_at_most(r->graph, r->down->count, chunk * MOST_CHUNKS);
+    return r->fold->without.count ? ir_bool(r->graph, true)
+                                  : ix_at_most(r->graph, r->down->count, chunk * MOST_CHUNKS);
 }
 
 // A strip's rows lie too far apart for the hardware to follow.
@@ -49,9 +53,13 @@ static void prefetch_rows(const RunningPlanner *r, RowLoop *loop, int direction)
     Graph *g = r->graph;
     Nodes all = ir_reach(g, interior_find(g, r->element, NULL, 0).roots);
     EACH (load, all) {
-        Node *row = dense_stride(g, *load, loop->column) ? linear_stride(g, *load, loop->row) : NULL;
+        Node *row =
+            dense_stride(g, *load, loop->column) ? linear_stride(g, *load, loop->row) : NULL;
         if (row && !ir_is(row, 0) && loop->prefetches.count < r->s.tuning->sweep_prefetches)
-            PUSH(g->arena, loop->prefetches, (Prefetch){*load, ix_times(g, row, (int64_t)direction * r->s.tuning->running_rows_ahead), .is_far = true});
+            PUSH(g->arena, loop->prefetches,
+                 (Prefetch){*load,
+                            ix_times(g, row, (int64_t)direction * r->s.tuning->running_rows_ahead),
+                            .is_far = true});
     }
 }
 
@@ -59,16 +67,24 @@ static void prefetch_outputs(RunningPlanner *r, RowLoop *loop) {
     Graph *g = r->graph;
     Node *place = stores_from(g, r->stores).at[0].place;
     Node *row = ix_plus(g, running_variable(r, "output_row"), r->s.tuning->running_rows_ahead);
-    place = ir_substitute(g, NODES(place), NODES(ir_index(g, r->s.plane.row), ir_index(g, r->s.plane.column)), NODES(row, ir_index(g, loop->column))).at[0];
+    place = ir_substitute(g, NODES(place),
+                          NODES(ir_index(g, r->s.plane.row), ir_index(g, r->s.plane.column)),
+                          NODES(row, ir_index(g, loop->column)))
+                .at[0];
     if (dense_stride(g, place, loop->column) == 1)
-        PUSH(g->arena, loop->prefetches, (Prefetch){place, ix(g, 0), .for_writing = true, .is_far = true});
+        PUSH(g->arena, loop->prefetches,
+             (Prefetch){place, ix(g, 0), .for_writing = true, .is_far = true});
 }
 
 Tensors running_down(RunningPlanner *r, Node *first, Node *end, Nodes places) {
     Graph *g = r->graph;
     const RunningFold *fold = r->fold;
-    Tensors arrays = running_arrays(r, "rows", r->room + r->lanes, "rows of a strip, `pitch` apart");
-    RunningDown *down = NEW(g->arena, (RunningDown){.length = r->down->count, .offset = window_offset(g, r->down), .first = first, .end = end});
+    Tensors arrays =
+        running_arrays(r, "rows", r->room + r->lanes, "rows of a strip, `pitch` apart");
+    RunningDown *down = NEW(g->arena, (RunningDown){.length = r->down->count,
+                                                    .offset = window_offset(g, r->down),
+                                                    .first = first,
+                                                    .end = end});
     CpuVariant *cpu = r->s.cpu;
     if (!fold->without.count) {
         cpu_define(cpu, "block_rows", block_rows(r), "outputs whose windows all share a row");
@@ -87,18 +103,24 @@ Tensors running_down(RunningPlanner *r, Node *first, Node *end, Nodes places) {
 
     if (fold->without.count) {
         Node *row = ir_index(g, r->s.own.row);
-        Nodes oldest = ir_substitute(g, r->element, NODES(row), NODES(ix_sub(g, row, ix_plus(g, down->length, -1))));
-        kept = ir_substitute(g, fold->without, nodes_concat(g, fold->state, fold->other), nodes_concat(g, joined, oldest));
+        Nodes oldest = ir_substitute(g, r->element, NODES(row),
+                                     NODES(ix_sub(g, row, ix_plus(g, down->length, -1))));
+        kept = ir_substitute(g, fold->without, nodes_concat(g, fold->state, fold->other),
+                             nodes_concat(g, joined, oldest));
     } else {
-        results = running_join(g, fold, running_places(g, arrays, ix_add(g, running_variable(r, "suffix"), column)), joined);
+        results = running_join(
+            g, fold, running_places(g, arrays, ix_add(g, running_variable(r, "suffix"), column)),
+            joined);
     }
     bool is_to_output = places.count;
     if (!is_to_output) places = running_places(g, arrays, column);
-    down->advance = running_row_loop(r, low, high, nodes_concat(g, running_stores(g, target, kept), running_stores(g, places, results)));
+    down->advance = running_row_loop(
+        r, low, high,
+        nodes_concat(g, running_stores(g, target, kept), running_stores(g, places, results)));
     if (!fold->without.count) {
-prefetch_rows(r, &down->accumulate, -1);
-prefetch_rows(r, &down->advance, 1);
-}
+        prefetch_rows(r, &down->accumulate, -1);
+        prefetch_rows(r, &down->advance, 1);
+    }
     if (!r->along || is_to_output) prefetch_outputs(r, &down->advance);
     r->running->down = down;
     r->s.sweep->height = ix_ceil_div(g, r->s.sweep->rows.count, block_rows(r));

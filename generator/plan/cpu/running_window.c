@@ -24,7 +24,8 @@ Node *running_variable(RunningPlanner *r, const char *name) {
 Tensors running_arrays(RunningPlanner *r, const char *kind, int64_t elements, const char *layout) {
     Tensors arrays = {0};
     EACH (state, r->fold->state)
-        PUSH(r->graph->arena, arrays, cpu_add_buffer(r->s.cpu, ir_label(*state), kind, (*state)->type, elements, layout));
+        PUSH(r->graph->arena, arrays,
+             cpu_add_buffer(r->s.cpu, ir_label(*state), kind, (*state)->type, elements, layout));
     return arrays;
 }
 
@@ -37,13 +38,20 @@ Nodes running_places(Graph *g, Tensors arrays, Node *position) {
 Nodes running_stores(Graph *g, Nodes places, Nodes values) {
     Nodes roots = {0};
     for (int i = 0; i < places.count; i++)
-        nodes_append(g, &roots, NODES(places.at[i], ir_bitcast(g, places.at[i]->type, values.at[i]), ir_bool(g, true)));
+        nodes_append(
+            g, &roots,
+            NODES(places.at[i], ir_bitcast(g, places.at[i]->type, values.at[i]), ir_bool(g, true)));
     return roots;
 }
 
 // Rows outside the input are as many as half a window, so they take the inner loop too.
 RowLoop running_row_loop(const RunningPlanner *r, Node *first, Node *end, Nodes roots) {
-    RowLoop loop = {r->s.own.row, r->s.own.column, .first = first, .end = end, .kept_whole = dim_bit(r->s.own.row), .accumulates = true};
+    RowLoop loop = {r->s.own.row,
+                    r->s.own.column,
+                    .first = first,
+                    .end = end,
+                    .kept_whole = dim_bit(r->s.own.row),
+                    .accumulates = true};
     row_plan(&r->s, &loop, roots);
     return loop;
 }
@@ -72,17 +80,23 @@ static void choose_plane(RunningPlanner *r) {
     s->cpu->tasks = s->outer = loops;
     s->sweep->height = s->sweep->rows.count;
     s->plane = (Plane){s->sweep->rows.dim, .column = s->columns.dim};
-    s->own = (Plane){r->down ? sweep_unbounded(g->arena, s->plane.row) : s->plane.row,
-                     .column = r->along ? sweep_unbounded(g->arena, s->plane.column) : s->plane.column};
-    if (r->down) r->element = ir_substitute(g, r->element, NODES(ir_index(g, r->down->at)), NODES(ir_index(g, s->own.row)));
-    if (r->along) r->element = ir_substitute(g, r->element, NODES(ir_index(g, r->along->at)), NODES(ir_index(g, s->own.column)));
+    s->own =
+        (Plane){r->down ? sweep_unbounded(g->arena, s->plane.row) : s->plane.row,
+                .column = r->along ? sweep_unbounded(g->arena, s->plane.column) : s->plane.column};
+    if (r->down)
+        r->element = ir_substitute(g, r->element, NODES(ir_index(g, r->down->at)),
+                                   NODES(ir_index(g, s->own.row)));
+    if (r->along)
+        r->element = ir_substitute(g, r->element, NODES(ir_index(g, r->along->at)),
+                                   NODES(ir_index(g, s->own.column)));
 }
 
 // The planner's fold is null if the kernel has none that can run.
 static RunningPlanner begin(const PlanContext *context, Node *when, RunningForm form) {
     const Kernel *kernel = context->lowered;
     Graph *g = kernel->graph;
-    RunningPlanner r = {sweep_new(context, when), g, NEW_ARRAY(g->arena, RunningWindow, 1), .down = form.down, .along = form.along};
+    RunningPlanner r = {sweep_new(context, when), g, NEW_ARRAY(g->arena, RunningWindow, 1),
+                        .down = form.down, .along = form.along};
     Ranges *ranges = r.s.cpu->ranges;
     int64_t most = (int64_t)MIN(range_of(ranges, passes_window_size(kernel)).high, MOST_ELEMENTS);
     r.fold = r.running->fold = running_fold(kernel, ranges, most, STATE_DIMS);
@@ -90,12 +104,14 @@ static RunningPlanner begin(const PlanContext *context, Node *when, RunningForm 
     Stores stores = stores_from(g, r.fold->stores);
     EACH (store, stores) store->when = interior_tighten(g, store->when);
     r.element = loops_drop_own_bounds(kernel, positions_simplify(ranges, r.fold->element), 0);
-    r.stores = loops_drop_own_bounds(kernel, positions_simplify(ranges, stores_roots(g, stores)), 0);
+    r.stores =
+        loops_drop_own_bounds(kernel, positions_simplify(ranges, stores_roots(g, stores)), 0);
     choose_plane(&r);
 
     int widest = 1;
     EACH (state, r.fold->state) widest = MAX(widest, type_size((*state)->type));
-    r.lanes = r.running->lanes = MIN(context->most_lanes, context->plan->arch->vector_bytes / widest);
+    r.lanes = r.running->lanes =
+        MIN(context->most_lanes, context->plan->arch->vector_bytes / widest);
     // An eighth is left for the window along the row, or a third if the rows are only two.
     r.room = (MAX_SCRATCH - ALIGNED * r.fold->state.count) / nodes_bytes(r.fold->state);
     if (r.along) r.room -= MAX(3 * ALIGNED, r.room / (r.fold->without.count ? 3 : 8));
@@ -122,7 +138,8 @@ typedef struct {
 
 static Node *without_column(Rewriter *rewriter, Node *node) {
     ColumnSearch *search = rewriter->context;
-    if ((node->op != OP_BOUND && node->op != OP_INSIDE) || node->args[0] != search->column || node->args[1] != search->size)
+    if ((node->op != OP_BOUND && node->op != OP_INSIDE) || node->args[0] != search->column ||
+        node->args[1] != search->size)
         return NULL;
     if (node->op == OP_INSIDE) return search->inside;
     search->mode = node->mode;
@@ -133,13 +150,17 @@ static Node *without_column(Rewriter *rewriter, Node *node) {
 // boundary does not decide the others from those.
 static Node *state_in_output(const RunningPlanner *r, const Node *place) {
     Graph *g = r->graph;
-    ColumnSearch search = {ir_index(g, r->s.own.column), r->along->dim->size, ir_bool(g, true), BOUNDARY_SKIP};
-    if (nodes_dims(ir_rewrite(g, r->element, without_column, &search)) & search.column->dims) return NULL;
+    ColumnSearch search = {ir_index(g, r->s.own.column), r->along->dim->size, ir_bool(g, true),
+                           BOUNDARY_SKIP};
+    if (nodes_dims(ir_rewrite(g, r->element, without_column, &search)) & search.column->dims)
+        return NULL;
     search.inside = ir_bool(g, false);
     Node *fill = ir_rewrite(g, r->element, without_column, &search).at[0];
-    Node *state = ir_replace(g, (Node *)place, ir_index(g, r->s.plane.column), ir_bound(g, search.mode, search.column, search.size));
+    Node *state = ir_replace(g, (Node *)place, ir_index(g, r->s.plane.column),
+                             ir_bound(g, search.mode, search.column, search.size));
     state = ir_bitcast(g, fill->type, state);
-    if (boundary_maps(search.mode)) return ir_count(g, r->element, OP_INSIDE) && fill == r->fold->init.at[0] ? NULL : state;
+    if (boundary_maps(search.mode))
+        return ir_count(g, r->element, OP_INSIDE) && fill == r->fold->init.at[0] ? NULL : state;
     bool is_plain = fill == r->fold->init.at[0] || (r->fold->is_idempotent && !fill->dims);
     return is_plain ? ir_select(g, ir_inside(g, search.column, search.size), state, fill) : NULL;
 }
@@ -151,9 +172,12 @@ static Node *spare_output(const RunningPlanner *r) {
     Nodes all = ir_reach(g, nodes_concat(g, r->element, r->stores));
     EACH (store, stores) {
         const Tensor *output = store->place->tensor;
-        bool is_spare = r->fold->state.count == 1 && !r->fold->without.count && !output->strided && ir_is(store->when, true) &&
-                        type_size(output->type) == type_size(r->fold->state.at[0]->type) && !type_is_half(output->type);
-        EACH (node, all) is_spare &= (*node)->op != OP_LOAD || !tensor_may_replace(output, (*node)->tensor);
+        bool is_spare = r->fold->state.count == 1 && !r->fold->without.count && !output->strided &&
+                        ir_is(store->when, true) &&
+                        type_size(output->type) == type_size(r->fold->state.at[0]->type) &&
+                        !type_is_half(output->type);
+        EACH (node, all)
+            is_spare &= (*node)->op != OP_LOAD || !tensor_may_replace(output, (*node)->tensor);
         if (is_spare && state_in_output(r, store->place)) return store->place;
     }
     return NULL;
@@ -165,15 +189,19 @@ static Nodes plan_through_output(RunningPlanner *r) {
     SweepPlanner *s = &r->s;
     Node *place = spare_output(r), *column = ir_index(g, s->own.column);
     s->cpu->left = ix(g, 0), s->cpu->right = s->columns.count;
-    Node *held = ir_substitute(g, NODES(place), NODES(ir_index(g, s->plane.row), ir_index(g, s->plane.column)), NODES(running_variable(r, "output_row"), column)).at[0];
+    Node *held = ir_substitute(g, NODES(place),
+                               NODES(ir_index(g, s->plane.row), ir_index(g, s->plane.column)),
+                               NODES(running_variable(r, "output_row"), column))
+                     .at[0];
     Tensors arrays = running_down(r, ix(g, 0), s->columns.count, NODES(held));
-    Node *first = window_offset(g, r->along), *end = ix_add(g, first, ix_plus(g, ix_add(g, s->columns.count, r->along->count), -1));
+    Node *first = window_offset(g, r->along),
+         *end = ix_add(g, first, ix_plus(g, ix_add(g, s->columns.count, r->along->count), -1));
     Nodes row = running_places(g, arrays, ix_sub(g, column, first));
     RowLoop copy = {s->plane.row, s->own.column, .first = first, .end = end};
     row_plan(s, &copy, running_stores(g, row, NODES(state_in_output(r, place))));
     r->running->copy = NEW(g->arena, copy);
     running_along_define(r, span_room(r));
-return running_along(r, row, span_room(r));
+    return running_along(r, row, span_room(r));
 }
 
 static Nodes plan_on_stack(RunningPlanner *r) {
@@ -195,18 +223,21 @@ static Nodes plan_on_stack(RunningPlanner *r) {
     return r->along ? running_along(r, row, span_room(r)) : row;
 }
 
-static Node *add(const PlanContext *context, Node *uncovered, Node *when, RunningForm form, const char *reason) {
+static Node *add(const PlanContext *context, Node *uncovered, Node *when, RunningForm form,
+                 const char *reason) {
     if (cpu_covers(context, uncovered, when)) return uncovered;
     RunningPlanner r = begin(context, when, form);
     SweepPlanner *s = &r.s;
     Graph *g = r.graph;
     Nodes states = form.through_output ? plan_through_output(&r) : plan_on_stack(&r);
     RowLoop outputs = {s->plane.row, s->plane.column, .first = s->cpu->left, .end = s->cpu->right};
-    if (r.along) outputs.first = running_variable(&r, "start"), outputs.end = running_variable(&r, "stop");
+    if (r.along)
+        outputs.first = running_variable(&r, "start"), outputs.end = running_variable(&r, "stop");
     row_plan(s, &outputs, ir_substitute(g, r.stores, r.fold->state, states));
     PUSH(g->arena, s->sweep->stages, outputs);
     int steps = 4 * context->kernel->windows.count;
-    sweep_finish(s, reason, r.lanes, steps * ir_cost(g, r.fold->join, ~(DimSet)0) + ir_cost(g, r.stores, ~(DimSet)0));
+    sweep_finish(s, reason, r.lanes,
+                 steps * ir_cost(g, r.fold->join, ~(DimSet)0) + ir_cost(g, r.stores, ~(DimSet)0));
     s->cpu->streams = ir_bool(g, false);
     s->variant.simd_width = r.lanes;
     return plan_add(context->plan, uncovered, s->variant);
@@ -217,12 +248,14 @@ static Node *as_limits(const Kernel *kernel, Node *condition) {
     Graph *g = kernel->graph;
     Nodes lengths = {0};
     EACH (window, kernel->windows)
-        if (!ir_is_const(window->count) && nodes_find(lengths, window->count) < 0) PUSH(g->arena, lengths, window->count);
+        if (!ir_is_const(window->count) && nodes_find(lengths, window->count) < 0)
+            PUSH(g->arena, lengths, window->count);
     if (!lengths.count) return condition;
     int64_t longest = 0;
     for (int64_t step = MOST_ELEMENTS; step; step /= 2) {
         Node *length = ix(g, longest + step);
-        if (ir_is(ir_substitute(g, NODES(condition), lengths, NODES(length, length)).at[0], true)) longest += step;
+        if (ir_is(ir_substitute(g, NODES(condition), lengths, NODES(length, length)).at[0], true))
+            longest += step;
     }
     Node *limits = ir_bool(g, longest);
     EACH (length, lengths) limits = ir_and(g, limits, ix_at_most(g, *length, longest));
@@ -232,7 +265,8 @@ static Node *as_limits(const Kernel *kernel, Node *condition) {
 static Node *is_countable(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Node *all = ix_at_most(g, passes_window_size(kernel), MOST_ELEMENTS);
-    EACH (window, kernel->windows) all = ir_and(g, all, ix_at_most(g, window->count, MOST_ELEMENTS));
+    EACH (window, kernel->windows)
+        all = ir_and(g, all, ix_at_most(g, window->count, MOST_ELEMENTS));
     return all;
 }
 
@@ -242,7 +276,8 @@ static Node *is_long(const RunningPlanner *r) {
     const Tuning *t = r->s.tuning;
     Graph *g = r->graph;
     Dims kept = kernel_kept_dims(kernel);
-    bool gathers = r->down && r->along && LAST(kept) != r->along->out && !ir_is(LAST(kept)->size, 1);
+    bool gathers =
+        r->down && r->along && LAST(kept) != r->along->out && !ir_is(LAST(kept)->size, 1);
     Node *any = ir_bool(g, false);
     EACH (window, kernel->windows) {
         int least = t->running_window;
@@ -252,41 +287,57 @@ static Node *is_long(const RunningPlanner *r) {
             least = t->running_side;
         if (gathers) least *= t->running_gather_factor;
         any = ir_or(g, any, ix_at_least(g, window->count, least));
- }
- return any;
+    }
+    return any;
 }
 
-static Node *add_for_two(const PlanContext *context, Node *uncovered, const RunningPlanner *r, Node *when) {
+static Node *add_for_two(const PlanContext *context, Node *uncovered, const RunningPlanner *r,
+                         Node *when) {
     Graph *g = r->graph;
     RunningForm form = {r->down, r->along, false};
     Node *strip = strip_with_halo(r), *fits = ix_at_least(g, strip, r->lanes);
     Node *can_spare = ir_bool(g, spare_output(r));
     can_spare = ir_and(g, can_spare, ir_binary(g, OP_EQ, r->s.columns.count, r->along->dim->size));
-    can_spare = ir_and(g, can_spare, ix_at_most(g, ix_add(g, r->s.columns.count, r->along->count), r->room));
+    can_spare = ir_and(g, can_spare,
+                       ix_at_most(g, ix_add(g, r->s.columns.count, r->along->count), r->room));
     const Kernel *kernel = context->lowered;
-    Node *is_wide = ir_binary(g, OP_LE, ix_times(g, r->along->count, r->s.tuning->running_strip_halos), strip);
+    Node *is_wide =
+        ir_binary(g, OP_LE, ix_times(g, r->along->count, r->s.tuning->running_strip_halos), strip);
     Node *limits = ir_and(g, is_countable(kernel), running_down_fits(r));
-    Node *spares = ir_and(g, ir_not(g, as_limits(kernel, ir_and(g, limits, is_wide))), ir_and(g, as_limits(kernel, limits), can_spare));
-    uncovered = add(context, uncovered, ir_and(g, when, spares), (RunningForm){r->down, r->along, true},
-                    "a running window down the rows, into the output, and then one along them");
-    return add(context, uncovered, ir_and(g, when, as_limits(kernel, ir_and(g, limits, fits))), form, "a running window down the rows, and then one along them");
+    Node *spares = ir_and(g, ir_not(g, as_limits(kernel, ir_and(g, limits, is_wide))),
+                          ir_and(g, as_limits(kernel, limits), can_spare));
+    uncovered =
+        add(context, uncovered, ir_and(g, when, spares), (RunningForm){r->down, r->along, true},
+            "a running window down the rows, into the output, and then one along them");
+    return add(context, uncovered, ir_and(g, when, as_limits(kernel, ir_and(g, limits, fits))),
+               form, "a running window down the rows, and then one along them");
 }
 
 Node *cpu_plan_running_windows(const PlanContext *family, Node *uncovered) {
     const Kernel *kernel = family->kernel;
     Graph *g = kernel->graph;
-    if (!cpu_is_unscheduled(family) || kernel->kind == KERNEL_REDUCE || !kernel->windows.count || kernel->windows.count > 2)
+    if (!cpu_is_unscheduled(family) || kernel->kind == KERNEL_REDUCE || !kernel->windows.count ||
+        running_obstacle(kernel))
         return uncovered;
     bool may_be_long = false;
-    EACH (window, kernel->windows) may_be_long |= !ir_is_const(window->count) || window->count->value.i > MAX_LANE_STRIDE;
+    EACH (window, kernel->windows)
+        may_be_long |= !ir_is_const(window->count) || window->count->value.i > MAX_LANE_STRIDE;
     PlanContext context = *family;
-    context.lowered = may_be_long ? lower_kernel(kernel, METHOD_ONE_PASS, &(Storage){.most_inlined = family->tuning->running_size}) : NULL;
-    if (!context.lowered || ir_size(g, kernel_roots(context.lowered)) > family->tuning->running_size) return uncovered;
+    context.lowered = may_be_long
+                          ? lower_kernel(kernel, METHOD_ONE_PASS,
+                                         &(Storage){.most_inlined = family->tuning->running_size})
+                          : NULL;
+    if (!context.lowered ||
+        ir_size(g, kernel_roots(context.lowered)) > family->tuning->running_size)
+        return uncovered;
 
     Dims kept = kernel_kept_dims(kernel);
     const Window *first = context.lowered->windows.at, *last = &LAST(context.lowered->windows);
     bool is_swapped = dims_find(kept, first->out) > dims_find(kept, last->out);
-    RunningForm form = {first == last ? NULL : is_swapped ? last : first, is_swapped ? first : last, false};
+    RunningForm form = {first == last ? NULL
+                        : is_swapped  ? last
+                                      : first,
+                        is_swapped ? first : last, false};
     if (dims_find(kept, first->out) < 0 || dims_find(kept, last->out) < 0) return uncovered;
     RunningPlanner r = begin(&context, ir_bool(g, true), form);
     if (!r.fold || r.lanes < 2 || span_room(&r) < 3 * ALIGNED) return uncovered;
@@ -294,8 +345,14 @@ Node *cpu_plan_running_windows(const PlanContext *family, Node *uncovered) {
 
     if (LAST(kept) != last->out) {
         RunningPlanner down = begin(&context, ir_bool(g, true), (RunningForm){.down = last});
-        Node *when = ir_and(g, ir_and(g, is_long(&down), as_limits(kernel, ir_and(g, is_countable(kernel), running_down_fits(&down)))), ix_at_least(g, down.s.columns.count, family->tuning->running_columns));
-        uncovered = add(&context, uncovered, when, (RunningForm){.down = last}, "a running window down the rows");
+        Node *when = ir_and(
+            g,
+            ir_and(g, is_long(&down),
+                   as_limits(kernel, ir_and(g, is_countable(kernel), running_down_fits(&down)))),
+            ix_at_least(g, down.s.columns.count, family->tuning->running_columns));
+        uncovered = add(&context, uncovered, when, (RunningForm){.down = last},
+                        "a running window down the rows");
     }
-    return add(&context, uncovered, ir_and(g, is_long(&r), is_countable(kernel)), form, "a running window, scanned along the rows");
+    return add(&context, uncovered, ir_and(g, is_long(&r), is_countable(kernel)), form,
+               "a running window, scanned along the rows");
 }

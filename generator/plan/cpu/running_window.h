@@ -12,10 +12,10 @@ typedef struct {
     RunningWindow *running;
     const RunningFold *fold;
     const Window *down, *along; // either may be null
-    Nodes element; // of the fold, at the position of the planner's own plane
+    Nodes element;              // of the fold, at the position of the planner's own plane
     Nodes stores;
     int lanes;
-    int64_t room;  // the elements of each state that `down` may keep
+    int64_t room; // the elements of each state that `down` may keep
 } RunningPlanner;
 
 // A variable of the template's.

@@ -16,9 +16,11 @@ Nodes small_dims_roots(const SweepPlanner *s, Ranges *ranges, Nodes roots) {
     Graph *g = s->graph;
     const SweepForm *form = &s->form;
     roots = unroll_folds(s->kernel, ranges, roots, s->tuning->written_out_window,
-                         s->tuning->chained_steps, NULL);
+                         s->tuning->written_out_chain, NULL);
     roots = loops_drop_own_bounds(s->kernel, roots, 0);
-    if (form->split) roots = small_dims_split(ranges, roots, form->split, form->part);
+    for (int i = 0; i < form->split_count; i++)
+        roots = small_dims_split(ranges, positions_simplify(ranges, roots), form->splits[i].dim,
+                                 form->splits[i].part);
     EACH (dim, form->written_out) roots = small_dims_write_out(g, roots, *dim);
     return small_dims_flatten(ranges, positions_simplify(ranges, roots));
 }
@@ -59,7 +61,8 @@ static long double gathers_per_store(const SweepPlanner *s) {
     EACH (node, all) {
         if ((*node)->op != OP_LOAD) continue;
         Node *stride = linear_stride(s->graph, *node, s->plane.column);
-        count += !stride ? 1 : MANY * !(ir_is_const(stride) && llabs(stride->value.i) <= MAX_MEMBERS);
+        count +=
+            !stride ? 1 : MANY * !(ir_is_const(stride) && llabs(stride->value.i) <= MAX_MEMBERS);
     }
     return count * 3 / s->roots.count;
 }
@@ -75,17 +78,23 @@ static SweepForm with_split(const SweepPlanner *s) {
     SweepForm form = s->form;
     const Dim *column = s->plane.column;
     int64_t period = positions_period(s->cpu->ranges, s->roots, column, LONGEST_PERIOD);
-    if (period < 2 || s->columns.count != column->size || !gathers_per_store(s)) return form;
-    Dim *part = cpu_new_dim(s->kernel, "within", 2);
+    if (period < 2 || s->kernel->dims.count > MAX_DIMS - PLANNER_DIMS ||
+        s->columns.count != column->size || !gathers_per_store(s))
+        return form;
+    Dim *part =
+        cpu_new_dim(s->kernel, form.split_count ? "member" : "within", 2 + form.split_count);
     part->size = ix(g, period);
-    form.split = column, form.part = part;
-    if (period * copies_of(form.written_out) <= MAX_MEMBERS) {
+    form.splits[form.split_count++] = (Split){column, part};
+    bool is_short = period * copies_of(form.written_out) <= MAX_MEMBERS;
+    if (is_short) {
         form.written_out = (Dims){0};
         PUSH(g->arena, form.written_out, part);
         EACH (dim, s->form.written_out) PUSH(g->arena, form.written_out, *dim);
     }
     SweepPlanner split = sweep_begin(s->context, ir_bool(g, true), form);
-    return is_sound(&split) && gathers_per_store(&split) < gathers_per_store(s) ? form : s->form;
+    if (!is_sound(&split) || gathers_per_store(&split) >= gathers_per_store(s)) return s->form;
+    // Long groups may hold short ones, as where each scale serves 32 nibbles.
+    return is_short || form.split_count == COUNT_OF(form.splits) ? form : with_split(&split);
 }
 
 bool small_dims_choose(const PlanContext *context, SweepForm *form) {
@@ -112,12 +121,13 @@ bool small_dims_choose(const PlanContext *context, SweepForm *form) {
     if (!is_sound(&s)) return false;
     if (form->written_out.count > folded || !folds_dims) *form = with_split(&s);
     // A reduction has better layouts than a sweep whose lanes lie far apart.
-    return folds_dims ? gathers_per_store(&s) < 1 : form->written_out.count || form->split;
+    return folds_dims ? gathers_per_store(&s) < 1 : form->written_out.count || form->split_count;
 }
 
 bool small_dims_fill_lanes(const PlanContext *context) {
     SweepForm form = {0};
     if (!small_dims_choose(context, &form)) return false;
     SweepPlanner s = sweep_begin(context, ir_bool(context->kernel->graph, true), form);
-    return !s.plane.row || ir_is_const(s.columns.count) || (!form.split && s.columns.count != s.plane.column->size);
+    return !s.plane.row || ir_is_const(s.columns.count) ||
+           (!form.split_count && s.columns.count != s.plane.column->size);
 }

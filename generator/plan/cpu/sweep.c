@@ -3,6 +3,7 @@
 #include "plan/cpu/sweep.h"
 
 #include "lower/interior.h"
+#include "lower/pieces.h"
 #include "lower/pixels.h"
 #include "lower/positions.h"
 #include "lower/unroll.h"
@@ -29,27 +30,30 @@ static Loops loops_of_form(const SweepPlanner *s) {
     Graph *g = s->graph;
     const SweepForm *form = &s->form;
     Loops all = loops_kept(s->kernel), loops = {0};
-    if (form->split) PUSH(g->arena, all, (Loop){form->part, form->part->size});
-    EACH (loop, all) {
-        if (loop->dim == form->split) loop->count = ix_ceil_div(g, loop->count, form->part->size);
-        if (dims_find(form->written_out, loop->dim) < 0) PUSH(g->arena, loops, *loop);
+    for (const Split *split = form->splits; split < form->splits + form->split_count; split++) {
+        EACH (loop, all)
+            if (loop->dim == split->dim)
+                loop->count = ix_ceil_div(g, loop->count, split->part->size);
+        PUSH(g->arena, all, (Loop){split->part, split->part->size});
     }
+    EACH (loop, all)
+        if (dims_find(form->written_out, loop->dim) < 0) PUSH(g->arena, loops, *loop);
     return loops;
 }
 
 // Loops that nothing moves along may merge. The last two or three are the plane.
 static void choose_plane(SweepPlanner *s) {
- Graph *g = s->graph;
- Loops loops = loops_of_form(s);
- bool has_channels = s->form.has_channels, is_unrolled = s->form.is_unrolled;
- bool moves = !is_unrolled && (s->kernel->windows.count || sweep_moved_dims(s->kernel));
- const Dim *across = moves || is_unrolled ? NULL : transpose_find_row(s, loops);
- if (!has_channels && !is_unrolled && !across) loops_order(g, loops, s->roots);
- if (!moves) loops_merge(s->cpu->ranges, &loops, &s->roots);
- for (int i = 0; i + 2 < loops.count; i++) {
-    Loop loop = loops.at[i];
-    if (loop.dim == across) loops.at[i] = loops.at[i + 1], loops.at[i + 1] = loop;
- }
+    Graph *g = s->graph;
+    Loops loops = loops_of_form(s);
+    bool has_channels = s->form.has_channels, is_unrolled = s->form.is_unrolled;
+    bool moves = !is_unrolled && (s->kernel->windows.count || sweep_moved_dims(s->kernel));
+    const Dim *across = moves || is_unrolled ? NULL : transpose_find_row(s, loops);
+    if (!has_channels && !is_unrolled && !across) loops_order(g, loops, s->roots);
+    if (!moves) loops_merge(s->cpu->ranges, &loops, &s->roots);
+    for (int i = 0; i + 2 < loops.count; i++) {
+        Loop loop = loops.at[i];
+        if (loop.dim == across) loops.at[i] = loops.at[i + 1], loops.at[i + 1] = loop;
+    }
     if (!loops.count) PUSH(g->arena, loops, (Loop){cpu_new_dim(s->kernel, "only", 2), ix(g, 1)});
     DimSet in_plane = loops_dims(loops);
     s->plane.channel = has_channels ? loops.at[--loops.count].dim : NULL;
@@ -72,7 +76,8 @@ static Nodes roots_of(const SweepPlanner *s) {
     EACH (store, stores) store->when = interior_tighten(s->graph, store->when);
     Ranges *unmerged = ranges_new(s->kernel, s->variant.when);
     Nodes roots = stores_roots(s->graph, stores);
-roots = s->form.is_unrolled ? small_dims_roots(s, unmerged, roots) : positions_simplify(unmerged, roots);
+    roots = s->form.is_unrolled ? small_dims_roots(s, unmerged, roots)
+                                : positions_simplify(unmerged, roots);
     return loops_hold_at_zero(s->graph, roots, s->merged);
 }
 
@@ -96,16 +101,18 @@ SweepPlanner sweep_new(const PlanContext *context, Node *when) {
     s.variant.cpu = s.cpu =
         NEW(g->arena, (CpuVariant){s.tuning, ranges_new(kernel, s.variant.when), .sweep = s.sweep});
     s.variant.lowered = kernel;
-s.sweep->top = ix(g, 0);
-return s;
+    s.sweep->top = ix(g, 0);
+    return s;
 }
 
 SweepPlanner sweep_begin(const PlanContext *context, Node *when, SweepForm form) {
-SweepPlanner s = sweep_new(context, when);
-s.form = form;
-if (!form.is_unrolled) s.roots = roots_of(&s);
-else if (!sweep_lower(&s, &(Storage){.most_inlined = s.tuning->written_out_size})) return s;
- choose_plane(&s);
+    SweepPlanner s = sweep_new(context, when);
+    s.form = form;
+    if (!form.is_unrolled)
+        s.roots = roots_of(&s);
+    else if (!sweep_lower(&s, &(Storage){.most_inlined = s.tuning->written_out_size}))
+        return s;
+    choose_plane(&s);
     s.sweep->height = s.sweep->rows.count;
     return s;
 }
@@ -214,6 +221,26 @@ static void fuse_last_stages(const SweepPlanner *s, Nodes feeding, Nodes outputs
     source->edge = source->inner_first ? source->edge : stores_from(g, feeding);
 }
 
+// Gives the only stage a loop for each piece of a row, if it has two.
+static void split_into_pieces(const SweepPlanner *s, Nodes roots) {
+    Graph *g = s->graph;
+    RowLoop *only = s->sweep->stages.at, before = lines_row_loop(s, s->stages.at[0]),
+            after = before;
+    if (only->lanes == 1 || s->plane.channel || s->kernel->kind != KERNEL_REDUCE) return;
+    Pieces pieces = pieces_find(s->cpu->ranges, roots, only->column);
+    if (!pieces.joint) return;
+    before.end = after.first = ix_min(g, ix_max(g, pieces.joint, before.first), before.end);
+    row_plan(s, &before, pieces.before);
+    row_plan(s, &after, pieces.after);
+    *only = before;
+    PUSH(g->arena, s->sweep->stages, after);
+}
+
+static bool may_stream(const SweepPlanner *s, const RowLoop *stage) {
+    return dense_stride(s->graph, stage->inner.at[0].place, stage->column) == 1 &&
+           stage->inner.count <= s->tuning->many_stores;
+}
+
 // Whether each column of some tensor has its own cache line, which the next rows use again.
 static bool transposes(const SweepPlanner *s) {
     Nodes all = ir_reach_stages(s->graph, s->roots);
@@ -231,8 +258,10 @@ bool sweep_along(SweepPlanner *s, const char *reason) {
     if (!strip) return false;
     if (!forced && transposes(s)) strip = MIN(strip, s->tuning->transposed_strip_columns);
     Stage *outputs = LAST(s->stages);
-    if (!s->plane.channel) outputs->roots = gather_loads(s->context, s->cpu->ranges, outputs->roots, s->plane.column);
-    Nodes shared = forced ? (Nodes){0} : columns_find(s), crossing = forced ? (Nodes){0} : transpose_find(s);
+    if (!s->plane.channel)
+        outputs->roots = gather_loads(s->context, s->cpu->ranges, outputs->roots, s->plane.column);
+    Nodes shared = forced ? (Nodes){0} : columns_find(s),
+          crossing = forced ? (Nodes){0} : transpose_find(s);
     if (crossing.count) strip = MIN(strip, transpose_widest_strip(s, crossing));
     if (shared.count) strip = MIN(strip, MAX_SCRATCH / 2 / nodes_bytes(shared) / ALIGNED * ALIGNED);
     if (ir_is_const(s->columns.count))
@@ -258,12 +287,14 @@ bool sweep_along(SweepPlanner *s, const char *reason) {
         reason = text_format(g->arena, "%s, with %d line buffer%s", reason, buffers,
                              buffers > 1 ? "s" : "");
     }
+    if (!buffers) split_into_pieces(s, roots);
     sweep_finish(s, reason, forced ? forced : strip, cost);
     RowLoop *last = &LAST(s->sweep->stages);
-    if (dense_stride(g, last->inner.at[0].place, last->column) != 1) s->cpu->streams = ir_bool(g, false);
-    if (!ir_is(s->cpu->streams, false))
-        last->streamed_from =
-            MAX(1, s->tuning->streamed_row_bytes / type_size(last->inner.at[0].place->type));
+    if (!may_stream(s, last)) s->cpu->streams = ir_bool(g, false);
+    for (RowLoop *piece = &s->sweep->stages.at[buffers];
+         piece <= last && !ir_is(s->cpu->streams, false); piece++)
+        piece->streamed_from =
+            MAX(1, s->tuning->streamed_row_bytes / type_size(piece->inner.at[0].place->type));
     if (crossing.count && !shared.count && last->streamed_from) transpose_shift_strips(s, last);
     sweep_prefetch(s);
     return true;

@@ -10,11 +10,17 @@ enum { ALIGNED = 64 }; // bytes, of a buffer; and so columns that are whole vect
 
 typedef struct LineBuffer LineBuffer;
 
+// A dim that becomes a quotient, and a new one for the remainder.
+typedef struct {
+    const Dim *dim, *part;
+} Split;
+
 // What a sweep does to its dims, before it chooses the loops.
 typedef struct {
     bool has_channels; // the last is merged with the columns
     bool is_unrolled;  // windows are, and stages are inlined, as the rest needs
-    const Dim *split, *part; // a dim that becomes a quotient, and the remainder's; may be null
+    Split splits[2];   // the second, of the first one's part
+    int split_count;
     Dims written_out;
 } SweepForm;
 

@@ -4,7 +4,8 @@
 #include "lower/code_size.h"
 
 static const Layout ROWS = {0}, BATCHES = {.is_short = true}, TILES = {.is_outer = true},
-                    REGISTER_TILES = {.is_outer = true, .is_short = true}, GROUPED_TILES = {.is_outer = true, .is_grouped = true};
+                    REGISTER_TILES = {.is_outer = true, .is_short = true},
+                    GROUPED_TILES = {.is_outer = true, .is_grouped = true};
 
 // What the choice depends on.
 typedef struct {
@@ -172,14 +173,19 @@ static Node *add_grouped(const FoldShape *s, Node *uncovered) {
     enum { MOST_STATE_BYTES = 128 }; // so that a tile holds the longest run
     Graph *g = s->graph;
     const PlanContext *context = s->context;
-    if (context->kernel->kind != KERNEL_REDUCE || context->kernel->windows.count < 2 || context->is_special) return uncovered;
+    if (context->kernel->kind != KERNEL_REDUCE || context->kernel->windows.count < 2 ||
+        context->is_special)
+        return uncovered;
     Passes passes = passes_build(context->lowered, context->when, PART_SIZE, false);
     int bytes = 0;
     EACH (pass, passes.passes) bytes += nodes_bytes(pass->total);
     if (!bytes || bytes > MOST_STATE_BYTES || !grouped_rewrite(g, &passes)) return uncovered;
-    Node *is_short = ir_and(g, ix_at_least(g, s->run, 1), ix_at_most(g, s->run, MIN(s->tuning->grouped_run, 64)));
-    return add(s, uncovered, TIER_SPLIT, GROUPED_TILES, ir_and(g, is_short, ix_at_least(g, loops_count(g, passes.folded), s->tuning->grouped_rows)),
-               "a window is many short runs, so each of their elements is a lane");
+    Node *is_short = ir_and(g, ix_at_least(g, s->run, 1),
+                            ix_at_most(g, s->run, MIN(s->tuning->grouped_run, 64)));
+    return add(
+        s, uncovered, TIER_SPLIT, GROUPED_TILES,
+        ir_and(g, is_short, ix_at_least(g, loops_count(g, passes.folded), s->tuning->grouped_rows)),
+        "a window is many short runs, so each of their elements is a lane");
 }
 
 static Node *add_inner(const FoldShape *s, Node *uncovered) {
@@ -250,7 +256,9 @@ static Node *add_for_large_join(const FoldShape *s, Node *uncovered) {
 }
 
 static Node *add_fallback(const FoldShape *s, Node *uncovered) {
-    const char *reason = s->context->kernel->kind == KERNEL_REDUCE && !ir_is(s->context->when, true) ? "for a transposed view" : "for any sizes and strides";
+    const char *reason = s->context->kernel->kind == KERNEL_REDUCE && !ir_is(s->context->when, true)
+                             ? "for a transposed view"
+                             : "for any sizes and strides";
     if (s->context->most_lanes == 1)
         return add_for_the_rest(s, uncovered, TIER_SERIAL, ROWS, reason);
     return s->is_outer ? add_for_the_rest(s, uncovered, TIER_TILED, TILES, reason)

@@ -24,7 +24,8 @@ static int item_axis(Graph *g, const Node *load, const Dim *item, DimSet outer) 
         Node *position = load->args[axis];
         if (found < 0 && position == ir_index(g, item))
             found = axis;
-        else if (found < 0 ? position->dims & ~outer || position->op == OP_BOUND : position->dims & (outer | dim_bit(item)))
+        else if (found < 0 ? position->dims & ~outer || position->op == OP_BOUND
+                           : position->dims & (outer | dim_bit(item)))
             return -1;
     }
     return found;
@@ -85,11 +86,13 @@ static int tile_multiple(Nodes places, int lanes) {
 }
 
 // Whether a variant whose lanes lie within an item would leave too many of them idle.
-static Node *lanes_would_idle(const PlanContext *context, const Passes *passes, Items items, int lanes) {
+static Node *lanes_would_idle(const PlanContext *context, const Passes *passes, Items items,
+                              int lanes) {
     const Kernel *kernel = context->lowered;
     Graph *g = kernel->graph;
     if (items.loop == passes->kept.count - 1)
-        return ix_at_most(g, passes->folded.count ? LAST(passes->folded).count : ix(g, 1), (int64_t)lanes * context->tuning->transposed_row_quarters / 4);
+        return ix_at_most(g, passes->folded.count ? LAST(passes->folded).count : ix(g, 1),
+                          (int64_t)lanes * context->tuning->transposed_row_quarters / 4);
     EACH (window, kernel->windows)
         if (window->out && !window->stride) return ir_bool(g, true);
     Node *columns = LAST(passes->kept).count;
@@ -103,7 +106,8 @@ static Node *suits_transposing(const PlanContext *context) {
     Graph *g = kernel->graph;
     Passes passes = passes_build(kernel, context->when, PART_SIZE, true);
     Items items = find_items(g, &passes);
-    bool can = items.loop >= 0 && ir_size(g, passes_roots(g, &passes)) <= context->tuning->transposed_size;
+    bool can =
+        items.loop >= 0 && ir_size(g, passes_roots(g, &passes)) <= context->tuning->transposed_size;
     EACH (output, kernel->outputs) can &= ir_is(output->written, true);
     if (!can) return ir_bool(g, false);
 
@@ -111,7 +115,8 @@ static Node *suits_transposing(const PlanContext *context) {
     int lanes = cpu_narrow_passes(context, &passes, loop.dim);
     Node *size = item_size(g, items.places, loop.dim), *window = ix(g, 1);
     // A sweep picks so few out of whole vectors, and has the better loop.
-    if (!kernel->windows.count && ir_is_const(size) && size->value.i <= MAX_LANE_STRIDE) return ir_bool(g, false);
+    if (!kernel->windows.count && ir_is_const(size) && size->value.i <= MAX_LANE_STRIDE)
+        return ir_bool(g, false);
     Node *when = lanes_would_idle(context, &passes, items, lanes);
     if (when->dims) when = ir_bool(g, true); // the windows are clipped, or differ
     int widest = tile_multiple(items.places, MIN(lanes, TRANSPOSED_BYTES));
@@ -119,7 +124,8 @@ static Node *suits_transposing(const PlanContext *context) {
     EACH (each, kernel->windows) {
         Node *longest = each->count->dims ? each->longest : each->count;
         if (!longest) return ir_bool(g, false);
-        if (kernel->windows.count > 1) when = ir_and(g, when, ix_at_most(g, longest, CPU_PART_STEPS));
+        if (kernel->windows.count > 1)
+            when = ir_and(g, when, ix_at_most(g, longest, CPU_PART_STEPS));
         window = ir_binary(g, OP_MUL, window, ix_min(g, longest, ix(g, 2 * CPU_PART_STEPS)));
     }
     when = ir_and(g, when, ix_at_most(g, window, CPU_PART_STEPS));
@@ -129,12 +135,18 @@ static Node *suits_transposing(const PlanContext *context) {
 Node *cpu_plan_transposed_tiles(const PlanContext *family, Node *uncovered) {
     PlanContext context = *family;
     Graph *g = family->kernel->graph;
-    if (!cpu_is_unscheduled(family) || family->is_special || family->kernel->windows.count > MAX_RANK / 2) return uncovered;
-    context.lowered = lower_kernel(family->kernel, METHOD_TWO_PASSES, &(Storage){.most_inlined = family->tuning->transposed_size});
+    if (!cpu_is_unscheduled(family) || family->is_special ||
+        family->kernel->windows.count > MAX_RANK / 2)
+        return uncovered;
+    context.lowered = lower_kernel(family->kernel, METHOD_TWO_PASSES,
+                                   &(Storage){.most_inlined = family->tuning->transposed_size});
     Node *when = context.lowered ? suits_transposing(&context) : ir_bool(g, false);
     if (ir_is(when, false) || small_dims_fill_lanes(family)) return uncovered;
-    return cpu_add_folds(&context, uncovered,
-        (TierChoice){TIER_TILED, {.is_outer = true, .is_short = true, .is_transposed = true}, when,
+    return cpu_add_folds(
+        &context, uncovered,
+        (TierChoice){TIER_TILED,
+                     {.is_outer = true, .is_short = true, .is_transposed = true},
+                     when,
                      "items are small, so a tile of them is transposed and each is a lane"});
 }
 
@@ -144,7 +156,8 @@ void transposed_order_loops(FoldPlanner *p) {
     Items items = find_items(g, p->passes);
     Transposing *t = p->folds->transposing = NEW_ARRAY(g->arena, Transposing, 1);
     Loop item = kept.at[items.loop];
-    for (int i = items.loop; i + 1 < kept.count; i++) PUSH(g->arena, t->inner, kept.at[i] = kept.at[i + 1]);
+    for (int i = items.loop; i + 1 < kept.count; i++)
+        PUSH(g->arena, t->inner, kept.at[i] = kept.at[i + 1]);
     LAST(kept) = item;
     EACH (place, items.places) PUSH(g->arena, t->tiles, (Transpose){.place = *place});
 }
@@ -158,7 +171,8 @@ static Node *read_tile(Rewriter *rewriter, Node *load) {
     Node *start = ir_replace(g, item_start(g, load, axis), item, p->cpu->left);
     EACH (tile, p->folds->transposing->tiles) {
         if (tile->place != start) continue;
-        Nodes positions = rewrite_all(rewriter, (Nodes){.at = load->args + axis + 1, .count = load->count - axis - 1});
+        Nodes positions = rewrite_all(
+            rewriter, (Nodes){.at = load->args + axis + 1, .count = load->count - axis - 1});
         PUSH(g->arena, positions, ix_sub(g, item, p->cpu->left));
         return ir_load(g, tile->buffer, positions.at);
     }
@@ -170,7 +184,8 @@ static Transpose tile_of(FoldPlanner *p, Node *place, int elements, Node *pitch)
     Graph *g = p->graph;
     const Tensor *tensor = place->tensor;
     Node *item = ir_index(g, LAST(p->passes->kept).dim), *size = linear_stride(g, place, item->dim);
-    Tensor *buffer = cpu_add_buffer(p->cpu, tensor->name, "lanes", place->type, elements, "a tile of items, with one in each lane");
+    Tensor *buffer = cpu_add_buffer(p->cpu, tensor->name, "lanes", place->type, elements,
+                                    "a tile of items, with one in each lane");
     Nodes strides = {0};
     buffer->dims = (Dims){0};
     for (int axis = nodes_find(ir_args(place), item) + 1; axis < tensor->dims.count; axis++) {
@@ -181,7 +196,13 @@ static Transpose tile_of(FoldPlanner *p, Node *place, int elements, Node *pitch)
     PUSH(g->arena, strides, ix(g, 1));
     buffer->strides = strides.at;
     int lanes = MIN(p->folds->lanes, p->context->plan->arch->vector_bytes / type_size(place->type));
-    return (Transpose){buffer, ir_replace(g, place, item, p->cpu->left), pitch, size, ix_sub(g, p->cpu->right, p->cpu->left), size, tile_multiple(NODES(place), lanes)};
+    return (Transpose){buffer,
+                       ir_replace(g, place, item, p->cpu->left),
+                       pitch,
+                       size,
+                       ix_sub(g, p->cpu->right, p->cpu->left),
+                       size,
+                       .lanes = tile_multiple(NODES(place), lanes)};
 }
 
 Node *transposed_add_tiles(FoldPlanner *p) {
@@ -195,8 +216,10 @@ Node *transposed_add_tiles(FoldPlanner *p) {
     while (p->folds->lanes * largest > room) p->folds->lanes /= 2;
     int multiple = tile_multiple(places, p->folds->lanes);
     int wanted = MIN(room, p->tuning->transposed_tile_bytes / nodes_bytes(places));
-    Node *vectors = ix_max(g, ix_div(g, ix(g, wanted / multiple), ix_max(g, size, ix(g, 1))), ix(g, 1));
-    Node *pitch = cpu_define(p->cpu, "pitch", ix_times(g, vectors, multiple), "the most items in a tile");
+    Node *vectors =
+        ix_max(g, ix_div(g, ix(g, wanted / multiple), ix_max(g, size, ix(g, 1))), ix(g, 1));
+    Node *pitch =
+        cpu_define(p->cpu, "pitch", ix_times(g, vectors, multiple), "the most items in a tile");
     p->cpu->tasks.count -= t->inner.count;
     LAST(p->cpu->tasks) = cpu_tile_loop(p->context->kernel, p->cpu, items, pitch, multiple);
     p->variant.tile_width = p->folds->tile = ir_is_const(pitch) ? (int)pitch->value.i : multiple;

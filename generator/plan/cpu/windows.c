@@ -37,18 +37,17 @@ static Node *windows_are_small(const PlanContext *context, Node *when) {
 
 // Channels last: few of them are better merged with the columns.
 static Node *has_few_channels(const PlanContext *context) {
- Graph *g = context->kernel->graph;
- if (!sweep_can_merge_channels(context)) return ir_bool(g, false);
- Dims kept = kernel_kept_dims(context->kernel);
- return ix_at_most(g, LAST(kept)->size, context->tuning->merged_channels);
+    Graph *g = context->kernel->graph;
+    if (!sweep_can_merge_channels(context)) return ir_bool(g, false);
+    Dims kept = kernel_kept_dims(context->kernel);
+    return ix_at_most(g, LAST(kept)->size, context->tuning->merged_channels);
 }
 
 bool sweep_can_merge_channels(const PlanContext *context) {
- const Kernel *kernel = context->kernel;
- Graph *g = kernel->graph;
- Dims kept = kernel_kept_dims(kernel);
- if (kept.count < 2 || context->is_fallback || context->most_lanes == 1)
- return false;
+    const Kernel *kernel = context->kernel;
+    Graph *g = kernel->graph;
+    Dims kept = kernel_kept_dims(kernel);
+    if (kept.count < 2 || context->is_fallback || context->most_lanes == 1) return false;
     Plane plane = {NULL, kept.at[kept.count - 2], LAST(kept)};
     bool moves = sweep_moved_dims(kernel) & dim_bit(plane.column) &&
                  !(sweep_moved_dims(kernel) & dim_bit(plane.channel));
@@ -129,17 +128,21 @@ static Node *add_long_sums(const PlanContext *context, Node *uncovered) {
                      "a large window, whose long sums are kept wider");
 }
 
-static Node *add_written_out(const PlanContext *context, Node *uncovered) {
+Node *cpu_plan_written_out(const PlanContext *context, Node *uncovered) {
     Graph *g = context->kernel->graph;
     SweepForm form = {0};
-    if (cpu_covers(context, uncovered, ir_bool(g, true)) || !cpu_is_unscheduled(context) || !small_dims_choose(context, &form))
+    if (cpu_covers(context, uncovered, ir_bool(g, true)) || !cpu_is_unscheduled(context) ||
+        !small_dims_choose(context, &form))
         return uncovered;
     Text done = {.arena = g->arena};
-    if (form.split)
-        text_addf(&done, "%s is taken in groups of %d", form.split->name, (int)form.part->size->value.i);
+    if (form.split_count)
+        text_addf(&done, "%s is taken in groups of %d", form.splits[0].dim->name,
+                  (int)form.splits[0].part->size->value.i);
     EACH (dim, form.written_out)
-        if (*dim != form.part) text_item(&done, ", ", "%s is written out", (*dim)->name);
-    return add_along(context, uncovered, ir_bool(g, true), form, text_format(g->arena, "%s, and neighbouring outputs are the lanes", done.bytes));
+        if ((*dim)->kind != DIM_HIDDEN) text_item(&done, ", ", "%s is written out", (*dim)->name);
+    return add_along(
+        context, uncovered, ir_bool(g, true), form,
+        text_format(g->arena, "%s, and neighbouring outputs are the lanes", done.bytes));
 }
 
 Node *cpu_plan_sweeps(const PlanContext *context, Node *uncovered) {
@@ -148,15 +151,14 @@ Node *cpu_plan_sweeps(const PlanContext *context, Node *uncovered) {
     bool allowed = (of[KEY_TIER].value == TIER_ANY || of[KEY_TIER].value == TIER_TILED) &&
                    !of[KEY_SPLITS].from && of[KEY_TILE_WIDTH].value != 1;
     if (!allowed) return uncovered;
-if (kernel->kind == KERNEL_REDUCE && kernel->windows.count) return add_written_out(context, uncovered);
+    if (kernel->kind == KERNEL_REDUCE && kernel->windows.count)
+        return cpu_plan_written_out(context, uncovered);
     Node *when = windows_are_small(context, unroll_condition(context->lowered));
     if (context->is_fallback && !ir_is(when, true)) return uncovered;
     uncovered =
-        add_along(context, uncovered, ir_and(kernel->graph, when, has_few_channels(context)), (SweepForm){.has_channels = true},
-                  "a row of pixels is one run of lanes");
-    Node *given = uncovered;
-    uncovered = add_written_out(context, uncovered);
-    if (context->is_special && (uncovered != given || !ir_is(LAST(kernel_kept_dims(kernel))->size, 1))) return uncovered;
+        add_along(context, uncovered, ir_and(kernel->graph, when, has_few_channels(context)),
+                  (SweepForm){.has_channels = true}, "a row of pixels is one run of lanes");
+    uncovered = cpu_plan_written_out(context, uncovered);
     uncovered = add_sliding(context, uncovered, when);
     uncovered = add_along(context, uncovered, when, PLAIN,
                           context->is_fallback ? "for any sizes and strides"

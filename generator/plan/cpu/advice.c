@@ -1,0 +1,136 @@
+// What is left in a variant that is several times slower than it looks. Its reason says so, with
+// the cause and what would avoid it.
+#include "plan/cpu/folds.h"
+
+#include "ir/linear.h"
+
+#include <stdlib.h>
+
+// What a variant's hot loops compute, and the dim that their lanes run along.
+typedef struct {
+    Nodes roots;
+    const Dim *lane; // null if they have none
+} HotLoops;
+
+static HotLoops hot_loops(Graph *g, const Variant *variant) {
+    const CpuVariant *cpu = variant->cpu;
+    HotLoops hot = {0};
+    if (variant->simd_width == 1) return hot;
+    if (cpu->folds) {
+        EACH (pass, cpu->folds->passes.passes) nodes_append(g, &hot.roots, pass_roots(g, pass));
+        hot.lane = folds_lane_loop(cpu->folds).dim;
+        // What no step changes is worked out once.
+        Nodes once =
+                  ir_invariants(g, hot.roots, loops_dims(cpu->folds->passes.folded) | STATE_DIMS),
+              zeros = {0};
+        EACH (node, once)
+            PUSH(g->arena, zeros,
+                 (*node)->dims & dim_bit(hot.lane) && (*node)->op != OP_INDEX && !(*node)->exact
+                     ? ir_variable(g, (*node)->type, NULL, 0)
+                     : *node);
+        hot.roots = ir_substitute(g, hot.roots, once, zeros);
+        return hot;
+    }
+    EACH (stage, cpu->sweep->stages) nodes_append(g, &hot.roots, stores_roots(g, stage->inner));
+    hot.lane = LAST(cpu->sweep->stages).column;
+    return hot;
+}
+
+static const char *lane_name(const Variant *variant, const Dim *lane) {
+    EACH (window, variant->lowered->windows)
+        if (window->tap == lane) return window->dim->name;
+    return lane->kind == DIM_HIDDEN ? "the rows" : lane->name;
+}
+
+static const char *slow_access(Graph *g, const Variant *variant, const Dim *lane,
+                               const Node *node) {
+    if ((node->op != OP_LOAD && node->op != OP_GATHER) || node->tensor->kind == TENSOR_BUFFER)
+        return NULL;
+    const char *name = node->tensor->name, *along = lane_name(variant, lane);
+    const Node *stride = node->op == OP_LOAD ? linear_stride(g, node, lane) : NULL;
+    if (!stride)
+        return text_format(
+            g->arena,
+            "%s is gathered, as it is not read in even steps along %s. An index that is only "
+            "shifted, wrapped, reversed or divided by a constant would avoid that",
+            name, along);
+    bool is_written = node->tensor->kind == TENSOR_OUT;
+    bool is_shuffled =
+        ir_is_const(stride) &&
+        llabs(stride->value.i) <=
+            (is_written && variant->cpu->sweep && variant->cpu->sweep->running ? 1 : MAX_MEMBERS);
+    if (is_shuffled) return NULL;
+    return text_format(
+        g->arena, "%s is %s, as its elements along %s lie apart. %s would avoid that", name,
+        is_written ? "scattered" : "gathered", along,
+        node->tensor->strided ? "A last stride of 1" : "A layout with that dim last");
+}
+
+static const char *slow_operation(Arena *arena, const Node *node) {
+    bool divides = (node->op == OP_DIV || node->op == OP_MOD) && type_is_integer(node->type);
+    if (divides && !ir_is_const(node->args[1]))
+        return "integers are divided one lane at a time. A constant divisor, as -D gives, would "
+               "avoid that";
+    if (node->op == OP_FMOD)
+        return "fmod goes one lane at a time. Where x - y * trunc(x / y) is close enough, it would "
+               "avoid that";
+    if (node->type != TYPE_F64 || (node->op != OP_SIN && node->op != OP_COS && node->op != OP_POW))
+        return NULL;
+    return text_format(arena, "%s goes one lane at a time in f64. A cast to f32 would avoid that",
+                       op_info(node->op)->name);
+}
+
+// Overlapping windows that may be long, each of which is folded anew.
+static const char *slow_window(const Plan *plan, const Schedule *schedule, const Variant *variant) {
+    const CpuVariant *cpu = variant->cpu;
+    const Kernel *kernel = variant->lowered;
+    long double readers = 1;
+    bool is_fixed = true;
+    EACH (window, kernel->windows) {
+        if (!window->stride) return NULL;
+        readers *= MAX(1, range_of(cpu->ranges, window->count).high /
+                              range_of(cpu->ranges, window->stride).low);
+        is_fixed &= ir_is_const(window->count);
+    }
+    bool is_staged =
+        cpu->sweep && (cpu->sweep->running || (is_fixed && cpu->sweep->stages.count > 1));
+    if (is_staged || readers < cpu->tuning->costly_window) return NULL;
+    const char *cause = running_obstacle(plan->kernel);
+    if (!cause && !schedule_is_empty(schedule))
+        cause = "the schedule rules out a running window. Leaving the tier and its sizes open "
+                "would avoid that";
+    // Shorter ones have then been taken by an earlier variant.
+    if (!cause)
+        cause = "no running window takes it. A kernel for each dim, with that dim last, would "
+                "allow the longest";
+    return text_format(kernel->graph->arena,
+                       "if a window is long, it costs all of its elements, as %s", cause);
+}
+
+static const char *slow_form(const Plan *plan, const Schedule *schedule, const Variant *variant) {
+    Graph *g = plan->kernel->graph;
+    const char *found = slow_window(plan, schedule, variant);
+    if (!found && variant->simd_width == 1 && plan->arch->vector_bytes &&
+        schedule_is_empty(schedule))
+        found = plan->variants.count > 1 ? "it takes one element at a time. A call that meets an "
+                                           "earlier condition would avoid that"
+                                         : "it takes one element at a time. A fold with a small "
+                                           "_join, or a dim that is not folded, would avoid that";
+    HotLoops hot = hot_loops(g, variant);
+    Nodes all = ir_reach(g, hot.roots);
+    EACH (node, all) {
+        if (found || !((*node)->dims & dim_bit(hot.lane))) continue;
+        found = slow_access(g, variant, hot.lane, *node);
+        if (!found) found = slow_operation(g->arena, *node);
+    }
+    return found;
+}
+
+void cpu_advise(Plan *plan, const Schedule *schedule) {
+    EACH (variant, plan->variants) {
+        const char *slow = slow_form(plan, schedule, variant);
+        if (slow)
+            variant->reason =
+                text_format(plan->kernel->graph->arena, "%s. Slow: %s", variant->reason, slow);
+    }
+}
