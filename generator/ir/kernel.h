@@ -47,7 +47,9 @@ struct Tensor {
         reads_off_position; // a tap, window or indexed read touches it, so no output may replace it
     const Value *values;    // of a table, row-major
     Node **strides;         // of a buffer, per dim
-    Node *content;          // of a buffer: what it holds
+    bool is_padded; // a buffer whose vectors may be read and written whole, whatever lanes are in
+                    // use
+    Node *content;  // of a buffer: what it holds
 };
 
 typedef LIST(const Tensor *) Tensors;

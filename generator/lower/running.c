@@ -146,3 +146,8 @@ Nodes running_join(Graph *g, const RunningFold *fold, Nodes a, Nodes b) {
     return ir_substitute(g, fold->join, nodes_concat(g, fold->state, fold->other),
                          nodes_concat(g, a, b));
 }
+
+Nodes running_without(Graph *g, const RunningFold *fold, Nodes a, Nodes b) {
+    return ir_substitute(g, fold->without, nodes_concat(g, fold->state, fold->other),
+                         nodes_concat(g, a, b));
+}

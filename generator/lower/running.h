@@ -34,5 +34,6 @@ const char *running_obstacle(const Kernel *kernel);
 // The variables vary on `lanes`. Returns null if the windows or the folds do not allow it.
 const RunningFold *running_fold(const Kernel *kernel, Ranges *ranges, int64_t most, DimSet lanes);
 Nodes running_join(Graph *g, const RunningFold *fold, Nodes a, Nodes b);
+Nodes running_without(Graph *g, const RunningFold *fold, Nodes a, Nodes b);
 
 #endif

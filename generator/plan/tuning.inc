@@ -212,6 +212,8 @@ FIGURE(running_side, CPU(5))
 FIGURE(running_gather_factor, CPU(3))
 // The most operations in the kernel.
 FIGURE(running_size, CPU(512))
+// Up to so many channels are merged with the columns, unless they are fixed and windows are two.
+FIGURE(running_channels, CPU(4))
 // With fewer columns than this, a window down the rows is scanned as if it were along them.
 FIGURE(running_columns, CPU(3))
 // The rows of a chunk, while a block has few enough chunks; and how many rows ahead it prefetches.

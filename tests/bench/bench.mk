@@ -1,15 +1,17 @@
 # Comparisons with other libraries, which `make peers` installs into $(PEERS). ARGS goes to the
-# script: make bench ARGS='softmax --free', make conform ARGS='pool --device sim:sm_90'.
+# script: make bench ARGS='softmax --free', make bench SUITES=everyday ARGS='--seed 2',
+# make conform ARGS='pool --device sim:sm_90'.
 PEERS ?= $(TOOLS)/peers
 PEER_LIBRARIES := $(addprefix $(BUILD)/peers/,onednn.so halide.so plain.so)
 PEER_PYTHON = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE FOLDC=$(abspath $(BUILD))/foldc \
 	PEER_LIBRARIES=$(abspath $(BUILD))/peers $(PEERS)/bin/python -B
+SUITES ?= race $(if $(ARGS),,everyday copies cliffs)
 HALIDE_INCLUDE ?= /usr/include/halide14
 
 .PHONY: peers bench conform
-peers: ## Install PyTorch, ONNX Runtime, oneDNN, SciPy and OpenCV, with micromamba
+peers: ## Install PyTorch, ONNX Runtime, oneDNN, SciPy, OpenCV and Bottleneck, with micromamba
 	micromamba create -y -q -p $(PEERS) --override-channels -c conda-forge \
-		python=3.12 pytorch-cpu onnxruntime onnx numpy scipy onednn opencv
+		python=3.12 pytorch-cpu onnxruntime onnx numpy scipy onednn opencv bottleneck
 
 $(PEERS)/bin/python:
 	@echo "The peers are not in $(PEERS). Install micromamba, and run: make peers" >&2; exit 1
@@ -31,8 +33,9 @@ $(BUILD)/peers/halide.so: tests/bench/peers/halide.cpp | $(HALIDE_INCLUDE)/Halid
 $(BUILD)/peers/plain.so: tests/bench/peers/plain.c
 	$(CC) -O3 -march=native -fopenmp -shared -fPIC $< -o $@
 
-bench: $(PEERS)/bin/python $(PEER_LIBRARIES) $(BUILD)/foldc ## Race the peers (needs AVX2), and redraw the chart
-	$(PEER_PYTHON) tests/bench/race.py $(or $(ARGS),--chart tests/bench/race.svg)
+bench: $(PEERS)/bin/python $(PEER_LIBRARIES) $(BUILD)/foldc ## Time the SUITES against peers, a copy and themselves (needs AVX2), and redraw the chart
+	$(foreach suite,$(SUITES),$(PEER_PYTHON) tests/bench/$(suite).py \
+		$(or $(ARGS),$(if $(filter race,$(suite)),--free --chart tests/bench/race.svg)) &&) true
 
 conform: $(PEERS)/bin/python $(BUILD)/foldc ## Compare values with NumPy, SciPy, PyTorch and OpenCV
 	$(PEER_PYTHON) tests/bench/conform.py $(ARGS)

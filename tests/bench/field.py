@@ -12,6 +12,7 @@ import onnx.helper as oh
 import onnxruntime as ort
 import torch
 import torch.nn.functional as F
+from harness import Peers, Runner, ptr
 from torch import Tensor
 
 THREADS = len(os.sched_getaffinity(0))
@@ -22,8 +23,6 @@ torch.set_grad_enabled(False)
 cv2.setNumThreads(THREADS)
 
 
-Runner = Callable[[], Any]
-Peers = dict[str, Runner]
 # The spec, its sizes, the inputs, the output, the right output, and the peers.
 Field = tuple[str, dict[str, int], list[Tensor], Tensor, Tensor, Peers]
 
@@ -39,10 +38,6 @@ def versions() -> str:
         f"oneDNN {'.'.join(map(str, dn.dnnl_version().contents))}, Halide 14, OpenCV {cv2.__version__}, "
         f"NumPy {np.__version__}"
     )
-
-
-def ptr(t: Tensor) -> C.c_void_p:
-    return C.c_void_p(t.data_ptr())
 
 
 def dims(*d: int) -> C.Array:

@@ -5,44 +5,14 @@ Threads: every core that the process may use, so `taskset -c 0` gives the one-th
 
 import argparse
 import ctypes as C
-import math
-import os
 import re
-import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
-import numpy as np
 import torch
 from chart import Result, draw
-from field import CASES, THREADS, Peers, Runner, plain, ptr, versions
-
-
-def best_times(runners: Peers, rounds: int = 3, burst: float = 0.05) -> dict[str, float]:
-    """The least median over interleaved bursts; the pause lets the last runner's threads go idle."""
-    best = dict.fromkeys(runners, math.inf)
-    for _ in range(rounds):
-        for name, run in runners.items():
-            time.sleep(0.02)
-            run()
-            times, until = [], time.perf_counter() + burst
-            while len(times) < 3 or time.perf_counter() < until:
-                start = time.perf_counter()
-                run()
-                times.append(time.perf_counter() - start)
-            best[name] = min(best[name], float(np.median(times)))
-    return best
-
-
-def build(spec: str, sizes: dict[str, int], folder: str) -> Runner:
-    with open(f"{folder}/k.fold", "w") as f:
-        f.write(spec)
-    defines = [f"-D{k}={v}" for k, v in sizes.items()]
-    subprocess.run([os.environ["FOLDC"], "k.fold", "--arch", "native", *defines, "-o", "k.c"], cwd=folder, check=True)
-    subprocess.run(["cc", "-O2", "-fopenmp", "-shared", "-fPIC", "k.c", "-o", "k.so", "-lm"], cwd=folder, check=True)
-    return C.CDLL(f"{folder}/k.so").k
+from field import CASES, THREADS, plain, versions
+from harness import best_times, bind, error_of, geometric_mean, ptr
 
 
 def race(name: str, free: bool) -> Result:
@@ -56,16 +26,12 @@ def race(name: str, free: bool) -> Result:
         runners[f"roof{stream}"] = lambda s=stream: plain.roof(
             ptr(src), C.c_int64(src.nbytes), ptr(dst), C.c_int64(written), s
         )
-    with tempfile.TemporaryDirectory() as folder:
-        kernel = build(spec, {} if free else sizes, folder)
-    order = dict.fromkeys(re.findall(r"\w+", " ".join(re.findall(r": \w+\[(.*?)\]", spec))))
-    pointers = [ptr(t) for t in (*ins, out)] + [C.c_int64(sizes[d]) for d in order if d in sizes]
     out.zero_()
-    assert kernel(*pointers) == 0, name
+    inputs = dict(zip(re.findall(r"\bin (\w+):", spec), ins, strict=True))
+    runners["foldc"] = bind(spec, inputs | sizes, out, [] if free else [f"-D{k}={v}" for k, v in sizes.items()])
     tolerance = 2e-2 if out.dtype == torch.bfloat16 else 1e-4
-    error = (out.double() - right.double()).abs().max() / right.double().abs().max()
+    error = error_of(out, right)
     assert error <= (tolerance if out.is_floating_point() else 0), f"{name}: wrong by {error}"
-    runners["foldc"] = lambda: kernel(*pointers)
     t = best_times(runners)
     roof, leader = min(t["roof0"], t["roof1"]), min(peers, key=t.get)
     line = f"{name:16} roof {roof * 1e6:7.0f} us; {leader:8} at {roof / t[leader]:4.0%} of it"
@@ -90,7 +56,7 @@ def main() -> None:
     print(machine, versions(), sep="\n", flush=True)
     results = [race(name, args.free) for name in names]
     ratios = [result.ratio for result in results]
-    mean = math.exp(np.mean(np.log(ratios)))
+    mean = geometric_mean(ratios)
     print(f"foldc is {mean:.2f}x the fastest peer (geometric mean), {min(ratios):.2f}x at worst")
     if args.chart:
         args.chart.write_text(draw(results, f"Speed over the fastest peer: {mean:.2f}x (geometric mean)", machine))

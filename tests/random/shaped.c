@@ -55,7 +55,7 @@ static Case indexed(Draft *d) {
 
 static Case long_window(Draft *d, bool is_real) {
     const char *along = WORD(d, "w", "w", "h", "h, w", "h, w", "w, h");
-    bool is_plane = along[1], is_param = chance(d, 50), has_channels = chance(d, 15);
+    bool is_plane = along[1], is_param = chance(d, 50), has_channels = chance(d, 30);
     int size = is_plane ? NUMBER(d, 6, 9, 26, 33, 66, 75) : NUMBER(d, 8, 9, 25, 33, 70, 130, 300);
     const char *mode = WORD(d, "skip", "skip", "clamp", "mirror", "symmetric", "wrap",
                             "constant(0)", "constant(3)", "interior");
@@ -64,14 +64,16 @@ static Case long_window(Draft *d, bool is_real) {
              "sum(x > 1)", is_real ? WORD(d, "var(x)", "logsumexp(x)") : "sum(x * x)",
              text_equal(mode, "skip") ? "argmax(x)" : "max(x + index(w))");
     const char *length = is_param ? "n" : format("%d", size), *c = has_channels ? ", c" : "";
-    const char *body = format("in x: T[h, w%s]; out y: U[h, w%s]; param n: i64 = %d; window %s: "
+    const char *fixed = has_channels ? channels(d) : "";
+    const char *body = format("in x: T[h, w%s%s]; out y: U[h, w%s]; param n: i64 = %d; window %s: "
                               "size=%s%s; boundary %s; y = (U)(%s);",
-                              c, c, size, along, length,
+                              c, fixed, c, size, along, length,
                               WORD(d, "", "", ", pad_after=0", ", pad_before=0"), mode, fold);
     int side = between(d, size, 2 * size + 9), other = between(d, 2, 40);
     // The reference visits every element of every window.
-    other = MIN(other, MAX(1, (1 << 21) / side / size / (is_plane ? size : 1)));
-    const char *more = has_channels ? " c=2" : "";
+    other = MIN(other,
+                MAX(1, (1 << 21) / (has_channels ? 4 : 1) / side / size / (is_plane ? size : 1)));
+    const char *more = has_channels && !*fixed ? WORD(d, " c=2", " c=3") : "";
     return (Case){body,
                   .sizes = format("h=%d w=%d%s,h=%d w=%d%s", side, other, more, other, side, more)};
 }

@@ -56,6 +56,7 @@ static void fill_scan(Holes *holes, Scope *lanes, const RunningFold *fold) {
         const char *operand = print_name(printer, "operand");
         helpers_serve(printer->helpers, item, value->type, lanes->lanes.width);
         holes_set(item, "value", print_vector(lanes, value));
+        holes_set(item, "carried", print_vector(lanes, fold->state.at[i]));
         holes_set(item, "identity", print_vector(lanes, fold->init.at[i]));
         holes_set(item, "operand", operand);
         PUSH(g->arena, operands, ir_variable(g, value->type, NULL, value->dims));
@@ -65,8 +66,7 @@ static void fill_scan(Holes *holes, Scope *lanes, const RunningFold *fold) {
                     running_join(g, fold, fold->other, operands));
     if (fold->without.count)
         fill_assignment(holes, "less_operand", step, fold->other,
-                        ir_substitute(g, fold->without, nodes_concat(g, fold->state, fold->other),
-                                      nodes_concat(g, fold->other, operands)));
+                        running_without(g, fold, fold->other, operands));
 }
 
 static void fill_along(Function f, const RunningWindow *running) {
@@ -79,6 +79,9 @@ static void fill_along(Function f, const RunningWindow *running) {
     holes_set(holes, "offset", print_scalar(f.task, along->offset));
     holes_set(holes, "is_direct",
               ir_is(along->is_direct, false) ? "" : print_bare(f.task, along->is_direct));
+    holes_flag(holes, "pixels", along->channels);
+    holes_set(holes, "gap", along->channels ? print_scalar(f.task, along->channels) : "1");
+    holes_number(holes, "most_runs", MAX(1, along->most_runs));
     holes_flag(holes, "renews", along->renews);
     holes_number(holes, "renewed_steps", RENEWED_STEPS);
 
@@ -110,6 +113,11 @@ static void fill_along(Function f, const RunningWindow *running) {
     fill_assignment(holes, "take_carry", lanes, fold->other, fold->state);
     fill_assignment(holes, "first_carry", lanes, fold->state, fold->other);
     fill_assignment(holes, "take_span", lanes, fold->other, along->places);
+    fill_assignment(holes, "take_run", lanes, fold->other, along->runs);
+    holes_flag(holes, "sums_pixels", along->differences.count);
+    if (along->differences.count)
+        fill_stores(holes, "store_difference", lanes, along->places, along->differences);
+    fill_stores(holes, "store_run", lanes, along->runs, fold->state);
     Scope *early = scope_new(lanes->printer, lanes);
     cpu_prefetch(early, f.variant->cpu, along->prefetches);
     holes_set(holes, "prefetch", scope_take(early));

@@ -207,7 +207,7 @@ static Expr even_load(Scope *scope, Node *load, Node *stride) {
     int place = is_short(stride) ? place_in_group(scope, load, stride->value.i, false) : -1;
     if (place >= 0) return grouped_load(scope, load, place, stride->value.i);
     const char *first = element(scope, load, -1), *count = lane_count(scope);
-    if (ir_is(stride, 1) && !scope->lanes.count)
+    if (ir_is(stride, 1) && (!scope->lanes.count || load->tensor->is_padded))
         return expr_format(scope, BINDS_TIGHTLY, "%s(&%s)", lanes_helper(scope, "load", load->type),
                            first);
     if (!is_short(stride))
@@ -274,7 +274,8 @@ Expr vector_gather(Scope *scope, Node *gather) {
 static const char *vector_store(Scope *scope, Node *place, const char *value, Node *lanes_written) {
     Arena *arena = scope->lines.arena;
     Node *stride = linear_stride(scope->printer->graph, place, scope->lanes.dim);
-    const char *first = element(scope, place, -1), *count = scope->lanes.count;
+    const char *first = element(scope, place, -1),
+               *count = place->tensor->is_padded ? NULL : scope->lanes.count;
     if (ir_is(lanes_written, true) && ir_is(stride, 1)) {
         const char *streams = place->tensor->kind == TENSOR_OUT ? scope->lanes.streams : NULL;
         const char *name =

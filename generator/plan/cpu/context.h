@@ -21,7 +21,7 @@ typedef struct {
 // Each adds variants, and returns the calls that are still uncovered.
 Node *cpu_plan_transposed_tiles(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_ones(const PlanContext *context, Node *uncovered);
-Node *cpu_plan_running_windows(const PlanContext *context, Node *uncovered);
+Node *cpu_plan_long_windows(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_colours(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_written_out(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_sweeps(const PlanContext *context, Node *uncovered);

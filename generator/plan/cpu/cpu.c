@@ -234,7 +234,7 @@ static Node *plan_family(PlanContext *context, Node *uncovered) {
     if (!is_swept) uncovered = cpu_plan_ones(context, uncovered);
     uncovered = cpu_plan_transposed_tiles(context, uncovered);
     Node *before = uncovered;
-    uncovered = cpu_plan_running_windows(context, uncovered);
+    uncovered = cpu_plan_long_windows(context, uncovered);
     bool runs = uncovered != before;
     if (is_swept) uncovered = cpu_plan_ones(context, uncovered);
     uncovered = cpu_plan_sweeps(context, uncovered);

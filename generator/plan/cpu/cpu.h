@@ -190,10 +190,13 @@ typedef struct {
     Node *length, *offset;
     const Dim *column; // the position of an element
     Node *is_direct;   // whether windows are so short that each is folded plainly
+    int most_runs;     // that such a window joins at the end
     bool renews;       // its sums' carries
     Node *is_inner;
     Nodes inner, edge;
-    Nodes places; // in the span's buffers
+    Node *channels;     // from one element to the next, if that is not 1; it is then direct
+    Nodes places, runs; // in the span's buffers, and in those for direct windows
+    Nodes differences;  // a window, if `runs` hold running sums and `other` its first element
     Prefetches prefetches;
 } RunningAlong;
 

@@ -84,7 +84,8 @@ static bool choose_steps(const SweepPlanner *s, RowLoop *stage, bool runs_along_
     stage->is_even = stage->lanes == 1 || (known >= 0 && known % stage->lanes == 0);
     bool is_contiguous = ir_is(linear_stride(g, stage->inner.at[0].place, stage->column), 1);
     if (stage->lanes > 1 && is_contiguous && !runs_along_channels &&
-        stage->inner.count <= t->many_stores && (known < 0 || known >= long_row))
+        stage->inner.count <= t->many_stores && !stage->accumulates &&
+        (known < 0 || known >= long_row))
         stage->aligned_from = long_row;
     return known >= 0 && known <= MIN((int64_t)t->short_row_vectors * stage->lanes, long_row);
 }

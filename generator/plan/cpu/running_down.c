@@ -37,11 +37,11 @@ Node *running_down_pitch(const RunningPlanner *r) {
     Node *rows = r->fold->without.count
                      ? ix(g, 2)
                      : ix_plus(g, ix_add(g, chunk_rows(r), chunk_count(r)), OTHER_ROWS);
-    return ix_times(g, ix_div(g, ix(g, r->room / r->lanes), rows), r->lanes);
+    return ix_times(g, ix_div(g, ix(g, r->down_room / r->lanes), rows), r->lanes);
 }
 
 Node *running_down_fits(const RunningPlanner *r) {
-    int64_t chunk = r->room / r->lanes - MOST_CHUNKS - OTHER_ROWS;
+    int64_t chunk = r->down_room / r->lanes - MOST_CHUNKS - OTHER_ROWS;
     if (r->fold->rounds) chunk = MIN(chunk, LONGEST_ROUNDING_CHUNK);
     if (chunk < LONGEST_ROUNDING_CHUNK) return ir_bool(r->graph, false);
     return r->fold->without.count ? ir_bool(r->graph, true)
@@ -79,8 +79,7 @@ static void prefetch_outputs(RunningPlanner *r, RowLoop *loop) {
 Tensors running_down(RunningPlanner *r, Node *first, Node *end, Nodes places) {
     Graph *g = r->graph;
     const RunningFold *fold = r->fold;
-    Tensors arrays =
-        running_arrays(r, "rows", r->room + r->lanes, "rows of a strip, `pitch` apart");
+    Tensors arrays = running_arrays(r, "rows", r->down_room, "rows of a strip, `pitch` apart");
     RunningDown *down = NEW(g->arena, (RunningDown){.length = r->down->count,
                                                     .offset = window_offset(g, r->down),
                                                     .first = first,
@@ -105,8 +104,7 @@ Tensors running_down(RunningPlanner *r, Node *first, Node *end, Nodes places) {
         Node *row = ir_index(g, r->s.own.row);
         Nodes oldest = ir_substitute(g, r->element, NODES(row),
                                      NODES(ix_sub(g, row, ix_plus(g, down->length, -1))));
-        kept = ir_substitute(g, fold->without, nodes_concat(g, fold->state, fold->other),
-                             nodes_concat(g, joined, oldest));
+        kept = running_without(g, fold, joined, oldest);
     } else {
         results = running_join(
             g, fold, running_places(g, arrays, ix_add(g, running_variable(r, "suffix"), column)),

@@ -57,3 +57,49 @@ void wave3d(const float *restrict u, const float *restrict old, const float *res
                     v[at] = 2 * *p - old[at] + c[at] * lap;
                 }
 }
+
+void prolong(const double *restrict c, double *restrict f, i64 n) {
+#pragma omp parallel for
+    for (i64 y = 0; y < 2 * n - 1; y++) {
+        const double *a = c + y / 2 * n, *b = c + (y + 1) / 2 * n;
+        double *row = f + y * (2 * n - 1);
+        for (i64 x = 0; x < n - 1; x++) {
+            row[2 * x] = 0.5 * (a[x] + b[x]);
+            row[2 * x + 1] = 0.25 * (a[x] + b[x] + a[x + 1] + b[x + 1]);
+        }
+        row[2 * n - 2] = 0.5 * (a[n - 1] + b[n - 1]);
+    }
+}
+
+// D2Q9 on a torus.
+static inline __attribute__((always_inline)) void
+collide(const float *f, float *g, i64 n, const i64 ys[3], i64 left, i64 x, i64 right) {
+    static const int cx[9] = {0, 1, 0, -1, 0, 1, -1, -1, 1}, cy[9] = {0, 0, 1, 0, -1, 1, 1, -1, -1};
+    float p[9], rho = 0, ux = 0, uy = 0;
+#pragma GCC unroll 9
+    for (int q = 0; q < 9; q++) {
+        p[q] = f[(q * n + ys[1 - cy[q]]) * n + (cx[q] > 0 ? left : cx[q] ? right : x)];
+        rho += p[q], ux += cx[q] * p[q], uy += cy[q] * p[q];
+    }
+    ux /= rho, uy /= rho;
+#pragma GCC unroll 9
+    for (int q = 0; q < 9; q++) {
+        const float cu = 3 * (cx[q] * ux + cy[q] * uy), weight = q > 4 ? 1 / 36.f
+                                                                 : q   ? 1 / 9.f
+                                                                       : 4 / 9.f;
+        g[(q * n + ys[1]) * n + x] =
+            p[q] +
+            1.2f * (weight * rho * (1 + cu + 0.5f * cu * cu - 1.5f * (ux * ux + uy * uy)) - p[q]);
+    }
+}
+
+void boltzmann(const float *f, float *g, i64 n) {
+#pragma omp parallel for
+    for (i64 y = 0; y < n; y++) {
+        const i64 ys[3] = {(y + n - 1) % n, y, (y + 1) % n};
+        collide(f, g, n, ys, n - 1, 0, 1);
+#pragma GCC ivdep
+        for (i64 x = 1; x < n - 1; x++) collide(f, g, n, ys, x - 1, x, x + 1);
+        collide(f, g, n, ys, n - 2, n - 1, 0);
+    }
+}
