@@ -29,9 +29,31 @@ bool plan_covers(const Plan *plan, Node *uncovered, Node *calls) {
     return false;
 }
 
+static bool is_upper_limit(const Node *term) {
+    return term->op == OP_LE && term->args[1]->type == TYPE_I64 && ir_is_const(term->args[1]);
+}
+
+// The same condition, with only the tightest upper limit on each value, in the place of its first.
+static Node *without_repeats(Graph *g, Node *when) {
+    Nodes terms = ir_conjuncts(g, when), kept = {0};
+    EACH (term, terms) {
+        Node **same = NULL;
+        EACH (other, kept)
+            if (is_upper_limit(*term) && is_upper_limit(*other) &&
+                (*term)->args[0] == (*other)->args[0])
+                same = other;
+        if (!same) PUSH(g->arena, kept, *term);
+        if (same && (*term)->args[1]->value.i < (*same)->args[1]->value.i) *same = *term;
+    }
+    Node *all = ir_bool(g, true);
+    EACH (term, kept) all = ir_and(g, all, *term);
+    return all;
+}
+
 Node *plan_add(Plan *plan, Node *uncovered, Variant variant) {
     Graph *g = plan->kernel->graph;
     if (plan_covers(plan, uncovered, variant.when)) return uncovered;
+    variant.when = without_repeats(g, variant.when);
     PUSH(g->arena, plan->variants, variant);
     // Any call may have unaligned pointers.
     return variant.alignment ? uncovered : ir_and(g, uncovered, ir_not(g, variant.when));

@@ -162,6 +162,33 @@ void assert_long_windows(const Rig *rig) {
 }
 
 // Vectors that go down the rows, and strided taps that share their loads.
+// Each call crosses several of its variant's strips, blocks or spans.
+void assert_running_windows(const Rig *rig) {
+    static const struct {
+        const char *type, *result, *dims, *windows, *boundary, *value, *sizes;
+    } forms[] = {
+        {"f32", "f32", "h, w", "h: size=60; window w: size=3", "mirror", "mean(x)", "h=130 w=150"},
+        {"f64", "f64", "h, w", "h: size=30; window w: size=400", "constant(2)", "max(x)",
+         "h=31 w=9"},
+        {"u8", "u8", "h, w", "h: size=3; window w: size=70", "wrap", "(u8)rint(mean(x))",
+         "h=4 w=4500"},
+        {"f64", "i64", "h, w", "h: size=n, pad_after=0", "skip", "argmax(x)", "h=120 w=300 n=53"},
+        {"f64", "f64", "w", "w: size=n", "skip", "var(x)", "w=1500 n=2500,w=900 n=9"},
+        {"u8", "u8", "h, w, c=3", "w: size=n", "symmetric", "min(x)", "h=2 w=700 n=255"},
+        {"i16", "i32", "h, w, c=3", "h: size=n; window w: size=n", "clamp", "sum(x)",
+         "h=20 w=600 n=9"},
+    };
+    Cases cases = {0};
+    for (int f = 0; f < COUNT_OF(forms); f++)
+        PUSH(test_arena, cases,
+             (Case){format("stencil k { in x: %s[%s]; out y: %s[%s]; param n: i64 = 9;\n    window "
+                           "%s; boundary %s; y = %s; }",
+                           forms[f].type, forms[f].dims, forms[f].result, forms[f].dims,
+                           forms[f].windows, forms[f].boundary, forms[f].value),
+                    .sizes = forms[f].sizes});
+    rig_assert(rig, cases);
+}
+
 void assert_narrow_rows(const Rig *rig) {
     Cases cases = {0};
     for (int i = 0; i < COUNT_OF(modes); i++) {

@@ -94,7 +94,36 @@ START_TEST(a_sum_of_short_runs_keeps_its_bound) {
 }
 END_TEST
 
+// Each window holds one 1, and terms that vanish when they are added to it one by one.
+static const struct {
+    const char *windows;
+    int h, w, n;
+} running[] = {{"w", 1, 300000, 100000},
+               {"h", 5800, 8, 2900},
+               {"h", 9000, 8, 4500},
+               {"h, w", 1200, 1200, 600}};
+
+START_TEST(a_running_sum_keeps_its_bound) {
+    const char *windows = running[_i].windows;
+    const int h = running[_i].h, w = running[_i].w, n = running[_i].n;
+    const char *box = format("stencil box { in x: f32[h, w]; out y: f32[h, w]; param n: i64; "
+                             "window %s: size=n; boundary wrap; y = sum(x); }",
+                             windows);
+    int (*sum)(const float *, float *, int64_t, int64_t, int64_t) =
+        (int (*)(const float *, float *, int64_t, int64_t, int64_t))find_kernel(
+            build_library("native", "box", box, WORDS("-Ssimd_width=64")), "box");
+    const int rows = strchr(windows, 'h') ? n : 1, columns = strchr(windows, 'w') ? n : 1;
+    float *x = NEW_ARRAY(test_arena, float, h *w), *y = NEW_ARRAY(test_arena, float, h *w);
+    for (int i = 0; i < h * w; i++) x[i] = i / w % rows || i % w % columns ? 0x1.8p-25F : 1;
+    ck_assert_int_eq(sum(x, y, n, h, w), 0);
+    double exact = 1 + ((double)rows * columns - 1) * 0x1.8p-25, worst = 0;
+    for (int i = 0; i < h * w; i++) worst = fmax(worst, fabs(y[i] - exact));
+    ck_assert_double_le(worst, 256 * 0x1p-24 * exact);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    add_table_test(tests, a_running_sum_keeps_its_bound, running);
     add_table_test(tests, a_sum_of_short_runs_keeps_its_bound, archs);
     tcase_add_test(tests, a_sum_keeps_its_bound_beside_a_fold_without_a_join);
     tcase_add_loop_test(tests, a_sum_keeps_its_bound, 0, COUNT_OF(tiers) * COUNT_OF(archs));

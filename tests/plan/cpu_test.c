@@ -1,9 +1,7 @@
 // What the planner chooses for a CPU, and the schedules that it refuses. Sizes and costs are far
 // from the thresholds in plan/tuning.inc, or are taken from it.
 #include "ir/reference.h"
-#include "plan/cpu/cpu.h"
-#include "support/rig.h"
-#include "support/spec.h"
+#include "plans.h"
 
 #define ROWS "reduce k { in x: f32[r, c]; out y: f32[r]; over c; y = sum(x); "
 #define COLUMNS "reduce k { in x: f32[r, c]; out y: f32[c]; over r; y = sum(x); "
@@ -29,33 +27,6 @@ static void assert_layout(const CpuFolds *folds, Layout wanted) {
     ck_assert_int_eq(folds->layout.is_short, wanted.is_short);
 }
 
-static char *errors;
-
-// The spec lacks its last brace. `definitions` and `schedule` are as for -D and -S.
-static const Plan *plan_for(const char *arch, const char *spec, const char *definitions,
-                            const char *schedule) {
-    Strings defined = split_words(definitions), keys = split_words(schedule);
-    PUSH(test_arena, defined, NULL);
-    Settings overrides = {0};
-    EACH (key, keys)
-        PUSH(test_arena, overrides,
-             (Setting){.key = text_slice(test_arena, *key, strcspn(*key, "=")),
-                       .value = strchr(*key, '=') + 1});
-    size_t length = 0;
-    Diag diag = {.stream = open_memstream(&errors, &length)};
-    const Plan *plan = plan_kernel(kernel_from(format("%s}", spec), defined.at),
-                                   arch_find(test_arena, arch), overrides, &diag);
-    fclose(diag.stream);
-    return plan;
-}
-
-static const Variant *only_variant(const Plan *plan) {
-    ck_assert_msg(plan != NULL, "%s", errors);
-    ck_assert_int_eq(plan->variants.count, 1);
-    ck_assert(ir_is(plan->variants.at[0].when, true));
-    return plan->variants.at;
-}
-
 static const Variant *variant_at(const Plan *plan, int64_t r, int64_t c) {
     Reference *reference = reference_new(test_arena, plan->kernel, &(Call){.sizes = {r, c}});
     EACH (variant, plan->variants)
@@ -73,7 +44,8 @@ static const struct {
     {ROWS, 1000, 1000, TIER_BLOCK, false},
     {ROWS, 1, 1000, TIER_BLOCK, false},
     {ROWS, 1, 10000000, TIER_SPLIT, false},
-    {ROWS, 100000, 10, TIER_BLOCK, false},
+    {ROWS, 100000, 50, TIER_BLOCK, false},
+    {ROWS, 100000, 3, TIER_TILED, true},
     {"reduce k { in x: u8[r, c]; out a: f64[r]; out b: f64[r]; over c; a = max(x); b = sum(x);",
      1000, 1000, TIER_BLOCK, false},
     {COLUMNS, 100, 100000, TIER_TILED, true},
@@ -146,7 +118,7 @@ static int buffers_of_a_square_window(int size) {
 
 START_TEST(a_window_is_separated_and_a_long_one_is_folded_in_segments) {
     ck_assert_int_eq(buffers_of_a_square_window(avx2->long_window - 1), 1);
-    ck_assert_int_ge(buffers_of_a_square_window(2 * avx2->long_window), 3);
+    ck_assert_int_ge(buffers_of_a_square_window(avx2->running_fixed_rows - 1), 3);
 }
 
 static const struct {
@@ -154,8 +126,8 @@ static const struct {
     Layout layout;
     bool interleaves;
 } layouts[] = {
-    {ROWS, "r=1000 c=10", BATCHES, false},
-    {COLUMNS, "r=4 c=100000", REGISTER_TILES, false},
+    {ROWS, "r=1000 c=50", BATCHES, false},
+    {COLUMNS, "r=16 c=100000", REGISTER_TILES, false},
     {COLUMNS, "r=1000 c=1000", TILES, false},
     {COLUMNS, "r=100000 c=3", TILES, true},
     {"pool k { in x: f32[n, h, w]; out y: f32[n, oh, ow]; window h, w -> oh, ow: size=7; y = "
@@ -228,7 +200,8 @@ START_TEST(a_variant_that_an_earlier_one_hides_is_left_out) {
 START_TEST(a_window_far_before_its_output_has_no_ring) {
     const char *spec = "pool k { in x: u8[r, c]; out y: u8[o, c]; window r -> o: size=13, "
                        "pad_before=100000000; y = max(x);";
-    ck_assert_int_eq(only_variant(plan_for("generic", spec, "c=300", NULL))->cpu->buffers.count, 0);
+    ck_assert_int_eq(
+        only_variant(plan_for("generic", spec, "c=300", "tier=tiled"))->cpu->buffers.count, 0);
 }
 
 START_TEST(costly_results_stay_within_two_registers) {

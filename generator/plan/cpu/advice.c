@@ -10,25 +10,17 @@
 typedef struct {
     Nodes roots;
     const Dim *lane; // null if they have none
+    DimSet steps;    // what varies on none of these is worked out once
 } HotLoops;
 
 static HotLoops hot_loops(Graph *g, const Variant *variant) {
     const CpuVariant *cpu = variant->cpu;
-    HotLoops hot = {0};
+    HotLoops hot = {.steps = ~(DimSet)0};
     if (variant->simd_width == 1) return hot;
     if (cpu->folds) {
         EACH (pass, cpu->folds->passes.passes) nodes_append(g, &hot.roots, pass_roots(g, pass));
         hot.lane = folds_lane_loop(cpu->folds).dim;
-        // What no step changes is worked out once.
-        Nodes once =
-                  ir_invariants(g, hot.roots, loops_dims(cpu->folds->passes.folded) | STATE_DIMS),
-              zeros = {0};
-        EACH (node, once)
-            PUSH(g->arena, zeros,
-                 (*node)->dims & dim_bit(hot.lane) && (*node)->op != OP_INDEX && !(*node)->exact
-                     ? ir_variable(g, (*node)->type, NULL, 0)
-                     : *node);
-        hot.roots = ir_substitute(g, hot.roots, once, zeros);
+        hot.steps = loops_dims(cpu->folds->passes.folded) | STATE_DIMS;
         return hot;
     }
     EACH (stage, cpu->sweep->stages) nodes_append(g, &hot.roots, stores_roots(g, stage->inner));
@@ -80,6 +72,19 @@ static const char *slow_operation(Arena *arena, const Node *node) {
                        op_info(node->op)->name);
 }
 
+// Whether earlier variants take all of this one's calls that have long windows.
+static bool has_only_short_windows(const Plan *plan, const Variant *variant) {
+    Graph *g = plan->kernel->graph;
+    Node *uncovered = ir_bool(g, true), *calls = variant->when;
+    for (const Variant *earlier = plan->variants.at; earlier < variant; earlier++)
+        uncovered = ir_and(g, uncovered, ir_not(g, earlier->when));
+    EACH (window, variant->lowered->windows)
+        if (!ir_is_const(window->count))
+            calls = ir_and(g, calls,
+                           ix_at_least(g, window->count, variant->cpu->tuning->running_window));
+    return plan_covers(plan, uncovered, calls);
+}
+
 // Overlapping windows that may be long, each of which is folded anew.
 static const char *slow_window(const Plan *plan, const Schedule *schedule, const Variant *variant) {
     const CpuVariant *cpu = variant->cpu;
@@ -92,19 +97,19 @@ static const char *slow_window(const Plan *plan, const Schedule *schedule, const
                               range_of(cpu->ranges, window->stride).low);
         is_fixed &= ir_is_const(window->count);
     }
-    bool is_staged =
-        cpu->sweep && (cpu->sweep->running || (is_fixed && cpu->sweep->stages.count > 1));
-    if (is_staged || readers < cpu->tuning->costly_window) return NULL;
+    bool is_cheap = cpu->folds ? cpu->folds->layout.is_short
+                               : cpu->sweep->running || (is_fixed && cpu->sweep->stages.count > 1);
+    if (is_cheap || readers < cpu->tuning->costly_window || has_only_short_windows(plan, variant))
+        return NULL;
     const char *cause = running_obstacle(plan->kernel);
     if (!cause && !schedule_is_empty(schedule))
         cause = "the schedule rules out a running window. Leaving the tier and its sizes open "
                 "would avoid that";
-    // Shorter ones have then been taken by an earlier variant.
     if (!cause)
-        cause = "no running window takes it. A kernel for each dim, with that dim last, would "
-                "allow the longest";
-    return text_format(kernel->graph->arena,
-                       "if a window is long, it costs all of its elements, as %s", cause);
+        return "a window that is too long to run costs all of its elements. A kernel for each dim, "
+               "with that dim last and contiguous, would allow the longest";
+    return text_format(kernel->graph->arena, "a long window costs all of its elements, as %s",
+                       cause);
 }
 
 static const char *slow_form(const Plan *plan, const Schedule *schedule, const Variant *variant) {
@@ -119,7 +124,7 @@ static const char *slow_form(const Plan *plan, const Schedule *schedule, const V
     HotLoops hot = hot_loops(g, variant);
     Nodes all = ir_reach(g, hot.roots);
     EACH (node, all) {
-        if (found || !((*node)->dims & dim_bit(hot.lane))) continue;
+        if (found || !((*node)->dims & dim_bit(hot.lane)) || !((*node)->dims & hot.steps)) continue;
         found = slow_access(g, variant, hot.lane, *node);
         if (!found) found = slow_operation(g->arena, *node);
     }

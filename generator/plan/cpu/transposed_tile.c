@@ -124,9 +124,9 @@ static Node *suits_transposing(const PlanContext *context) {
     EACH (each, kernel->windows) {
         Node *longest = each->count->dims ? each->longest : each->count;
         if (!longest) return ir_bool(g, false);
-        if (kernel->windows.count > 1)
-            when = ir_and(g, when, ix_at_most(g, longest, CPU_PART_STEPS));
-        window = ir_binary(g, OP_MUL, window, ix_min(g, longest, ix(g, 2 * CPU_PART_STEPS)));
+        // Each is tested first, so that their product cannot wrap.
+        when = ir_and(g, when, ix_at_most(g, longest, CPU_PART_STEPS));
+        window = ir_binary(g, OP_MUL, window, longest);
     }
     when = ir_and(g, when, ix_at_most(g, window, CPU_PART_STEPS));
     return ir_and(g, when, ix_at_least(g, loop.count, lanes));

@@ -1,9 +1,9 @@
 #include "plan/gpu/map.h"
 
-#include "ir/linear.h"
 #include "ir/narrow.h"
 #include "lower/carry.h"
 #include "lower/pixels.h"
+#include "lower/positions.h"
 #include "lower/unroll.h"
 #include "plan/gpu/index32.h"
 #include "plan/gpu/shape.h"
@@ -66,7 +66,7 @@ static MapPlanner mapping_of(const Patches *patches, bool is_32_bit) {
     if (is_32_bit) index32_restrict(kernel, m.ranges);
     m.roots = unroll_folds(kernel, m.ranges, stores_roots(g, stores_of(kernel)),
                            m.tuning->patch_window, m.tuning->chained_steps, NULL);
-    m.roots = narrow_to(m.ranges, linear_recognise(m.ranges, m.roots), loops_dims(m.loops), 4);
+    m.roots = narrow_to(m.ranges, positions_simplify(m.ranges, m.roots), loops_dims(m.loops), 4);
     loops_order(g, m.loops, m.roots);
     if (kernel->kind == KERNEL_STENCIL) merge_pixels(&m);
     loops_merge(m.ranges, &m.loops, &m.roots);
