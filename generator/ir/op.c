@@ -1,5 +1,7 @@
 #include "ir/op.h"
 
+#include "util/arena.h"
+
 #include <math.h>
 #include <stddef.h>
 
@@ -67,6 +69,15 @@ const char *boundary_name(Boundary mode) {
 
 bool boundary_maps(Boundary mode) {
     return mode >= BOUNDARY_CLAMP;
+}
+
+int64_t boundary_position(Boundary mode, int64_t position, int64_t size) {
+    if (!boundary_maps(mode)) return position;
+    if (size <= 1) return 0;
+    if (mode == BOUNDARY_CLAMP) return MAX(0, MIN(position, size - 1));
+    int64_t period = mode == BOUNDARY_WRAP ? size : 2 * (size - (mode == BOUNDARY_MIRROR));
+    int64_t phase = (position % period + period) % period;
+    return phase < size ? phase : period - phase - (mode == BOUNDARY_SYMMETRIC);
 }
 
 static bool is_less(Type type, Value a, Value b) {

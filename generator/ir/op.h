@@ -116,5 +116,7 @@ Value op_compute(Op op, Type result, Type operand, const Value *operands);
 
 const char *boundary_name(Boundary mode);
 bool boundary_maps(Boundary mode);
+// Where a read lands. A mode that does not map leaves it where it is.
+int64_t boundary_position(Boundary mode, int64_t position, int64_t size);
 
 #endif

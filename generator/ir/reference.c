@@ -102,15 +102,6 @@ static Estimate tap(Reference *r, const Node *node) {
     return estimate;
 }
 
-static int64_t map_position(Boundary mode, int64_t position, int64_t size) {
-    if (!boundary_maps(mode)) return position;
-    if (size <= 1) return 0;
-    if (mode == BOUNDARY_CLAMP) return MAX(0, MIN(position, size - 1));
-    int64_t period = mode == BOUNDARY_WRAP ? size : 2 * (size - (mode == BOUNDARY_MIRROR));
-    int64_t phase = (position % period + period) % period;
-    return phase < size ? phase : period - phase - (mode == BOUNDARY_SYMMETRIC);
-}
-
 void reference_apply(Reference *r, const Recipe *recipe, Nodes part, const Estimate *state,
                      Nodes leaves, const Estimate *values, Estimate *results) {
     Time oldest = r->oldest;
@@ -269,7 +260,7 @@ static Estimate compute(Reference *r, const Node *node) {
     case OP_INSIDE:
         position = integer(r, node->args[0], &result.error);
         size = integer(r, node->args[1], &result.error);
-        result.value.i = node->op == OP_BOUND ? map_position(node->mode, position, size)
+        result.value.i = node->op == OP_BOUND ? boundary_position(node->mode, position, size)
                                               : position >= 0 && position < size;
         return result;
     default: return arithmetic(r, node);

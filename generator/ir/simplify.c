@@ -181,6 +181,13 @@ static Node *read_table(Graph *g, const Node *load) {
     return ir_constant(g, load->type, load->tensor->values[offset->value.i]);
 }
 
+static Node *simplify_bound(Graph *g, Boundary mode, Node **args) {
+    if (is_known_inside(args[0], args[1])) return args[0];
+    if (!boundary_maps(mode) || !ir_is_const(args[0]) || !ir_is_const(args[1]) || !ir_is(args[2], 1))
+        return NULL;
+    return ix(g, boundary_position(mode, args[0]->value.i, args[1]->value.i));
+}
+
 Node *ir_simplify(Graph *g, const Node *pattern) {
     Node **args = pattern->args;
     if (op_is_arithmetic(pattern->op)) {
@@ -189,7 +196,7 @@ Node *ir_simplify(Graph *g, const Node *pattern) {
     }
     switch (pattern->op) {
     case OP_LOAD: return read_table(g, pattern);
-    case OP_BOUND: return is_known_inside(args[0], args[1]) ? args[0] : NULL;
+    case OP_BOUND: return simplify_bound(g, pattern->mode, args);
     case OP_INSIDE:
         if (ir_is_const(args[0]) && args[0]->value.i < 0) return ir_bool(g, false);
         if (!ir_is_const(args[0]) || !ir_is_const(args[1])) return NULL;

@@ -25,8 +25,11 @@ static int structure_size(Scope *scope, const Node *load) {
     if (load->op != OP_LOAD || !scope->lanes.dim || scope->lanes.count ||
         load->dims & scope->lanes.varying & ~dim_bit(scope->lanes.dim))
         return 0;
+    // Positions that are neighbours before a boundary maps them may not be so after.
     for (int axis = 0; axis < load->count; axis++)
-        if (load->args[axis]->op == OP_BOUND && scope_varies(scope, load->args[axis])) return 0;
+        if (load->args[axis]->op == OP_BOUND &&
+            (axis == load->count - 1 || scope_varies(scope, load->args[axis])))
+            return 0;
     Node *stride = linear_stride(g, load, scope->lanes.dim);
     bool is_small = stride && ir_is_const(stride) && llabs(stride->value.i) <= MAX_MEMBERS;
     return is_small && llabs(stride->value.i) > 1 &&
