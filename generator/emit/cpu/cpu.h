@@ -29,7 +29,8 @@ Node *cpu_lanes_in_use(Scope *scope);
 void cpu_declare_indices(Scope *scope, Loops loops, const char *flat);
 // Sets the holes that measure a window. Returns the scope of one run along its last loop.
 Scope *cpu_window_runs(Holes *holes, Scope *outer, const Passes *passes);
-void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches);
+// `step` numbers the loop's steps; if it is null, each of them makes every prefetch.
+void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches, const char *step);
 // Sets the holes `output`, the address of the place at position 0 of the lanes' dim, and
 // `to_alignment`, the helper that aligns it.
 void cpu_alignment_holes(Holes *holes, Scope *scope, Node *place, const Dim *lane);

@@ -71,7 +71,7 @@ static void fill_steps(const PassText *p, Scope *run) {
     const Pass *pass = p->pass;
     Scope *whole = with_states(p, run, NULL, "u");
     if (p->plan->may_stream) whole->lanes.streams = p->plan->aligns ? "streams" : "is_large";
-    cpu_prefetch(whole, p->cpu, p->plan->prefetches);
+    cpu_prefetch(whole, p->cpu, p->plan->prefetches, p->plan->unroll > 1 ? "u" : NULL);
     declare_induction(p, run, whole);
     print_effects(whole, pass->state, pass->step, pass->stores);
     holes_set(p->holes, "step", scope_take(whole));
@@ -79,7 +79,9 @@ static void fill_steps(const PassText *p, Scope *run) {
     holes_flag(p->holes, "has_tail", p->plan->vectors.has_tail);
     if (!p->plan->vectors.has_tail) return;
     Scope *tail = with_states(p, run, "n", "0");
-    if (p->plan->tail_prefetches) cpu_prefetch(tail, p->cpu, p->plan->prefetches);
+    if (p->plan->unroll > 1 && !p->plan->has_odd_step) // then the tail has whole vectors too
+        tail->lanes.streams = whole->lanes.streams;
+    if (p->plan->tail_prefetches) cpu_prefetch(tail, p->cpu, p->plan->prefetches, NULL);
     Nodes steps = {0};
     for (int i = 0; i < pass->state.count; i++)
         PUSH(g->arena, steps,
@@ -100,6 +102,7 @@ static PassText fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int 
     holes_set(holes, "title", cpu_pass_title(task->printer, pass));
     holes_flag(holes, "chunked", pass->state.count && !folds->one_part);
     holes_flag(holes, "unrolled", plan->unroll > 1);
+    holes_flag(holes, "has_odd_step", plan->has_odd_step);
     holes_flag(holes, "large_join", pass->has_large_join);
     holes_flag(holes, "aligns", plan->aligns);
     holes_number(holes, "U", plan->unroll);
@@ -124,12 +127,21 @@ static PassText fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int 
     return p;
 }
 
-static void fill_joins(const PassText *p, const Scope *outer) {
+static void fill_accumulator_joins(const PassText *p, const Scope *outer) {
+    if (p->plan->unroll == 1) return;
+    Scope *scope = with_states(p, outer, NULL, "u");
+    for (int i = 0; i < p->states.count; i++)
+        scope_bind_vector(scope, p->pass->other.at[i],
+                          text_format(outer->lines.arena, "%s[u + gap]", p->states.at[i]));
+    print_effects(scope, p->pass->state, p->pass->join, (Stores){0});
+    holes_set(p->holes, "join_pair_of_accumulators", scope_take(scope));
+}
+
+static void fill_lane_joins(const PassText *p, const Scope *outer) {
     Printer *printer = outer->printer;
     const Pass *pass = p->pass;
     if (p->lanes == 1) return;
-    Scope *accumulators = with_states(p, outer, NULL, "u"),
-          *lanes = with_states(p, outer, NULL, "0");
+    Scope *lanes = with_states(p, outer, NULL, "0");
     for (int i = 0; i < p->states.count; i++) {
         Type type = pass->state.at[i]->type;
         const char *swap = helper_vector(printer->helpers, "swap", type, p->lanes);
@@ -138,13 +150,9 @@ static void fill_joins(const PassText *p, const Scope *outer) {
         scope_line(lanes, "const %s %s = %s(%s, gap);", vector, other, swap,
                    print_vector(lanes, pass->state.at[i]));
         scope_bind_vector(lanes, pass->other.at[i], other);
-        scope_bind_vector(accumulators, pass->other.at[i],
-                          text_format(outer->lines.arena, "%s[u + gap]", p->states.at[i]));
     }
     print_effects(lanes, pass->state, pass->join, (Stores){0});
     holes_set(p->holes, "join_lanes", scope_take(lanes));
-    if (p->plan->unroll > 1) print_effects(accumulators, pass->state, pass->join, (Stores){0});
-    holes_set(p->holes, "join_accumulators", scope_take(accumulators));
 }
 
 static void fill_totals(const PassText *p, Function f) {
@@ -182,7 +190,8 @@ static const char *emit_rows(Function f) {
     for (int i = 0; i < folds->passes.passes.count; i++) {
         PassText p = fill_pass(holes_item(f.holes, "passes"), f.task, f.variant->cpu, i);
         if (!p.states.count) continue;
-        fill_joins(&p, f.task);
+        fill_accumulator_joins(&p, f.task);
+        fill_lane_joins(&p, f.task);
         fill_totals(&p, f);
     }
     print_effects(f.task, (Nodes){0}, (Nodes){0}, folds->passes.stores);
@@ -201,7 +210,7 @@ static void fill_batch_joins(const PassText *p, Scope *rows) {
         Holes *item = holes_item(p->holes, "saved");
         const char *array = print_name(printer, state->label);
         helpers_serve(printer->helpers, item, state->type, p->lanes);
-        holes_set(item, "state", p->states.at[i]);
+        holes_setf(item, "state", "%s%s", p->states.at[i], p->plan->unroll > 1 ? "[0]" : "");
         holes_set(item, "array", array);
         scope_bind_vector(pair, state, text_format(arena, "%s_even", array));
         scope_bind_vector(pair, p->pass->other.at[i], text_format(arena, "%s_odd", array));
@@ -230,7 +239,9 @@ static const char *emit_batches(Function f) {
         holes_flag(holes, "unrolls_batch", folds->plans[i].unrolls_batch);
         Scope *row = with_totals(scope_new(f.task->printer, f.task), passes, i);
         PassText p = fill_pass(holes, row, f.variant->cpu, i);
-        if (p.states.count) fill_batch_joins(&p, f.task);
+        if (!p.states.count) continue;
+        fill_accumulator_joins(&p, row);
+        fill_batch_joins(&p, f.task);
     }
     Scope *results = cpu_lanes(f.task, passes->kept.count ? LAST(passes->kept).dim : NULL,
                                folds->stores_at_once ? folds->lanes : 1, "rows", STATE_DIMS);

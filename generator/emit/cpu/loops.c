@@ -60,18 +60,23 @@ Scope *cpu_window_runs(Holes *holes, Scope *outer, const Passes *passes) {
     return run;
 }
 
-void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches) {
+void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches, const char *step) {
+    Arena *arena = scope->lines.arena;
     bool is_outer = cpu->folds && cpu->folds->layout.is_outer;
-    const char *unless = scope->lanes.streams || is_outer ? "if (!streams) " : "if (!is_large) ";
-    if (ir_is(cpu->streams, false)) unless = "";
     EACH (prefetch, prefetches) {
+        Text when = {.arena = arena};
+        if (step && prefetch->period > 1)
+            text_item(&when, " && ", "%s %% %d == 0", step, prefetch->period);
+        if (prefetch->for_writing && !ir_is(cpu->streams, false))
+            text_item(&when, " && ", "!%s",
+                      scope->lanes.streams || is_outer ? "streams" : "is_large");
         const Node *place = prefetch->place;
         const char *name =
-            text_format(scope->lines.arena, "prefetch%s%s", prefetch->for_writing ? "_write" : "",
+            text_format(arena, "prefetch%s%s", prefetch->for_writing ? "_write" : "",
                         prefetch->is_far ? "_far" : "");
         const char *helper = helper_scalar(scope->printer->helpers, name, place->type);
         const char *at = print_offset(scope, place, prefetch->ahead);
-        scope_line(scope, "%s%s(%s, %s);", prefetch->for_writing ? unless : "", helper,
+        scope_line(scope, "%s%s(%s, %s);", when.length ? text_format(arena, "if (%s) ", when.bytes) : "", helper,
                    print_pointer(scope->printer, place->tensor), at);
     }
 }

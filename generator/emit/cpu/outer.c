@@ -76,7 +76,7 @@ static void fill_group(const TileText *t, Holes *holes, const Scope *run, int nu
     holes_set(holes, "load_states", scope_take(group));
     Scope *step = scope_new(run->printer, group);
     if (t->folds->plans[number].may_stream) step->lanes.streams = "streams";
-    cpu_prefetch(step, t->f.variant->cpu, t->folds->plans[number].prefetches);
+    cpu_prefetch(step, t->f.variant->cpu, t->folds->plans[number].prefetches, NULL);
     print_effects(step, copies, ir_substitute(g, pass->step, pass->state, copies), pass->stores);
     holes_set(holes, "step", scope_take(step));
     // The last step of interleaved rows may leave out lanes that are in use.
@@ -198,7 +198,7 @@ static void fill_register_pass(Holes *holes, Scope *tile, const CpuVariant *cpu,
 
     Scope *step = scope_new(run->printer, run);
     if (plan->may_stream) step->lanes.streams = "streams";
-    cpu_prefetch(step, cpu, plan->prefetches);
+    cpu_prefetch(step, cpu, plan->prefetches, NULL);
     print_effects(step, pass->state, pass->step, pass->stores);
     holes_set(holes, "step", scope_take(step));
     print_declare(tile, pass->total, pass->widen);

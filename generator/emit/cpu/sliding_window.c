@@ -19,7 +19,7 @@ static void fill_body(Function f, const char *list, const SlidingBody *body) {
     if (carry->warm_up)
         scope_bind(step, has_begun,
                    text_format(g->arena, "%s >= start", holes_get(f.holes, "row")));
-    cpu_prefetch(step, f.variant->cpu, stage->prefetches);
+    cpu_prefetch(step, f.variant->cpu, stage->prefetches, NULL);
     print_effects(step, carry->variables, carry->nexts, stores_if(g, has_begun, carry->stores));
     holes_set(holes, "step", scope_take(step));
 }

@@ -34,20 +34,20 @@ static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const R
     if (stage->streamed_from) row->lanes.streams = "streams";
     Scope *interior = cpu_lanes(row, stage->column, stage->lanes, NULL, 0);
     Scope *inner = hoisted_row(holes, "hoisted", interior, stage->column, stage->inner);
-    cpu_prefetch(inner, cpu, stage->prefetches);
+    cpu_prefetch(inner, cpu, stage->prefetches, NULL);
     if (stage->pipeline)
         fill_pipeline(holes, interior, inner, stage->pipeline);
     else
         fill_body(holes, "inner", inner, stage->inner);
     if (stage->edge.count) {
         Scope *edge = cpu_lanes(row, stage->column, stage->lanes, "n", 0);
-        cpu_prefetch(edge, cpu, stage->prefetches);
+        cpu_prefetch(edge, cpu, stage->prefetches, NULL);
         fill_body(holes, "edge", edge, stage->edge);
     }
     if (stage->border.count) {
         Scope *lanes = cpu_lanes(row, stage->column, stage->lanes, stage->is_even ? NULL : "n", 0);
         Scope *border = hoisted_row(holes, "border_hoisted", lanes, stage->column, stage->border);
-        cpu_prefetch(border, cpu, stage->prefetches);
+        cpu_prefetch(border, cpu, stage->prefetches, NULL);
         fill_body(holes, "border", border, stage->border);
     }
 }

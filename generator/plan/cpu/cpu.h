@@ -27,6 +27,7 @@ typedef struct {
     Node *place, *ahead;
     bool for_writing;
     bool is_far; // into the L2, which can wait for many more lines at once
+    int period;  // above 1, it is made once in so many steps, which lie in one cache line
 } Prefetch;
 typedef LIST(Prefetch) Prefetches;
 
@@ -56,6 +57,7 @@ typedef struct {
     Node *induction;    // a position that is counted up in a vector of its own; may be null
     bool unrolls_batch; // so that the rows' states stay in registers
     bool tail_prefetches;
+    bool has_odd_step; // a whole vector that pairs of steps leave over is not masked
 
     // Of a tile: what the pass needs of earlier totals, which is computed once for the tile.
     Nodes derived;

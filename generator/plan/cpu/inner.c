@@ -5,12 +5,17 @@
 #include "ir/linear.h"
 #include "plan/cpu/memory.h"
 
+// In a light pass over short rows, joining the lanes is most of the work.
+static bool is_bare_batch(const FoldPlanner *p) {
+    const Passes *passes = p->passes;
+    return p->folds->layout.is_short && passes->passes.count == 1 &&
+           ir_cost(p->graph, passes->passes.at[0].step, ~(DimSet)0) <= p->tuning->batch_light_step;
+}
+
 static void choose_batch_lanes(FoldPlanner *p) {
     CpuFolds *folds = p->folds;
     const Passes *passes = p->passes;
-    // In a light pass over rows shorter than a vector, joining the lanes is most of the work.
-    if (passes->passes.count == 1 && folds_most(p, LAST(passes->folded).count) < folds->lanes &&
-        ir_cost(p->graph, passes->passes.at[0].step, ~(DimSet)0) <= p->tuning->batch_light_step)
+    if (is_bare_batch(p) && folds_most(p, LAST(passes->folded).count) < folds->lanes)
         folds->lanes = MAX(2, folds->lanes / 2);
     folds->stores_at_once = passes->kept.count == 1 && folds->lanes <= folds_result_lanes(p);
     folds->member = ir_variable(p->graph, TYPE_I64, NULL, loops_dims(passes->kept));
@@ -35,14 +40,22 @@ static long double vectors_in_run(const FoldPlanner *p) {
     return range_of(p->passes->ranges, LAST(p->passes->folded).count).high / p->folds->lanes;
 }
 
-// A heavier step hides its own latency with fewer accumulators.
+// A heavier step hides its own latency with fewer accumulators. A pass with none is unrolled only
+// to make a cache line, and a batch only to pairs of light steps, as its rows overlap anyway.
 static int choose_unroll(const FoldPlanner *p, const Pass *pass) {
     const Tuning *t = p->tuning;
-    if (p->folds->layout.is_short || !pass->join.count || pass->has_large_join) return 1;
+    if (pass->state.count && (!pass->join.count || pass->has_large_join)) return 1;
     int cost = folds_pass_cost(p, pass);
     int unroll = cost > t->heavy_step                            ? 1
                  : cost > t->light_step || pass->state.count > 2 ? 2
                                                                  : t->most_unroll;
+    if (!pass->state.count)
+        unroll = MIN(unroll, steps_in_line(t, pass->stores.at[0].place, p->folds->lanes));
+    if (p->folds->layout.is_short) {
+        bool may_be_tiny = is_bare_batch(p) && !ir_is_const(LAST(p->passes->folded).count);
+        unroll = MIN(unroll, t->line_bytes / p->context->plan->arch->vector_bytes);
+        unroll = MIN(unroll, cost > t->light_step || may_be_tiny ? 1 : 2);
+    }
     return floor_power_of_two((int64_t)MIN(vectors_in_run(p) / 2, MIN(unroll, t->most_unroll)));
 }
 
@@ -77,9 +90,9 @@ static Node *find_induction(const FoldPlanner *p, const Pass *pass) {
 
 static void plan_vector_pass(const FoldPlanner *p, const Pass *pass, PassPlan *plan) {
     Loop run = LAST(p->passes->folded);
-    plan->unroll = choose_unroll(p, pass);
-    plan->runs_in_part = runs_in_part(p, plan->unroll);
     plan->unrolls_batch = has_tiny_rows(p, pass);
+    plan->unroll = plan->unrolls_batch ? 1 : choose_unroll(p, pass);
+    plan->runs_in_part = runs_in_part(p, plan->unroll);
     plan->tail_prefetches = p->folds->layout.is_short; // where the tail may be the whole row
     if (plan->unroll > 1) plan->induction = find_induction(p, pass);
     plan->aligns = !pass->state.count && vectors_in_run(p) > p->tuning->aligned_row_vectors &&
@@ -90,6 +103,7 @@ static void plan_vector_pass(const FoldPlanner *p, const Pass *pass, PassPlan *p
     int64_t stride = (int64_t)p->folds->lanes * plan->unroll;
     plan->vectors.has_tail =
         plan->aligns || !ir_is_const(run.count) || run.count->value.i % stride != 0;
+    plan->has_odd_step = plan->vectors.has_tail && p->folds->layout.is_short && plan->unroll == 2;
 }
 
 void inner_plan_passes(FoldPlanner *p) {

@@ -16,6 +16,10 @@ Range bytes_of_tensor(Ranges *ranges, const Node *load) {
     return bytes;
 }
 
+int steps_in_line(const Tuning *tuning, const Node *load, int lanes) {
+    return MAX(1, tuning->line_bytes / (lanes * type_size(load->type)));
+}
+
 int64_t dense_stride(Graph *g, const Node *load, const Dim *lane) {
     if (load->op != OP_LOAD || load->tensor->kind > TENSOR_OUT) return 0;
     for (int axis = 0; axis < load->count; axis++)

@@ -28,6 +28,7 @@ static Prefetch for_reading(const FoldPlanner *p, Node *load, Node *ahead) {
 }
 
 static void add_prefetch(const FoldPlanner *p, int pass, Prefetch prefetch) {
+    prefetch.period = steps_in_line(p->tuning, prefetch.place, p->folds->lanes);
     PUSH(p->graph->arena, p->folds->plans[pass].prefetches, prefetch);
 }
 
@@ -91,6 +92,10 @@ static void prefetch_inputs(const FoldPlanner *p) {
     Graph *g = p->graph;
     const Passes *passes = p->passes;
     int last = passes->passes.count - 1, later = heaviest_pass(p, 1, last + 1);
+    // With narrow vectors, shares would ask for each line many times over, which is slow. The last
+    // pass is then spared if it can be, as its stores keep memory busy.
+    bool shares = p->context->plan->arch->vector_bytes >= p->tuning->line_bytes;
+    if (!shares && last > 1) later = heaviest_pass(p, 1, last);
     Nodes reads = ir_reach(g, pass_roots(g, &passes->passes.at[0]));
     EACH (load, reads) {
         if (!folds_is_contiguous(p, *load) || (*load)->tensor->kind != TENSOR_IN) continue;
@@ -100,7 +105,7 @@ static void prefetch_inputs(const FoldPlanner *p) {
         if (pass == 0) ahead = same_task(p, *load);
         if (ir_is(ahead, 0)) continue;
         Prefetch prefetch = for_reading(p, *load, ahead);
-        if (pass > 0 && pass < last && !p->folds->layout.is_outer)
+        if (shares && pass > 0 && pass < last && !p->folds->layout.is_outer)
             share_between_passes(p, pass, prefetch);
         else
             add_prefetch(p, pass, prefetch);
