@@ -34,17 +34,22 @@ static int longest_batched(const PlanContext *context, Passes *passes) {
                context->tuning->batch_bytes / context->plan->arch->vector_bytes);
 }
 
+// Rows that map to one set of the L1 evict each other's lines, which matters if the next register
+// tile was to use the rest of those lines.
+static Node *rows_share_a_set(const FoldShape *s) {
+    Graph *g = s->graph;
+    int set_columns = MAX(1, s->tuning->l1_bytes / s->tuning->l1_ways / (int)sizeof(float));
+    return ir_binary(g, OP_EQ, ix_mod(g, s->columns, ix(g, set_columns)), ix(g, 0));
+}
+
 // A tile reads memory in longer runs, which is better unless it has few steps or several passes.
 static int longest_in_registers(const FoldShape *s, const Passes *passes) {
     const Tuning *t = s->tuning;
     int longest = passes->passes.count < 2 ? t->register_tile_rows
                   : s->keeps               ? t->register_tile_rows_kept
                                            : t->register_tile_rows_reread;
-    // Rows that map to one set of the L1 evict each other's lines, which matters if the next
-    // register tile was to use the rest of those lines.
-    int set_columns = MAX(1, t->l1_bytes / t->l1_ways / (int)sizeof(float));
     if (passes->passes.count > 1 && s->context->plan->arch->vector_bytes < t->line_bytes &&
-        ir_is_const(s->columns) && s->columns->value.i % set_columns == 0)
+        ir_is(rows_share_a_set(s), true))
         longest = t->l1_ways;
     return MIN(longest, CPU_PART_STEPS); // it has no totals
 }
@@ -126,6 +131,11 @@ static Node *suits_register_tiles(const FoldShape *s) {
     int narrow = s->tuning->register_tile_rows_narrow;
     if (!s->register_tile_rows) return ir_bool(g, false);
     Node *is_short = ix_at_most(g, s->window, s->register_tile_rows);
+    // As in longest_in_registers; but a tile of free size is slower, so it takes fewer of them.
+    if (must_fit(s) && s->context->plan->arch->vector_bytes < s->tuning->line_bytes)
+        is_short = ir_and(g, is_short,
+                          ir_or(g, ix_at_most(g, s->window, 2 * s->tuning->l1_ways),
+                                ir_not(g, rows_share_a_set(s))));
     if (s->register_tile_rows <= narrow) return is_short;
     // With few columns a tile does better, as it can fill its lanes from several rows.
     return ir_and(g, is_short,
@@ -138,7 +148,10 @@ static Node *suits_register_tiles(const FoldShape *s) {
 static Node *suits_whole_tiles(const FoldShape *s) {
     Graph *g = s->graph;
     const Tuning *t = s->tuning;
-    if (!s->window || must_fit(s)) return ir_bool(g, !s->window);
+    if (!s->window) return ir_bool(g, true);
+    if (must_fit(s))
+        return s->register_tile_rows < t->short_column ? ix_at_most(g, s->window, t->short_column)
+                                                       : ir_bool(g, false);
     Node *width = ix_min(g, s->columns, ix(g, MAX(1, t->tile_bytes / (int)sizeof(float))));
     Node *tiles = ix_div(g, s->rows, width);
     Node *are_enough =
