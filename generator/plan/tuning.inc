@@ -19,7 +19,7 @@ FIGURE(l1_ways,     CPU(8))
 FIGURE(l2_bytes,    CPUS(512 * KiB, 512 * KiB, 512 * KiB, 512 * KiB))
 // One core's share of the last cache. A larger input is prefetched as if from memory, and an
 // output of this size is written with non-temporal stores.
-FIGURE(l3_bytes,    CPUS(4 * MiB, 4 * MiB, 4 * MiB, 4 * MiB))
+FIGURE(l3_bytes,    CPUS(4 * MiB, 6 * MiB, 4 * MiB, 4 * MiB))
 // A row that is not whole cache lines must be this long for non-temporal stores to pay.
 FIGURE(streamed_row_bytes, CPU(2 * KiB))
 // With more input rows than this, a loop is bound by its loads, and 4K aliasing is not tested for.
@@ -159,6 +159,10 @@ FIGURE(sliding_pixel_bytes, CPU(63))
 FIGURE(sliding_3d_bytes, CPU(128))
 FIGURE(sliding_narrow_bytes, CPU(256))
 FIGURE(sliding_wide_bytes, CPU(1 * KiB))
+// In place of the last, if each byte is a lane.
+FIGURE(sliding_byte_lanes, CPUS(1 * KiB, 2 * KiB, 1 * KiB, 1 * KiB))
+// With vectors shorter than a cache line, neither takes a row that is a multiple of this.
+FIGURE(sliding_conflict_bytes, CPU(512))
 // With this many weights in two dims it takes any row, to keep them in registers.
 FIGURE(sliding_weights, CPU(20))
 // Its limits: copies of an element, their cost together, and a step's cost once rows share work.

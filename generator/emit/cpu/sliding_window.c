@@ -43,6 +43,7 @@ const char *cpu_emit_sliding_window(Function f) {
     holes_set(f.holes, "i", index_name(g->arena, stage->column));
     holes_number(f.holes, "N", stage->lanes);
     holes_set(f.holes, "from", print_bare(f.task, stage->first));
+    holes_flag(f.holes, "overlaps", stage->overlaps);
     holes_flag(f.holes, "is_shifted", sweep->sliding->is_shifted);
     holes_set(f.holes, "to", print_bare(f.task, stage->end));
 

@@ -49,7 +49,9 @@ static bool looks_back(Graph *g, const RowLoop *stage) {
 }
 
 // Computing an element twice is harmless, unless the first time may have replaced its input.
-static bool can_repeat(Graph *g, const RowLoop *stage) {
+bool row_may_overlap(const SweepPlanner *s, const RowLoop *stage) {
+    Graph *g = s->graph;
+    if (s->context->plan->arch->has_masked_memory) return false;
     Nodes all = ir_reach(g, stores_values(g, stage->inner));
     EACH (store, stage->inner)
         EACH (node, all)
@@ -134,8 +136,7 @@ void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots) {
     if (!stage->inner_first && !ir_is(stage->holds, true)) stage->border = anywhere;
     if (stage->edge.count && !is_short && looks_back(g, stage))
         stage->pipeline = delay_stores(g, stage);
-    stage->overlaps =
-        !stage->is_even && !s->context->plan->arch->has_masked_memory && can_repeat(g, stage);
+    stage->overlaps = !stage->is_even && row_may_overlap(s, stage);
     stage->form = choose_form(stage, is_short);
     // A tail is found from the row's length, and the columns that are written may be none.
     if (stage->form == ROW_TAIL && (stage->first != first || stage->end != end))

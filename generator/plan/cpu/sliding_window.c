@@ -19,6 +19,21 @@ static SlidingBody *body_of(const SweepPlanner *s, const RowLoop *stage, Stores 
     return NEW(g->arena, (SlidingBody){.carry = carry});
 }
 
+// With a lane for each byte, even a wide row is too few vectors to pay for a sweep's edges. But rows
+// that fall in a few sets of the L1 evict the lines whose rest the next vector of columns needs.
+Node *sliding_suits_wide_rows(const SweepPlanner *s) {
+    Graph *g = s->graph;
+    const Tuning *t = s->tuning;
+    int vector_bytes = s->context->plan->arch->vector_bytes;
+    Nodes values = stores_values(g, stores_from(g, s->roots));
+    bool is_of_bytes =
+        cpu_choose_lanes(s->context, s->cpu->ranges, &values, s->plane.column) == vector_bytes;
+    Node *fit = sweep_rows_fit(s, is_of_bytes ? t->sliding_byte_lanes : t->sliding_wide_bytes);
+    if (vector_bytes >= t->line_bytes) return fit;
+    int period = MAX(2, t->sliding_conflict_bytes / type_size(s->kernel->outputs.at[0].tensor->type));
+    return ir_and(g, fit, ir_binary(g, OP_NE, ix_mod(g, s->columns.count, ix(g, period)), ix(g, 0)));
+}
+
 static Node *rows_in_band(const SweepPlanner *s, int warm_up) {
     Graph *g = s->graph;
     Node *row_bytes =
@@ -64,6 +79,7 @@ static void fit_columns(const SweepPlanner *s, RowLoop *stage, SlidingWindow *sl
     sliding->is_inner = is_inner(s->graph, stage);
     edge->is_masked =
         sliding->is_shifted || !ir_is_const(length) || length->value.i % stage->lanes != 0;
+    stage->overlaps = edge->is_masked && !sliding->is_shifted && row_may_overlap(s, stage);
     inner->is_masked = edge->is_masked && !stage->inner_first;
     if (stage->inner_first || !ir_is(stage->holds, true)) sliding->edge = edge;
     if (!stage->inner_first || range_of(ranges, stage->inner_end).high >= stage->lanes)

@@ -62,9 +62,13 @@ RowLoop lines_row_loop(const SweepPlanner *s, const Stage *stage);
 // finds only the interior along the dims but `kept_whole`, and returns the stores for anywhere.
 Stores row_find_interior(const SweepPlanner *s, RowLoop *stage, Nodes roots, DimSet kept_whole);
 void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots);
+// Whether a row that is not whole vectors is to end with one, which repeats part of the one before.
+bool row_may_overlap(const SweepPlanner *s, const RowLoop *stage);
 
 // Whether a row of outputs takes at most so many bytes.
 Node *sweep_rows_fit(const SweepPlanner *s, int bytes);
+// Whether rows that share much are short enough for a sliding window.
+Node *sliding_suits_wide_rows(const SweepPlanner *s);
 // The output's dims that taps or windows move along.
 DimSet sweep_moved_dims(const Kernel *kernel);
 // Whether each row is a pixel, whose columns are its channels.

@@ -94,8 +94,8 @@ static Node *suits_sliding(const SweepPlanner *s) {
         return sweep_rows_fit(s, s->tuning->sliding_pixel_bytes);
     if (moved & loops_dims(s->outer) && !s->kernel->windows.count)
         return sweep_rows_fit(s, s->tuning->sliding_3d_bytes);
-    return sweep_rows_fit(s, shares_much ? s->tuning->sliding_wide_bytes
-                                         : s->tuning->sliding_narrow_bytes);
+    return shares_much ? sliding_suits_wide_rows(s)
+                       : sweep_rows_fit(s, s->tuning->sliding_narrow_bytes);
 }
 
 static Node *add_sliding(const PlanContext *context, Node *uncovered, Node *when) {
