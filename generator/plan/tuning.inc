@@ -150,6 +150,8 @@ FIGURE(short_row_vectors, CPU(4))
 FIGURE(long_row_vectors, CPU(8))
 FIGURE(long_row_vectors_loaded, CPU(2))
 FIGURE(many_loads, CPU(12))
+// A step that costs no more has two loops, with and without non-temporal stores, and so no test.
+FIGURE(unswitched_step, CPUS(-1, 32, 32, 32))
 // The last line buffer is filled in the outputs' loop if at most so many rows need a loop apart.
 FIGURE(fused_warm_up, CPU(12))
 

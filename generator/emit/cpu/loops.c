@@ -69,7 +69,7 @@ void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches, co
             text_item(&when, " && ", "%s %% %d == 0", step, prefetch->period);
         if (prefetch->for_writing && !ir_is(cpu->streams, false))
             text_item(&when, " && ", "!%s",
-                      scope->lanes.streams || is_outer ? "streams" : "is_large");
+                      scope->lanes.streams ? scope->lanes.streams : is_outer ? "streams" : "is_large");
         const Node *place = prefetch->place;
         const char *name =
             text_format(arena, "prefetch%s%s", prefetch->for_writing ? "_write" : "",

@@ -18,7 +18,7 @@ static void fill_pipeline(Holes *holes, Scope *interior, Scope *inner, const Pip
                   stores_if(g, has_begun, pipeline->stores));
     holes_set(holes, "inner", scope_take(inner));
     Scope *after = scope_new(inner->printer, interior);
-    after->lanes = inner->lanes;
+    after->lanes = interior->lanes;
     fill_body(holes, "last_store", after, pipeline->stores);
 }
 
@@ -34,6 +34,8 @@ static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const R
     if (stage->streamed_from) row->lanes.streams = "streams";
     Scope *interior = cpu_lanes(row, stage->column, stage->lanes, NULL, 0);
     Scope *inner = hoisted_row(holes, "hoisted", interior, stage->column, stage->inner);
+    holes_flag(holes, "unswitches", stage->streamed_from && stage->unswitches);
+    if (stage->streamed_from && stage->unswitches) inner->lanes.streams = "bypass";
     cpu_prefetch(inner, cpu, stage->prefetches, NULL);
     if (stage->pipeline)
         fill_pipeline(holes, interior, inner, stage->pipeline);
@@ -45,7 +47,8 @@ static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const R
         fill_body(holes, "edge", edge, stage->edge);
     }
     if (stage->border.count) {
-        Scope *lanes = cpu_lanes(row, stage->column, stage->lanes, stage->is_even ? NULL : "n", 0);
+        bool is_whole = stage->is_even || stage->form == ROW_PIXEL;
+        Scope *lanes = cpu_lanes(row, stage->column, stage->lanes, is_whole ? NULL : "n", 0);
         Scope *border = hoisted_row(holes, "border_hoisted", lanes, stage->column, stage->border);
         cpu_prefetch(border, cpu, stage->prefetches, NULL);
         fill_body(holes, "border", border, stage->border);
@@ -64,6 +67,7 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
               stage->inner_end ? print_bare(row, ix_min(g, stage->end, stage->inner_end)) : "to");
     holes_flag(holes, "is_whole", stage->form == ROW_WHOLE);
     holes_flag(holes, "has_tail", stage->form == ROW_TAIL);
+    holes_flag(holes, "is_pixel", stage->form == ROW_PIXEL);
     holes_flag(holes, "is_unrolled", stage->form == ROW_UNROLLED);
     holes_flag(holes, "is_pipelined", stage->pipeline);
     holes_flag(holes, "has_limits", stage->inner_first);
@@ -89,7 +93,7 @@ static void fill_stage(Function f, const RowLoop *stage) {
     Holes *holes = holes_item(f.holes, "stages");
     Scope *row = scope_new(f.task->printer, f.task);
     const Tensor *target = stage->inner.at[0].place->tensor;
-    holes_declare(holes, "border long_row");
+    holes_declare(holes, "border long_row is_pixel");
     holes_set(holes, "buffer",
               target->kind == TENSOR_BUFFER ? print_pointer(row->printer, target) : "");
     holes_set(holes, "row_index", stage->row ? index_name(arena, stage->row) : "");

@@ -103,6 +103,7 @@ typedef enum {
     ROW_TAIL,     // those, and then a masked one
     ROW_UNROLLED, // a few vectors, each of which knows whether it is in the interior
     ROW_PEELED,   // masked vectors at either edge, and whole ones between
+    ROW_PIXEL,    // whole vectors, of which the last may overlap; or one masked, if none fits
     ROW_WARM_UP,  // masked vectors, only in the rows before the first output's
 } RowForm;
 
@@ -131,6 +132,7 @@ typedef struct {
     bool overlaps;        // a row may end with a whole vector, which repeats part of the one before
     int64_t aligned_from; // in a row of this many columns, `inner` is aligned; 0 for never
     int64_t streamed_from;    // and in one of this many, it may be stored non-temporally
+    bool unswitches;          // `inner` has a loop for each kind of store
     const Pipeline *pipeline; // for `inner`; may be null
     Prefetches prefetches;
     AliasingLoads aliasing;
