@@ -221,10 +221,12 @@ static Text snapshot(Trial *trial, Call call) {
     return bytes;
 }
 
-static const char *try_call(Callee *callee, int number, const Subject *s, Trial *trial) {
-    static const int threads[] = {1, 2, 5};
+static const char *try_call(Callee *callee, int number, const Subject *s, const Variant *variant,
+                            Trial *trial) {
+    static const int threads[] = {1, 2, 5, 16};
+    bool has_slices = variant->splits && variant->tile_width > 1; // only then is 16 unlike 5
     Text first = {0};
-    for (int i = 0; i < (callee->rig->mode == THREADED ? COUNT_OF(threads) : 1); i++) {
+    for (int i = 0; i < (callee->rig->mode == THREADED ? COUNT_OF(threads) - !has_slices : 1); i++) {
         Call call = trial_reset(trial);
         const char *fault = callee_call(callee, number, trial, call, threads[i]);
         if (fault) return format("%s, on %d threads", fault, threads[i]);
@@ -254,7 +256,7 @@ static const char *try_trials(Callee *callee, int number, const Subject *s, cons
         if (verdict->calls > calls && has_too_many_threads(variant, trial)) continue;
         trial_allocate(trial);
         trial_expect(trial);
-        const char *fault = try_call(callee, number, s, trial);
+        const char *fault = try_call(callee, number, s, variant, trial);
         if (fault) return format("%s, with %s", fault, trial_describe(test_arena, trial));
         verdict->calls++;
         verdict->elements += trial->elements, verdict->unjudged += trial->unjudged;

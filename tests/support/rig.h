@@ -9,7 +9,7 @@
 typedef enum {
     AS_PLANNED,
     // A call of any size uses the threads and streaming stores that large ones do, and must give
-    // the same bits on 1, 2 and 5 threads.
+    // the same bits on 1, 2 and 5 threads; a split tile, also on 16.
     THREADED,
     LAST_VARIANT, // only that is kept, as it would otherwise take only calls too large to try
     RETUNED,      // each case has tuning figures of its own, far from the table's
