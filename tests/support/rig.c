@@ -226,7 +226,8 @@ static const char *try_call(Callee *callee, int number, const Subject *s, const 
     static const int threads[] = {1, 2, 5, 16};
     bool has_slices = variant->splits && variant->tile_width > 1; // only then is 16 unlike 5
     Text first = {0};
-    for (int i = 0; i < (callee->rig->mode == THREADED ? COUNT_OF(threads) - !has_slices : 1); i++) {
+    for (int i = 0; i < (callee->rig->mode == THREADED ? COUNT_OF(threads) - !has_slices : 1);
+         i++) {
         Call call = trial_reset(trial);
         const char *fault = callee_call(callee, number, trial, call, threads[i]);
         if (fault) return format("%s, on %d threads", fault, threads[i]);

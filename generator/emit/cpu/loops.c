@@ -69,14 +69,16 @@ void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches, co
             text_item(&when, " && ", "%s %% %d == 0", step, prefetch->period);
         if (prefetch->for_writing && !ir_is(cpu->streams, false))
             text_item(&when, " && ", "!%s",
-                      scope->lanes.streams ? scope->lanes.streams : is_outer ? "streams" : "is_large");
+                      scope->lanes.streams ? scope->lanes.streams
+                      : is_outer           ? "streams"
+                                           : "is_large");
         const Node *place = prefetch->place;
-        const char *name =
-            text_format(arena, "prefetch%s%s", prefetch->for_writing ? "_write" : "",
-                        prefetch->is_far ? "_far" : "");
+        const char *name = text_format(arena, "prefetch%s%s", prefetch->for_writing ? "_write" : "",
+                                       prefetch->is_far ? "_far" : "");
         const char *helper = helper_scalar(scope->printer->helpers, name, place->type);
         const char *at = print_offset(scope, place, prefetch->ahead);
-        scope_line(scope, "%s%s(%s, %s);", when.length ? text_format(arena, "if (%s) ", when.bytes) : "", helper,
+        scope_line(scope, "%s%s(%s, %s);",
+                   when.length ? text_format(arena, "if (%s) ", when.bytes) : "", helper,
                    print_pointer(scope->printer, place->tensor), at);
     }
 }

@@ -1,6 +1,8 @@
 // Fills cpu/sweep.c.in: rows of outputs, and of the line buffers that they read.
 #include "emit/cpu/cpu.h"
 
+#include "ir/linear.h"
+
 #include <stdlib.h>
 
 static void fill_body(Holes *holes, const char *hole, Scope *scope, Stores stores) {
@@ -55,6 +57,16 @@ static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const R
     }
 }
 
+static void fill_streaming(Holes *holes, Scope *scope, const RowLoop *stage, Node *place) {
+    if (stage->aligned_from || (stage->streamed_from && !stage->inner_first))
+        cpu_alignment_holes(holes, scope, place, stage->column);
+    if (!stage->streamed_from) return;
+    holes_number(holes, "streamed_row", stage->streamed_from);
+    holes_set(
+        holes, "no_aliasing",
+        cpu_no_aliasing(scope, stage->aliasing, stage->column, stage->pipeline ? stage->lanes : 0));
+}
+
 static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
     Graph *g = row->printer->graph;
     holes_set(holes, "from", print_bare(row, stage->first));
@@ -77,15 +89,17 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
     EACH (prefetch, stage->prefetches) PUSH(g->arena, distances, prefetch->ahead);
     print_hoist(row, distances, dim_bit(stage->column));
     if (stage->aligned_from) holes_number(holes, "long_row", stage->aligned_from);
-    if (stage->aligned_from || (stage->streamed_from && !stage->inner_first))
-        cpu_alignment_holes(holes, row, stage->inner.at[0].place, stage->column);
-    if (stage->streamed_from) {
-        holes_number(holes, "streamed_row", stage->streamed_from);
-        holes_set(holes, "no_aliasing",
-                  cpu_no_aliasing(row, stage->aliasing, stage->column,
-                                  stage->pipeline ? stage->lanes : 0));
-    }
+    if (stage->form != ROW_PIXEL) fill_streaming(holes, row, stage, stage->inner.at[0].place);
     holes_set(holes, "row_lines", scope_take(row));
+}
+
+// A pixel is too short for a test of its own, so the first decides for all of a task's.
+static void fill_pixel_streaming(Holes *holes, Scope *task, const RowLoop *stage) {
+    Graph *g = task->printer->graph;
+    fill_streaming(holes, task, stage, linear_origin(g, stage->inner.at[0].place, stage->row));
+    holes_set(holes, "first_channel", print_bare(task, stage->first));
+    holes_set(holes, "channels", print_scalar(task, ix_sub(g, stage->end, stage->first)));
+    holes_set(holes, "task_lines", scope_take(task));
 }
 
 static void fill_stage(Function f, const RowLoop *stage) {
@@ -114,6 +128,8 @@ static void fill_stage(Function f, const RowLoop *stage) {
         fill_body(holes, "edge", cpu_lanes(row, stage->column, stage->lanes, "n", 0), stage->edge);
         return;
     }
+    if (stage->form == ROW_PIXEL && stage->streamed_from)
+        fill_pixel_streaming(holes, f.task, stage);
     fill_columns(holes, row, stage);
     fill_bodies(holes, row, f.variant->cpu, stage);
 }

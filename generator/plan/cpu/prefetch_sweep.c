@@ -63,7 +63,8 @@ static Prefetches leading_lines(const SweepPlanner *s, const RowLoop *stage, Sto
         for (int64_t line = 0; leads && line < bytes && lines.count < s->tuning->sweep_prefetches;
              line += s->tuning->line_bytes)
             PUSH(g->arena, lines,
-                 (Prefetch){*load, bytes_ahead(g, *load, ahead + line), is_output, .is_far = is_far});
+                 (Prefetch){*load, bytes_ahead(g, *load, ahead + line), is_output,
+                            .is_far = is_far});
     }
     return lines;
 }

@@ -146,7 +146,9 @@ void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots) {
     // A tail is found from the row's length, and the columns that are written may be none.
     if (stage->form == ROW_TAIL && (stage->first != first || stage->end != end))
         stage->end = ix_max(g, stage->end, stage->first);
-    stage->unswitches = stage->form != ROW_UNROLLED && ir_cost(g, stores_values(g, stage->inner), dim_bit(stage->column)) <= s->tuning->unswitched_step;
+    stage->unswitches = stage->form != ROW_UNROLLED &&
+                        ir_cost(g, stores_values(g, stage->inner), dim_bit(stage->column)) <=
+                            s->tuning->unswitched_step;
     stage->aliasing =
         cpu_aliasing_loads(s->cpu, stage->inner.at[0].place, stores_values(g, stage->inner),
                            stage->column, runs_along_channels ? stage->row : NULL);

@@ -19,8 +19,9 @@ static SlidingBody *body_of(const SweepPlanner *s, const RowLoop *stage, Stores 
     return NEW(g->arena, (SlidingBody){.carry = carry});
 }
 
-// With a lane for each byte, even a wide row is too few vectors to pay for a sweep's edges. But rows
-// that fall in a few sets of the L1 evict the lines whose rest the next vector of columns needs.
+// With a lane for each byte, even a wide row is too few vectors to pay for a sweep's edges. But
+// rows that fall in a few sets of the L1 evict the lines whose rest the next vector of columns
+// needs.
 Node *sliding_suits_wide_rows(const SweepPlanner *s) {
     Graph *g = s->graph;
     const Tuning *t = s->tuning;
@@ -30,8 +31,10 @@ Node *sliding_suits_wide_rows(const SweepPlanner *s) {
         cpu_choose_lanes(s->context, s->cpu->ranges, &values, s->plane.column) == vector_bytes;
     Node *fit = sweep_rows_fit(s, is_of_bytes ? t->sliding_byte_lanes : t->sliding_wide_bytes);
     if (vector_bytes >= t->line_bytes) return fit;
-    int period = MAX(2, t->sliding_conflict_bytes / type_size(s->kernel->outputs.at[0].tensor->type));
-    return ir_and(g, fit, ir_binary(g, OP_NE, ix_mod(g, s->columns.count, ix(g, period)), ix(g, 0)));
+    int period =
+        MAX(2, t->sliding_conflict_bytes / type_size(s->kernel->outputs.at[0].tensor->type));
+    return ir_and(g, fit,
+                  ir_binary(g, OP_NE, ix_mod(g, s->columns.count, ix(g, period)), ix(g, 0)));
 }
 
 static Node *rows_in_band(const SweepPlanner *s, int warm_up) {

@@ -132,7 +132,7 @@ static Node *suits_register_tiles(const FoldShape *s) {
     if (!s->register_tile_rows) return ir_bool(g, false);
     Node *is_short = ix_at_most(g, s->window, s->register_tile_rows);
     // As in longest_in_registers; but a tile of free size is slower, so it takes fewer of them.
-    if (must_fit(s) && s->context->plan->arch->vector_bytes < s->tuning->line_bytes)
+    if (s->keeps && s->context->plan->arch->vector_bytes < s->tuning->line_bytes)
         is_short = ir_and(g, is_short,
                           ir_or(g, ix_at_most(g, s->window, 2 * s->tuning->l1_ways),
                                 ir_not(g, rows_share_a_set(s))));
