@@ -36,8 +36,8 @@ FIGURE(unprefetched_step, CPUS(-1, 3, 3, 3))
 FIGURE(reduce_read_ahead, CPU(4 * KiB))
 FIGURE(sweep_read_ahead, CPU(2 * KiB))
 FIGURE(write_ahead, CPU(1 * KiB))
-// Added to those for a tensor that comes from memory.
-FIGURE(memory_ahead, CPU(4 * KiB))
+// Added to those for a tensor that comes from memory. With 0, a sweep fetches even that into the L1.
+FIGURE(memory_ahead, CPUS(4 * KiB, 0, 4 * KiB, 4 * KiB))
 FIGURE(register_tile_ahead, CPU(128))
 // A row of at most so many of those distances prefetches the next task's row instead.
 FIGURE(register_tile_near, CPU(8))
@@ -131,7 +131,7 @@ FIGURE(register_tile_unroll_rows, CPU(8))
 FIGURE(strip_columns, CPU(8192))
 FIGURE(transposed_strip_columns, CPU(256))
 // A 3-D stencil takes bands of rows so that this many planes of one fit in the L2.
-FIGURE(live_planes, CPU(12))
+FIGURE(live_planes, CPUS(12, 3, 12, 12))
 FIGURE(fewest_band_rows, CPU(8))
 // The rows that a line buffer may reach above or below its reader's.
 FIGURE(ring_rows, CPU(64))

@@ -44,6 +44,10 @@ static Nodes at_last_taps(Graph *g, Nodes all) {
     return from.count ? ir_substitute(g, loads, from, to) : loads;
 }
 
+static bool may_be_in_memory(const SweepPlanner *s, const Node *load) {
+    return bytes_of_tensor(s->cpu->ranges, load).high > s->tuning->l3_bytes;
+}
+
 // A prefetch for each cache line that a step is the first to read, and for those that it writes.
 static Prefetches leading_lines(const SweepPlanner *s, const RowLoop *stage, Stores stores) {
     Graph *g = s->graph;
@@ -57,7 +61,7 @@ static Prefetches leading_lines(const SweepPlanner *s, const RowLoop *stage, Sto
         bool is_output = (*load)->tensor->kind == TENSOR_OUT, leads = true;
         EACH (other, loads) leads &= (*other)->op != OP_LOAD || !trails(s, *load, *other, kept);
         int64_t bytes = stride * stage->lanes * type_size((*load)->type);
-        bool is_far = bytes_of_tensor(s->cpu->ranges, *load).high > s->tuning->l3_bytes;
+        bool is_far = may_be_in_memory(s, *load) && s->tuning->memory_ahead;
         int64_t ahead = (is_output ? s->tuning->write_ahead : s->tuning->sweep_read_ahead) +
                         (is_far ? s->tuning->memory_ahead : 0);
         for (int64_t line = 0; leads && line < bytes && lines.count < s->tuning->sweep_prefetches;
@@ -73,15 +77,16 @@ static Prefetches leading_lines(const SweepPlanner *s, const RowLoop *stage, Sto
 static void prefetch_stage(const SweepPlanner *s, RowLoop *stage) {
     Graph *g = s->graph;
     const CpuSweep *sweep = s->sweep;
-    Node *has_many_rows = ix_at_least(g, sweep->rows.count, s->tuning->sweep_prefetch_rows);
+    Node *has_strips = ir_binary(g, OP_LT, ix_sub(g, s->cpu->right, s->cpu->left), s->columns.count);
+    Node *skips = ir_and(g, has_strips, ix_at_least(g, sweep->rows.count, s->tuning->sweep_prefetch_rows));
     stage->prefetches = leading_lines(s, stage, stage->inner);
     EACH (prefetch, stage->prefetches) {
         Node *row = stage->row ? linear_stride(g, prefetch->place, stage->row) : NULL;
-        if (!row || !prefetch->is_far) continue;
+        if (!row || !may_be_in_memory(s, prefetch->place)) continue;
         Node *further = ix_sub(
             g, row,
             bytes_ahead(g, prefetch->place, s->tuning->sweep_read_ahead + s->tuning->memory_ahead));
-        further = ir_select(g, has_many_rows, ix_max(g, further, ix(g, 0)), ix(g, 0));
+        further = ir_select(g, skips, ix_max(g, further, ix(g, 0)), ix(g, 0));
         prefetch->ahead = ix_add(g, prefetch->ahead, further);
     }
 }
