@@ -64,7 +64,9 @@ static Node *same_task(const FoldPlanner *p, const Node *load) {
         return row ? ix_times(g, row, p->tuning->tile_rows_ahead) : ix(g, 0);
     }
     // The hardware follows a long row nearly as well, and one of free size may be in the cache.
-    if (!p->folds->layout.is_short && !ir_is_const(loops_count(g, p->passes->folded)))
+    // So it is not worth a prefetch at every step.
+    if (!p->folds->layout.is_short && !ir_is_const(loops_count(g, p->passes->folded)) &&
+        steps_in_line(p->tuning, load, p->folds->lanes) == 1)
         return ix(g, 0);
     return early_enough(p, load, bytes_ahead(g, load, p->tuning->reduce_read_ahead));
 }
