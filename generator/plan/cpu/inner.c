@@ -52,6 +52,7 @@ static int choose_unroll(const FoldPlanner *p, const Pass *pass) {
     if (!pass->state.count)
         unroll = MIN(unroll, steps_in_line(t, pass->stores.at[0].place, p->folds->lanes));
     if (p->folds->layout.is_short) {
+        // A bare row may be a vector or two, which a second accumulator only slows.
         bool may_be_tiny = is_bare_batch(p) && !ir_is_const(LAST(p->passes->folded).count);
         unroll = MIN(unroll, t->line_bytes / p->context->plan->arch->vector_bytes);
         unroll = MIN(unroll, cost > t->light_step || may_be_tiny ? 1 : 2);

@@ -63,8 +63,8 @@ static Node *same_task(const FoldPlanner *p, const Node *load) {
         Node *row = linear_stride(g, load, LAST(p->passes->folded).dim);
         return row ? ix_times(g, row, p->tuning->tile_rows_ahead) : ix(g, 0);
     }
-    // The hardware follows a long row nearly as well, and one of free size may be in the cache.
-    // So it is not worth a prefetch at every step.
+    // The hardware follows a long row nearly as well, and one of free size may be in the cache, so
+    // it is not worth a prefetch at every step.
     if (!p->folds->layout.is_short && !ir_is_const(loops_count(g, p->passes->folded)) &&
         steps_in_line(p->tuning, load, p->folds->lanes) == 1)
         return ix(g, 0);

@@ -77,8 +77,10 @@ static Prefetches leading_lines(const SweepPlanner *s, const RowLoop *stage, Sto
 static void prefetch_stage(const SweepPlanner *s, RowLoop *stage) {
     Graph *g = s->graph;
     const CpuSweep *sweep = s->sweep;
-    Node *has_strips = ir_binary(g, OP_LT, ix_sub(g, s->cpu->right, s->cpu->left), s->columns.count);
-    Node *skips = ir_and(g, has_strips, ix_at_least(g, sweep->rows.count, s->tuning->sweep_prefetch_rows));
+    Node *has_strips =
+        ir_binary(g, OP_LT, ix_sub(g, s->cpu->right, s->cpu->left), s->columns.count);
+    Node *skips =
+        ir_and(g, has_strips, ix_at_least(g, sweep->rows.count, s->tuning->sweep_prefetch_rows));
     stage->prefetches = leading_lines(s, stage, stage->inner);
     EACH (prefetch, stage->prefetches) {
         Node *row = stage->row ? linear_stride(g, prefetch->place, stage->row) : NULL;

@@ -149,9 +149,13 @@ static Node *suits_whole_tiles(const FoldShape *s) {
     Graph *g = s->graph;
     const Tuning *t = s->tuning;
     if (!s->window) return ir_bool(g, true);
-    if (must_fit(s))
-        return s->register_tile_rows < t->short_column ? ix_at_most(g, s->window, t->short_column)
-                                                       : ir_bool(g, false);
+    if (must_fit(s)) {
+        // Only short columns keep their values on the stack; register tiles may have taken them
+        // all.
+        if (s->register_tile_rows >= t->short_column) return ir_bool(g, false);
+        return ir_and(g, ix_at_most(g, s->window, t->short_column),
+                      ix_at_least(g, s->columns, t->short_tile_columns));
+    }
     Node *width = ix_min(g, s->columns, ix(g, MAX(1, t->tile_bytes / (int)sizeof(float))));
     Node *tiles = ix_div(g, s->rows, width);
     Node *are_enough =
