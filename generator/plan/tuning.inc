@@ -19,7 +19,7 @@ FIGURE(l1_ways,     CPU(8))
 FIGURE(l2_bytes,    CPUS(512 * KiB, 512 * KiB, 512 * KiB, 512 * KiB))
 // One core's share of the last cache. A larger input is prefetched as if from memory, and an
 // output of this size is written with non-temporal stores.
-FIGURE(l3_bytes,    CPUS(4 * MiB, 4 * MiB, 4 * MiB, 4 * MiB))
+FIGURE(l3_bytes,    CPUS(4 * MiB, 6 * MiB, 4 * MiB, 4 * MiB))
 // A row that is not whole cache lines must be this long for non-temporal stores to pay.
 FIGURE(streamed_row_bytes, CPU(2 * KiB))
 // With more input rows than this, a loop is bound by its loads, and 4K aliasing is not tested for.
@@ -36,8 +36,8 @@ FIGURE(unprefetched_step, CPUS(-1, 3, 3, 3))
 FIGURE(reduce_read_ahead, CPU(4 * KiB))
 FIGURE(sweep_read_ahead, CPU(2 * KiB))
 FIGURE(write_ahead, CPU(1 * KiB))
-// Added to those for a tensor that comes from memory.
-FIGURE(memory_ahead, CPU(4 * KiB))
+// Added to those for a tensor that comes from memory. With 0, a sweep fetches even that into the L1.
+FIGURE(memory_ahead, CPUS(4 * KiB, 0, 4 * KiB, 4 * KiB))
 FIGURE(register_tile_ahead, CPU(128))
 // A row of at most so many of those distances prefetches the next task's row instead.
 FIGURE(register_tile_near, CPU(8))
@@ -150,7 +150,7 @@ FIGURE(transposed_strip_columns, CPU(256))
 // What is transposed of each of an input's rows at a time.
 FIGURE(transposed_block_bytes, CPU(64))
 // A 3-D stencil takes bands of rows so that this many planes of one fit in the L2.
-FIGURE(live_planes, CPU(12))
+FIGURE(live_planes, CPUS(12, 3, 12, 12))
 FIGURE(fewest_band_rows, CPU(8))
 // The rows that a line buffer may reach above or below its reader's.
 FIGURE(ring_rows, CPU(64))
@@ -178,6 +178,8 @@ FIGURE(short_row_vectors, CPU(4))
 FIGURE(long_row_vectors, CPU(8))
 FIGURE(long_row_vectors_loaded, CPU(2))
 FIGURE(many_loads, CPU(12))
+// A step that costs no more has two loops, with and without non-temporal stores, and so no test.
+FIGURE(unswitched_step, CPUS(-1, 32, 32, 32))
 // The last line buffer is filled in the outputs' loop if at most so many rows need a loop apart.
 FIGURE(fused_warm_up, CPU(12))
 
@@ -187,6 +189,10 @@ FIGURE(sliding_pixel_bytes, CPU(63))
 FIGURE(sliding_3d_bytes, CPU(128))
 FIGURE(sliding_narrow_bytes, CPU(256))
 FIGURE(sliding_wide_bytes, CPU(1 * KiB))
+// In place of the last, if each byte is a lane.
+FIGURE(sliding_byte_lanes, CPUS(1 * KiB, 2 * KiB, 1 * KiB, 1 * KiB))
+// With vectors shorter than a cache line, neither takes a row that is a multiple of this.
+FIGURE(sliding_conflict_bytes, CPU(512))
 // With this many weights in two dims it takes any row, to keep them in registers.
 FIGURE(sliding_weights, CPU(20))
 // Its limits: copies of an element, their cost together, and a step's cost once rows share work.

@@ -206,6 +206,13 @@ void assert_narrow_rows(const Rig *rig) {
         for (int s = 0; s < COUNT_OF(specs) - text_equal(modes[i], "skip"); s++)
             PUSH(test_arena, cases,
                  (Case){.spec = specs[s], .sizes = "n=1 h=5 w=5,n=3 h=170 w=37,n=19 h=7 w=131"});
+        // Taps that are neighbours until the boundary maps them.
+        if (!text_equal(modes[i], "skip"))
+            PUSH(test_arena, cases,
+                 (Case){format("stencil k { in x: f32[n, h=3, w=4]; out y: f32[n, h, w];\n"
+                               "    over h, w; boundary %s; y = x[1, 3] + x[1, 4] + x[1, 5]; }",
+                               modes[i]),
+                        .sizes = "n=100"});
     }
     rig_assert(rig, cases);
 }

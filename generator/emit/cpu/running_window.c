@@ -119,7 +119,7 @@ static void fill_along(Function f, const RunningWindow *running) {
         fill_stores(holes, "store_difference", lanes, along->places, along->differences);
     fill_stores(holes, "store_run", lanes, along->runs, fold->state);
     Scope *early = scope_new(lanes->printer, lanes);
-    cpu_prefetch(early, f.variant->cpu, along->prefetches);
+    cpu_prefetch(early, f.variant->cpu, along->prefetches, NULL);
     holes_set(holes, "prefetch", scope_take(early));
     fill_stores(holes, "store_carry", lanes, along->places, fold->state);
     fill_stores(holes, "store_suffix", lanes, along->places,

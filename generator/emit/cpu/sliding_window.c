@@ -19,7 +19,7 @@ static void fill_body(Function f, const char *list, const SlidingBody *body) {
     if (carry->warm_up)
         scope_bind(step, has_begun,
                    text_format(g->arena, "%s >= start", holes_get(f.holes, "row")));
-    cpu_prefetch(step, f.variant->cpu, stage->prefetches);
+    cpu_prefetch(step, f.variant->cpu, stage->prefetches, NULL);
     print_effects(step, carry->variables, carry->nexts, stores_if(g, has_begun, carry->stores));
     holes_set(holes, "step", scope_take(step));
 }
@@ -43,6 +43,7 @@ const char *cpu_emit_sliding_window(Function f) {
     holes_set(f.holes, "i", index_name(g->arena, stage->column));
     holes_number(f.holes, "N", stage->lanes);
     holes_set(f.holes, "from", print_bare(f.task, stage->first));
+    holes_flag(f.holes, "overlaps", stage->overlaps);
     holes_flag(f.holes, "is_shifted", sweep->sliding->is_shifted);
     holes_set(f.holes, "to", print_bare(f.task, stage->end));
 

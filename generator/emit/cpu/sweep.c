@@ -1,6 +1,8 @@
 // Fills cpu/sweep.c.in: rows of outputs, and of the line buffers that they read.
 #include "emit/cpu/cpu.h"
 
+#include "ir/linear.h"
+
 #include <stdlib.h>
 
 static void fill_body(Holes *holes, const char *hole, Scope *scope, Stores stores) {
@@ -18,7 +20,7 @@ static void fill_pipeline(Holes *holes, Scope *interior, Scope *inner, const Pip
                   stores_if(g, has_begun, pipeline->stores));
     holes_set(holes, "inner", scope_take(inner));
     Scope *after = scope_new(inner->printer, interior);
-    after->lanes = inner->lanes;
+    after->lanes = interior->lanes;
     fill_body(holes, "last_store", after, pipeline->stores);
 }
 
@@ -34,22 +36,35 @@ static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const R
     if (stage->streamed_from) row->lanes.streams = "streams";
     Scope *interior = cpu_lanes(row, stage->column, stage->lanes, NULL, 0);
     Scope *inner = hoisted_row(holes, "hoisted", interior, stage->column, stage->inner);
-    cpu_prefetch(inner, cpu, stage->prefetches);
+    holes_flag(holes, "unswitches", stage->streamed_from && stage->unswitches);
+    if (stage->streamed_from && stage->unswitches) inner->lanes.streams = "bypass";
+    cpu_prefetch(inner, cpu, stage->prefetches, NULL);
     if (stage->pipeline)
         fill_pipeline(holes, interior, inner, stage->pipeline);
     else
         fill_body(holes, "inner", inner, stage->inner);
     if (stage->edge.count) {
         Scope *edge = cpu_lanes(row, stage->column, stage->lanes, "n", 0);
-        cpu_prefetch(edge, cpu, stage->prefetches);
+        cpu_prefetch(edge, cpu, stage->prefetches, NULL);
         fill_body(holes, "edge", edge, stage->edge);
     }
     if (stage->border.count) {
-        Scope *lanes = cpu_lanes(row, stage->column, stage->lanes, stage->is_even ? NULL : "n", 0);
+        bool is_whole = stage->is_even || stage->form == ROW_PIXEL;
+        Scope *lanes = cpu_lanes(row, stage->column, stage->lanes, is_whole ? NULL : "n", 0);
         Scope *border = hoisted_row(holes, "border_hoisted", lanes, stage->column, stage->border);
-        cpu_prefetch(border, cpu, stage->prefetches);
+        cpu_prefetch(border, cpu, stage->prefetches, NULL);
         fill_body(holes, "border", border, stage->border);
     }
+}
+
+static void fill_streaming(Holes *holes, Scope *scope, const RowLoop *stage, Node *place) {
+    if (stage->aligned_from || (stage->streamed_from && !stage->inner_first))
+        cpu_alignment_holes(holes, scope, place, stage->column);
+    if (!stage->streamed_from) return;
+    holes_number(holes, "streamed_row", stage->streamed_from);
+    holes_set(
+        holes, "no_aliasing",
+        cpu_no_aliasing(scope, stage->aliasing, stage->column, stage->pipeline ? stage->lanes : 0));
 }
 
 static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
@@ -64,6 +79,7 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
               stage->inner_end ? print_bare(row, ix_min(g, stage->end, stage->inner_end)) : "to");
     holes_flag(holes, "is_whole", stage->form == ROW_WHOLE);
     holes_flag(holes, "has_tail", stage->form == ROW_TAIL);
+    holes_flag(holes, "is_pixel", stage->form == ROW_PIXEL);
     holes_flag(holes, "is_unrolled", stage->form == ROW_UNROLLED);
     holes_flag(holes, "is_pipelined", stage->pipeline);
     holes_flag(holes, "has_limits", stage->inner_first);
@@ -74,17 +90,19 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
     EACH (prefetch, stage->prefetches) PUSH(g->arena, distances, prefetch->ahead);
     print_hoist(row, distances, dim_bit(stage->column));
     if (stage->aligned_from) holes_number(holes, "long_row", stage->aligned_from);
-    if (stage->aligned_from || (stage->streamed_from && !stage->inner_first))
-        cpu_alignment_holes(holes, row, stage->inner.at[0].place, stage->column);
     holes_set(holes, "shifted_end", stage->shifted_end ? print_bare(row, stage->shifted_end) : "");
     holes_number(holes, "per_line", 64 / type_size(stage->inner.at[0].place->type));
-    if (stage->streamed_from) {
-        holes_number(holes, "streamed_row", stage->streamed_from);
-        holes_set(holes, "no_aliasing",
-                  cpu_no_aliasing(row, stage->aliasing, stage->column,
-                                  stage->pipeline ? stage->lanes : 0));
-    }
+    if (stage->form != ROW_PIXEL) fill_streaming(holes, row, stage, stage->inner.at[0].place);
     holes_set(holes, "row_lines", scope_take(row));
+}
+
+// A pixel is too short for a test of its own, so the first decides for all of a task's.
+static void fill_pixel_streaming(Holes *holes, Scope *task, const RowLoop *stage) {
+    Graph *g = task->printer->graph;
+    fill_streaming(holes, task, stage, linear_origin(g, stage->inner.at[0].place, stage->row));
+    holes_set(holes, "first_channel", print_bare(task, stage->first));
+    holes_set(holes, "channels", print_scalar(task, ix_sub(g, stage->end, stage->first)));
+    holes_set(holes, "task_lines", scope_take(task));
 }
 
 void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage) {
@@ -92,7 +110,7 @@ void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage) {
     Holes *holes = holes_item(f.holes, list);
     Scope *row = scope_new(f.task->printer, f.task);
     const Tensor *target = stage->inner.at[0].place->tensor;
-    holes_declare(holes, "border long_row shifted_end");
+    holes_declare(holes, "border long_row shifted_end is_pixel");
     holes_set(holes, "buffer",
               target->kind == TENSOR_BUFFER ? print_pointer(row->printer, target) : "");
     holes_set(holes, "row_index", stage->row ? index_name(arena, stage->row) : "");
@@ -113,6 +131,8 @@ void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage) {
         fill_body(holes, "edge", cpu_lanes(row, stage->column, stage->lanes, "n", 0), stage->edge);
         return;
     }
+    if (stage->form == ROW_PIXEL && stage->streamed_from)
+        fill_pixel_streaming(holes, f.task, stage);
     fill_columns(holes, row, stage);
     fill_bodies(holes, row, f.variant->cpu, stage);
 }

@@ -29,6 +29,7 @@ typedef struct {
     Node *place, *ahead;
     bool for_writing;
     bool is_far; // into the L2, which can wait for many more lines at once
+    int period;  // above 1, it is made once in so many steps, which lie in one cache line
 } Prefetch;
 typedef LIST(Prefetch) Prefetches;
 
@@ -58,6 +59,7 @@ typedef struct {
     Node *induction;    // a position that is counted up in a vector of its own; may be null
     bool unrolls_batch; // so that the rows' states stay in registers
     bool tail_prefetches;
+    bool has_odd_step; // a whole vector that pairs of steps leave over is not masked
 
     // Of a tile: what the pass needs of earlier totals, which is computed once for the tile.
     Nodes derived;
@@ -123,6 +125,7 @@ typedef enum {
     ROW_TAIL,     // those, and then a masked one
     ROW_UNROLLED, // a few vectors, each of which knows whether it is in the interior
     ROW_PEELED,   // masked vectors at either edge, and whole ones between
+    ROW_PIXEL,    // whole vectors, of which the last may overlap; or one masked, if none fits
     ROW_WARM_UP,  // masked vectors, only in the rows before the first output's
 } RowForm;
 
@@ -155,6 +158,7 @@ typedef struct {
     Node *shifted_end; // if not null, its strip moves to whole cache lines, within a row this long
     int64_t aligned_from;     // in a row of this many columns, `inner` is aligned; 0 for never
     int64_t streamed_from;    // and in one of this many, it may be stored non-temporally
+    bool unswitches;          // `inner` has a loop for each kind of store
     const Pipeline *pipeline; // for `inner`; may be null
     Prefetches prefetches;
     AliasingLoads aliasing;

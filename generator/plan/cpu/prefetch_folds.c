@@ -28,6 +28,7 @@ static Prefetch for_reading(const FoldPlanner *p, Node *load, Node *ahead) {
 }
 
 static void add_prefetch(const FoldPlanner *p, int pass, Prefetch prefetch) {
+    prefetch.period = steps_in_line(p->tuning, prefetch.place, p->folds->lanes);
     PUSH(p->graph->arena, p->folds->plans[pass].prefetches, prefetch);
 }
 
@@ -62,8 +63,10 @@ static Node *same_task(const FoldPlanner *p, const Node *load) {
         Node *row = linear_stride(g, load, LAST(p->passes->folded).dim);
         return row ? ix_times(g, row, p->tuning->tile_rows_ahead) : ix(g, 0);
     }
-    // The hardware follows a long row nearly as well, and one of free size may be in the cache.
-    if (!p->folds->layout.is_short && !ir_is_const(loops_count(g, p->passes->folded)))
+    // The hardware follows a long row nearly as well, and one of free size may be in the cache, so
+    // it is not worth a prefetch at every step.
+    if (!p->folds->layout.is_short && !ir_is_const(loops_count(g, p->passes->folded)) &&
+        steps_in_line(p->tuning, load, p->folds->lanes) == 1)
         return ix(g, 0);
     return early_enough(p, load, bytes_ahead(g, load, p->tuning->reduce_read_ahead));
 }
@@ -91,6 +94,10 @@ static void prefetch_inputs(const FoldPlanner *p) {
     Graph *g = p->graph;
     const Passes *passes = p->passes;
     int last = passes->passes.count - 1, later = heaviest_pass(p, 1, last + 1);
+    // With narrow vectors, shares would ask for each line many times over, which is slow. The last
+    // pass is then spared if it can be, as its stores keep memory busy.
+    bool shares = p->context->plan->arch->vector_bytes >= p->tuning->line_bytes;
+    if (!shares && last > 1) later = heaviest_pass(p, 1, last);
     Nodes reads = ir_reach(g, pass_roots(g, &passes->passes.at[0]));
     EACH (load, reads) {
         if (!folds_is_contiguous(p, *load) || (*load)->tensor->kind != TENSOR_IN) continue;
@@ -100,7 +107,7 @@ static void prefetch_inputs(const FoldPlanner *p) {
         if (pass == 0) ahead = same_task(p, *load);
         if (ir_is(ahead, 0)) continue;
         Prefetch prefetch = for_reading(p, *load, ahead);
-        if (pass > 0 && pass < last && !p->folds->layout.is_outer)
+        if (shares && pass > 0 && pass < last && !p->folds->layout.is_outer)
             share_between_passes(p, pass, prefetch);
         else
             add_prefetch(p, pass, prefetch);

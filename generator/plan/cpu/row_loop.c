@@ -58,6 +58,10 @@ static bool can_repeat(Graph *g, const RowLoop *stage) {
     return !stage->accumulates;
 }
 
+bool row_may_overlap(const SweepPlanner *s, const RowLoop *stage) {
+    return !s->context->plan->arch->has_masked_memory && can_repeat(s->graph, stage);
+}
+
 // Only whole vectors are shuffled into structures, or out of large ones.
 static bool has_slow_edges(Graph *g, const RowLoop *stage) {
     Nodes all = ir_reach(g, stores_roots(g, stage->inner));
@@ -149,15 +153,21 @@ void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots) {
     if (stage->edge.count && !is_short && stage->inner.count <= s->tuning->many_stores &&
         looks_back(g, stage))
         stage->pipeline = delay_stores(g, stage);
-    stage->overlaps =
-        !stage->is_even && !s->context->plan->arch->has_masked_memory && can_repeat(g, stage);
     stage->has_slow_edges = stage->edge.count && stage->lanes > 1 && !is_short &&
                             has_slow_edges(g, stage) && can_repeat(g, stage);
-    stage->overlaps |= stage->has_slow_edges;
+    stage->overlaps = stage->has_slow_edges || (!stage->is_even && row_may_overlap(s, stage));
     stage->form = choose_form(stage, is_short);
+    if (stage->form == ROW_PEELED && runs_along_channels && stage->overlaps &&
+        !stage->inner_first && !stage->pipeline) {
+        stage->form = ROW_PIXEL;
+        stage->edge = anywhere;
+    }
     // A tail is found from the row's length, and the columns that are written may be none.
     if (stage->form == ROW_TAIL && (stage->first != first || stage->end != end))
         stage->end = ix_max(g, stage->end, stage->first);
+    stage->unswitches = stage->form != ROW_UNROLLED &&
+                        ir_cost(g, stores_values(g, stage->inner), dim_bit(stage->column)) <=
+                            s->tuning->unswitched_step;
     stage->aliasing =
         cpu_aliasing_loads(s->cpu, stage->inner.at[0].place, stores_values(g, stage->inner),
                            stage->column, runs_along_channels ? stage->row : NULL);
