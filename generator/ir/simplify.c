@@ -183,7 +183,8 @@ static Node *read_table(Graph *g, const Node *load) {
 
 static Node *simplify_bound(Graph *g, Boundary mode, Node **args) {
     if (is_known_inside(args[0], args[1])) return args[0];
-    if (!boundary_maps(mode) || !ir_is_const(args[0]) || !ir_is_const(args[1]) || !ir_is(args[2], 1))
+    if (!boundary_maps(mode) || !ir_is_const(args[0]) || !ir_is_const(args[1]) ||
+        !ir_is(args[2], 1))
         return NULL;
     return ix(g, boundary_position(mode, args[0]->value.i, args[1]->value.i));
 }

@@ -290,7 +290,10 @@ bool sweep_along(SweepPlanner *s, const char *reason) {
     if (!buffers) split_into_pieces(s, roots);
     sweep_finish(s, reason, forced ? forced : strip, cost);
     RowLoop *last = &LAST(s->sweep->stages);
-    if (!may_stream(s, last)) s->cpu->streams = ir_bool(g, false);
+    // A task decides once whether its pixels stream, so they must be in one piece.
+    bool cuts_pixels =
+        s->sweep->stages.count > buffers + 1 && sweep_is_of_pixels(s->kernel, s->plane);
+    if (cuts_pixels || !may_stream(s, last)) s->cpu->streams = ir_bool(g, false);
     for (RowLoop *piece = &s->sweep->stages.at[buffers];
          piece <= last && !ir_is(s->cpu->streams, false); piece++)
         piece->streamed_from =
