@@ -99,18 +99,28 @@ static void fill_parts(const TileText *t, Holes *holes, const Pass *pass, String
     fill_assignment(t, holes, "gather", pass->total, pass->total_join);
 }
 
+// The subscripts of one column in an array of vectors.
+static void fill_column(Holes *holes, const char *column, int lanes) {
+    if (lanes == 1)
+        holes_setf(holes, column, "[%s]", column);
+    else
+        holes_setf(holes, column, "[%s / %d][%s %% %d]", column, lanes, column, lanes);
+}
+
 static void fill_interleaved(const TileText *t, Holes *holes, const Pass *pass, Strings totals) {
     Arena *arena = t->tile->lines.arena;
     Scope *scope = scope_new(t->tile->printer, t->tile);
     int lanes = t->folds->lanes;
+    fill_column(holes, "own", lanes);
+    fill_column(holes, "copy", lanes);
     for (int i = 0; i < totals.count; i++) {
-        const char *own = text_format(arena, "%s[own / %d][own %% %d]", totals.at[i], lanes, lanes);
+        const char *own = text_format(arena, "%s%s", totals.at[i], holes_get(holes, "own"));
         holes_set(holes_item(holes, t->folds->group ? "grouped" : "interleaved"), "total",
                   totals.at[i]);
         scope_bind(scope, pass->total.at[i], own);
         scope_bind(t->group, pass->total.at[i], own);
         scope_bind(scope, pass->other_total.at[i],
-                   text_format(arena, "%s[copy / %d][copy %% %d]", totals.at[i], lanes, lanes));
+                   text_format(arena, "%s%s", totals.at[i], holes_get(holes, "copy")));
     }
     print_effects(scope, pass->total, pass->total_join, (Stores){0});
     holes_set(holes, "join_copies", scope_take(scope));
