@@ -18,13 +18,14 @@ typedef struct {
 } Builder;
 
 const char *running_obstacle(const Kernel *kernel) {
-    DimSet own = 0;
+    DimSet own = 0, idle = 0;
     if (kernel->windows.count > 2)
         return "there are more than two. A kernel for the third would avoid that";
     EACH (window, kernel->windows) {
         if (!window->stride || !ir_is(window->stride, 1) || !ir_is(window->step, 1))
             return "it has a stride or a dilation. Both of 1 would avoid that";
         own |= dim_bit(window->tap) | dim_bit(window->out);
+        idle |= dim_bit(window->at);
     }
     Nodes all = ir_reach_stages(kernel->graph, kernel_roots(kernel));
     EACH (node, all) {
@@ -34,7 +35,9 @@ const char *running_obstacle(const Kernel *kernel) {
         if (nodes_dims(ir_args(*node)) & own)
             return "an element has a weight or reads center(). A product of fixed weights, one for "
                    "each dim, would cost less";
+        idle &= ~nodes_dims(ir_args(*node));
     }
+    if (idle) return "its elements are all the same. A product with count() would avoid that";
     if (!folds_can_join(kernel) || join_size(kernel) > LARGE_JOIN)
         return "a fold has no _join, or a large one. A small one would avoid that";
     return NULL;
