@@ -45,10 +45,9 @@ const char *running_obstacle(const Kernel *kernel) {
 
 static Nodes add_variables(const Builder *b, Nodes *list, Nodes like, const char *label) {
     Graph *g = b->kernel->graph;
-    Nodes added = {0};
-    EACH (node, like)
-        PUSH(g->arena, added,
-             ir_variable(g, (*node)->type, label ? label : (*node)->label, b->lanes));
+    Nodes added = nodes_copy(g, like);
+    for (int i = 0; i < like.count; i++)
+        added.at[i] = ir_variable(g, like.at[i]->type, label ? label : like.at[i]->label, b->lanes);
     nodes_append(g, list, added);
     return added;
 }

@@ -122,6 +122,7 @@ static const char *slow_form(const Plan *plan, const Schedule *schedule, const V
                                          : "it takes one element at a time. A fold with a small "
                                            "_join, or a dim that is not folded, would avoid that";
     HotLoops hot = hot_loops(g, variant);
+    if (!hot.lane) return found;
     Nodes all = ir_reach(g, hot.roots);
     EACH (node, all) {
         if (found || !((*node)->dims & dim_bit(hot.lane)) || !((*node)->dims & hot.steps)) continue;

@@ -145,7 +145,7 @@ static const Kernel *lowered_to_run(const PlanContext *context) {
 Node *cpu_plan_long_windows(const PlanContext *family, Node *uncovered) {
     PlanContext context = *family;
     context.lowered = cpu_is_unscheduled(family) ? lowered_to_run(family) : NULL;
-    if (!context.lowered) return uncovered;
+    if (!context.lowered || !context.lowered->windows.at) return uncovered;
     const Kernel *kernel = context.lowered;
     Dims kept = kernel_kept_dims(kernel);
     RunningForm form = {kernel->windows.count > 1 ? kernel->windows.at : NULL,

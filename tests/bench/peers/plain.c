@@ -98,7 +98,9 @@ void boltzmann(const float *f, float *g, i64 n) {
     for (i64 y = 0; y < n; y++) {
         const i64 ys[3] = {(y + n - 1) % n, y, (y + 1) % n};
         collide(f, g, n, ys, n - 1, 0, 1);
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
         for (i64 x = 1; x < n - 1; x++) collide(f, g, n, ys, x - 1, x, x + 1);
         collide(f, g, n, ys, n - 2, n - 1, 0);
     }
