@@ -236,9 +236,12 @@ static void fill_transposes(Function f, Scope *place) {
     const Passes *passes = &folds->passes;
     for (TensorKind kind = TENSOR_IN; kind <= TENSOR_OUT; kind++) {
         Scope *scope = scope_new(f.task->printer, f.task);
-        EACH (t, folds->transposing->tiles)
-            if (t->place->tensor->kind == kind)
-                cpu_transpose(scope, t, NULL, print_bare(scope, t->columns), "0");
+        EACH (t, folds->transposing->tiles) {
+            if (t->place->tensor->kind != kind) continue;
+            int ahead = f.variant->cpu->tuning->transposed_tile_bytes / type_size(t->place->type);
+            cpu_transpose(scope, t, NULL, print_bare(scope, t->columns),
+                          text_format(scope->lines.arena, "%d", ahead));
+        }
         holes_set(f.holes, kind == TENSOR_IN ? "to_lanes" : "from_lanes", scope_take(scope));
     }
     print_hoist(place, passes_roots(place->printer->graph, passes),

@@ -86,13 +86,16 @@ static Node *before_narrowing(Scope *scope, Node *value, Type wide) {
     Graph *g = scope->printer->graph;
     Node *source = value->op == OP_CAST ? value->args[0] : value;
     if (type_is_integer(source->type)) return ir_cast(g, wide, source);
-    HelperKey key = {"saturate", value->type, scope->lanes.width, true, source->type};
+    bool rounds = source->op == OP_RINT;
+    HelperKey key = {rounds ? "saturate_rint" : "saturate", value->type, scope->lanes.width, true,
+                     source->type};
     if (wide != TYPE_I32 || !scope_varies(scope, source) ||
         !helper_exists(scope->printer->helpers, key))
         return ir_cast(g, wide, value);
     const char *text = print_name(scope->printer, ir_label(value));
     scope_line(scope, "const %s %s = %s(%s);", lanes_helper(scope, "type", wide), text,
-               helper_get(scope->printer->helpers, key), print_vector(scope, source));
+               helper_get(scope->printer->helpers, key),
+               print_vector(scope, rounds ? source->args[0] : source));
     Node *saturated = ir_variable(g, wide, NULL, value->dims);
     scope_bind_vector(scope, saturated, text);
     return saturated;
