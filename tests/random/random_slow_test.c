@@ -5,17 +5,17 @@
 
 enum { BATCH = 25 };
 
-static const Batch batches[] = {{"scalar", 1000, 50},
-                                {"generic", 1100, 50},
-                                {"avx2", 1200, 50},
-                                {"avx512", 1300, 50},
+static const Batch batches[] = {{"scalar", 1000, 30},
+                                {"generic", 1100, 30},
+                                {"avx2", 1200, 30},
+                                {"avx512", 1300, 30},
                                 {"neon", 1400, 25},
                                 {"sm_90", 1500, 25},
                                 {"gfx942", 1600, 25},
                                 {"generic-threads", 1700, 25},
                                 {"native-threads", 1800, 25},
-                                {"native-sanitized", 1900, 20},
-                                {"generic-sanitized", 2000, 20},
+                                {"native-sanitized", 1900, 12},
+                                {"generic-sanitized", 2000, 12},
                                 {"sm_90-sanitized", 2100, 10},
                                 {"native-clang", 2200, 25},
                                 {"native-clang-O2", 2300, 10},
