@@ -63,6 +63,25 @@ Node *windows_count(const Kernel *kernel) {
     return count;
 }
 
+static Node *length_by_tests(Graph *g, const Window *window) {
+    enum { MOST_TESTS = 8 };
+    if (!ir_is_const(window->count) || window->count->value.i > MOST_TESTS)
+        return window_length(g, window);
+    Node *length = ix(g, 0);
+    for (int tap = 0; tap < window->count->value.i; tap++) {
+        Node *holds = window_holds(g, window, window_position(g, window, ix(g, tap)));
+        length = ir_binary(g, OP_ADD, length, ir_cast(g, TYPE_I64, holds));
+    }
+    return length;
+}
+
+Node *windows_count_by_tests(const Kernel *kernel) {
+    Graph *g = kernel->graph;
+    Node *count = ix(g, 1);
+    EACH (window, kernel->windows) count = ir_binary(g, OP_MUL, count, length_by_tests(g, window));
+    return count;
+}
+
 Node *windows_place(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Node *place = ix(g, 0);

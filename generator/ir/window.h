@@ -27,5 +27,8 @@ Node *window_typical_length(Graph *g, const Window *window);
 Node *windows_count(const Kernel *kernel);
 Node *windows_place(const Kernel *kernel);
 Node *windows_first_place(const Kernel *kernel);
+// The same count, but a short window adds up its elements' tests, which an unrolled fold has
+// anyway.
+Node *windows_count_by_tests(const Kernel *kernel);
 
 #endif

@@ -167,7 +167,7 @@ static Nodes results_of(const Unrolling *unrolling, Node *fold) {
 static Node *unroll_fold(Rewriter *rewriter, Node *node) {
     const Unrolling *unrolling = rewriter->context;
     if (node->op != OP_FOLD) return NULL;
-    if (node->fold->kind == FOLD_COUNT) return windows_count(unrolling->kernel);
+    if (node->fold->kind == FOLD_COUNT) return windows_count_by_tests(unrolling->kernel);
     Node *fold = rewrite_args(rewriter, node);
     Nodes results = results_of(unrolling, fold);
     // The fold's other results come from the same loop.
