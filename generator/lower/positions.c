@@ -143,14 +143,25 @@ static Node *unclamped(Ranges *ranges, Node *node, Node *size) {
     return node;
 }
 
+// The first test adds nothing, but that an interior can decide it.
+static Mapping mapped_where_inside(Graph *g, Boundary mode, Node *position, Node *written,
+                                   Node *size) {
+    return (Mapping){mode, position,
+                     ir_or(g, ir_inside(g, position, size), ir_inside(g, written, size))};
+}
+
 static Mapping clamped(Ranges *ranges, Node *written, Node *size) {
-    Graph *g = ranges->graph;
     Node *bare = unclamped(ranges, written, size);
     Node *position = bare == written ? NULL : shifted_index(ranges, bare, false);
-    if (!position) return (Mapping){0};
-    // The first test adds nothing, but that an interior can decide it.
-    return (Mapping){BOUNDARY_CLAMP, position,
-                     ir_or(g, ir_inside(g, position, size), ir_inside(g, written, size))};
+    return position ? mapped_where_inside(ranges->graph, BOUNDARY_CLAMP, position, written, size)
+                    : (Mapping){0};
+}
+
+// `abs(p)`, which is a mirror as far as the dim reaches.
+static Mapping reflected(Ranges *ranges, Node *written, Node *size) {
+    Node *position = written->op == OP_ABS ? shifted_index(ranges, written->args[0], false) : NULL;
+    return position ? mapped_where_inside(ranges->graph, BOUNDARY_MIRROR, position, written, size)
+                    : (Mapping){0};
 }
 
 // `size - 1 - index`, which is never outside.
@@ -167,6 +178,7 @@ static Mapping reversed(Ranges *ranges, Node *written, Node *size) {
 static Mapping mapping_of(Ranges *ranges, Node *written, Node *size) {
     Mapping m = wrapped(ranges, written, size);
     if (!m.position) m = clamped(ranges, written, size);
+    if (!m.position) m = reflected(ranges, written, size);
     if (!m.position) m = reversed(ranges, written, size);
     if (m.position) return m;
     Node *position = written->exact ? NULL : shifted_index(ranges, written, true);

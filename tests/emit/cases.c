@@ -161,7 +161,6 @@ void assert_long_windows(const Rig *rig) {
     rig_assert(rig, cases);
 }
 
-// Vectors that go down the rows, and strided taps that share their loads.
 // Each call crosses several of its variant's strips, blocks or spans.
 void assert_running_windows(const Rig *rig) {
     static const struct {
@@ -189,6 +188,24 @@ void assert_running_windows(const Rig *rig) {
     rig_assert(rig, cases);
 }
 
+// Gathers whose lanes also move along an outer axis: through a window, or in merged loops.
+void assert_gathers(const Rig *rig) {
+    Case cases[] = {
+        {"stencil k { in x: f32[h, w, v=7]; in at: u8[h, w]; out y: f32[h, w]; window w: size=3;\n"
+         "    boundary clamp; y = sum(x[v: center(at) % 7]); }",
+         .sizes = "h=3 w=200"},
+        {.spec = "stencil k { in x: f32[h=3, w=50, v=7]; in at: u8[h, w]; out y: f32[h, w];\n"
+                 "    window w: size=3; boundary skip; y = max(x[v: center(at) % 7]); }"},
+        {.spec = "reduce k { in x: f32[h=5, w=40, v=7]; in at: u8[h, w]; out y: f32[h, w];\n"
+                 "    y = x[h: h - 1 - index(h), w: w - 1 - index(w), v: at % 8]; }"},
+        // A reflection needs none, though it may pass the row's end.
+        {"reduce k { in x: f32[h, v]; out y: f32[h, w]; y = x[v: abs(index(w) - 30)]; }",
+         .sizes = "h=2 v=21 w=300,h=2 v=300 w=333"},
+    };
+    rig_assert(rig, (Cases){.at = cases, .count = COUNT_OF(cases)});
+}
+
+// Vectors that go down the rows, and strided taps that share their loads.
 void assert_narrow_rows(const Rig *rig) {
     Cases cases = {0};
     for (int i = 0; i < COUNT_OF(modes); i++) {

@@ -33,13 +33,14 @@ static Case pixels(Draft *d) {
 
 static Case indexed(Draft *d) {
     const char *c = chance(d, 25) ? ", c" : "", *from = chance(d, 50) ? "w" : "v";
-    const char *position = WORD(
-        d, format("i / %d", NUMBER(d, 2, 2, 3, 4, 8, 32)), "(i + 1) / 2", "(i - 1) / 2", "i ^ 1",
-        "i & ~3", "i >> 1", "i % 2 ? i - 1 : i + 1", "i - i % 3", "(i32)i / 2", "i + k", "i + s",
-        "i - t", "2 * i + t", format("(i + k) %% %s", from), format("(i + t) %% %s", from),
-        format("(i - 1 + %s) %% %s", from, from), format("(i - 2) %% %s", from),
-        format("%s - 1 - i", from), format("clamp(i + k, 0, %s - 1)", from), "maximum(i - 1, 0)",
-        "at", "at + 1", "i * i / 7", format("(i32)((i + 0.5f) * %s / w)", from));
+    const char *position =
+        WORD(d, format("i / %d", NUMBER(d, 2, 2, 3, 4, 8, 32)), "(i + 1) / 2", "(i - 1) / 2",
+             "i ^ 1", "i & ~3", "i >> 1", "i % 2 ? i - 1 : i + 1", "i - i % 3", "(i32)i / 2",
+             "i + k", "i + s", "i - t", "2 * i + t", format("(i + k) %% %s", from),
+             format("(i + t) %% %s", from), format("(i - 1 + %s) %% %s", from, from),
+             format("(i - 2) %% %s", from), format("%s - 1 - i", from),
+             format("clamp(i + k, 0, %s - 1)", from), "maximum(i - 1, 0)", "abs(i - 3)",
+             "abs(i + k)", "at", "at + 1", "i * i / 7", format("(i32)((i + 0.5f) * %s / w)", from));
     const char *body =
         format("in x: T[h, %s%s]; in at: %s[%s]; in s: i64[h]; in t: i8[h]; param k: i64 = -3; out "
                "y: U[h, w%s]; "

@@ -62,16 +62,24 @@ bool gather_is_needed(Graph *g, const Node *node, const Dim *lane) {
     return node->op == OP_LOAD && node->dims & dim_bit(lane) && !linear_stride(g, node, lane);
 }
 
+// The lanes' dim, and the positions in each window that moves with it.
+static DimSet moving_dims(const Gathering *context) {
+    DimSet dims = dim_bit(context->lane);
+    EACH (window, context->ranges->kernel->windows)
+        if (window->start->dims & dim_bit(context->lane)) dims |= dim_bit(window->at);
+    return dims;
+}
+
 // The outermost axis that the lanes move along, if the load can be a gather; else -1.
 static int gathered_axis(const Gathering *context, const Node *load) {
     Graph *g = context->ranges->graph;
     if (!is_dense_input(load) || !gather_is_needed(g, load, context->lane)) return -1;
     int first = 0;
-    while (!(load->args[first]->dims & dim_bit(context->lane))) first++;
+    while (!(load->args[first]->dims & moving_dims(context))) first++;
     // Where loops or a pixel's channels are merged, a position runs on through the axes before it.
     const Node *position = load->args[first];
     if (position->op != OP_BOUND || position->args[1] != load->tensor->dims.at[first]->size)
-        while (first > 0 && ir_is(load->args[first - 1], 0)) first--;
+        while (first > 0 && !load->args[first - 1]->dims) first--;
     for (int axis = first; axis < load->count; axis++)
         if (load->args[axis]->op == OP_BOUND && boundary_maps(load->args[axis]->mode)) return -1;
     Range span = range_of(context->ranges, span_from(g, load->tensor, first));
