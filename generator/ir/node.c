@@ -216,6 +216,12 @@ const char *ir_label(const Node *node) {
     }
 }
 
+bool load_has_boundary(const Node *load) {
+    for (int axis = 0; axis < load->count; axis++)
+        if (load->args[axis]->op == OP_BOUND) return true;
+    return false;
+}
+
 bool ir_is(const Node *node, double number) {
     if (!ir_is_const(node)) return false;
     return type_is_float(node->type) ? node->value.f == number : node->value.i == (int64_t)number;

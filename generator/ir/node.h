@@ -91,6 +91,8 @@ Node *ir_inside(Graph *g, Node *position, Node *size);
 
 // Its name in the spec, or failing that a word for what it is.
 const char *ir_label(const Node *node);
+// Whether any of a load's positions is under a boundary.
+bool load_has_boundary(const Node *load);
 // Whether the node is a constant that equals `number`.
 bool ir_is(const Node *node, double number);
 static inline bool ir_is_const(const Node *node) {

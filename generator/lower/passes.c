@@ -140,6 +140,14 @@ Nodes pass_absorb(Graph *g, const Pass *pass) {
     return ir_substitute(g, pass->total_join, pass->other_total, pass->widen);
 }
 
+void pass_rewrite(Rewriter *rewriter, Pass *pass) {
+    Graph *g = rewriter->graph;
+    pass->init = rewrite_all(rewriter, pass->init);
+    pass->step = rewrite_all(rewriter, pass->step);
+    pass->total_init = rewrite_all(rewriter, pass->total_init);
+    pass->stores = stores_from(g, rewrite_all(rewriter, stores_roots(g, pass->stores)));
+}
+
 bool passes_are_equally_long(const Passes *passes) {
     EACH (loop, passes->folded)
         if (passes->kept.count && loop->count->dims & dim_bit(LAST(passes->kept).dim)) return false;

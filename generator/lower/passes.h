@@ -37,6 +37,8 @@ Nodes pass_roots(Graph *g, const Pass *pass);
 Nodes pass_values(Graph *g, const Pass *pass);
 // The totals once a part, whose lanes have been joined, is added to them.
 Nodes pass_absorb(Graph *g, const Pass *pass);
+// Rewrites what the pass computes of its positions.
+void pass_rewrite(Rewriter *rewriter, Pass *pass);
 // Every expression in all of the passes; and the same passes, with others in their place.
 Nodes passes_roots(Graph *g, const Passes *passes);
 void passes_replace(Graph *g, Passes *passes, Nodes roots);

@@ -56,7 +56,7 @@ static Node *in_piece(Rewriter *rewriter, Node *node) {
     bool is_true_before = false;
     if (turning_point(piece, node, &is_true_before) == piece->joint)
         return ir_bool(g, is_true_before != piece->is_after);
-    // This is the same position anywhere, but its interior is the second time round.
+    // Less one period, the position is the same, and lies inside after the joint.
     if (!piece->is_after || !coming_round(piece, node)) return NULL;
     return ir_bound(g, BOUNDARY_WRAP, ix_sub(g, node->args[0], node->args[1]), node->args[1]);
 }

@@ -29,6 +29,9 @@ void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage);
 Scope *cpu_lanes(const Scope *outer, const Dim *dim, int width, const char *count, DimSet states);
 // A mask of the lanes that are in use there.
 Node *cpu_lanes_in_use(Scope *scope);
+// Sets the hole to lines that assign the values, in a scope of their own.
+void cpu_fill_assignment(Holes *holes, const char *hole, const Scope *outer, Nodes variables,
+                         Nodes values);
 // Declares the index of each loop, at step `flat` of the nest.
 void cpu_declare_indices(Scope *scope, Loops loops, const char *flat);
 // Sets the holes that measure a window. Returns the scope of one run along its last loop.
@@ -40,10 +43,9 @@ void cpu_prefetch(Scope *scope, const CpuVariant *cpu, Prefetches prefetches, co
 void cpu_alignment_holes(Holes *holes, Scope *scope, Node *place, const Dim *lane);
 // Further terms of the condition for streaming, with stores that are `lag` elements late.
 const char *cpu_no_aliasing(Scope *scope, AliasingLoads aliasing, const Dim *lane, int lag);
-// Copies the block into its buffer, from the row numbered `first` on; or back, if it is an
-// output's.
-void cpu_transpose(Scope *scope, const Transpose *t, const char *first, const char *columns,
-                   const char *ahead);
+// Copies an input's block into its buffer, from the row numbered `first` on.
+void cpu_transpose_in(Scope *scope, const Transpose *t, const char *first, const char *columns,
+                      const char *ahead);
 // What a pass does, for its comment.
 const char *cpu_pass_title(Printer *printer, const Pass *pass);
 

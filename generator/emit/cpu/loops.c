@@ -22,6 +22,13 @@ Node *cpu_lanes_in_use(Scope *scope) {
     return mask;
 }
 
+void cpu_fill_assignment(Holes *holes, const char *hole, const Scope *outer, Nodes variables,
+                         Nodes values) {
+    Scope *scope = scope_new(outer->printer, outer);
+    print_effects(scope, variables, values, (Stores){0});
+    holes_set(holes, hole, scope_take(scope));
+}
+
 static Node *named(Scope *scope, const char *name) {
     Node *variable = ir_variable(scope->printer->graph, TYPE_I64, NULL, 0);
     scope_bind(scope, variable, name);
@@ -116,29 +123,24 @@ const char *cpu_no_aliasing(Scope *scope, AliasingLoads aliasing, const Dim *lan
     return text_string(&terms);
 }
 
-void cpu_transpose(Scope *scope, const Transpose *t, const char *first, const char *columns,
-                   const char *ahead) {
+void cpu_transpose_in(Scope *scope, const Transpose *t, const char *first, const char *columns,
+                      const char *ahead) {
     Printer *printer = scope->printer;
-    bool is_output = t->place->tensor->kind == TENSOR_OUT;
-    const char *helper = helper_vector(
-        printer->helpers, is_output ? "from_lanes_of" : "to_lanes_of", t->place->type, t->lanes);
-    const char *buffer = print_pointer(printer, t->buffer),
-               *tensor = print_pointer(printer, t->place->tensor);
+    Arena *arena = scope->lines.arena;
+    const char *buffer = print_pointer(printer, t->buffer);
     const char *offset = print_offset(scope, t->place, ix(printer->graph, 0));
     const char *pitch = print_scalar(scope, t->pitch), *rows = print_bare(scope, t->rows);
-    if (first) buffer = text_format(scope->lines.arena, "%s + %s * %s", buffer, first, pitch);
+    if (first) buffer = text_format(arena, "%s + %s * %s", buffer, first, pitch);
     if (t->is_reversed) {
-        buffer = text_format(scope->lines.arena, "%s + (%s - 1) * %s", buffer, columns, pitch);
-        offset = text_format(scope->lines.arena, "%s - (%s - 1)", offset, columns);
-        pitch = text_concat(scope->lines.arena, "-", pitch);
-        ahead = text_concat(scope->lines.arena, "-", ahead);
+        buffer = text_format(arena, "%s + (%s - 1) * %s", buffer, columns, pitch);
+        offset = text_format(arena, "%s - (%s - 1)", offset, columns);
+        pitch = text_concat(arena, "-", pitch);
+        ahead = text_concat(arena, "-", ahead);
     }
-    if (is_output)
-        scope_line(scope, "%s(&%s[%s], %s, %s, %s, %s);", helper, tensor, offset, buffer, pitch,
-                   rows, columns);
-    else
-        scope_line(scope, "%s(%s, %s, &%s[%s], %s, %s, %s, %s);", helper, buffer, pitch, tensor,
-                   offset, print_bare(scope, t->stride), rows, columns, ahead);
+    scope_line(scope, "%s(%s, %s, &%s[%s], %s, %s, %s, %s);",
+               helper_vector(printer->helpers, "to_lanes_of", t->place->type, t->lanes), buffer,
+               pitch, print_pointer(printer, t->place->tensor), offset,
+               print_bare(scope, t->stride), rows, columns, ahead);
 }
 
 const char *cpu_pass_title(Printer *printer, const Pass *pass) {

@@ -45,9 +45,7 @@ static Strings declare_arrays(const TileText *t, Nodes nodes) {
 
 static void fill_assignment(const TileText *t, Holes *holes, const char *hole, Nodes variables,
                             Nodes values) {
-    Scope *scope = vector_scope(t, t->tile, false);
-    print_effects(scope, variables, values, (Stores){0});
-    holes_set(holes, hole, scope_take(scope));
+    cpu_fill_assignment(holes, hole, vector_scope(t, t->tile, false), variables, values);
 }
 
 // Values that the earlier passes decide are computed once, and then read like totals.
@@ -231,19 +229,30 @@ static void fill_register_tile(Function f, const char *list, const char *count) 
     holes_set(holes, "stores", scope_take(tile));
 }
 
+static void transpose_out(Scope *scope, const Transpose *t) {
+    Printer *printer = scope->printer;
+    const char *offset = print_offset(scope, t->place, ix(printer->graph, 0));
+    const char *pitch = print_scalar(scope, t->pitch), *rows = print_bare(scope, t->rows);
+    scope_line(scope, "%s(&%s[%s], %s, %s, %s, %s);",
+               helper_vector(printer->helpers, "from_lanes_of", t->place->type, t->lanes),
+               print_pointer(printer, t->place->tensor), offset, print_pointer(printer, t->buffer),
+               pitch, rows, print_bare(scope, t->columns));
+}
+
 static void fill_transposes(Function f, Scope *place) {
     const CpuFolds *folds = f.variant->cpu->folds;
     const Passes *passes = &folds->passes;
-    for (TensorKind kind = TENSOR_IN; kind <= TENSOR_OUT; kind++) {
-        Scope *scope = scope_new(f.task->printer, f.task);
-        EACH (t, folds->transposing->tiles) {
-            if (t->place->tensor->kind != kind) continue;
-            int ahead = f.variant->cpu->tuning->transposed_tile_bytes / type_size(t->place->type);
-            cpu_transpose(scope, t, NULL, print_bare(scope, t->columns),
-                          text_format(scope->lines.arena, "%d", ahead));
-        }
-        holes_set(f.holes, kind == TENSOR_IN ? "to_lanes" : "from_lanes", scope_take(scope));
+    Scope *in = scope_new(f.task->printer, f.task), *out = scope_new(f.task->printer, f.task);
+    EACH (t, folds->transposing->tiles) {
+        int ahead = f.variant->cpu->tuning->transposed_tile_bytes / type_size(t->place->type);
+        if (t->place->tensor->kind == TENSOR_OUT)
+            transpose_out(out, t);
+        else
+            cpu_transpose_in(in, t, NULL, print_bare(in, t->columns),
+                             text_format(in->lines.arena, "%d", ahead));
     }
+    holes_set(f.holes, "to_lanes", scope_take(in));
+    holes_set(f.holes, "from_lanes", scope_take(out));
     print_hoist(place, passes_roots(place->printer->graph, passes),
                 loops_dims(passes->folded) | dim_bit(LAST(passes->kept).dim) | STATE_DIMS);
     holes_set(f.holes, "place_lines", scope_take(place));

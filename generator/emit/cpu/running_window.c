@@ -3,24 +3,14 @@
 
 #include "emit/interface.h"
 
-static void fill_effects(Holes *holes, const char *hole, Scope *outer, Nodes variables,
-                         Nodes values, Stores stores) {
-    Scope *scope = scope_new(outer->printer, outer);
-    print_effects(scope, variables, values, stores);
-    holes_set(holes, hole, scope_take(scope));
-}
-
-static void fill_assignment(Holes *holes, const char *hole, Scope *outer, Nodes variables,
-                            Nodes values) {
-    fill_effects(holes, hole, outer, variables, values, (Stores){0});
-}
-
 static void fill_stores(Holes *holes, const char *hole, Scope *outer, Nodes places, Nodes values) {
     Graph *g = outer->printer->graph;
     Stores stores = {0};
     for (int i = 0; i < places.count; i++)
         PUSH(g->arena, stores, (Store){places.at[i], values.at[i], ir_bool(g, true)});
-    fill_effects(holes, hole, outer, (Nodes){0}, (Nodes){0}, stores);
+    Scope *scope = scope_new(outer->printer, outer);
+    print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
+    holes_set(holes, hole, scope_take(scope));
 }
 
 static void fill_down(Function f, const RunningWindow *running) {
@@ -39,8 +29,8 @@ static void fill_down(Function f, const RunningWindow *running) {
     fill_stores(holes, "clear", lanes, down->target, fold->init);
     print_declare(lanes, fold->state, fold->init);
     holes_set(holes, "declare_state", scope_take(lanes));
-    fill_assignment(holes, "join_total", lanes, fold->state,
-                    running_join(g, fold, fold->state, down->source));
+    cpu_fill_assignment(holes, "join_total", lanes, fold->state,
+                        running_join(g, fold, fold->state, down->source));
     fill_stores(holes, "store_state", lanes, down->target, fold->state);
 }
 
@@ -62,11 +52,11 @@ static void fill_scan(Holes *holes, Scope *lanes, const RunningFold *fold) {
         PUSH(g->arena, operands, ir_variable(g, value->type, NULL, value->dims));
         scope_bind_vector(step, LAST(operands), operand);
     }
-    fill_assignment(holes, "join_operand", step, fold->other,
-                    running_join(g, fold, fold->other, operands));
+    cpu_fill_assignment(holes, "join_operand", step, fold->other,
+                        running_join(g, fold, fold->other, operands));
     if (fold->without.count)
-        fill_assignment(holes, "less_operand", step, fold->other,
-                        running_without(g, fold, fold->other, operands));
+        cpu_fill_assignment(holes, "less_operand", step, fold->other,
+                            running_without(g, fold, fold->other, operands));
 }
 
 static void fill_along(Function f, const RunningWindow *running) {
@@ -99,21 +89,22 @@ static void fill_along(Function f, const RunningWindow *running) {
     holes_set(holes, "is_inner",
               ir_is(along->is_inner, true) ? "" : print_bare(test, along->is_inner));
     holes_set(holes, "test_lines", scope_take(test));
-    fill_assignment(holes, "fetch_inner", lanes, fold->other, along->inner);
+    cpu_fill_assignment(holes, "fetch_inner", lanes, fold->other, along->inner);
     if (!ir_is(along->is_inner, true))
-        fill_assignment(holes, "fetch_edge", lanes, fold->other, along->edge);
+        cpu_fill_assignment(holes, "fetch_edge", lanes, fold->other, along->edge);
     Nodes masked = {0};
     for (int i = 0; i < fold->other.count; i++)
         PUSH(g->arena, masked,
              ir_select(g, cpu_lanes_in_use(tail), fold->other.at[i], fold->init.at[i]));
-    fill_assignment(holes, "mask", tail, fold->other, masked);
-    fill_assignment(holes, "begin_carry", lanes, carried.variables, carried.init);
-    fill_assignment(holes, "carry", lanes, carried.variables, carried.step);
-    if (along->renews) fill_assignment(holes, "renew", lanes, carried.variables, carried.renewed);
-    fill_assignment(holes, "take_carry", lanes, fold->other, fold->state);
-    fill_assignment(holes, "first_carry", lanes, fold->state, fold->other);
-    fill_assignment(holes, "take_span", lanes, fold->other, along->places);
-    fill_assignment(holes, "take_run", lanes, fold->other, along->runs);
+    cpu_fill_assignment(holes, "mask", tail, fold->other, masked);
+    cpu_fill_assignment(holes, "begin_carry", lanes, carried.variables, carried.init);
+    cpu_fill_assignment(holes, "carry", lanes, carried.variables, carried.step);
+    if (along->renews)
+        cpu_fill_assignment(holes, "renew", lanes, carried.variables, carried.renewed);
+    cpu_fill_assignment(holes, "take_carry", lanes, fold->other, fold->state);
+    cpu_fill_assignment(holes, "first_carry", lanes, fold->state, fold->other);
+    cpu_fill_assignment(holes, "take_span", lanes, fold->other, along->places);
+    cpu_fill_assignment(holes, "take_run", lanes, fold->other, along->runs);
     holes_flag(holes, "sums_pixels", along->differences.count);
     if (along->differences.count)
         fill_stores(holes, "store_difference", lanes, along->places, along->differences);

@@ -91,7 +91,6 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
     print_hoist(row, distances, dim_bit(stage->column));
     if (stage->aligned_from) holes_number(holes, "long_row", stage->aligned_from);
     holes_set(holes, "shifted_end", stage->shifted_end ? print_bare(row, stage->shifted_end) : "");
-    holes_number(holes, "per_line", 64 / type_size(stage->inner.at[0].place->type));
     if (stage->form != ROW_PIXEL) fill_streaming(holes, row, stage, stage->inner.at[0].place);
     holes_set(holes, "row_lines", scope_take(row));
 }
@@ -133,6 +132,7 @@ void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage) {
     }
     if (stage->form == ROW_PIXEL && stage->streamed_from)
         fill_pixel_streaming(holes, f.task, stage);
+    holes_number(holes, "per_line", ALIGNED / type_size(stage->inner.at[0].place->type));
     fill_columns(holes, row, stage);
     fill_bodies(holes, row, f.variant->cpu, stage);
 }
@@ -143,7 +143,7 @@ static void fill_transposes(Function f, const CpuSweep *sweep) {
     scope_bind(block, ir_index(block->printer->graph, sweep->rows.dim), "row");
     holes_number(f.holes, "block_rows", sweep->block_rows);
     EACH (t, sweep->transposes)
-        cpu_transpose(block, t, "skipped", "rows", holes_get(f.holes, "block_rows"));
+        cpu_transpose_in(block, t, "skipped", "rows", holes_get(f.holes, "block_rows"));
     holes_set(f.holes, "transposes", scope_take(block));
 }
 

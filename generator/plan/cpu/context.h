@@ -50,6 +50,12 @@ Node *cpu_define(CpuVariant *cpu, const char *name, Node *value, const char *mea
 // An array on the variant's stack, as a tensor of one dim. `kind` ends its name.
 Tensor *cpu_add_buffer(CpuVariant *cpu, const char *label, const char *kind, Type type,
                        int64_t elements, const char *layout);
+int64_t cpu_buffer_bytes(const CpuVariant *cpu);
+
+// Whether the kernel's windows move at a fixed stride, as in a stencil or a plain pool.
+static inline bool windows_slide(const Kernel *kernel) {
+    return kernel->windows.count && kernel->windows.at[0].stride;
+}
 
 static inline int floor_power_of_two(int64_t number) {
     return 1 << (63 - __builtin_clzll((uint64_t)MAX(1, MIN(number, 1 << 30))));

@@ -48,6 +48,12 @@ Tensor *cpu_add_buffer(CpuVariant *cpu, const char *label, const char *kind, Typ
     return buffer;
 }
 
+int64_t cpu_buffer_bytes(const CpuVariant *cpu) {
+    int64_t bytes = 0;
+    EACH (buffer, cpu->buffers) bytes += buffer->elements * type_size(buffer->tensor->type);
+    return bytes;
+}
+
 // Tiles are made equal, so that threads get equal shares.
 Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *width, int multiple) {
     Graph *g = kernel->graph;
@@ -229,8 +235,9 @@ static Node *plan_family(PlanContext *context, Node *uncovered) {
     context->lowered = lower_kernel(context->kernel, METHOD_TWO_PASSES, NULL);
     if (!context->is_fallback && context->most_lanes > 1) assume_small(context);
     uncovered = cpu_plan_colours(context, uncovered);
-    // A reduction's special sizes have long rows, where a pool's may still have tiny images.
-    bool is_swept = context->kernel->windows.count && context->kernel->windows.at[0].stride;
+    // A reduction's special sizes go before transposed tiles, as their rows are long. A pool's go
+    // after, as its images may still be tiny.
+    bool is_swept = windows_slide(context->kernel);
     if (!is_swept) uncovered = cpu_plan_ones(context, uncovered);
     uncovered = cpu_plan_transposed_tiles(context, uncovered);
     Node *before = uncovered;

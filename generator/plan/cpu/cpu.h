@@ -15,6 +15,7 @@ enum {
     MAX_SCRATCH = 48 << 10, // and of those, for its buffers
 };
 
+enum { ALIGNED = 64 }; // bytes, of a buffer; and so columns that are whole vectors of any type
 enum { TRANSPOSED_BYTES = 16 }; // of each row, in the smallest tile that is transposed in registers
 
 // An array on the stack.

@@ -16,9 +16,7 @@ static Node *group_node(Rewriter *rewriter, Node *node) {
     if (node == column) return ix_div(g, column, grouper->run.count);
     if (node == member) return ix_mod(g, column, grouper->run.count);
     if (node->op != OP_LOAD || !(node->dims & (column->dims | member->dims))) return NULL;
-    bool is_plain = loops_can_merge(g, NODES(node), grouper->groups, grouper->run);
-    for (int axis = 0; axis < node->count; axis++) is_plain &= node->args[axis]->op != OP_BOUND;
-    if (is_plain)
+    if (!load_has_boundary(node) && loops_can_merge(g, NODES(node), grouper->groups, grouper->run))
         return ir_substitute(g, NODES(node), NODES(column, member), NODES(ix(g, 0), column)).at[0];
     // Any other is gathered, which will do if it is the same in all rows.
     grouper->fails |= (node->dims & grouper->rows) != 0;
@@ -30,12 +28,7 @@ bool grouped_rewrite(Graph *g, Passes *passes) {
     Loops rows = {.at = passes->folded.at, .count = passes->folded.count - 1};
     Grouper grouper = {LAST(passes->kept), LAST(passes->folded), loops_dims(rows), false};
     Rewriter rewriter = rewriter_new(g, group_node, &grouper);
-    EACH (pass, passes->passes) {
-        pass->init = rewrite_all(&rewriter, pass->init);
-        pass->step = rewrite_all(&rewriter, pass->step);
-        pass->total_init = rewrite_all(&rewriter, pass->total_init);
-        pass->stores = stores_from(g, rewrite_all(&rewriter, stores_roots(g, pass->stores)));
-    }
+    EACH (pass, passes->passes) pass_rewrite(&rewriter, pass);
     passes->folded.count--;
     LAST(passes->kept).count = ix_mul(g, grouper.groups.count, grouper.run.count);
     ranges_widen(passes->ranges, grouper.groups.dim, LAST(passes->kept).count);

@@ -18,8 +18,7 @@ static Node *interleave_node(Rewriter *rewriter, Node *node) {
     if (node == row) return ir_binary(g, OP_ADD, first_row, ix_div(g, column, in->columns.count));
     in->fails |= node->op == OP_GATHER;
     if (node->op != OP_LOAD || !(node->dims & row->dims)) return NULL;
-    bool is_plain = node->dims & column->dims;
-    for (int axis = 0; axis < node->count; axis++) is_plain &= node->args[axis]->op != OP_BOUND;
+    bool is_plain = node->dims & column->dims && !load_has_boundary(node);
     in->fails |= !is_plain || !loops_can_merge(g, NODES(node), in->rows, in->columns);
     return ir_replace(g, node, row, first_row);
 }
@@ -39,12 +38,8 @@ void outer_interleave(FoldPlanner *p) {
     Rewriter rewriter = rewriter_new(g, interleave_node, &in);
     Pass *made =
         arena_copy(g->arena, passes->passes.at, sizeof(Pass) * (size_t)passes->passes.count);
-    for (Pass *pass = made; pass < made + passes->passes.count; pass++) {
-        pass->init = rewrite_all(&rewriter, pass->init);
-        pass->step = rewrite_all(&rewriter, pass->step);
-        pass->total_init = rewrite_all(&rewriter, pass->total_init);
-        pass->stores = stores_from(g, rewrite_all(&rewriter, stores_roots(g, pass->stores)));
-    }
+    for (Pass *pass = made; pass < made + passes->passes.count; pass++)
+        pass_rewrite(&rewriter, pass);
     if (in.fails) return;
     passes->passes.at = made;
     Node *row = ir_index(g, in.rows.dim), *moved = rewrite(&rewriter, row);

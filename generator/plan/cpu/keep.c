@@ -38,15 +38,8 @@ static Node *place_on_stack(const FoldPlanner *p, Node *value, int room) {
         elements = (elements + folds->lanes) * folds->lanes;
     }
     if (elements * type_size(value->type) > room) return NULL;
-    Tensor *buffer = NEW(g->arena, (Tensor){.name = buffer_name(g->arena, ir_label(value), "kept",
-                                                                p->cpu->buffers.count + 1),
-                                            .kind = TENSOR_BUFFER,
-                                            .type = value->type});
-    PUSH(g->arena, buffer->dims, LAST(passes->folded).dim);
-    buffer->strides = nodes_copy(g, NODES(ix(g, 1))).at;
-    PUSH(g->arena, p->cpu->buffers,
-         (Buffer){buffer, (int64_t)elements,
-                  .layout = "one value for each element, kept for a later pass"});
+    Tensor *buffer = cpu_add_buffer(p->cpu, ir_label(value), "kept", value->type, (int64_t)elements,
+                                    "one value for each element, kept for a later pass");
     return ir_load(g, buffer, &position);
 }
 

@@ -62,10 +62,9 @@ static int output_bytes(const FoldPlanner *p) {
 
 int64_t outer_state_bytes(const FoldPlanner *p) {
     const CpuFolds *folds = p->folds;
-    int64_t tiles = 0;
-    EACH (buffer, p->cpu->buffers) tiles += buffer->elements * type_size(buffer->tensor->type);
-    return tiles + (folds->layout.is_short ? folds->lanes : round_up(folds->tile, folds->lanes)) *
-                       output_bytes(p);
+    return cpu_buffer_bytes(p->cpu) +
+           (folds->layout.is_short ? folds->lanes : round_up(folds->tile, folds->lanes)) *
+               output_bytes(p);
 }
 
 // The widest that a tile can be.

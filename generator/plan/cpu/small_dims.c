@@ -48,7 +48,8 @@ static bool has_short_rows(const SweepPlanner *s) {
     if (!ir_is_const(columns) || columns->value.i > MAX_MEMBERS) return false;
     int bytes = (int)columns->value.i * type_size(s->kernel->outputs.at[0].tensor->type);
     Nodes all = ir_reach(s->graph, s->roots);
-    bool is_short = 4 * bytes <= 3 * s->context->plan->arch->vector_bytes;
+    bool is_short =
+        4 * bytes <= s->tuning->transposed_column_quarters * s->context->plan->arch->vector_bytes;
     EACH (node, all) is_short |= gather_is_needed(s->graph, *node, s->plane.column);
     return is_short;
 }
@@ -64,7 +65,7 @@ static long double gathers_per_store(const SweepPlanner *s) {
         count +=
             !stride ? 1 : MANY * !(ir_is_const(stride) && llabs(stride->value.i) <= MAX_MEMBERS);
     }
-    return count * 3 / s->roots.count;
+    return count / stores_from(s->graph, s->roots).count;
 }
 
 static bool is_sound(const SweepPlanner *s) {

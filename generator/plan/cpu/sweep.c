@@ -139,8 +139,7 @@ static Nodes unrolled(const SweepPlanner *s, const Stage *stage, Nodes roots, in
 
 // The stack that the buffers take, and a step of the loop if all of its vectors are spilled.
 static int64_t frame_bytes(const SweepPlanner *s, const RowLoop *loop) {
-    int64_t bytes = 0;
-    EACH (buffer, s->cpu->buffers) bytes += buffer->elements * type_size(buffer->tensor->type);
+    int64_t bytes = cpu_buffer_bytes(s->cpu);
     Stores largest = loop->border.count ? loop->border
                      : loop->edge.count ? loop->edge
                                         : loop->inner;
@@ -241,7 +240,8 @@ static bool may_stream(const SweepPlanner *s, const RowLoop *stage) {
            stage->inner.count <= s->tuning->many_stores;
 }
 
-// Whether each column of some tensor has its own cache line, which the next rows use again.
+// Whether each column of some tensor has its own cache line, which the next rows use again. Narrow
+// strips help all such tensors, and not only the inputs that transpose_find can take.
 static bool transposes(const SweepPlanner *s) {
     Nodes all = ir_reach_stages(s->graph, s->roots);
     EACH (node, all)

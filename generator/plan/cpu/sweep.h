@@ -6,8 +6,6 @@
 #include "lower/pixels.h"
 #include "plan/cpu/context.h"
 
-enum { ALIGNED = 64 }; // bytes, of a buffer; and so columns that are whole vectors of any type
-
 typedef struct LineBuffer LineBuffer;
 
 // A dim that becomes a quotient, and a new one for the remainder.
@@ -73,10 +71,12 @@ void columns_store(SweepPlanner *s, Nodes values, int64_t strip);
 
 // The loop along which an input is contiguous, if that is not the last; else null.
 const Dim *transpose_find_row(const SweepPlanner *s, Loops loops);
-// The loads that are to be transposed; the strip that they allow; and gives them buffers for one.
+// The loads that are to be transposed, and the widest strip for which their blocks fit.
 Nodes transpose_find(const SweepPlanner *s);
 int64_t transpose_widest_strip(const SweepPlanner *s, Nodes loads);
+// Gives them buffers for a strip.
 void transpose_store(SweepPlanner *s, Nodes loads, int64_t strip);
+// Moves each row's strips to whole cache lines of the output, if it can.
 void transpose_shift_strips(const SweepPlanner *s, RowLoop *outputs);
 
 // Chooses the stages. Returns the width of a strip: `wanted`, or if that is 0, the widest that

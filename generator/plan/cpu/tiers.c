@@ -197,8 +197,9 @@ static Node *add_grouped(const FoldShape *s, Node *uncovered) {
     int bytes = 0;
     EACH (pass, passes.passes) bytes += nodes_bytes(pass->total);
     if (!bytes || bytes > MOST_STATE_BYTES || !grouped_rewrite(g, &passes)) return uncovered;
+    enum { LONGEST_RUN = 64 }; // the narrowest tile must hold one
     Node *is_short = ir_and(g, ix_at_least(g, s->run, 1),
-                            ix_at_most(g, s->run, MIN(s->tuning->grouped_run, 64)));
+                            ix_at_most(g, s->run, MIN(s->tuning->grouped_run, LONGEST_RUN)));
     return add(
         s, uncovered, TIER_SPLIT, GROUPED_TILES,
         ir_and(g, is_short, ix_at_least(g, loops_count(g, passes.folded), s->tuning->grouped_rows)),
