@@ -115,3 +115,11 @@ Nodes interior_assume(Graph *g, Nodes roots, Boundary mode, Node *condition) {
     map_put(&rewriter.done, condition, ir_bool(g, true));
     return rewrite_all(&rewriter, roots);
 }
+
+Node *interior_has_vector(Graph *g, Interior interior, const Dim *dim, int lanes) {
+    Node *index = ir_index(g, dim), *within = ir_bool(g, true);
+    if (interior.first) within = ir_binary(g, OP_LE, interior.first, index);
+    if (interior.end)
+        within = ir_and(g, within, ir_binary(g, OP_LE, ix_plus(g, index, lanes), interior.end));
+    return ir_and(g, interior.holds, within);
+}

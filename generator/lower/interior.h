@@ -15,6 +15,9 @@ typedef struct {
 // `kept_whole` keep their boundaries.
 Interior interior_find(Graph *g, Nodes roots, const Dim *dim, DimSet kept_whole);
 
+// Whether so many positions, from the dim's index on, lie in the interior along it.
+Node *interior_has_vector(Graph *g, Interior interior, const Dim *dim, int lanes);
+
 // The roots where `condition` is known to hold, and so every position under `mode` to be inside.
 Nodes interior_assume(Graph *g, Nodes roots, Boundary mode, Node *condition);
 

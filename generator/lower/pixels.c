@@ -43,9 +43,14 @@ static Node *element_at(Graph *g, Node *position, const Plane *plane) {
                   ix_mul(g, linear_origin(g, position, plane->column), plane->channel->size));
 }
 
+static Node *floor_divide(Graph *g, Node *a, Node *b) {
+    Node *below = ix_ceil_div(g, ix_max(g, ix_times(g, a, -1), ix(g, 0)), b);
+    return ix_sub(g, ix_div(g, ix_max(g, a, ix(g, 0)), b), below);
+}
+
 typedef struct {
     Plane plane;
-    int64_t before;
+    bool has_halo;
 } Merging;
 
 static Node *merge_pixels(Rewriter *rewriter, Node *node) {
@@ -54,10 +59,7 @@ static Node *merge_pixels(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
     Node *channels = plane->channel->size;
     if (!(node->dims & dim_bit(plane->column))) return node;
-    if (node->op == OP_INDEX) // the division must round down
-        return ix_plus(g,
-                       ix_div(g, ix_add(g, node, ix_times(g, channels, merging->before)), channels),
-                       -merging->before);
+    if (node->op == OP_INDEX) return (merging->has_halo ? floor_divide : ix_div)(g, node, channels);
     if (node->op == OP_INSIDE) {
         Node *slope = linear_slope(g, node->args[0], plane->column);
         if (!slope || !ir_is(slope, 1)) return NULL;
@@ -77,6 +79,6 @@ static Node *merge_pixels(Rewriter *rewriter, Node *node) {
     return ir_load(g, node->tensor, positions.at);
 }
 
-Nodes pixels_merge(Graph *g, Nodes roots, Plane plane, int64_t before) {
-    return ir_rewrite(g, roots, merge_pixels, &(Merging){plane, before});
+Nodes pixels_merge(Graph *g, Nodes roots, Plane plane, bool have_halo) {
+    return ir_rewrite(g, roots, merge_pixels, &(Merging){plane, have_halo});
 }

@@ -16,8 +16,8 @@ typedef struct {
 // before it, and windows along the columns have a stride of 1.
 bool pixels_can_merge(const Kernel *kernel, Nodes roots, Plane plane);
 
-// The same values, with the columns' index counting elements and not pixels. It may lie up to so
-// many pixels `before` the row.
-Nodes pixels_merge(Graph *g, Nodes roots, Plane plane, int64_t before);
+// The same values, with the columns' index counting elements and not pixels. That index is
+// negative only if the columns `have_halo`.
+Nodes pixels_merge(Graph *g, Nodes roots, Plane plane, bool have_halo);
 
 #endif

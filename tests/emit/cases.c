@@ -176,6 +176,8 @@ void assert_running_windows(const Rig *rig) {
         {"u8", "u8", "h, w, c=3", "w: size=n", "symmetric", "min(x)", "h=2 w=700 n=255"},
         {"i16", "i32", "h, w, c=3", "h: size=n; window w: size=n", "clamp", "sum(x)",
          "h=20 w=600 n=9"},
+        // So long a window only just fits, with states that a shorter one could narrow.
+        {"i16", "i64", "h, w", "h: size=n", "clamp", "sum(x) + max(x) - min(x)", "h=2 w=8 n=40000"},
     };
     Cases cases = {0};
     for (int f = 0; f < COUNT_OF(forms); f++)
@@ -185,6 +187,15 @@ void assert_running_windows(const Rig *rig) {
                            forms[f].type, forms[f].dims, forms[f].result, forms[f].dims,
                            forms[f].windows, forms[f].boundary, forms[f].value),
                     .sizes = forms[f].sizes});
+    // Pixels with no boundary, and with one that reaches far before the row.
+    PUSH(test_arena, cases,
+         (Case){"pool k { in x: u8[h, w, c=3]; out y: u8[h, ow, c];\n"
+                "    window w -> ow: size=70, stride=1; y = max(x); }",
+                .sizes = "h=2 w=170"});
+    PUSH(test_arena, cases,
+         (Case){"pool k { in x: f32[w, c=3]; out y: f32[ow, c]; param n: i64 = 9; boundary clamp;\n"
+                "    window w -> ow: size=n, stride=1, pad_before=70000; y = max(x + index(w)); }",
+                .sizes = "w=100 n=9,w=100 n=2"});
     rig_assert(rig, cases);
 }
 

@@ -66,17 +66,26 @@ static Case long_window(Draft *d, bool is_real) {
              text_equal(mode, "skip") ? "argmax(x)" : "max(x + index(w))");
     const char *length = is_param ? "n" : format("%d", size), *c = has_channels ? ", c" : "";
     const char *fixed = has_channels ? channels(d) : "";
-    const char *body = format("in x: T[h, w%s%s]; out y: U[h, w%s]; param n: i64 = %d; window %s: "
+    const char *plane = "h, w", *pad = WORD(d, "", "", ", pad_after=0", ", pad_before=0");
+    if (!is_plane && strncmp(fold, "x -", 3) != 0 && chance(d, 50)) { // a pool, mostly unpadded
+        plane = *along == 'h' ? "o, w" : "h, o";
+        along = format("%s -> o", along);
+        pad = WORD(d, ", stride=1", ", stride=1", ", stride=1, pad=3");
+    }
+    const char *body = format("in x: T[h, w%s%s]; out y: U[%s%s]; param n: i64 = %d; window %s: "
                               "size=%s%s; boundary %s; y = (U)(%s);",
-                              c, fixed, c, size, along, length,
-                              WORD(d, "", "", ", pad_after=0", ", pad_before=0"), mode, fold);
+                              c, fixed, plane, c, size, along, length, pad, mode, fold);
     int side = between(d, size, 2 * size + 9), other = between(d, 2, 40);
     // The reference visits every element of every window.
     other = MIN(other,
                 MAX(1, (1 << 21) / (has_channels ? 4 : 1) / side / size / (is_plane ? size : 1)));
     const char *more = has_channels && !*fixed ? WORD(d, " c=2", " c=3") : "";
-    return (Case){body,
-                  .sizes = format("h=%d w=%d%s,h=%d w=%d%s", side, other, more, other, side, more)};
+    const char *tall = format("h=%d w=%d%s", side, other, more),
+               *wide = format("h=%d w=%d%s", other, side, more);
+    // A pool's window must fit.
+    return (Case){body, .sizes = *plane == 'o'     ? tall
+                                 : plane[3] == 'o' ? wide
+                                                   : format("%s,%s", tall, wide)};
 }
 
 static Case permutation(Draft *d) {

@@ -29,8 +29,8 @@ static Node *is_countable(const Kernel *kernel) {
     return all;
 }
 
-// Whether a window is too long to fold anew for each output, or in segments. Those are so many
-// times better off if this variant's lanes would be gathered.
+// Whether a window is too long to fold anew for each output, or in segments. The threshold is
+// multiplied by `handicap`, for a variant whose lanes would be gathered.
 static Node *is_long(const RunningPlanner *r, int handicap) {
     const Kernel *kernel = r->s.kernel;
     const Tuning *t = r->s.tuning;
@@ -153,7 +153,7 @@ Node *cpu_plan_long_windows(const PlanContext *family, Node *uncovered) {
     if (form.down && dims_find(kept, form.down->out) > dims_find(kept, form.along->out))
         form = (RunningForm){.down = form.along, .along = form.down};
     RunningPlanner r = running_begin(&context, ir_bool(kernel->graph, true), form);
-    if (!r.fold || r.lanes < 2 || r.along_room < 4 * ALIGNED) return uncovered;
+    if (!r.fold || r.lanes < 2 || r.along_room < LEAST_ALONG_ROOM) return uncovered;
     uncovered = add_for_pixels(&context, uncovered, form);
     return (form.down ? add_for_two : add_for_one)(&context, uncovered, &r, form);
 }

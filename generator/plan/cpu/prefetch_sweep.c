@@ -2,6 +2,7 @@
 // while a stage works in the cache.
 #include "plan/cpu/sweep.h"
 
+#include "ir/affine.h"
 #include "ir/linear.h"
 #include "lower/interior.h"
 #include "plan/cpu/memory.h"
@@ -13,6 +14,13 @@ static bool is_within_line(const SweepPlanner *s, const Node *load, int axis, in
             stride->value.i <= s->tuning->line_bytes / type_size(load->type) / MAX(steps, 1));
 }
 
+// Whether one position is a whole number of pixels past another, in a merged row of them.
+static bool is_pixels_past(const SweepPlanner *s, Node *position, Node *other) {
+    Affine gap = affine_of(s->cpu->ranges, ix_sub(s->graph, position, other));
+    return s->plane.channel && !gap.constant && gap.terms.count == 1 &&
+           gap.terms.at[0].node == s->plane.channel->size && gap.terms.at[0].factor > 0;
+}
+
 // Whether an earlier step of the sweep has already read what `load` reads, through `other`.
 static bool trails(const SweepPlanner *s, const Node *load, const Node *other, Dims kept) {
     Graph *g = s->graph;
@@ -20,7 +28,7 @@ static bool trails(const SweepPlanner *s, const Node *load, const Node *other, D
     for (int axis = 0; axis < load->count; axis++) {
         int64_t own = 0, others = 0, step = 1;
         if (ix_split(g, load->args[axis], &own) != ix_split(g, other->args[axis], &others))
-            return false;
+            return is_pixels_past(s, other->args[axis], load->args[axis]);
         EACH (dim, kept) {
             Node *slope = linear_slope(g, load->args[axis], *dim);
             if (slope && ir_is_const(slope) && !is_within_line(s, load, axis, slope->value.i))

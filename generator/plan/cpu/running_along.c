@@ -1,7 +1,8 @@
 // A running window along a row. Its suffixes and prefixes are scans within each vector, with a
 // carry between vectors. A chunk of outputs is as long as a window, or as the stack allows; the
 // elements that all of its windows hold are then folded plainly. A short window, and one whose
-// elements are a pixel apart, is joined from runs of 4, 16 and so on instead.
+// elements are a pixel apart, is joined from runs of 4, 16 and so on instead; but an exact sum of
+// pixels is a difference of running sums.
 #include "plan/cpu/running_window.h"
 
 #include "ir/narrow.h"
@@ -12,11 +13,12 @@
 // The longest window that is folded without scans. A chunk needs one of more than a vector.
 static int longest_direct(const RunningPlanner *r) {
     enum { FIXED_STEPS = 6 }; // for a run of four, and for what the runs leave
+    enum { MOST_RUNS = 16 };  // which the template unrolls
     int steps =
         r->s.tuning->running_direct_steps / MAX(1, ir_cost(r->graph, r->fold->join, ~(DimSet)0));
     return r->fold->without.count && !r->s.plane.channel
                ? 0
-               : MAX(r->lanes, 4 * MIN(ALIGNED / 4, steps - FIXED_STEPS));
+               : MAX(r->lanes, 4 * MIN(MOST_RUNS, steps - FIXED_STEPS));
 }
 
 // The buffers also hold the runs of the last short window.
@@ -44,15 +46,6 @@ Node *running_along_define(const RunningPlanner *r) {
     return cpu_define(r->s.cpu, "span",
                       ix_mul(g, ix_max(g, ix_div(g, ix(g, wanted), chunk), ix(g, 1)), chunk),
                       "and those that are written together");
-}
-
-// Whether the vector at the column's index lies in the interior.
-static Node *is_inner(Graph *g, Interior interior, const Dim *column, int lanes) {
-    if (!interior.first) return interior.holds;
-    Node *index = ir_index(g, column);
-    return ir_and(g, interior.holds,
-                  ir_and(g, ir_binary(g, OP_LE, interior.first, index),
-                         ir_binary(g, OP_LE, ix_plus(g, index, lanes), interior.end)));
 }
 
 // Memory is idle while a span is scanned, so that fetches the outputs' lines, and the next inputs.
@@ -83,8 +76,6 @@ Nodes running_along(RunningPlanner *r, Nodes source) {
     Ranges *ranges = r->s.cpu->ranges;
     Tensors arrays = running_arrays(
         r, "span", r->along_room, "for each output of a span, a suffix and then the whole window");
-    // The last vector of a scan may pass the last window's end.
-    source = loops_guard_loads(g, source, dim_bit(column));
     Interior interior = interior_find(g, source, column, 0);
     int bytes = r->s.context->plan->arch->vector_bytes / r->lanes;
     Node *length = r->along->count;
@@ -97,7 +88,7 @@ Nodes running_along(RunningPlanner *r, Nodes source) {
         .is_direct = MAX(1, range_of(ranges, length).low) > direct ? ir_bool(g, false)
                                                                    : ix_at_most(g, length, direct),
         .renews = r->fold->rounds && range_of(ranges, length).high > RENEWED_STEPS * r->lanes,
-        .is_inner = is_inner(g, interior, column, r->lanes),
+        .is_inner = interior_has_vector(g, interior, column, r->lanes),
         .inner = narrow_to(ranges, interior.roots, dim_bit(column), bytes),
         .edge = narrow_to(ranges, source, dim_bit(column), bytes)};
     Node *start = running_variable(r, "start");

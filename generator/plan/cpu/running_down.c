@@ -43,6 +43,7 @@ Node *running_down_pitch(const RunningPlanner *r) {
 Node *running_down_fits(const RunningPlanner *r) {
     int64_t chunk = r->down_room / r->lanes - MOST_CHUNKS - OTHER_ROWS;
     if (r->fold->rounds) chunk = MIN(chunk, LONGEST_ROUNDING_CHUNK);
+    // The stack must hold the longest chunk that chunk_rows may want.
     if (chunk < LONGEST_ROUNDING_CHUNK) return ir_bool(r->graph, false);
     return r->fold->without.count ? ir_bool(r->graph, true)
                                   : ix_at_most(r->graph, r->down->count, chunk * MOST_CHUNKS);

@@ -91,8 +91,8 @@ static void merge_channels(RunningPlanner *r) {
     SweepPlanner *s = &r->s;
     s->columns.count = ix_mul(r->graph, s->columns.count, s->channels);
     ranges_widen(s->cpu->ranges, s->plane.column, s->columns.count);
-    r->element = pixels_merge(r->graph, r->element, s->own, MAX_SCRATCH);
-    r->stores = pixels_merge(r->graph, r->stores, s->plane, 0);
+    r->element = pixels_merge(r->graph, r->element, s->own, true);
+    r->stores = pixels_merge(r->graph, r->stores, s->plane, false);
 }
 
 // The window along the row has an eighth of the stack, or a third if there are only two rows.
@@ -101,7 +101,7 @@ static void share_stack(RunningPlanner *r) {
     int64_t all = (MAX_SCRATCH - 3 * ALIGNED * fold->state.count) / nodes_bytes(fold->state);
     int64_t along = !r->along  ? 0
                     : !r->down ? all
-                               : MAX(4 * ALIGNED, all / (fold->without.count ? 3 : 8));
+                               : MAX(LEAST_ALONG_ROOM, all / (fold->without.count ? 3 : 8));
     r->down_room = (all - along) / r->lanes * r->lanes;
     r->along_room = along / (r->s.plane.channel ? 2 : 1) / r->lanes * r->lanes;
 }
@@ -111,9 +111,10 @@ RunningPlanner running_begin(const PlanContext *context, Node *when, RunningForm
     Graph *g = kernel->graph;
     RunningPlanner r = {sweep_new(context, when), g, NEW_ARRAY(g->arena, RunningWindow, 1),
                         .down = form.down, .along = form.along};
-    Ranges *ranges = r.s.cpu->ranges;
-    int64_t most = (int64_t)MIN(range_of(ranges, passes_window_size(kernel)).high, MOST_RUNNING);
-    r.fold = r.running->fold = running_fold(kernel, ranges, most, STATE_DIMS);
+    // `when` is worked out from the room that the states leave, so it must not narrow them.
+    Ranges *ranges = r.s.cpu->ranges, *family = ranges_new(kernel, context->when);
+    int64_t most = (int64_t)MIN(range_of(family, passes_window_size(kernel)).high, MOST_RUNNING);
+    r.fold = r.running->fold = running_fold(kernel, family, most, STATE_DIMS);
     if (!r.fold) return r;
     Stores stores = stores_from(g, r.fold->stores);
     EACH (store, stores) store->when = interior_tighten(g, store->when);
@@ -121,6 +122,8 @@ RunningPlanner running_begin(const PlanContext *context, Node *when, RunningForm
     r.stores =
         loops_drop_own_bounds(kernel, positions_simplify(ranges, stores_roots(g, stores)), 0);
     choose_plane(&r, form.channel);
+    // The last vector of a scan may pass the last window's end.
+    if (!form.down) r.element = loops_guard_loads(g, r.element, dim_bit(r.s.own.column));
     if (form.channel) merge_channels(&r);
 
     int widest = 1;

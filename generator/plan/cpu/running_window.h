@@ -6,6 +6,7 @@
 #include "plan/cpu/sweep.h"
 
 enum { MOST_RUNNING = 1 << 22 }; // elements of a window: an f32 counts them, and an i32 sums bytes
+enum { LEAST_ALONG_ROOM = 256 }; // elements; with fewer, a chunk is too short to pay
 
 typedef struct {
     const Window *down, *along; // either may be null

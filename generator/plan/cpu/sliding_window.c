@@ -61,15 +61,6 @@ static Nodes unrolled(SweepPlanner *s) {
                : loops_drop_own_bounds(s->kernel, roots, dim_bit(s->plane.row));
 }
 
-// Whether the current vector of columns is whole and in the interior.
-static Node *is_inner(Graph *g, const RowLoop *stage) {
-    if (!stage->inner_first) return stage->holds;
-    Node *first = ir_index(g, stage->column), *end = ix_min(g, stage->end, stage->inner_end);
-    return ir_and(g, stage->holds,
-                  ir_and(g, ir_binary(g, OP_LE, stage->inner_first, first),
-                         ir_binary(g, OP_LE, ix_plus(g, first, stage->lanes), end)));
-}
-
 // Takes no more lanes than there are columns, and leaves out a body that could never run.
 static void fit_columns(const SweepPlanner *s, RowLoop *stage, SlidingWindow *sliding,
                         SlidingBody *inner, SlidingBody *edge) {
@@ -79,12 +70,19 @@ static void fit_columns(const SweepPlanner *s, RowLoop *stage, SlidingWindow *sl
         stage->lanes /= 2;
     Node *length = ix_sub(s->graph, stage->end, stage->first);
     sliding->is_shifted = !stage->inner_first && !ir_is(stage->first, 0);
-    sliding->is_inner = is_inner(s->graph, stage);
     edge->is_masked =
         sliding->is_shifted || !ir_is_const(length) || length->value.i % stage->lanes != 0;
     stage->overlaps = edge->is_masked && !sliding->is_shifted && row_may_overlap(s, stage);
-    inner->is_masked = edge->is_masked && !stage->inner_first;
-    if (stage->inner_first || !ir_is(stage->holds, true)) sliding->edge = edge;
+    edge->is_masked &= !stage->overlaps || range_of(ranges, length).low < stage->lanes;
+    // Where masks are costly, whole vectors have a body of their own, even with no boundary.
+    Interior interior = {.holds = stage->holds, .first = stage->inner_first};
+    if (stage->inner_first)
+        interior.end = ix_min(s->graph, stage->end, stage->inner_end);
+    else if (edge->is_masked && stage->overlaps)
+        interior.end = stage->end;
+    sliding->is_inner = interior_has_vector(s->graph, interior, stage->column, stage->lanes);
+    inner->is_masked = edge->is_masked && !interior.end;
+    if (interior.end || !ir_is(stage->holds, true)) sliding->edge = edge;
     if (!stage->inner_first || range_of(ranges, stage->inner_end).high >= stage->lanes)
         sliding->inner = inner;
 }

@@ -132,9 +132,7 @@ static Nodes unrolled(const SweepPlanner *s, const Stage *stage, Nodes roots, in
     // Windows place their elements by the output's own position.
     roots = loops_drop_own_bounds(s->kernel, lines_in_own_plane(s, stage, roots), 0);
     if (!s->plane.channel) return roots;
-    // A stage begins before the row, though by no more than the stack holds.
-    return stage->value ? pixels_merge(g, roots, s->own, MAX_SCRATCH)
-                        : pixels_merge(g, roots, s->plane, 0);
+    return pixels_merge(g, roots, stage->value ? s->own : s->plane, stage->value);
 }
 
 // The stack that the buffers take, and a step of the loop if all of its vectors are spilled.

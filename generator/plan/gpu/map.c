@@ -43,7 +43,7 @@ static void merge_pixels(MapPlanner *m) {
     Loop *column = &LAST(m->loops) - 1, channel = LAST(m->loops);
     Plane plane = {.column = column->dim, .channel = channel.dim};
     if (!pixels_can_merge(m->kernel, m->roots, plane)) return;
-    m->roots = pixels_merge(m->graph, m->roots, plane, 0);
+    m->roots = pixels_merge(m->graph, m->roots, plane, false);
     column->count = ix_mul(m->graph, column->count, channel.count);
     if (m->index32) {
         m->index32 = ir_and(m->graph, m->index32, ix_at_most(m->graph, column->count, 1 << 30));
