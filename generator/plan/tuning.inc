@@ -87,6 +87,8 @@ FIGURE(light_results, CPU(32))
 FIGURE(light_step, CPU(12))
 FIGURE(heavy_step, CPU(48))
 FIGURE(most_unroll, CPU(4))
+// Once an element may beat the best so far, so many steps are folded before skipping resumes.
+FIGURE(screened_part_steps, CPU(24))
 // The vectors in a row from which peeling its start, to align the stores, pays.
 FIGURE(aligned_row_vectors, CPU(16))
 // The fewest lanes that an inner reduction narrows to for short rows.

@@ -355,6 +355,12 @@ void assert_narrow_lanes(const Rig *rig) {
 void assert_large_calls(const Rig *rig) {
     Case cases[] = {
         {folding_specs[0], .sizes = "r=1 n=70001,r=3 n=20011,r=70 n=1001,r=9001 n=5"},
+        // The best changes late, or all along, or is the first of equals.
+        {"reduce k { in x: f32[r, n]; out at: i64[r]; over n; at = argmax(x); }",
+         .sizes = "r=3 n=5003,r=1 n=40001"},
+        {"reduce k { in x: i16[r, n]; out at: i64[r]; over n;\n"
+         "    at = argmin(x / 9000 - index(n) / (1 + 700 * index(r))); }",
+         .sizes = "r=4 n=9001"},
         {folding_specs[2], .sizes = "n=9001 c=7,n=601 c=131,n=21 c=4099"},
         {folding_specs[3], .sizes = "a=3 c=2 b=20011,a=301 c=3 b=67"},
         {"stencil blur { in x: f32[h, w]; out y: f32[h, w]; over h, w; boundary mirror;\n"

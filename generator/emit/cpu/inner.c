@@ -98,7 +98,7 @@ static PassText fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int 
     const PassPlan *plan = &folds->plans[number];
     PassText p = {cpu, pass, plan, holes, LAST(folds->passes.folded).dim, .lanes = folds->lanes};
     int64_t stride = (int64_t)folds->lanes * plan->unroll;
-    holes_declare(holes, "states published saved runs_in_part");
+    holes_declare(holes, "states published saved runs_in_part screen");
     holes_set(holes, "title", cpu_pass_title(task->printer, pass));
     holes_flag(holes, "chunked", pass->state.count && !folds->one_part);
     holes_flag(holes, "unrolled", plan->unroll > 1);
@@ -109,6 +109,8 @@ static PassText fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int 
     holes_number(holes, "stride", stride);
     if (plan->runs_in_part) holes_number(holes, "runs_in_part", plan->runs_in_part);
     holes_number(holes, "part_size", CPU_PART_STEPS * stride);
+    holes_number(holes, "screened_size",
+                 MIN(CPU_PART_STEPS, cpu->tuning->screened_part_steps) * stride);
 
     Nodes roots = pass_roots(g, pass);
     Nodes invariant = nodes_concat(g, nodes_concat(g, roots, pass->init), pass->total_init);
@@ -167,10 +169,9 @@ static void fill_totals(const PassText *p, Function f) {
     print_declare(task, pass->total, folds->one_part ? pass->widen : pass->total_init);
     holes_set(p->holes, "totals", scope_take(task));
     if (folds->one_part) return;
-    Scope *absorb = scope_new(task->printer, task), *gather = scope_new(task->printer, task);
-    print_effects(absorb, pass->total, pass_absorb(g, pass), (Stores){0});
-    holes_set(p->holes, "absorb", scope_take(absorb));
+    cpu_fill_assignment(p->holes, "absorb", task, pass->total, pass_absorb(g, pass));
     if (!f.variant->splits) return;
+    Scope *gather = scope_new(task->printer, task);
     for (int i = 0; i < pass->total.count; i++) {
         const char *name = print_bare(task, pass->total.at[i]);
         holes_set(holes_item(p->holes, "published"), "total", name);
@@ -183,6 +184,21 @@ static void fill_totals(const PassText *p, Function f) {
     holes_set(p->holes, "gather", scope_take(gather));
 }
 
+static void fill_screen(const PassText *p, const Scope *task) {
+    Graph *g = task->printer->graph;
+    Scope *round = cpu_lanes(task, p->lane, p->lanes, NULL, 0);
+    Node *found = ir_variable(g, TYPE_BOOL, "matters", dim_bit(p->lane));
+    print_declare(round, NODES(found), NODES(ir_bool(g, false)));
+    holes_set(p->holes, "begin_screen", scope_take(round));
+    Scope *step = scope_new(task->printer, round);
+    cpu_prefetch(step, p->cpu, p->plan->prefetches, "u");
+    print_effects(step, NODES(found), NODES(ir_or(g, found, p->plan->screen)), (Stores){0});
+    holes_set(p->holes, "screen", scope_take(step));
+    holes_setf(p->holes, "any_matters", "%s(%s)",
+               helper_vector(task->printer->helpers, "any", TYPE_BOOL, p->lanes),
+               print_vector(round, found));
+}
+
 static const char *emit_rows(Function f) {
     const CpuFolds *folds = f.variant->cpu->folds;
     holes_flag(f.holes, "lanes", folds->lanes > 1);
@@ -193,6 +209,7 @@ static const char *emit_rows(Function f) {
         fill_accumulator_joins(&p, f.task);
         fill_lane_joins(&p, f.task);
         fill_totals(&p, f);
+        if (p.plan->screen) fill_screen(&p, f.task);
     }
     print_effects(f.task, (Nodes){0}, (Nodes){0}, folds->passes.stores);
     holes_set(f.holes, "stores", scope_take(f.task));

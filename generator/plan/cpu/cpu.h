@@ -58,6 +58,7 @@ typedef struct {
     bool aligns;        // it peels part of a vector, so that its other stores are aligned
     int runs_in_part;   // if a window's runs are so short that none need be cut; else 0
     Node *induction;    // a position that is counted up in a vector of its own; may be null
+    Node *screen;       // false of an element that cannot change the totals; may be null
     bool unrolls_batch; // so that the rows' states stay in registers
     bool tail_prefetches;
     bool has_odd_step; // a whole vector that pairs of steps leave over is not masked

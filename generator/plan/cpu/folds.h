@@ -53,6 +53,8 @@ void inner_plan_passes(FoldPlanner *p);
 void outer_plan_passes(FoldPlanner *p);
 void folds_prefetch(FoldPlanner *p);
 
+// Whether there is one pass, whose step is next to nothing.
+bool cpu_is_bare(const PlanContext *context, const Passes *passes);
 // Whether folds_keep_values would find anything.
 bool cpu_worth_keeping(const PlanContext *context, const Passes *passes);
 // Whether it is a tile that may not stay in the cache from one pass to the next.

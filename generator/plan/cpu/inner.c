@@ -5,11 +5,14 @@
 #include "ir/linear.h"
 #include "plan/cpu/memory.h"
 
+bool cpu_is_bare(const PlanContext *context, const Passes *passes) {
+    return passes->passes.count == 1 && ir_cost(context->kernel->graph, passes->passes.at[0].step,
+                                                ~(DimSet)0) <= context->tuning->batch_light_step;
+}
+
 // In a light pass over short rows, joining the lanes is most of the work.
 static bool is_bare_batch(const FoldPlanner *p) {
-    const Passes *passes = p->passes;
-    return p->folds->layout.is_short && passes->passes.count == 1 &&
-           ir_cost(p->graph, passes->passes.at[0].step, ~(DimSet)0) <= p->tuning->batch_light_step;
+    return p->folds->layout.is_short && cpu_is_bare(p->context, p->passes);
 }
 
 static void choose_batch_lanes(FoldPlanner *p) {
@@ -89,6 +92,27 @@ static Node *find_induction(const FoldPlanner *p, const Pass *pass) {
     return NULL;
 }
 
+// A step that only replaces its state, as argmax's does, seldom replaces a total that has seen many
+// elements. Returns its condition for the totals, less any term that all elements share; or null.
+static Node *find_screen(const FoldPlanner *p, const Pass *pass) {
+    if (p->folds->one_part || p->folds->layout.is_short || p->passes->folded.count > 1 ||
+        pass->stores.count)
+        return NULL;
+    Node *replaces = pass->step.at[0]->op == OP_SELECT ? pass->step.at[0]->args[0] : NULL;
+    for (int i = 0; i < pass->state.count; i++) {
+        const Node *step = pass->step.at[i];
+        if (step->op != OP_SELECT || step->args[0] != replaces ||
+            step->args[2] != pass->state.at[i] || pass->widen.at[i] != pass->state.at[i])
+            return NULL;
+    }
+    DimSet lane = dim_bit(LAST(p->passes->folded).dim);
+    Node *screen = ir_substitute(p->graph, NODES(replaces), pass->state, pass->total).at[0];
+    if (screen == replaces) return NULL; // it would not grow rarer
+    for (int side = 0; screen->op == OP_AND && side < 2; side++)
+        if (!(screen->args[side]->dims & lane)) return screen->args[!side];
+    return screen;
+}
+
 static void plan_vector_pass(const FoldPlanner *p, const Pass *pass, PassPlan *plan) {
     Loop run = LAST(p->passes->folded);
     plan->unrolls_batch = has_tiny_rows(p, pass);
@@ -96,6 +120,7 @@ static void plan_vector_pass(const FoldPlanner *p, const Pass *pass, PassPlan *p
     plan->runs_in_part = runs_in_part(p, plan->unroll);
     plan->tail_prefetches = p->folds->layout.is_short; // where the tail may be the whole row
     if (plan->unroll > 1) plan->induction = find_induction(p, pass);
+    if (plan->unroll > 1) plan->screen = find_screen(p, pass);
     plan->aligns = !pass->state.count && vectors_in_run(p) > p->tuning->aligned_row_vectors &&
                    folds_is_contiguous(p, pass->stores.at[0].place);
     if (plan->aligns)
