@@ -72,8 +72,10 @@ FIGURE(ragged_splits, CPU(8))
 
 // A kernel of at most so many operations has variants for channels of 1 and 3, and a global pool.
 FIGURE(specialised_size, CPU(64))
-// The shortest window for which those are reductions.
+// The shortest window for which a reduction has such a variant.
 FIGURE(specialised_row, CPU(13))
+// The outputs in a row, at least, of a pool that is planned again for two channels.
+FIGURE(two_channel_row, CPU(24))
 
 // ---- Reductions on a CPU ----
 
@@ -191,7 +193,7 @@ FIGURE(sliding_pixel_bytes, CPU(63))
 FIGURE(sliding_3d_bytes, CPU(128))
 FIGURE(sliding_narrow_bytes, CPU(256))
 FIGURE(sliding_wide_bytes, CPU(1 * KiB))
-// In place of the last, if each byte is a lane.
+// In place of sliding_wide_bytes, if each byte is a lane.
 FIGURE(sliding_byte_lanes, CPUS(1 * KiB, 2 * KiB, 1 * KiB, 1 * KiB))
 // With vectors shorter than a cache line, neither takes a row that is a multiple of this.
 FIGURE(sliding_conflict_bytes, CPU(512))
@@ -216,7 +218,7 @@ FIGURE(running_window, CPU(8))
 FIGURE(running_fixed_rows, CPU(24))
 FIGURE(running_fixed_columns, CPU(64))
 FIGURE(running_side, CPU(5))
-// Those are so many times longer for two windows whose lanes must be gathered.
+// Windows must be so many times longer if there are two, and their lanes must be gathered.
 FIGURE(running_gather_factor, CPU(3))
 // The most operations in the kernel.
 FIGURE(running_size, CPU(512))

@@ -93,6 +93,13 @@ START_TEST(wide_edges_fit_the_stack) {
     assert_compiles_as_promised("gcc");
 }
 
+START_TEST(transposed_inputs_fit_the_stack) {
+    temp_file("k.fold", "reduce k { in a: f64[r, c]; in b: f64[r, c]; in d: f64[r, c];"
+                        "  in e: f64[r, c]; out y: u8[c, r]; y = (u8)(a + b > d + e); }");
+    RUN_OK(FOLDC, temp_path("k.fold"), "--arch=avx2", "-o", temp_path("kernels.c"));
+    assert_compiles_as_promised("gcc");
+}
+
 // Each invites code that can never run, and that gcc would warn of.
 static const char *const with_dead_code[] = {
     // No column has a whole vector's elements inside the table.
@@ -137,6 +144,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, windows_finds_the_features_that_libgcc_does);
     tcase_add_test(tests, spills_and_line_buffers_fit_the_stack_together);
     tcase_add_test(tests, wide_edges_fit_the_stack);
+    tcase_add_test(tests, transposed_inputs_fit_the_stack);
     add_table_test(tests, dead_code_draws_no_warning, with_dead_code);
     tcase_add_test(tests, a_short_split_window_compiles_silently);
     add_table_test(tests, an_unoptimised_build_keeps_to_its_stack, unoptimised);

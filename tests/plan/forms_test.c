@@ -41,6 +41,12 @@ START_TEST(the_obvious_spec_gets_its_form) {
     ck_assert_ptr_null(strstr(first->reason, "Slow"));
 }
 
+START_TEST(long_rows_of_two_free_channels_are_written_out) {
+    assert_contains(RUN_OK(FOLDC, "plan", "examples/maxpool.fold", "--arch", "avx2"),
+                    "c is written out");
+    RUN_OK(FOLDC, "check", "examples/maxpool.fold", "n=2", "h=9", "w=131", "c=2");
+}
+
 static const char *const whole_vectors[] = {
     ROW("x[v: i + p]"),
     ROW("x[v: i + s]"),
@@ -82,6 +88,7 @@ START_TEST(what_varies_only_along_a_row_is_computed_once) {
 }
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, long_rows_of_two_free_channels_are_written_out);
     add_table_test(tests, the_obvious_spec_gets_its_form, forms);
     add_table_test(tests, a_shifted_or_transposed_read_is_not_gathered, whole_vectors);
     add_table_test(tests, a_slow_form_is_named_with_its_cause, slow);

@@ -9,10 +9,9 @@
 enum { MOST_TRANSPOSED = 4 };
 
 static bool crosses(Graph *g, const Node *node, const Dim *row, const Dim *column) {
-    if (node->op != OP_LOAD || node->tensor->kind != TENSOR_IN || !(node->dims & dim_bit(column)))
+    if (node->op != OP_LOAD || node->tensor->kind != TENSOR_IN || !(node->dims & dim_bit(column)) ||
+        load_has_boundary(node))
         return false;
-    for (int axis = 0; axis < node->count; axis++)
-        if (node->args[axis]->op == OP_BOUND) return false;
     const Node *down = linear_stride(g, node, row), *along = linear_stride(g, node, column);
     return down && (ir_is(down, 1) || ir_is(down, -1)) && along &&
            !(ir_is_const(along) && llabs(along->value.i) <= MAX_LANE_STRIDE);
@@ -29,16 +28,25 @@ const Dim *transpose_find_row(const SweepPlanner *s, Loops loops) {
     return NULL;
 }
 
+// The columns of a block's rows that are left for shifting a strip. With a line to spare, the rows
+// also fall in different sets of the cache.
+static int spare_columns(const SweepPlanner *s, const Node *load) {
+    return ALIGNED / MIN(type_size(s->kernel->outputs.at[0].tensor->type), type_size(load->type));
+}
+
 Nodes transpose_find(const SweepPlanner *s) {
     Nodes all = ir_reach(s->graph, s->stages.at[0]->roots), found = {0};
     if (!s->plane.row || s->plane.channel || s->stages.count > 1 || s->context->is_fallback ||
         s->context->most_lanes == 1)
         return found;
     DimSet known = dims_set(kernel_kept_dims(s->kernel));
-    EACH (node, all)
-        if (found.count < MOST_TRANSPOSED && !((*node)->dims & ~known) &&
-            crosses(s->graph, *node, s->plane.row, s->plane.column))
-            PUSH(s->graph->arena, found, *node);
+    int room = MAX_SCRATCH / 2 / TRANSPOSED_BYTES; // for a row of each of the smallest blocks
+    EACH (node, all) {
+        if ((*node)->dims & ~known || !crosses(s->graph, *node, s->plane.row, s->plane.column))
+            continue;
+        room -= (ALIGNED + spare_columns(s, *node)) * type_size((*node)->type);
+        if (room >= 0 && found.count < MOST_TRANSPOSED) PUSH(s->graph->arena, found, *node);
+    }
     return found;
 }
 
@@ -63,8 +71,7 @@ void transpose_store(SweepPlanner *s, Nodes loads, int64_t strip) {
     sweep->block_rows = block_rows(s, loads);
     EACH (item, loads) {
         Node *load = *item;
-        // With a line to spare, the rows of a block also fall in different sets of the cache.
-        int64_t pitch = strip + MAX(shift, ALIGNED / type_size(load->type));
+        int64_t pitch = strip + spare_columns(s, load);
         Tensor *buffer = cpu_add_buffer(s->cpu, load->tensor->name, "block", load->type,
                                         sweep->block_rows * pitch, "a block of rows, transposed");
         Node *row =

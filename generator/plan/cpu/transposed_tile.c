@@ -90,13 +90,17 @@ static Node *lanes_would_idle(const PlanContext *context, const Passes *passes, 
                               int lanes) {
     const Kernel *kernel = context->lowered;
     Graph *g = kernel->graph;
-    if (items.loop == passes->kept.count - 1)
+    if (items.loop == passes->kept.count - 1) {
+        // A bare step wastes little on idle lanes, which is less than the copy would cost.
+        bool is_bare = passes->folded.count == 1 && cpu_is_bare(context, passes);
         return ix_at_most(g, passes->folded.count ? LAST(passes->folded).count : ix(g, 1),
-                          (int64_t)lanes * context->tuning->transposed_row_quarters / 4);
+                          is_bare ? lanes - 1
+                                  : (int64_t)lanes * context->tuning->transposed_row_quarters / 4);
+    }
     EACH (window, kernel->windows)
         if (window->out && !window->stride) return ir_bool(g, true);
     Node *columns = LAST(passes->kept).count;
-    if (sweep_can_merge_channels(context))
+    if (items.loop < passes->kept.count - 2 && sweep_can_merge_channels(context))
         columns = ix_mul(g, columns, passes->kept.at[passes->kept.count - 2].count);
     return ix_at_most(g, columns, (int64_t)lanes * context->tuning->transposed_column_quarters / 4);
 }
