@@ -15,7 +15,11 @@ const Fold *fold_user(Kernel *kernel, const char *name, const Recipe *recipe);
 // Result number `slot` of any fold.
 Node *fold_node(Graph *g, const Fold *fold, Type type, int slot, Nodes values);
 
-// What a sum, prod, max or min is.
+// A sum, prod, max or min is that same fold of its partial results.
+static inline bool fold_is_monoid(FoldKind kind) {
+    return kind == FOLD_SUM || kind == FOLD_PROD || kind == FOLD_MAX || kind == FOLD_MIN;
+}
+
 typedef struct {
     Op op;
     Node *identity;

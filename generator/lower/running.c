@@ -103,8 +103,7 @@ static Nodes add_fold(Builder *b, Node *node) {
     nodes_append(g, &b->renewed, rounds ? NODES(add_renewal(b, node, other.at[0])) : state);
     f->rounds |= rounds;
     f->is_idempotent &= kind == FOLD_MAX || kind == FOLD_MIN;
-    f->is_regroupable &=
-        kind == FOLD_SUM || kind == FOLD_PROD || kind == FOLD_MAX || kind == FOLD_MIN;
+    f->is_regroupable &= fold_is_monoid(kind);
     b->is_exact &= kind == FOLD_SUM && !rounds;
 
     Nodes results = ir_substitute(g, a.total.finish, a.total.state,

@@ -190,8 +190,7 @@ static Node *separate_fold(Rewriter *rewriter, Node *fold) {
     Separator *s = rewriter->context;
     const StageCosts *costs = &s->storage->costs;
     if (fold->op != OP_FOLD) return NULL;
-    // Only a sum, product, maximum or minimum is that same fold of its partial results.
-    bool can_regroup = fold->fold->kind <= FOLD_MIN, holds_a_fold = fold->phase > 1;
+    bool can_regroup = fold_is_monoid(fold->fold->kind), holds_a_fold = fold->phase > 1;
     if (!can_regroup || holds_a_fold || !(fold->dims & dim_bit(s->storage->lane))) return NULL;
     s->rewriter = rewriter;
     LIST(const Window *) windows = {0};

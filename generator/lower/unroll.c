@@ -1,5 +1,6 @@
 #include "lower/unroll.h"
 
+#include "ir/fold.h"
 #include "ir/recipe.h"
 #include "ir/window.h"
 #include "lower/accuracy.h"
@@ -135,7 +136,7 @@ static Nodes results_of(const Unrolling *unrolling, Node *fold) {
     const Kernel *kernel = unrolling->kernel;
     Graph *g = kernel->graph;
     Unrolled u = {.graph = g,
-                  .regroups = fold->fold->kind <= FOLD_MIN,
+                  .regroups = fold_is_monoid(fold->fold->kind),
                   .chained_steps = unrolling->chained_steps};
     long double size = 1, copies = 1;
     int budget = unrolling->budget;
