@@ -52,6 +52,7 @@ static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const R
         bool is_whole = stage->is_even || stage->form == ROW_PIXEL;
         Scope *lanes = cpu_lanes(row, stage->column, stage->lanes, is_whole ? NULL : "n", 0);
         Scope *border = hoisted_row(holes, "border_hoisted", lanes, stage->column, stage->border);
+        border->lanes.blends = stage->border_blends;
         cpu_prefetch(border, cpu, stage->prefetches, NULL);
         fill_body(holes, "border", border, stage->border);
     }

@@ -24,6 +24,7 @@ typedef struct {
     int width;
     const char *count;   // of the lanes that are in use; null for all
     const char *streams; // a condition under which vectors of outputs bypass the cache
+    bool blends;         // a choice is made by a mask even if all lanes agree, and not by a branch
     DimSet varying;      // the dim's bit, and the states of loops that are vectors
 } Lanes;
 

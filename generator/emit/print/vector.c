@@ -98,7 +98,7 @@ static Expr conversion(Scope *scope, Node *node) {
 }
 
 static Expr selection(Scope *scope, Node *node) {
-    if (scope_varies(scope, node->args[0]))
+    if (scope_varies(scope, node->args[0]) || scope->lanes.blends)
         return call_helper(scope, "select", node->type, ir_args(node));
     const char *condition = expr_at(scope, scalar_of(scope, node->args[0]), BINDS_COMPARE);
     const char *yes = expr_at(scope, vector_of(scope, node->args[1]), BINDS_COMPARE);

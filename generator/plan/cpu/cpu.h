@@ -154,6 +154,7 @@ typedef struct {
     Stores inner;        // for its whole vectors
     Stores border;       // for the rows outside it, if it has no limit on the columns; or empty
     Stores edge;         // for any other vector, or part of one; empty if there is none
+    bool border_blends;  // as the tests of a pixel's taps would be a branch each, at every step
     bool is_even;        // a row is a whole number of vectors
     bool overlaps;       // a row may end with a whole vector, which repeats part of the one before
     bool has_slow_edges; // which go lane by lane, so they take no more columns than they must

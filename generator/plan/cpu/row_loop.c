@@ -162,6 +162,7 @@ void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots) {
         stage->form = ROW_PIXEL;
         stage->edge = anywhere;
     }
+    stage->border_blends = runs_along_channels && stage->lanes > 1;
     // A tail is found from the row's length, and the columns that are written may be none.
     if (stage->form == ROW_TAIL && (stage->first != first || stage->end != end))
         stage->end = ix_max(g, stage->end, stage->first);
