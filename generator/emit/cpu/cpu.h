@@ -46,6 +46,8 @@ const char *cpu_no_aliasing(Scope *scope, AliasingLoads aliasing, const Dim *lan
 // Copies an input's block into its buffer, from the row numbered `first` on.
 void cpu_transpose_in(Scope *scope, const Transpose *t, const char *first, const char *columns,
                       const char *ahead);
+// The lines of two steps, whose states are bound in `halves`. The casts are of contiguous bf16.
+const char *cpu_paired_steps(Scope *scope, Scope *halves[2], const Pass *pass, Nodes casts);
 // What a pass does, for its comment.
 const char *cpu_pass_title(Printer *printer, const Pass *pass);
 

@@ -65,22 +65,38 @@ static void declare_induction(const PassText *p, const Scope *run, Scope *step) 
     holes_set(p->holes, "induction_lines", scope_take(start));
 }
 
+static const char *step_text(const PassText *p, Scope *scope) {
+    print_effects(scope, p->pass->state, p->pass->step, p->pass->stores);
+    return scope_take(scope);
+}
+
 // In the last vector of a run, it is the state that is masked, and not the input.
 static void fill_steps(const PassText *p, Scope *run) {
     Graph *g = run->printer->graph;
     const Pass *pass = p->pass;
+    const char *streams = !p->plan->may_stream ? NULL : p->plan->aligns ? "streams" : "is_large";
     Scope *whole = with_states(p, run, NULL, "u");
-    if (p->plan->may_stream) whole->lanes.streams = p->plan->aligns ? "streams" : "is_large";
+    whole->lanes.streams = p->plan->unswitches ? "bypass" : streams;
     cpu_prefetch(whole, p->cpu, p->plan->prefetches, p->plan->unroll > 1 ? "u" : NULL);
     declare_induction(p, run, whole);
-    print_effects(whole, pass->state, pass->step, pass->stores);
-    holes_set(p->holes, "step", scope_take(whole));
+    if (p->plan->paired.count) {
+        Scope *halves[] = {with_states(p, whole, NULL, "u"), with_states(p, whole, NULL, "u + 1")};
+        holes_set(p->holes, "pair", cpu_paired_steps(whole, halves, pass, p->plan->paired));
+    } else {
+        holes_set(p->holes, "step", step_text(p, whole));
+    }
+    if (p->plan->has_odd_step) {
+        Scope *odd = with_states(p, run, NULL, "0");
+        odd->lanes.streams = streams;
+        cpu_prefetch(odd, p->cpu, p->plan->prefetches, NULL);
+        holes_set(p->holes, "odd_step", step_text(p, odd));
+    }
 
     holes_flag(p->holes, "has_tail", p->plan->vectors.has_tail);
     if (!p->plan->vectors.has_tail) return;
     Scope *tail = with_states(p, run, "n", "0");
     if (p->plan->unroll > 1 && !p->plan->has_odd_step) // then the tail has whole vectors too
-        tail->lanes.streams = whole->lanes.streams;
+        tail->lanes.streams = streams;
     if (p->plan->tail_prefetches) cpu_prefetch(tail, p->cpu, p->plan->prefetches, NULL);
     Nodes steps = {0};
     for (int i = 0; i < pass->state.count; i++)
@@ -98,13 +114,14 @@ static PassText fill_pass(Holes *holes, Scope *task, const CpuVariant *cpu, int 
     const PassPlan *plan = &folds->plans[number];
     PassText p = {cpu, pass, plan, holes, LAST(folds->passes.folded).dim, .lanes = folds->lanes};
     int64_t stride = (int64_t)folds->lanes * plan->unroll;
-    holes_declare(holes, "states published saved runs_in_part screen");
+    holes_declare(holes, "states published saved runs_in_part screen pair");
     holes_set(holes, "title", cpu_pass_title(task->printer, pass));
     holes_flag(holes, "chunked", pass->state.count && !folds->one_part);
     holes_flag(holes, "unrolled", plan->unroll > 1);
     holes_flag(holes, "has_odd_step", plan->has_odd_step);
     holes_flag(holes, "large_join", pass->has_large_join);
     holes_flag(holes, "aligns", plan->aligns);
+    holes_flag(holes, "unswitches", plan->unswitches);
     holes_number(holes, "U", plan->unroll);
     holes_number(holes, "stride", stride);
     if (plan->runs_in_part) holes_number(holes, "runs_in_part", plan->runs_in_part);

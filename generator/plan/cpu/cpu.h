@@ -56,6 +56,8 @@ typedef struct {
 
     // Of an inner reduction.
     bool aligns;        // it peels part of a vector, so that its other stores are aligned
+    bool unswitches;    // it has a loop for each kind of store
+    Nodes paired;       // its widened loads, if two steps take the halves of the same words
     int runs_in_part;   // if a window's runs are so short that none need be cut; else 0
     Node *induction;    // a position that is counted up in a vector of its own; may be null
     Node *screen;       // false of an element that cannot change the totals; may be null

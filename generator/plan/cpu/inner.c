@@ -113,19 +113,48 @@ static Node *find_screen(const FoldPlanner *p, const Pass *pass) {
     return screen;
 }
 
+// A bf16 is the upper half of an f32, so a word holds two that are widened in place. That changes
+// which lane has which element, so the lanes must differ in nothing else.
+static Nodes find_paired(const FoldPlanner *p, const Pass *pass) {
+    Graph *g = p->graph;
+    DimSet lane = dim_bit(LAST(p->passes->folded).dim);
+    Nodes values = nodes_copy(g, pass->step), casts = {0}, stand_ins = {0};
+    if (p->folds->lanes * type_size(TYPE_F32) != p->context->plan->arch->vector_bytes) return casts;
+    EACH (store, pass->stores) {
+        if (store->value->op != OP_CAST || store->value->type != TYPE_BF16 ||
+            !folds_is_contiguous(p, store->place) || !ir_is(store->when, true))
+            return casts;
+        PUSH(g->arena, values, store->value->args[0]);
+    }
+    Nodes all = ir_reach(g, values);
+    EACH (node, all) {
+        if ((*node)->op != OP_CAST || (*node)->type != TYPE_F32 ||
+            (*node)->args[0]->type != TYPE_BF16 || !folds_is_contiguous(p, (*node)->args[0]))
+            continue;
+        PUSH(g->arena, casts, *node);
+        PUSH(g->arena, stand_ins, ir_variable(g, TYPE_F32, NULL, 0));
+    }
+    return nodes_dims(ir_substitute(g, values, casts, stand_ins)) & lane ? (Nodes){0} : casts;
+}
+
 static void plan_vector_pass(const FoldPlanner *p, const Pass *pass, PassPlan *plan) {
     Loop run = LAST(p->passes->folded);
     plan->unrolls_batch = has_tiny_rows(p, pass);
     plan->unroll = plan->unrolls_batch ? 1 : choose_unroll(p, pass);
     plan->runs_in_part = runs_in_part(p, plan->unroll);
     plan->tail_prefetches = p->folds->layout.is_short; // where the tail may be the whole row
-    if (plan->unroll > 1) plan->induction = find_induction(p, pass);
-    if (plan->unroll > 1) plan->screen = find_screen(p, pass);
+    if (plan->unroll > 1) {
+        plan->induction = find_induction(p, pass);
+        plan->screen = find_screen(p, pass);
+        plan->paired = find_paired(p, pass);
+    }
     plan->aligns = !pass->state.count && vectors_in_run(p) > p->tuning->aligned_row_vectors &&
                    folds_is_contiguous(p, pass->stores.at[0].place);
     if (plan->aligns)
         plan->aliasing = cpu_aliasing_loads(p->cpu, pass->stores.at[0].place,
                                             stores_values(p->graph, pass->stores), run.dim, NULL);
+    plan->unswitches = plan->aligns && plan->may_stream && plan->unroll > 1 &&
+                       folds_pass_cost(p, pass) <= p->tuning->unswitched_step;
     int64_t stride = (int64_t)p->folds->lanes * plan->unroll;
     plan->vectors.has_tail =
         plan->aligns || !ir_is_const(run.count) || run.count->value.i % stride != 0;
