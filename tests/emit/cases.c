@@ -352,6 +352,31 @@ void assert_narrow_lanes(const Rig *rig) {
     rig_assert(rig, cases);
 }
 
+// Elements that stay side by side as they lie in memory: pixels' members, and pairs of bf16.
+void assert_packed_elements(const Rig *rig) {
+    static const struct {
+        const char *type;
+        int members;
+        const char *source;
+    } orders[] = {{"u8", 3, "2 - index(c)"},        {"u8", 4, "index(c) ^ 1"},
+                  {"u8", 9, "8 - index(c)"},        {"i16", 5, "(index(c) + 1) % 5"},
+                  {"f32", 3, "(index(c) + 2) % 3"}, {"u8", 3, "index(c) / 2"}};
+    Cases cases = {0};
+    for (int i = 0; i < COUNT_OF(orders); i++)
+        PUSH(test_arena, cases,
+             (Case){format("reduce k { in x: %s[w, c=%d]; out y: %s[w, c]; y = x[c: %s]; }",
+                           orders[i].type, orders[i].members, orders[i].type, orders[i].source),
+                    .sizes = "w=64,w=203"});
+    static const char *const rows[] = {"(x - max(x)) * g + sum(x * x)", "x * index(n) - argmax(x)"};
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        PUSH(test_arena, cases,
+             (Case){format("reduce k { in x: bf16[r, n]; in g: bf16[n]; out y: bf16[r, n];\n"
+                           "    over n; y = %s; }",
+                           rows[i]),
+                    .sizes = "r=9 n=75,r=3 n=1001,r=1 n=20011"});
+    rig_assert(rig, cases);
+}
+
 void assert_large_calls(const Rig *rig) {
     Case cases[] = {
         {folding_specs[0], .sizes = "r=1 n=70001,r=3 n=20011,r=70 n=1001,r=9001 n=5"},

@@ -17,6 +17,7 @@ void assert_stages(const Rig *rig);
 void assert_long_windows(const Rig *rig);
 void assert_running_windows(const Rig *rig);
 void assert_gathers(const Rig *rig);
+void assert_packed_elements(const Rig *rig);
 void assert_narrow_rows(const Rig *rig);
 void assert_few_columns(const Rig *rig);
 void assert_column_passes(const Rig *rig);

@@ -17,6 +17,7 @@ START_TEST(every_tier_boundary_and_window_is_right) {
     assert_long_windows(rig);
     if (text_equal(archs[_i], "scalar")) return; // the rest are ways to fill lanes
     assert_gathers(rig);
+    assert_packed_elements(rig);
     assert_narrow_rows(rig);
     assert_few_columns(rig);
     assert_column_passes(rig);

@@ -25,6 +25,10 @@ START_TEST(gathers_are_right) {
     assert_gathers(rig_named("native-threads"));
 }
 
+START_TEST(packed_elements_are_right) {
+    assert_packed_elements(rig_named("native-threads"));
+}
+
 START_TEST(stages_are_right) {
     assert_stages(rig_named("native-threads"));
 }
@@ -69,6 +73,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, long_windows_are_right);
     tcase_add_test(tests, running_windows_are_right);
     tcase_add_test(tests, gathers_are_right);
+    tcase_add_test(tests, packed_elements_are_right);
     tcase_add_test(tests, stages_are_right);
     tcase_add_test(tests, narrow_rows_are_right);
     tcase_add_test(tests, few_columns_are_right);

@@ -87,7 +87,24 @@ START_TEST(what_varies_only_along_a_row_is_computed_once) {
         only_variant(plan_for("avx2", resize, "h=99 w=999 v=500", NULL))->cpu->sweep->columns);
 }
 
+START_TEST(bf16_is_paired_unless_lanes_differ_in_more) {
+    const char *spec = "reduce k { in x: bf16[r, n]; out y: bf16[r, n]; over n;"
+                       "    y = x * index(n) / sum(x);";
+    const CpuFolds *folds = only_variant(plan_for("avx2", spec, "r=99 n=999", NULL))->cpu->folds;
+    ck_assert_int_eq(folds->plans[0].paired.count, 1);
+    ck_assert_int_eq(folds->plans[1].paired.count, 0);
+}
+
+START_TEST(reordered_pixels_are_not_taken_apart) {
+    temp_file("k.fold", "reduce k { in x: u8[w, c=3]; out y: u8[w, c]; y = x[c: 2 - index(c)]; }");
+    const char *code = RUN_OK(FOLDC, temp_path("k.fold"), "--arch=avx2", "-o", "-");
+    assert_contains(code, "{2, 1, 0}");
+    ck_assert_ptr_null(strstr(code, "load_member"));
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, bf16_is_paired_unless_lanes_differ_in_more);
+    tcase_add_test(tests, reordered_pixels_are_not_taken_apart);
     tcase_add_test(tests, long_rows_of_two_free_channels_are_written_out);
     add_table_test(tests, the_obvious_spec_gets_its_form, forms);
     add_table_test(tests, a_shifted_or_transposed_read_is_not_gathered, whole_vectors);

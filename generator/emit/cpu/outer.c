@@ -231,12 +231,11 @@ static void fill_register_tile(Function f, const char *list, const char *count) 
 
 static void transpose_out(Scope *scope, const Transpose *t) {
     Printer *printer = scope->printer;
-    const char *offset = print_offset(scope, t->place, ix(printer->graph, 0));
+    const char *to = print_address(scope, t->place);
     const char *pitch = print_scalar(scope, t->pitch), *rows = print_bare(scope, t->rows);
-    scope_line(scope, "%s(&%s[%s], %s, %s, %s, %s);",
-               helper_vector(printer->helpers, "from_lanes_of", t->place->type, t->lanes),
-               print_pointer(printer, t->place->tensor), offset, print_pointer(printer, t->buffer),
-               pitch, rows, print_bare(scope, t->columns));
+    scope_line(scope, "%s(%s, %s, %s, %s, %s);",
+               helper_vector(printer->helpers, "from_lanes_of", t->place->type, t->lanes), to,
+               print_pointer(printer, t->buffer), pitch, rows, print_bare(scope, t->columns));
 }
 
 static void fill_transposes(Function f, Scope *place) {

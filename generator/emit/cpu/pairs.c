@@ -1,16 +1,10 @@
 // Two steps of a pass over bf16, which take the lower and the upper halves of the same words.
 #include "emit/cpu/cpu.h"
 
-static const char *address_of(Scope *scope, const Node *place) {
-    const char *offset = print_offset(scope, place, ix(scope->printer->graph, 0));
-    return text_format(scope->lines.arena, "&%s[%s]", print_pointer(scope->printer, place->tensor),
-                       offset);
-}
-
 static void load_words(Scope *scope, Scope *halves[2], Node *cast) {
     Helpers *helpers = scope->printer->helpers;
     int lanes = scope->lanes.width;
-    const char *from = address_of(scope, cast->args[0]);
+    const char *from = print_address(scope, cast->args[0]);
     const char *name = print_name(scope->printer, ir_label(cast->args[0]));
     const char *words = helper_vector(helpers, "type", TYPE_U32, lanes);
     scope_line(scope, "const %s %s = (%s)%s(%s);", words, name, words,
@@ -25,7 +19,7 @@ static void load_words(Scope *scope, Scope *halves[2], Node *cast) {
 static void store_words(Scope *scope, Scope *halves[2], const Store *store) {
     Helpers *helpers = scope->printer->helpers;
     int lanes = scope->lanes.width;
-    const char *to = address_of(scope, store->place), *streams = scope->lanes.streams;
+    const char *to = print_address(scope, store->place), *streams = scope->lanes.streams;
     const char *lower = print_vector(halves[0], store->value->args[0]);
     const char *upper = print_vector(halves[1], store->value->args[0]);
     const char *to_pairs = helper_vector(helpers, "to_pairs", TYPE_F32, lanes);

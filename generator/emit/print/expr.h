@@ -44,13 +44,16 @@ typedef struct {
     Node *first; // the place of the first member
     HelperKey helper;
     LIST(int) members; // by their numbers among the stores
+    Node *source;      // if they are another structure's in a new order, its first; else null
+    const char *order; // and then the number of each in that one
 } Structure;
 typedef LIST(Structure) Structures;
 
 // A load whose lanes are a few elements apart, in its own type or a wider integer. The text is null
 // if shuffles would not pay.
 Expr interleaved_load(Scope *scope, Node *load, Type type);
-// Puts in `values`, which has one for each store, those that the structures' helpers take.
+// Puts in `values`, which has one for each store, those that the structures' helpers take; or null,
+// where they take none.
 Structures interleaved_find(Scope *scope, Stores stores, Node **values);
 // Clears the values that it has stored.
 void interleaved_store(Scope *scope, const Structure *structure, const char **values);

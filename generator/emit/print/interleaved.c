@@ -131,28 +131,66 @@ static Structure structure_at(Scope *scope, Stores stores, Node *first) {
     return s;
 }
 
+// Where in the structure that begins at `first` the load lies, or -1.
+static int member_of(Graph *g, const Node *first, int size, const Node *load) {
+    for (int m = 0; m < size; m++)
+        if (load_neighbour(g, first, m) == load) return m;
+    return -1;
+}
+
+// Members that only change places need not be taken apart. Their input is read at other positions
+// than the outputs', so no store can have replaced it.
+static bool reorders(Scope *scope, Structure *s, Node *first, Node **values) {
+    Graph *g = scope->printer->graph;
+    int size = s->members.count;
+    HelperKey key = {"reorder_members", s->first->type, .lanes = scope->lanes.width};
+    if (first->op != OP_LOAD || !first->tensor->reads_off_position ||
+        structure_size(scope, first) != size || !load_always_exists(scope, first) ||
+        2 * (size - 1) * type_size(first->type) > PIECE ||
+        !helper_exists(scope->printer->helpers, key))
+        return false;
+    Text order = {.arena = g->arena};
+    unsigned taken = 0;
+    EACH (number, s->members) {
+        int member = member_of(g, first, size, values[*number]);
+        if (member < 0 || taken >> member & 1) return false;
+        taken |= 1U << member;
+        text_item(&order, ", ", "%d", member);
+    }
+    *s = (Structure){s->first, key, s->members, first, text_string(&order)};
+    return true;
+}
+
 Structures interleaved_find(Scope *scope, Stores stores, Node **values) {
     Structures found = {0};
     EACH (store, stores) {
         Structure s = structure_at(scope, stores, store->place);
+        EACH (number, s.members)
+            if (reorders(scope, &s, values[*number], values)) break;
         if (s.members.count) PUSH(scope->lines.arena, found, s);
         EACH (number, s.members)
-            if (s.helper.converts && s.helper.from != s.helper.type)
+            if (s.source)
+                values[*number] = NULL;
+            else if (s.helper.converts && s.helper.from != s.helper.type)
                 values[*number] = before_narrowing(scope, values[*number], s.helper.from);
     }
     return found;
 }
 
 void interleaved_store(Scope *scope, const Structure *s, const char **values) {
+    const char *helper = helper_get(scope->printer->helpers, s->helper);
+    const char *to = print_address(scope, s->first);
+    if (s->source) {
+        scope_line(scope, "%s(%s, %s, (const int[]){%s}, %d);", helper, to,
+                   print_address(scope, s->source), s->order, s->members.count);
+        return;
+    }
     Text members = {.arena = scope->lines.arena};
     EACH (number, s->members) {
         text_item(&members, ", ", "%s", values[*number]);
         values[*number] = NULL;
     }
-    scope_line(scope, "%s(&%s[%s], (const %s[]){%s}, %d);",
-               helper_get(scope->printer->helpers, s->helper),
-               print_pointer(scope->printer, s->first->tensor),
-               print_offset(scope, s->first, ix(scope->printer->graph, 0)),
+    scope_line(scope, "%s(%s, (const %s[]){%s}, %d);", helper, to,
                lanes_helper(scope, "type", s->helper.converts ? s->helper.from : s->helper.type),
                text_string(&members), s->members.count);
 }

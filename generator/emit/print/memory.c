@@ -92,6 +92,10 @@ static const char *element(Scope *scope, const Node *load, int but_axis) {
                        offset);
 }
 
+const char *print_address(Scope *scope, const Node *load) {
+    return text_concat(scope->lines.arena, "&", element(scope, load, -1));
+}
+
 static Expr if_it_exists(Scope *scope, const Node *load, Expr value, const char *zero) {
     Node *condition = exists(scope, load);
     if (ir_is(condition, true)) return value;

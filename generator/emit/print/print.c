@@ -145,7 +145,8 @@ static void count_use(Scope *scope, Node *node) {
 
 void print_expect(Scope *scope, Nodes roots) {
     scope->uses = (NodeMap){.arena = arena_of(scope)};
-    EACH (root, roots) count_use(scope, *root);
+    EACH (root, roots)
+        if (*root) count_use(scope, *root);
 }
 
 const char *print_counted_loop(Arena *arena, const char *index, const char *count,
@@ -277,6 +278,7 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
     if (structures.count) print_expect(scope, all);
     // Any effect could change what a later value reads, so those are computed beforehand.
     EACH (value, all) {
+        if (!*value) continue;
         scope->assigned = all.count == 1 && variables.count ? *value : NULL;
         const char *text = root_of(scope, *value, as_vector).text;
         bool is_settled =

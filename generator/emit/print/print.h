@@ -66,12 +66,14 @@ const char *print_vector(Scope *scope, Node *node);
 
 // Of a load's element, or of the one so many elements beyond it.
 const char *print_offset(Scope *scope, const Node *load, Node *beyond);
+const char *print_address(Scope *scope, const Node *load);
 
 // A loop in which the index goes from 0 up to the count.
 const char *print_counted_loop(Arena *arena, const char *index, const char *count,
                                const char *body);
 
-// Call before printing several roots that may share nodes, so that shared ones are named.
+// Call before printing several roots that may share nodes, so that shared ones are named. Null
+// roots are skipped.
 void print_expect(Scope *scope, Nodes roots);
 // Names what a loop over `dims`, about to be printed in an inner scope, need not repeat.
 void print_hoist(Scope *scope, Nodes roots, DimSet dims);
