@@ -134,6 +134,7 @@ static void fill_pass(const TileText *t, int number) {
     holes_declare(holes, "published interleaved grouped whole tail");
     holes_set(holes, "title", cpu_pass_title(t->tile->printer, pass));
     holes_number(holes, "group_size", t->folds->plans[number].unroll);
+    holes_flag(holes, "has_groups", t->folds->plans[number].unroll > 1);
     holes_flag(holes, "folds", pass->state.count);
     holes_flag(holes, "chunked", pass->state.count && !t->folds->one_part);
 
