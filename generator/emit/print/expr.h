@@ -39,6 +39,15 @@ bool load_always_exists(Scope *scope, const Node *load);
 // The load so many elements further along its last axis.
 Node *load_neighbour(Graph *g, const Node *load, int64_t distance);
 
+// A load's place in its group of `stride` neighbours, or -1. Without `is_guarded`, all of them must
+// be wanted.
+int strided_place(Scope *scope, const Node *load, int64_t stride, bool is_guarded);
+// Names the vectors, and binds the node and each of its neighbours to its lanes of them.
+Expr strided_pick(Scope *scope, Node *node, int place, Strings vectors);
+// A load in a group; or a sum, maximum or minimum of loads at one place in theirs, which is worked
+// out before the lanes are picked. The text is null for any other node.
+Expr strided_operation(Scope *scope, Node *node);
+
 // Stores that fill a run of memory between them.
 typedef struct {
     Node *first; // the place of the first member
@@ -62,6 +71,7 @@ void interleaved_store(Scope *scope, const Structure *structure, const char **va
 Expr lane_by_lane(Scope *scope, Node *node);
 void print_store(Scope *scope, const Store *store, const char *value);
 
+bool is_used_once(const Scope *scope, const Node *node);
 // Gives a scalar a line of its own, unless it has one.
 void print_named(Scope *scope, Node *node, const char *label);
 

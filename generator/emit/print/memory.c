@@ -113,44 +113,6 @@ static const char *lane_count(Scope *scope) {
                               : text_format(scope->lines.arena, "%d", scope->lanes.width);
 }
 
-// The taps of a strided window lie between one another, so `stride` of them can share whole
-// vectors. Returns the load's place in such a group, or -1. Without `is_guarded`, all of them must
-// be wanted.
-static int place_in_group(Scope *scope, const Node *load, int64_t stride, bool is_guarded) {
-    Graph *g = scope->printer->graph;
-    HelperKey pick = {text_format(g->arena, "pick%d", (int)stride), load->type,
-                      .lanes = scope->lanes.width};
-    if (stride == 1 || !helper_exists(scope->printer->helpers, pick) ||
-        !scope_varies(scope, load->args[load->count - 1]) ||
-        !ir_is(tensor_stride(g, load->tensor, load->count - 1), 1) ||
-        !load_always_exists(scope, load))
-        return -1;
-    int before = 0;
-    while (map_get(&scope->uses, load_neighbour(g, load, -before - 1))) before++;
-    int place = before % (int)stride;
-    for (int after = 1; !is_guarded && place + after < stride; after++)
-        if (!map_get(&scope->uses, load_neighbour(g, load, after))) return -1;
-    return place;
-}
-
-// Names the vectors, and binds each load of the group to its lanes of them.
-static Expr pick_group(Scope *scope, const Node *load, int place, Strings vectors) {
-    Graph *g = scope->printer->graph;
-    EACH (vector, vectors) {
-        const char *name = print_name(scope->printer, "run");
-        scope_line(scope, "const %s %s = %s;", lanes_helper(scope, "type", load->type), name,
-                   *vector);
-        *vector = name;
-    }
-    const char *helper =
-        lanes_helper(scope, text_format(g->arena, "pick%d", vectors.count), load->type);
-    for (int i = 0; i < vectors.count; i++)
-        scope_bind_vector(
-            scope, load_neighbour(g, load, i - place),
-            text_format(g->arena, "%s(%s, %d)", helper, text_join(g->arena, vectors, ", "), i));
-    return (Expr){map_get(&scope->vectors, load), BINDS_TIGHTLY};
-}
-
 static Node *lanes_in_use(Scope *scope) {
     Node *lanes = ir_variable(scope->printer->graph, TYPE_I64, NULL, 0);
     scope_bind(scope, lanes, lane_count(scope));
@@ -160,7 +122,7 @@ static Node *lanes_in_use(Scope *scope) {
 static Expr edge_load(Scope *scope, Node *load, int axis, int64_t stride) {
     Graph *g = scope->printer->graph;
     Node *bound = load->args[axis];
-    int place = axis == load->count - 1 ? place_in_group(scope, load, stride, true) : -1;
+    int place = axis == load->count - 1 ? strided_place(scope, load, stride, true) : -1;
     const char *mode = boundary_maps(bound->mode) ? boundary_name(bound->mode) : "inside";
     const char *helper = lanes_helper(scope, text_format(g->arena, "load_%s", mode), load->type);
     const char *row = element(scope, load, axis), *size = print_bare(scope, bound->args[1]);
@@ -178,29 +140,11 @@ static Expr edge_load(Scope *scope, Node *load, int axis, int64_t stride) {
              text_format(g->arena, "%s(&%s, %s, %s%s)", helper, row, start, size, mapping));
     }
     if (stride == 1) return (Expr){loads.at[0], BINDS_TIGHTLY};
-    if (place >= 0) return pick_group(scope, load, place, loads);
+    if (place >= 0) return strided_pick(scope, load, place, loads);
     return expr_format(
         scope, BINDS_TIGHTLY, "%s(%s)",
         lanes_helper(scope, text_format(g->arena, "every%d", (int)stride), load->type),
         text_join(g->arena, loads, ", "));
-}
-
-static Expr grouped_load(Scope *scope, Node *load, int place, int64_t stride) {
-    Graph *g = scope->printer->graph;
-    Node *first = load_neighbour(g, load, -place);
-    Strings loads = {0};
-    for (int64_t i = 0; i < stride; i++) {
-        int64_t skipped = i * scope->lanes.width;
-        PUSH(g->arena, loads,
-             scope->lanes.count
-                 ? text_format(g->arena, "%s(&%s, %d, %s * %d)",
-                               lanes_helper(scope, "load_inside", load->type),
-                               element(scope, first, -1), (int)skipped, scope->lanes.count,
-                               (int)stride)
-                 : text_format(g->arena, "%s(&%s)", lanes_helper(scope, "load", load->type),
-                               element(scope, load_neighbour(g, first, skipped), -1)));
-    }
-    return pick_group(scope, load, place, loads);
 }
 
 static bool is_short(const Node *stride) {
@@ -208,8 +152,6 @@ static bool is_short(const Node *stride) {
 }
 
 static Expr even_load(Scope *scope, Node *load, Node *stride) {
-    int place = is_short(stride) ? place_in_group(scope, load, stride->value.i, false) : -1;
-    if (place >= 0) return grouped_load(scope, load, place, stride->value.i);
     const char *first = element(scope, load, -1), *count = lane_count(scope);
     if (ir_is(stride, 1) && (!scope->lanes.count || load->tensor->is_padded))
         return expr_format(scope, BINDS_TIGHTLY, "%s(&%s)", lanes_helper(scope, "load", load->type),
@@ -242,6 +184,7 @@ static Expr gather_by_lane(Scope *scope, Node *load) {
 Expr vector_load(Scope *scope, Node *load) {
     Graph *g = scope->printer->graph;
     Expr member = interleaved_load(scope, load, load->type);
+    if (!member.text) member = strided_operation(scope, load);
     if (member.text) return member;
     int moving = 0, edge = -1;
     for (int axis = 0; axis < load->count; axis++) {

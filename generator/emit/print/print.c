@@ -128,12 +128,16 @@ static Expr name_it(Scope *scope, Node *node, bool as_vector, Expr expr) {
     return (Expr){name, BINDS_TIGHTLY};
 }
 
+bool is_used_once(const Scope *scope, const Node *node) {
+    const char *uses = map_get(&scope->uses, node);
+    return uses && *uses == '1';
+}
+
 static bool deserves_name(const Scope *scope, const Node *node, bool as_vector, Expr expr) {
     if (!node->count && node->op != OP_LOAD) return false;
     if (node == scope->assigned) return false;
     if (is_address(node) && !as_vector) return strlen(expr.text) > LONG_POSITION;
-    const char *uses = map_get(&scope->uses, node);
-    return !uses || *uses != '1' || strlen(expr.text) > LONG_TEXT;
+    return !is_used_once(scope, node) || strlen(expr.text) > LONG_TEXT;
 }
 
 static void count_use(Scope *scope, Node *node) {

@@ -136,6 +136,8 @@ static Expr multiply_add(Scope *scope, Node *node) {
 
 static Expr arithmetic(Scope *scope, Node *node) {
     Type type = node->type;
+    Expr picked = strided_operation(scope, node);
+    if (picked.text) return picked;
     Node *last = node->args[node->count - 1];
     bool by_constant = ir_is_const(last) && last->value.i > 0;
     switch (node->op) {

@@ -45,8 +45,17 @@ static Node *rows_in_band(const SweepPlanner *s, int warm_up) {
                   ix(g, (int64_t)s->tuning->sliding_band_rows * MAX(1, warm_up)));
 }
 
-// The roots with every window unrolled, and the one down the rows folded last; or none if they are
-// too large.
+// Rows that windows share are folded last, so that they can be carried. Others are folded first,
+// while their elements are still as they lie in memory.
+static const Dim *folded_last(const SweepPlanner *s) {
+    EACH (window, s->kernel->windows)
+        if (window->out == s->plane.row &&
+            ir_is(ir_binary(s->graph, OP_LE, window->count, window->stride), true))
+            return s->plane.column;
+    return s->plane.row;
+}
+
+// The roots with every window unrolled; or none if they are too large.
 static Nodes unrolled(SweepPlanner *s) {
     Graph *g = s->graph;
     int most = s->tuning->sliding_unrolled_cost;
@@ -55,7 +64,7 @@ static Nodes unrolled(SweepPlanner *s) {
     int each = MAX(1, ir_cost(g, s->roots, ~dims_set(kernel_kept_dims(s->kernel))));
     Nodes roots = unroll_folds(s->kernel, s->cpu->ranges, s->roots,
                                MIN(s->tuning->sliding_copies, most / each),
-                               s->tuning->chained_steps, s->plane.row);
+                               s->tuning->chained_steps, folded_last(s));
     return ir_count(g, roots, OP_LOOP)
                ? (Nodes){0}
                : loops_drop_own_bounds(s->kernel, roots, dim_bit(s->plane.row));

@@ -124,10 +124,18 @@ void sweep_finish(SweepPlanner *s, const char *reason, int64_t tile_width, int c
     s->variant.tile_width = (int)tile_width;
 }
 
+// A strided window along the lanes is folded last, so that its lanes are picked only once.
+static const Dim *folded_last(const SweepPlanner *s) {
+    EACH (window, s->kernel->windows)
+        if (window->out == s->plane.column && !ir_is(window->stride, 1)) return window->out;
+    return NULL;
+}
+
 // The roots of a stage's stores, with its windows unrolled to at most so many copies.
 static Nodes unrolled(const SweepPlanner *s, const Stage *stage, Nodes roots, int copies) {
     Graph *g = s->graph;
-    roots = unroll_folds(s->kernel, s->cpu->ranges, roots, copies, s->tuning->chained_steps, NULL);
+    roots = unroll_folds(s->kernel, s->cpu->ranges, roots, copies, s->tuning->chained_steps,
+                         folded_last(s));
     lines_tighten(s, stage, roots.at[1]);
     // Windows place their elements by the output's own position.
     roots = loops_drop_own_bounds(s->kernel, lines_in_own_plane(s, stage, roots), 0);
