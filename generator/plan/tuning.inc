@@ -74,8 +74,6 @@ FIGURE(ragged_splits, CPU(8))
 FIGURE(specialised_size, CPU(64))
 // The shortest window for which a reduction has such a variant.
 FIGURE(specialised_row, CPU(13))
-// The outputs in a row, at least, of a pool that is planned again for two channels.
-FIGURE(two_channel_row, CPU(24))
 
 // ---- Reductions on a CPU ----
 
@@ -203,6 +201,8 @@ FIGURE(sliding_weights, CPU(20))
 FIGURE(sliding_copies, CPU(256))
 FIGURE(sliding_unrolled_cost, CPU(2048))
 FIGURE(sliding_step_cost, CPU(256))
+// A step that costs no more has a second loop, for the rows that no boundary affects.
+FIGURE(sliding_middle_cost, CPU(48))
 FIGURE(fewest_sliding_lanes, CPU(8))
 // A band has this many bytes of outputs, so that the next vector of columns finds it in the L1; but
 // at least this many rows for each that only warms up.

@@ -41,9 +41,11 @@ START_TEST(the_obvious_spec_gets_its_form) {
     ck_assert_ptr_null(strstr(first->reason, "Slow"));
 }
 
-START_TEST(long_rows_of_two_free_channels_are_written_out) {
-    assert_contains(RUN_OK(FOLDC, "plan", "examples/maxpool.fold", "--arch", "avx2"),
-                    "c is written out");
+START_TEST(few_channels_pass_most_pixels_untested) {
+    const char *spec = "pool k { in x: f32[h, w, c=14]; out y: f32[oh, ow, c];"
+                       "    window h, w -> oh, ow: size=3, stride=2, pad=1; y = max(x);";
+    const Variant *variant = only_variant(plan_for("avx512", spec, "h=99 w=9", NULL));
+    ck_assert_ptr_nonnull(variant->cpu->sweep->sliding->edge->middle);
     RUN_OK(FOLDC, "check", "examples/maxpool.fold", "n=2", "h=9", "w=131", "c=2");
 }
 
@@ -105,7 +107,7 @@ START_TEST(reordered_pixels_are_not_taken_apart) {
 void add_tests(TCase *tests) {
     tcase_add_test(tests, bf16_is_paired_unless_lanes_differ_in_more);
     tcase_add_test(tests, reordered_pixels_are_not_taken_apart);
-    tcase_add_test(tests, long_rows_of_two_free_channels_are_written_out);
+    tcase_add_test(tests, few_channels_pass_most_pixels_untested);
     add_table_test(tests, the_obvious_spec_gets_its_form, forms);
     add_table_test(tests, a_shifted_or_transposed_read_is_not_gathered, whole_vectors);
     add_table_test(tests, a_slow_form_is_named_with_its_cause, slow);

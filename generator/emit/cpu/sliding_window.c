@@ -1,6 +1,28 @@
 // Fills cpu/sliding_window.c.in: vectors of columns that go down the rows.
 #include "emit/cpu/cpu.h"
 
+static const char *step_text(Function f, const Scope *column, const Carry *carry, bool warms_up) {
+    Graph *g = column->printer->graph;
+    Scope *step = scope_new(column->printer, column);
+    Node *has_begun = warms_up ? ir_variable(g, TYPE_BOOL, NULL, 0) : ir_bool(g, true);
+    if (warms_up)
+        scope_bind(step, has_begun,
+                   text_format(g->arena, "%s >= start", holes_get(f.holes, "row")));
+    cpu_prefetch(step, f.variant->cpu, f.variant->cpu->sweep->stages.at[0].prefetches, NULL);
+    print_effects(step, carry->variables, carry->nexts, stores_if(g, has_begun, carry->stores));
+    return scope_take(step);
+}
+
+static void fill_middle(Function f, Holes *holes, Scope *column, const SlidingBody *body) {
+    Graph *g = column->printer->graph;
+    const Dim *row = f.variant->cpu->sweep->stages.at[0].row;
+    print_hoist(column, carry_roots(g, body->middle), dim_bit(row));
+    holes_set(holes, "middle_first", print_bare(column, body->rows.first));
+    holes_set(holes, "middle_end",
+              print_bare(column, ir_select(g, body->rows.holds, body->rows.end, ix(g, 0))));
+    holes_set(holes, "middle", step_text(f, column, body->middle, false));
+}
+
 static void fill_body(Function f, const char *list, const SlidingBody *body) {
     if (!body) return;
     Graph *g = f.task->printer->graph;
@@ -10,25 +32,18 @@ static void fill_body(Function f, const char *list, const SlidingBody *body) {
     Scope *column = cpu_lanes(f.task, stage->column, stage->lanes, body->is_masked ? "n" : NULL, 0);
     print_hoist(column, carry_roots(g, carry), dim_bit(stage->row));
     print_declare_zeros(column, carry->variables);
+    if (body->middle) fill_middle(f, holes, column, body);
     holes_flag(holes, "is_masked", body->is_masked);
     holes_set(holes, "hoisted", scope_take(column));
     if (carry->warm_up) holes_number(holes, "warm_up", carry->warm_up);
-
-    Scope *step = scope_new(column->printer, column);
-    Node *has_begun = carry->warm_up ? ir_variable(g, TYPE_BOOL, NULL, 0) : ir_bool(g, true);
-    if (carry->warm_up)
-        scope_bind(step, has_begun,
-                   text_format(g->arena, "%s >= start", holes_get(f.holes, "row")));
-    cpu_prefetch(step, f.variant->cpu, stage->prefetches, NULL);
-    print_effects(step, carry->variables, carry->nexts, stores_if(g, has_begun, carry->stores));
-    holes_set(holes, "step", scope_take(step));
+    holes_set(holes, "step", step_text(f, column, carry, carry->warm_up));
 }
 
 const char *cpu_emit_sliding_window(Function f) {
     Graph *g = f.task->printer->graph;
     const CpuSweep *sweep = f.variant->cpu->sweep;
     const RowLoop *stage = &sweep->stages.at[0];
-    holes_declare(f.holes, "band first_row end_row inner edge warm_up");
+    holes_declare(f.holes, "band first_row end_row inner edge warm_up middle");
     holes_set(f.holes, "runs", ir_is(stage->runs, true) ? "" : print_bare(f.task, stage->runs));
     holes_set(f.holes, "runs_lines", scope_take(f.task));
     if (sweep->sliding->first_row)

@@ -5,6 +5,7 @@
 
 #include "lower/accuracy.h"
 #include "lower/carry.h"
+#include "lower/interior.h"
 #include "lower/passes.h"
 #include "lower/running.h"
 #include "plan/plan.h"
@@ -173,6 +174,9 @@ typedef struct {
 typedef struct {
     Carry carry;
     bool is_masked;
+    // The rows that need no test of their own have a loop apart, with the same variables.
+    const Carry *middle; // may be null
+    Interior rows;       // its `roots` are not used
 } SlidingBody;
 
 // Each vector of columns goes down a band of rows, and keeps in registers what rows share.

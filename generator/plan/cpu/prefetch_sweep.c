@@ -9,9 +9,10 @@
 
 static bool is_within_line(const SweepPlanner *s, const Node *load, int axis, int64_t steps) {
     Node *stride = tensor_stride(s->graph, load->tensor, axis);
-    return axis + 1 == load->count ||
-           (ir_is_const(stride) &&
-            stride->value.i <= s->tuning->line_bytes / type_size(load->type) / MAX(steps, 1));
+    // Pixels of free size that are too long for this are few enough for the hardware.
+    if (!ir_is_const(stride)) steps = 1;
+    int64_t most = s->tuning->line_bytes / type_size(load->type) / MAX(steps, 1);
+    return axis + 1 == load->count || range_of(s->cpu->ranges, stride).high <= most;
 }
 
 // Whether one position is a whole number of pixels past another, in a merged row of them.

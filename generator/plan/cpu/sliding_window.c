@@ -9,6 +9,23 @@ static int cost_of(Graph *g, Nodes roots) {
     return ir_cost(g, roots, ~(DimSet)0);
 }
 
+// In a light step, the tests and mappings of the rows' positions would be much of the work.
+static void find_middle(const SweepPlanner *s, const RowLoop *stage, SlidingBody *body) {
+    Graph *g = s->graph;
+    Nodes roots = carry_roots(g, &body->carry);
+    body->rows = interior_find(g, roots, stage->row, dim_bit(stage->column));
+    Nodes plain = body->rows.roots;
+    if (!body->rows.first || ir_is(body->rows.holds, false) ||
+        ir_cost(g, plain, dim_bit(stage->column)) > s->tuning->sliding_middle_cost)
+        return;
+    Carry middle = body->carry;
+    int carried = middle.nexts.count;
+    middle.nexts = (Nodes){.at = plain.at, .count = carried};
+    middle.stores =
+        stores_from(g, (Nodes){.at = plain.at + carried, .count = plain.count - carried});
+    body->middle = NEW(g->arena, middle);
+}
+
 // The steps of the warm-up lie before the loop's own, where a load may have nothing to read.
 static SlidingBody *body_of(const SweepPlanner *s, const RowLoop *stage, Stores stores) {
     Graph *g = s->graph;
@@ -16,7 +33,9 @@ static SlidingBody *body_of(const SweepPlanner *s, const RowLoop *stage, Stores 
     Carry carry = carry_along(g, stores_from(g, guarded), stage->row, dim_bit(stage->column),
                               CARRY_PARTIALS, s->tuning->most_carried);
     if (!carry.variables.count) carry.stores = stores;
-    return NEW(g->arena, (SlidingBody){.carry = carry});
+    SlidingBody *body = NEW(g->arena, (SlidingBody){.carry = carry});
+    find_middle(s, stage, body);
+    return body;
 }
 
 // With a lane for each byte, even a wide row is too few vectors to pay for a sweep's edges. But

@@ -61,16 +61,6 @@ static const Dim *channel_dim(const PlanContext *context) {
     return NULL;
 }
 
-// Two would fill too few lanes as a pixel. Written out, they pay only where edges are a small part.
-static Node *plan_two_channels(const PlanContext *context, Dims channel, Node *uncovered) {
-    Graph *g = context->kernel->graph;
-    Dims kept = kernel_kept_dims(context->kernel);
-    PlanContext two = specialised(context, channel, 2);
-    Node *columns = kept.at[kept.count - 2]->size;
-    two.when = ir_and(g, two.when, ix_at_least(g, columns, context->tuning->two_channel_row));
-    return cpu_plan_written_out(&two, uncovered);
-}
-
 Node *cpu_plan_ones(const PlanContext *context, Node *uncovered) {
     const Kernel *kernel = context->kernel;
     Graph *g = kernel->graph;
@@ -81,7 +71,7 @@ Node *cpu_plan_ones(const PlanContext *context, Node *uncovered) {
     if (channel) PUSH(g->arena, dims, channel);
     if (!dims.count) return uncovered;
     PlanContext special = specialised(context, dims, 1);
-    if (is_swept) return plan_two_channels(context, dims, cpu_plan_sweeps(&special, uncovered));
+    if (is_swept) return cpu_plan_sweeps(&special, uncovered);
     // Shorter rows do better in a transposed tile, which the general family has.
     special.when = ir_and(
         g, special.when,
