@@ -49,6 +49,13 @@ START_TEST(few_channels_pass_most_pixels_untested) {
     RUN_OK(FOLDC, "check", "examples/maxpool.fold", "n=2", "h=9", "w=131", "c=2");
 }
 
+START_TEST(a_channel_of_one_is_not_taken_for_the_rows) {
+    const char *spec = "pool k { in x: f32[h, w, c=1]; out y: f32[oh, ow, c];"
+                       "    window h, w -> oh, ow: size=3, stride=2, pad=1; y = max(x);";
+    const Variant *variant = only_variant(plan_for("avx2", spec, "h=99 w=999", NULL));
+    ck_assert_str_eq(variant->cpu->sweep->rows.dim->name, "oh");
+}
+
 static const char *const whole_vectors[] = {
     ROW("x[v: i + p]"),
     ROW("x[v: i + s]"),
@@ -105,6 +112,7 @@ START_TEST(reordered_pixels_are_not_taken_apart) {
 }
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_channel_of_one_is_not_taken_for_the_rows);
     tcase_add_test(tests, bf16_is_paired_unless_lanes_differ_in_more);
     tcase_add_test(tests, reordered_pixels_are_not_taken_apart);
     tcase_add_test(tests, few_channels_pass_most_pixels_untested);

@@ -41,6 +41,16 @@ static Loops loops_of_form(const SweepPlanner *s) {
     return loops;
 }
 
+// A loop of one step would take the place of the rows, which then could share nothing.
+static void move_lone_steps_out(Loops loops, DimSet moved) {
+    for (int i = 1; i + 1 < loops.count; i++) {
+        Loop loop = loops.at[i];
+        if (!ir_is(loop.count, 1) || moved & dim_bit(loop.dim)) continue;
+        memmove(loops.at + 1, loops.at, sizeof loop * (size_t)i);
+        loops.at[0] = loop;
+    }
+}
+
 // Loops that nothing moves along may merge. The last two or three are the plane.
 static void choose_plane(SweepPlanner *s) {
     Graph *g = s->graph;
@@ -49,6 +59,7 @@ static void choose_plane(SweepPlanner *s) {
     bool moves = !is_unrolled && (s->kernel->windows.count || sweep_moved_dims(s->kernel));
     const Dim *across = moves || is_unrolled ? NULL : transpose_find_row(s, loops);
     if (!has_channels && !is_unrolled && !across) loops_order(g, loops, s->roots);
+    if (moves && !has_channels) move_lone_steps_out(loops, sweep_moved_dims(s->kernel));
     if (!moves) loops_merge(s->cpu->ranges, &loops, &s->roots);
     for (int i = 0; i + 2 < loops.count; i++) {
         Loop loop = loops.at[i];
