@@ -209,6 +209,10 @@ void assert_gathers(const Rig *rig) {
                  "    window w: size=3; boundary skip; y = max(x[v: center(at) % 7]); }"},
         {.spec = "reduce k { in x: f32[h=5, w=40, v=7]; in at: u8[h, w]; out y: f32[h, w];\n"
                  "    y = x[h: h - 1 - index(h), w: w - 1 - index(w), v: at % 8]; }"},
+        // This position moves with the window, but is the same for all of them.
+        {"pool k { in x: u8[w]; in m: u8[t=3]; out y: f32[ow]; window w -> ow: taps=t, stride=3;\n"
+         "    y = mean(x) + x[w: sum(m * m) % 128]; }",
+         .sizes = "w=200"},
         // A reflection needs none, though it may pass the row's end.
         {"reduce k { in x: f32[h, v]; out y: f32[h, w]; y = x[v: abs(index(w) - 30)]; }",
          .sizes = "h=2 v=21 w=300,h=2 v=300 w=333"},

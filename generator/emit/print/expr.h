@@ -33,7 +33,8 @@ Expr scalar_operation(Scope *scope, Node *node);
 Expr vector_operation(Scope *scope, Node *node);
 Expr scalar_load(Scope *scope, Node *load);
 Expr vector_load(Scope *scope, Node *load);
-Expr vector_gather(Scope *scope, Node *gather);
+// A gather is a scalar if its position turns out the same in all lanes once folds are unrolled.
+Expr print_gather(Scope *scope, Node *gather, bool as_vector);
 // Whether it needs no test of the positions that are the same in all lanes.
 bool load_always_exists(Scope *scope, const Node *load);
 // The load so many elements further along its last axis.

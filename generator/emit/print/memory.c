@@ -203,19 +203,22 @@ Expr vector_load(Scope *scope, Node *load) {
                         text_format(g->arena, "(%s){0}", lanes_helper(scope, "type", load->type)));
 }
 
-Expr vector_gather(Scope *scope, Node *gather) {
+Expr print_gather(Scope *scope, Node *gather, bool as_vector) {
     Graph *g = scope->printer->graph;
     const Node *start =
         &(Node){.tensor = gather->tensor, .count = gather->count - 1, .args = gather->args};
-    HelperKey key = {gather->slot == GATHER_OF_RUNS ? "load_or_gather" : "gather_at", gather->type,
-                     scope->lanes.width, true, tensor_element(gather->tensor)};
-    const char *offsets = vector_of(scope, gather->args[gather->count - 1]).text;
+    HelperKey key = {as_vector && gather->slot == GATHER_OF_RUNS ? "load_or_gather" : "gather_at",
+                     gather->type, as_vector ? scope->lanes.width : 0, true,
+                     tensor_element(gather->tensor)};
+    const char *offsets =
+        (as_vector ? vector_of : scalar_of)(scope, gather->args[gather->count - 1]).text;
     Expr value =
-        expr_format(scope, BINDS_TIGHTLY, "%s(&%s, %s)", helper_get(scope->printer->helpers, key),
-                    element(scope, start, -1), offsets);
-    return if_it_exists(
-        scope, start, value,
-        text_format(g->arena, "(%s){0}", lanes_helper(scope, "type", gather->type)));
+        expr_format(scope, BINDS_TIGHTLY, "%s(%s, %s)", helper_get(scope->printer->helpers, key),
+                    print_address(scope, start), offsets);
+    const char *zero =
+        as_vector ? text_format(g->arena, "(%s){0}", lanes_helper(scope, "type", gather->type))
+                  : "0";
+    return if_it_exists(scope, start, value, zero);
 }
 
 static const char *vector_store(Scope *scope, Node *place, const char *value, Node *lanes_written) {

@@ -200,6 +200,7 @@ Expr scalar_operation(Scope *scope, Node *node) {
     case OP_STRIDE: return argument(scope, stride_name(arena, node->tensor, node->slot));
     case OP_INDEX: return (Expr){index_name(arena, node->dim), BINDS_TIGHTLY};
     case OP_LOAD: return scalar_load(scope, node);
+    case OP_GATHER: return print_gather(scope, node, false);
     case OP_BOUND: return bound(scope, node);
     case OP_INSIDE: return call_helper(scope, "inside", TYPE_I64, ir_args(node));
     case OP_CAST:

@@ -174,7 +174,7 @@ Expr vector_operation(Scope *scope, Node *node) {
     if (slope) return ramp(scope, node->type, node, slope);
     switch (node->op) {
     case OP_LOAD: return vector_load(scope, node);
-    case OP_GATHER: return vector_gather(scope, node);
+    case OP_GATHER: return print_gather(scope, node, true);
     case OP_INSIDE: return inside(scope, node);
     case OP_CAST:
     case OP_BITCAST: return conversion(scope, node);
