@@ -35,7 +35,7 @@ FIGURE(cached_elements, CPU(32 * KiB))
 FIGURE(unprefetched_step, CPUS(-1, 3, 3, 3))
 FIGURE(reduce_read_ahead, CPU(4 * KiB))
 FIGURE(sweep_read_ahead, CPU(2 * KiB))
-FIGURE(write_ahead, CPU(1 * KiB))
+FIGURE(write_ahead, CPUS(1 * KiB, 3 * KiB, 1 * KiB, 1 * KiB))
 // Added to those for a tensor that comes from memory. With 0, a sweep fetches even that into the L1.
 FIGURE(memory_ahead, CPUS(4 * KiB, 0, 4 * KiB, 4 * KiB))
 FIGURE(register_tile_ahead, CPU(128))

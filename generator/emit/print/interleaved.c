@@ -104,7 +104,8 @@ static Node *before_narrowing(Scope *scope, Node *value, Type wide) {
 static HelperKey choose_store(const Scope *scope, Type type, int size) {
     Helpers *helpers = scope->printer->helpers;
     int lanes = scope->lanes.width, bytes = type_size(type);
-    if (size * bytes >= PIECE) return (HelperKey){"store_columns", type, .lanes = lanes};
+    if (size * bytes > PIECE || (size * bytes == PIECE && size > 2))
+        return (HelperKey){"store_columns", type, .lanes = lanes};
     int room = MIN(4, helpers_arch(helpers)->vector_bytes / lanes);
     HelperKey key = {"store_members", type, lanes, true, type_integer(MAX(room, 1), true)};
     if (room <= bytes || !type_is_integer(type) || !helper_exists(helpers, key)) key.from = type;
