@@ -151,6 +151,8 @@ FIGURE(strip_columns, CPU(8192))
 FIGURE(transposed_strip_columns, CPU(256))
 // What is transposed of each of an input's rows at a time.
 FIGURE(transposed_block_bytes, CPU(64))
+// How many of those ahead it is prefetched. The next is not enough, as most straddle two lines.
+FIGURE(transposed_blocks_ahead, CPU(2))
 // A 3-D stencil takes bands of rows so that this many planes of one fit in the L2.
 FIGURE(live_planes, CPUS(12, 3, 12, 12))
 FIGURE(fewest_band_rows, CPU(8))

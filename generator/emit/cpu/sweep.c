@@ -143,8 +143,10 @@ static void fill_transposes(Function f, const CpuSweep *sweep) {
     Scope *block = scope_new(f.task->printer, f.task);
     scope_bind(block, ir_index(block->printer->graph, sweep->rows.dim), "row");
     holes_number(f.holes, "block_rows", sweep->block_rows);
-    EACH (t, sweep->transposes)
-        cpu_transpose_in(block, t, "skipped", "rows", holes_get(f.holes, "block_rows"));
+    const char *ahead =
+        text_format(block->lines.arena, "%d",
+                    f.variant->cpu->tuning->transposed_blocks_ahead * sweep->block_rows);
+    EACH (t, sweep->transposes) cpu_transpose_in(block, t, "skipped", "rows", ahead);
     holes_set(f.holes, "transposes", scope_take(block));
 }
 

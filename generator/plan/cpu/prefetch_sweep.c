@@ -57,6 +57,12 @@ static bool may_be_in_memory(const SweepPlanner *s, const Node *load) {
     return bytes_of_tensor(s->cpu->ranges, load).high > s->tuning->l3_bytes;
 }
 
+// In bytes.
+static int distance(const SweepPlanner *s, bool for_writing, bool is_far) {
+    const Tuning *t = s->tuning;
+    return (for_writing ? t->write_ahead : t->sweep_read_ahead) + (is_far ? t->memory_ahead : 0);
+}
+
 // A prefetch for each cache line that a step is the first to read, and for those that it writes.
 static Prefetches leading_lines(const SweepPlanner *s, const RowLoop *stage, Stores stores) {
     Graph *g = s->graph;
@@ -73,8 +79,7 @@ static Prefetches leading_lines(const SweepPlanner *s, const RowLoop *stage, Sto
         // The hardware keeps up with a loop that takes three steps or more to a line.
         leads &= 2 * bytes >= s->tuning->line_bytes || s->sweep->sliding;
         bool is_far = may_be_in_memory(s, *load) && s->tuning->memory_ahead;
-        int64_t ahead = (is_output ? s->tuning->write_ahead : s->tuning->sweep_read_ahead) +
-                        (is_far ? s->tuning->memory_ahead : 0);
+        int64_t ahead = distance(s, is_output, is_far);
         for (int64_t line = 0; leads && line < bytes && lines.count < s->tuning->sweep_prefetches;
              line += s->tuning->line_bytes)
             PUSH(g->arena, lines,
@@ -96,10 +101,9 @@ static void prefetch_stage(const SweepPlanner *s, RowLoop *stage) {
     EACH (prefetch, stage->prefetches) {
         Node *row = stage->row ? linear_stride(g, prefetch->place, stage->row) : NULL;
         if (!row || !may_be_in_memory(s, prefetch->place)) continue;
-        Node *further = ix_sub(
-            g, row,
-            bytes_ahead(g, prefetch->place, s->tuning->sweep_read_ahead + s->tuning->memory_ahead));
-        further = ir_select(g, skips, ix_max(g, further, ix(g, 0)), ix(g, 0));
+        Node *along =
+            bytes_ahead(g, prefetch->place, distance(s, prefetch->for_writing, prefetch->is_far));
+        Node *further = ir_select(g, skips, ix_sub(g, row, along), ix(g, 0));
         prefetch->ahead = ix_add(g, prefetch->ahead, further);
     }
 }
