@@ -19,7 +19,7 @@ FIGURE(l1_ways,     CPU(8))
 FIGURE(l2_bytes,    CPUS(512 * KiB, 512 * KiB, 512 * KiB, 512 * KiB))
 // One core's share of the last cache. A larger input is prefetched as if from memory, and an
 // output of this size is written with non-temporal stores.
-FIGURE(l3_bytes,    CPUS(4 * MiB, 12 * MiB, 4 * MiB, 4 * MiB))
+FIGURE(l3_bytes,    CPUS(4 * MiB, 6 * MiB, 4 * MiB, 4 * MiB))
 // A row that is not whole cache lines must be this long for non-temporal stores to pay.
 FIGURE(streamed_row_bytes, CPU(2 * KiB))
 // With more input rows than this, a loop is bound by its loads, and 4K aliasing is not tested for.
