@@ -28,10 +28,8 @@ static bool find_loads(Scope *scope, Node *node, Nodes *loads) {
         return true;
     }
     if (node->op != OP_ADD && node->op != OP_MAX && node->op != OP_MIN) return false;
-    for (int i = node->count - 1; i >= 0; i--)
-        if (!is_used_once(scope, node->args[i]) || !find_loads(scope, node->args[i], loads))
-            return false;
-    return true;
+    return is_used_once(scope, node->args[0]) && is_used_once(scope, node->args[1]) &&
+           find_loads(scope, node->args[1], loads) && find_loads(scope, node->args[0], loads);
 }
 
 // The same operation on the elements so far along.
