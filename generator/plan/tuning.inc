@@ -123,7 +123,7 @@ FIGURE(short_tile_columns, CPU(128))
 FIGURE(few_columns, CPU(8))
 // Rows of a narrow tile are interleaved up to this many vectors, if that leaves so many steps.
 FIGURE(interleaved_vectors, CPU(8))
-FIGURE(interleaved_steps, CPU(16))
+FIGURE(interleaved_steps, CPU(24))
 
 // Small items are transposed if their rows fill at most so many quarters of a vector: where those
 // are folded, and where they are kept. The kernel has at most so many operations, and a tile takes

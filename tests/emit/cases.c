@@ -264,7 +264,8 @@ void assert_few_columns(const Rig *rig) {
              (Case){.spec =
                         format("reduce k { in x: f32[a, r, c]; in g: f32[c];\n    %s }", bodies[i]),
                     .sizes =
-                        "a=2 r=64 c=1,a=5 r=101 c=3,a=1 r=3001 c=2,a=2 r=517 c=17,a=3 r=40 c=70"});
+                        "a=2 r=64 c=1,a=5 r=101 c=3,a=1 r=3001 c=2,a=2 r=517 c=17,a=3 r=40 c=70,"
+                        "a=17 r=250 c=2"});
     rig_assert(rig, cases);
 }
 

@@ -70,8 +70,7 @@ bool folds_is_contiguous(const FoldPlanner *p, const Node *load) {
 static void build_passes(FoldPlanner *p, const Kernel *kernel, Layout layout, bool one_part) {
     p->folds = NEW(p->graph->arena, (CpuFolds){.layout = layout, .lanes = 1});
     p->passes = &p->folds->passes;
-    *p->passes = passes_build(kernel, p->variant.when, layout.is_outer ? CPU_PART_STEPS : PART_SIZE,
-                              one_part);
+    *p->passes = passes_build(kernel, p->variant.when, longest_part(layout), one_part);
     p->folds->one_part = one_part || !p->passes->joins;
     p->folds->plans = NEW_ARRAY(p->graph->arena, PassPlan, p->passes->passes.count);
     (layout.is_outer ? outer_choose_lanes : inner_choose_lanes)(p);

@@ -80,6 +80,11 @@ static inline Loop folds_lane_loop(const CpuFolds *folds) {
     return LAST(folds->layout.is_outer ? folds->passes.kept : folds->passes.folded);
 }
 
+// In elements of one window. A short layout has no totals, so that limits its windows too.
+static inline int longest_part(Layout layout) {
+    return layout.is_transposed ? MAX_CHAIN : layout.is_outer ? CPU_PART_STEPS : PART_SIZE;
+}
+
 static inline bool is_tile(Layout layout) {
     return layout.is_outer && !layout.is_short;
 }

@@ -29,7 +29,8 @@ static Node *place_on_stack(const FoldPlanner *p, Node *value, int room) {
         Node *column =
             ix_sub(g, ir_index(g, LAST(passes->kept).dim), is_short ? folds->member : p->cpu->left);
         position = ix_add(g, ix_times(g, position, pitch), column);
-        elements = MIN(elements, is_short ? CPU_PART_STEPS : p->tuning->short_column) * pitch;
+        elements =
+            MIN(elements, is_short ? longest_part(folds->layout) : p->tuning->short_column) * pitch;
     } else if (folds->layout.is_short) {
         // The rows need one pitch, even if their windows differ in length.
         Node *longest = count->dims ? ix(g, (int64_t)MIN(elements, room)) : count;
@@ -73,9 +74,11 @@ static void keep(Graph *g, Passes *passes, KeptValue kept, Node *place) {
 // A register tile's rows may be a power of two apart, and then evict one another. So it keeps up to
 // two values, even ones that are only loaded.
 static void keep_in_register_tile(FoldPlanner *p, int room) {
+    int64_t limit = cpu_buffer_bytes(p->cpu) + room;
     for (int count = 0; count < 2; count++) {
+        room = (int)(limit - cpu_buffer_bytes(p->cpu));
         KeptValue kept = best_to_keep(p->graph, p->passes, (KeepCosts){0});
-        Node *place = kept.value ? place_on_stack(p, kept.value, room / 2) : NULL;
+        Node *place = kept.value ? place_on_stack(p, kept.value, room) : NULL;
         if (!place) return;
         keep(p->graph, p->passes, kept, place);
     }

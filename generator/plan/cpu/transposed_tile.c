@@ -7,6 +7,8 @@
 #include "lower/pixels.h"
 #include "plan/cpu/sweep.h"
 
+static const Layout TRANSPOSED_TILES = {.is_outer = true, .is_short = true, .is_transposed = true};
+
 enum { TILE_BYTES = MAX_SCRATCH - (8 << 10) }; // the rest is for kept values
 
 // The kept loop that counts items, and a load of each item that is to be transposed.
@@ -129,10 +131,10 @@ static Node *suits_transposing(const PlanContext *context) {
         Node *longest = each->count->dims ? each->longest : each->count;
         if (!longest) return ir_bool(g, false);
         // Each is tested first, so that their product cannot wrap.
-        when = ir_and(g, when, ix_at_most(g, longest, CPU_PART_STEPS));
+        when = ir_and(g, when, ix_at_most(g, longest, longest_part(TRANSPOSED_TILES)));
         window = ir_binary(g, OP_MUL, window, longest);
     }
-    when = ir_and(g, when, ix_at_most(g, window, CPU_PART_STEPS));
+    when = ir_and(g, when, ix_at_most(g, window, longest_part(TRANSPOSED_TILES)));
     return ir_and(g, when, ix_at_least(g, loop.count, lanes));
 }
 
@@ -148,9 +150,7 @@ Node *cpu_plan_transposed_tiles(const PlanContext *family, Node *uncovered) {
     if (ir_is(when, false) || small_dims_fill_lanes(family)) return uncovered;
     return cpu_add_folds(
         &context, uncovered,
-        (TierChoice){TIER_TILED,
-                     {.is_outer = true, .is_short = true, .is_transposed = true},
-                     when,
+        (TierChoice){TIER_TILED, TRANSPOSED_TILES, when,
                      "items are small, so a tile of them is transposed and each is a lane"});
 }
 
