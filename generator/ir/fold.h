@@ -20,6 +20,7 @@ static inline bool fold_is_monoid(FoldKind kind) {
     return kind == FOLD_SUM || kind == FOLD_PROD || kind == FOLD_MAX || kind == FOLD_MIN;
 }
 
+// What such a fold is.
 typedef struct {
     Op op;
     Node *identity;

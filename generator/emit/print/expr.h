@@ -37,6 +37,10 @@ Expr vector_load(Scope *scope, Node *load);
 Expr print_gather(Scope *scope, Node *gather, bool as_vector);
 // Whether it needs no test of the positions that are the same in all lanes.
 bool load_always_exists(Scope *scope, const Node *load);
+// The elements from one lane of a load to the next; null if that is uneven, or follows a state.
+Node *lane_stride(Scope *scope, const Node *load);
+// Whether whole vectors can be loaded, and the lanes picked from them. The stride may be null.
+bool stride_is_short(const Node *stride);
 // The load so many elements further along its last axis.
 Node *load_neighbour(Graph *g, const Node *load, int64_t distance);
 

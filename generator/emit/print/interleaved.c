@@ -2,8 +2,6 @@
 // between one another are the members of a structure, and move whole vectors of memory together.
 #include "emit/print/expr.h"
 
-#include "ir/linear.h"
-
 #include <stdlib.h>
 
 enum { PIECE = 16 }; // bytes, within which shuffles are cheap
@@ -22,15 +20,13 @@ Node *load_neighbour(Graph *g, const Node *load, int64_t distance) {
 // The elements from one lane to the next, if all lanes are in use and lie inside; else 0.
 static int structure_size(Scope *scope, const Node *load) {
     Graph *g = scope->printer->graph;
-    if (load->op != OP_LOAD || !scope->lanes.dim || scope->lanes.count ||
-        load->dims & scope->lanes.varying & ~dim_bit(scope->lanes.dim))
-        return 0;
+    if (load->op != OP_LOAD || !scope->lanes.dim || scope->lanes.count) return 0;
     // Positions that are neighbours before a boundary maps them may not be so after.
     for (int axis = 0; axis < load->count; axis++)
         if (load->args[axis]->op == OP_BOUND &&
             (axis == load->count - 1 || scope_varies(scope, load->args[axis])))
             return 0;
-    Node *stride = linear_stride(g, load, scope->lanes.dim);
+    Node *stride = lane_stride(scope, load);
     bool is_small = stride && ir_is_const(stride) && llabs(stride->value.i) <= MAX_MEMBERS;
     return is_small && llabs(stride->value.i) > 1 &&
                    ir_is(tensor_stride(g, load->tensor, load->count - 1), 1)

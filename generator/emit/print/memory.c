@@ -96,6 +96,16 @@ const char *print_address(Scope *scope, const Node *load) {
     return text_concat(scope->lines.arena, "&", element(scope, load, -1));
 }
 
+Node *lane_stride(Scope *scope, const Node *load) {
+    if (load->dims & scope->lanes.varying & ~dim_bit(scope->lanes.dim)) return NULL;
+    return linear_stride(scope->printer->graph, load, scope->lanes.dim);
+}
+
+bool stride_is_short(const Node *stride) {
+    return stride && ir_is_const(stride) && stride->value.i >= 1 &&
+           stride->value.i <= MAX_LANE_STRIDE;
+}
+
 static Expr if_it_exists(Scope *scope, const Node *load, Expr value, const char *zero) {
     Node *condition = exists(scope, load);
     if (ir_is(condition, true)) return value;
@@ -147,16 +157,12 @@ static Expr edge_load(Scope *scope, Node *load, int axis, int64_t stride) {
         text_join(g->arena, loads, ", "));
 }
 
-static bool is_short(const Node *stride) {
-    return ir_is_const(stride) && stride->value.i >= 1 && stride->value.i <= MAX_LANE_STRIDE;
-}
-
 static Expr even_load(Scope *scope, Node *load, Node *stride) {
     const char *first = element(scope, load, -1), *count = lane_count(scope);
     if (ir_is(stride, 1) && (!scope->lanes.count || load->tensor->is_padded))
         return expr_format(scope, BINDS_TIGHTLY, "%s(&%s)", lanes_helper(scope, "load", load->type),
                            first);
-    if (!is_short(stride))
+    if (!stride_is_short(stride))
         return expr_format(
             scope, BINDS_TIGHTLY, "%s(&%s, %s, %s)",
             lanes_helper(scope,
@@ -192,9 +198,8 @@ Expr vector_load(Scope *scope, Node *load) {
         moving++;
         if (load->args[axis]->op == OP_BOUND) edge = axis;
     }
-    bool follows_state = load->dims & scope->lanes.varying & ~dim_bit(scope->lanes.dim);
-    Node *stride = follows_state ? NULL : linear_stride(g, load, scope->lanes.dim);
-    bool is_row = edge >= 0 && moving == 1 && stride && is_short(stride) &&
+    Node *stride = lane_stride(scope, load);
+    bool is_row = edge >= 0 && moving == 1 && stride_is_short(stride) &&
                   ir_is(tensor_stride(g, load->tensor, edge), 1);
     if (!stride || (edge >= 0 && !is_row)) return gather_by_lane(scope, load);
     Expr value =

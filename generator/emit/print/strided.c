@@ -2,13 +2,12 @@
 // of memory, from which each picks its lanes.
 #include "emit/print/expr.h"
 
-#include "ir/linear.h"
-
 int strided_place(Scope *scope, const Node *load, int64_t stride, bool is_guarded) {
     Graph *g = scope->printer->graph;
+    if (stride == 1) return -1;
     HelperKey pick = {text_format(g->arena, "pick%d", (int)stride), load->type,
                       .lanes = scope->lanes.width};
-    if (stride == 1 || !helper_exists(scope->printer->helpers, pick) ||
+    if (!helper_exists(scope->printer->helpers, pick) ||
         !scope_varies(scope, load->args[load->count - 1]) ||
         !ir_is(tensor_stride(g, load->tensor, load->count - 1), 1) ||
         !load_always_exists(scope, load))
@@ -58,13 +57,10 @@ Expr strided_pick(Scope *scope, Node *node, int place, Strings vectors) {
 
 // From lane to lane, if that is short and no boundary is in the way; else 1.
 static int stride_of(Scope *scope, const Node *load) {
-    if (load->dims & scope->lanes.varying & ~dim_bit(scope->lanes.dim)) return 1;
     for (int axis = 0; axis < load->count; axis++)
         if (load->args[axis]->op == OP_BOUND && scope_varies(scope, load->args[axis])) return 1;
-    const Node *stride = linear_stride(scope->printer->graph, load, scope->lanes.dim);
-    return stride && ir_is_const(stride) && stride->value.i <= MAX_LANE_STRIDE
-               ? (int)MAX(stride->value.i, 1)
-               : 1;
+    const Node *stride = lane_stride(scope, load);
+    return stride_is_short(stride) ? (int)stride->value.i : 1;
 }
 
 // The whole vector that begins `skipped` elements past the first of a group.

@@ -74,12 +74,11 @@ static void keep(Graph *g, Passes *passes, KeptValue kept, Node *place) {
 // A register tile's rows may be a power of two apart, and then evict one another. So it keeps up to
 // two values, even ones that are only loaded.
 static void keep_in_register_tile(FoldPlanner *p, int room) {
-    int64_t limit = cpu_buffer_bytes(p->cpu) + room;
     for (int count = 0; count < 2; count++) {
-        room = (int)(limit - cpu_buffer_bytes(p->cpu));
         KeptValue kept = best_to_keep(p->graph, p->passes, (KeepCosts){0});
         Node *place = kept.value ? place_on_stack(p, kept.value, room) : NULL;
         if (!place) return;
+        room -= (int)LAST(p->cpu->buffers).elements * type_size(place->type);
         keep(p->graph, p->passes, kept, place);
     }
 }

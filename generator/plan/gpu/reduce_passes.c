@@ -64,9 +64,7 @@ Nodes gpu_reduce_streams(Graph *g, const Passes *passes) {
 
 // The stride of a load or store along the dim, if a wide access could serve it.
 static Node *wide_stride(Graph *g, const Node *place, const Dim *dim) {
-    if (!dim || !(place->dims & dim_bit(dim))) return NULL;
-    for (int axis = 0; axis < place->count; axis++)
-        if (place->args[axis]->op == OP_BOUND) return NULL;
+    if (!dim || !(place->dims & dim_bit(dim)) || load_has_boundary(place)) return NULL;
     Node *stride = linear_stride(g, place, dim);
     return stride && (ir_is(stride, 1) || stride->op == OP_STRIDE) ? stride : NULL;
 }
