@@ -8,6 +8,7 @@ static struct {
     int (*version)(int *major, int *minor);
     int (*arch_count)(int *count);
     int (*archs)(int *numbers);
+    RtcOutput ptx;
 } nvrtc;
 
 // NVRTC asks the loader for this by name, which fails where NVRTC itself was found by its path.
@@ -54,13 +55,26 @@ static const char *const *options(void) {
     return major >= 13 ? all : all + 1;
 }
 
+int rt_survey_ptx(const char *source, const char *arch, char **ptx, char **report) {
+    void *program = NULL;
+    Bytes code = {0}, log = {0};
+    TRY(rt_rtc_build(&rt_nvrtc, source, arch, "--ptxas-options=-v", &program));
+    int status = rt_rtc_fetch(&rt_nvrtc, program, &nvrtc.ptx, &code);
+    if (!status) status = rt_rtc_fetch(&rt_nvrtc, program, &rt_nvrtc.log, &log);
+    rt_nvrtc.destroy(&program);
+    *ptx = code.at, *report = log.at;
+    return status;
+}
+
 static const Symbol symbols[] = {
     {"nvrtcCreateProgram", &rt_nvrtc.create, false},
     {"nvrtcCompileProgram", &rt_nvrtc.compile, false},
-    {"nvrtcGetProgramLogSize", &rt_nvrtc.log_size, false},
-    {"nvrtcGetProgramLog", &rt_nvrtc.log, false},
-    {"nvrtcGetCUBINSize", &rt_nvrtc.code_size, false},
-    {"nvrtcGetCUBIN", &rt_nvrtc.code, false},
+    {"nvrtcGetProgramLogSize", &rt_nvrtc.log.size, false},
+    {"nvrtcGetProgramLog", &rt_nvrtc.log.get, false},
+    {"nvrtcGetCUBINSize", &rt_nvrtc.code.size, false},
+    {"nvrtcGetCUBIN", &rt_nvrtc.code.get, false},
+    {"nvrtcGetPTXSize", &nvrtc.ptx.size, false},
+    {"nvrtcGetPTX", &nvrtc.ptx.get, false},
     {"nvrtcDestroyProgram", &rt_nvrtc.destroy, false},
     {"nvrtcGetErrorString", &rt_nvrtc.explain, false},
     {"nvrtcVersion", &nvrtc.version, false},

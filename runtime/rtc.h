@@ -8,6 +8,11 @@
 enum { RTC_OPTIONS = 4 };
 
 typedef struct {
+    int (*size)(void *program, size_t *bytes);
+    int (*get)(void *program, char *bytes);
+} RtcOutput;
+
+typedef struct {
     Compiler compiler;
     Library library;
 
@@ -20,10 +25,7 @@ typedef struct {
     int (*create)(void **program, const char *source, const char *name, int header_count,
                   const char **headers, const char **header_names);
     int (*compile)(void *program, int count, const char **options);
-    int (*log_size)(void *program, size_t *bytes);
-    int (*log)(void *program, char *text);
-    int (*code_size)(void *program, size_t *bytes);
-    int (*code)(void *program, char *code);
+    RtcOutput log, code;
     int (*destroy)(void **program);
     const char *(*explain)(int result);
 } Rtc;
@@ -34,5 +36,10 @@ extern Rtc rt_nvrtc, rt_hiprtc;
 int rt_rtc_find(const Compiler *compiler, char path[PATH_MAX]);
 Hash rt_rtc_stamp(const Compiler *compiler, const char *found);
 int rt_rtc_compile(const Compiler *compiler, Bytes source, const char *arch, Bytes *code);
+
+// The last, in its two steps. `option` is one more, or null. The caller destroys a program that was
+// built, and frees the bytes after a failure too.
+int rt_rtc_build(const Rtc *rtc, const char *source, const char *arch, const char *option, void **program);
+int rt_rtc_fetch(const Rtc *rtc, void *program, const RtcOutput *output, Bytes *bytes);
 
 #endif

@@ -1,4 +1,4 @@
-// What `foldc devices` and `foldc cache` ask of the runtime. This header is not installed.
+// What foldc's commands ask of the runtime beyond foldc.h. This header is not installed.
 // Results and messages are as in foldc.h.
 #ifndef FOLDC_RUNTIME_SURVEY_H
 #define FOLDC_RUNTIME_SURVEY_H
@@ -19,6 +19,9 @@ int rt_survey_gpu(const char *target, int index, GpuFacts *facts);
 
 // The path of the compiler that a load would use for "c" (cc), "cuda" (NVRTC) or "hip" (hiprtc).
 int rt_survey_compiler(const char *target, char path[PATH_MAX]);
+
+// Compiles CUDA as a load would. Gives its PTX and ptxas's report, which the caller frees.
+int rt_survey_ptx(const char *source, const char *arch, char **ptx, char **report);
 
 typedef struct {
     char folder[PATH_MAX];

@@ -1,9 +1,13 @@
 // foldc bench: a kernel's time, beside that of a copy that reads and writes as many bytes in all.
 // The copy is the faster of the device's own and a generated one, which has the kernel's threads.
+#include "cli/bench.h"
+
 #include "cli/commands.h"
 #include "cli/measure.h"
 #include "cli/print.h"
 #include "cli/units.h"
+#include "ptx/card.h"
+#include "survey.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -17,16 +21,6 @@ typedef struct {
     void *from, *to; // on the device
     size_t bytes;
 } Copy;
-
-static int64_t bytes_moved(const Trial *trial) {
-    int64_t bytes = 0;
-    EACH (argument, trial->kernel->arguments) {
-        if (!argument->tensor) continue;
-        Npy array = call_array(&trial->call, argument->tensor);
-        bytes += npy_count(&array) * type_size(argument->tensor->type);
-    }
-    return bytes;
-}
 
 static bool open_copy(const Options *o, int64_t bytes, Copy *copy, Staged *staged) {
     int64_t words = MAX(1, bytes / 8);
@@ -64,22 +58,26 @@ static bool copy_natively(const Contender *contender, int64_t times) {
     return runner_launch(&copy->runner, &contender->staged, 0); // only waits
 }
 
-static void print_json(const Runner *runner, const Call *call, int64_t bytes, double seconds,
-                       double copy) {
-    const Options *o = runner->options;
+void bench_print_json(const Options *o, const Kernel *kernel, const char *arch, const Call *call,
+                      double seconds, double copy) {
     Text sizes = {.arena = o->arena};
-    EACH (dim, runner->kernel->dims)
+    EACH (dim, kernel->dims)
         if ((*dim)->kind != DIM_HIDDEN)
             text_item(&sizes, ", ", "\"%s\": %" PRId64, (*dim)->name, call->sizes[(*dim)->id]);
     printf("{\"kernel\": \"%s\", \"device\": %s, \"arch\": \"%s\", \"sizes\": {%s},\n"
-           " \"bytes\": %" PRId64 ", \"seconds\": %.6g, \"copy_seconds\": %.6g}\n",
-           runner->kernel->name, print_json_string(o->arena, o->device), runner_arch(runner),
-           text_string(&sizes), bytes, seconds, copy);
+           " \"bytes\": %" PRId64 ", \"seconds\": %.6g, \"copy_seconds\": %.6g",
+           kernel->name, print_json_string(o->arena, o->device), arch, text_string(&sizes),
+           call_bytes(kernel, call), seconds, copy);
 }
 
-static void print_table(const Runner *runner, const Call *call, int64_t bytes, double seconds,
-                        double copy) {
+static void print_json(const Runner *runner, const Call *call, double seconds, double copy) {
+    bench_print_json(runner->options, runner->kernel, runner_arch(runner), call, seconds, copy);
+    printf("}\n");
+}
+
+static void print_table(const Runner *runner, const Call *call, double seconds, double copy) {
     Arena *arena = runner->options->arena;
+    int64_t bytes = call_bytes(runner->kernel, call);
     printf("%s on %s%s, with %s: %.3g MB read and written\n", runner->kernel->name,
            runner->options->device_kind == DEVICE_SIM ? "a simulated " : "", runner_arch(runner),
            call_describe(arena, runner->kernel, call), (double)bytes / 1e6);
@@ -92,17 +90,30 @@ static void print_table(const Runner *runner, const Call *call, int64_t bytes, d
     table_print(&table);
 }
 
+static bool has_bound(const Options *o) {
+    char path[PATH_MAX];
+    if (o->device_kind != DEVICE_SIM) return false;
+    bool is_nvidia = card_of(units_archs(o).at[0]);
+    if (is_nvidia && rt_survey_compiler("cuda", path) == FOLDC_OK) return true;
+    diag_warning(o->diag, NOWHERE, "these times are the simulator's own, and say nothing of a card: %s",
+                 is_nvidia ? foldc_error() : "only NVIDIA's archs have a bound");
+    return false;
+}
+
 void command_bench(const Options *o) {
+    if (has_bound(o)) {
+        bench_bound(o);
+        return;
+    }
     Trial trial = {0};
     Runner runner = {0};
     if (!measure_prepare(o, &trial, &runner)) return;
-    int64_t bytes = bytes_moved(&trial);
     Copy copy = {0};
     Contender all[] = {
         {.runner = &runner}, {.runner = &copy.runner}, {.run = copy_natively, .context = &copy}};
     if (runner_stage(&runner, &trial.call, &all[0].staged) &&
-        open_copy(o, bytes, &copy, &all[1].staged) && measure(all, COUNT_OF(all)))
-        (o->json ? print_json : print_table)(&runner, &trial.call, bytes, all[0].seconds,
+        open_copy(o, call_bytes(trial.kernel, &trial.call), &copy, &all[1].staged) && measure(all, COUNT_OF(all)))
+        (o->json ? print_json : print_table)(&runner, &trial.call, all[0].seconds,
                                              fmin(all[1].seconds, all[2].seconds));
     runner_unstage(&runner, &all[0].staged);
     runner_unstage(&copy.runner, &all[1].staged);

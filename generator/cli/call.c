@@ -43,6 +43,24 @@ Extent call_extent(const Call *call, const Tensor *tensor, const Operand *operan
     return extent;
 }
 
+int64_t call_bytes(const Kernel *kernel, const Call *call) {
+    int64_t bytes = 0;
+    EACH (argument, kernel->arguments) {
+        if (!argument->tensor) continue;
+        Npy array = call_array(call, argument->tensor);
+        bytes += npy_count(&array) * type_size(argument->tensor->type);
+    }
+    return bytes;
+}
+
+const Variant *call_variant(const Plan *plan, Reference *reference, uint64_t addresses) {
+    EACH (variant, plan->variants)
+        if (addresses % (uint64_t)MAX(variant->alignment, 1) == 0 &&
+            reference_value(reference, variant->when).i)
+            return variant;
+    return &LAST(plan->variants);
+}
+
 double call_work(const Kernel *kernel, const Call *call, Reference *reference) {
     double work = 0, window = 1;
     EACH (w, kernel->windows)

@@ -3,6 +3,7 @@
 #define FOLDC_CLI_CALL_H
 
 #include "ir/reference.h"
+#include "plan/plan.h"
 #include "util/npy.h"
 
 // A copy that has its own operands, which point at the same data.
@@ -17,6 +18,11 @@ typedef struct {
     int64_t count, origin;
 } Extent;
 Extent call_extent(const Call *call, const Tensor *tensor, const Operand *operand);
+// Of all the tensors.
+int64_t call_bytes(const Kernel *kernel, const Call *call);
+// The one that the reference's call runs, if its tensors' addresses, ORed, are these. The reference
+// is newer than the plan.
+const Variant *call_variant(const Plan *plan, Reference *reference, uint64_t addresses);
 // About how many elements a call reads and writes, as a double since it may be far too many.
 double call_work(const Kernel *kernel, const Call *call, Reference *reference);
 // "rows=3 cols=17 eps=1e-05"

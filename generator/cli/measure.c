@@ -64,7 +64,7 @@ const Source *measure_prepare(const Options *o, Trial *trial, Runner *runner) {
     Spec spec = {0};
     const Kernel *kernel = units_read(o, source, &spec) ? units_only_kernel(o, &spec) : NULL;
     bool is_slow = o->device_kind == DEVICE_SIM || o->device_kind == DEVICE_REF;
-    double work = is_slow ? 0x1p15 : o->device_kind == DEVICE_CPU ? 0x1p23 : 0x1p27;
+    double work = is_slow ? 0x1p15 : o->device_kind == DEVICE_CPU ? 0x1p23 : GPU_WORK;
     Binding b;
     if (!kernel || !runner_admits(o, kernel) || !call_bind(o, kernel, &b) ||
         !call_fill(o, kernel, &b, work) || !runner_open(o, source, kernel, runner))

@@ -4,6 +4,8 @@
 
 #include "cli/trial.h"
 
+enum { GPU_WORK = 1 << 27 }; // elements, in a call whose sizes are made up
+
 typedef struct Contender Contender;
 struct Contender {
     // Null to launch the staged call. Returns false once it has reported an error.

@@ -40,11 +40,7 @@ const Variant *trial_variant(const Trial *t, const Plan *plan, Reference *refere
             addresses |=
                 (t->placement == PLACE_LAST ? -b.bytes : b.padding) + (size_t)origin_bytes(&b);
     }
-    EACH (variant, plan->variants)
-        if (addresses % (size_t)MAX(variant->alignment, 1) == 0 &&
-            reference_value(reference, variant->when).i)
-            return variant;
-    return &LAST(plan->variants);
+    return call_variant(plan, reference, addresses);
 }
 
 const char *trial_describe(Arena *arena, const Trial *t) {

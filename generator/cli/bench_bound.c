@@ -1,0 +1,106 @@
+// foldc bench on a simulated NVIDIA card: not a time, but the least time that the code allows.
+#include "cli/bench.h"
+#include "cli/compiled.h"
+#include "cli/measure.h"
+#include "cli/print.h"
+#include "cli/units.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    Arena *arena;
+    const Kernel *kernel;
+    const Arch *arch;
+    const Call *call;
+    Compiled compiled;
+    Bound *bounds; // one for each launch
+    double bytes, seconds;
+} Report;
+
+// What is printed of the counts. An instruction or an access is a whole warp's.
+static const char *const count_names[COUNT_KINDS] = {
+    [COUNT_INSTRUCTIONS] = "instructions", [COUNT_GLOBAL] = "global accesses",
+    [COUNT_SECTORS] = "sectors",           [COUNT_SHARED] = "shared accesses",
+    [COUNT_CONFLICTS] = "bank conflicts",  [COUNT_SHUFFLES] = "shuffles",
+    [COUNT_BARRIERS] = "barriers"};
+
+static void print_launch_json(const Report *r, const CompiledLaunch *launch, const Bound *b) {
+    Text limits = {.arena = r->arena}, counts = {.arena = r->arena};
+    for (Limit limit = 0; limit < LIMIT_COUNT; limit++)
+        text_item(&limits, ", ", "\"%s\": %.6g", limit_name(limit), b->limits[limit]);
+    for (int i = 0; i < COUNT_KINDS; i++)
+        if (count_names[i]) text_item(&counts, ", ", "\"%s\": %.0f", count_names[i], b->counts[i]);
+    printf("\n  {\"function\": \"%s\", \"blocks\": %" PRId64 ", \"block_size\": %d, "
+           "\"registers\": %d, \"spilled_bytes\": %d,\n   \"resident_blocks\": %d, "
+           "\"occupancy\": %.3g, \"binds\": \"%s\",\n   \"limits\": {%s},\n   \"counts\": {%s}}",
+           launch->launch->function, launch->grid.blocks, r->compiled.variant->block_size,
+           b->allocation.registers, b->allocation.spilled_bytes, b->resident_blocks, b->occupancy,
+           limit_name(b->binds), limits.bytes, counts.bytes);
+}
+
+static void print_json(const Options *o, const Report *r) {
+    bench_print_json(o, r->kernel, r->arch->name, r->call, r->seconds, bound_of_copy(r->arch, r->bytes));
+    printf(",\n \"bound\": {\"card\": \"%s\", \"launches\": [", card_of(r->arch)->name);
+    for (int i = 0; i < r->compiled.launches.count; i++) {
+        if (i) putchar(',');
+        print_launch_json(r, &r->compiled.launches.at[i], &r->bounds[i]);
+    }
+    printf("]}}\n");
+}
+
+static void print_launch(const Report *r, const CompiledLaunch *launch, const Bound *b) {
+    printf("\n%s: %" PRId64 " blocks of %d threads, with %d registers", launch->launch->function,
+           launch->grid.blocks, r->compiled.variant->block_size, b->allocation.registers);
+    if (b->allocation.spilled_bytes) printf(" and %d bytes spilled", b->allocation.spilled_bytes);
+    printf("\n  occupancy %.0f%%: %d on each multiprocessor\n", 100 * b->occupancy, b->resident_blocks);
+    Table table = {.arena = r->arena};
+    TABLE_ROW(&table, "", "limit", "least time", "", "by warps", "for each KiB");
+    for (int limit = 0, count = 0; limit < LIMIT_COUNT; limit++, count++) {
+        while (count < COUNT_KINDS && !count_names[count]) count++;
+        bool has_count = count < COUNT_KINDS;
+        TABLE_ROW(&table, "", limit_name(limit),
+                  b->limits[limit] > 0 ? measure_describe(r->arena, b->limits[limit]) : "-",
+                  limit == (int)b->binds ? "binds  " : "", has_count ? count_names[count] : "",
+                  has_count ? text_format(r->arena, "%.3g", 1024 * b->counts[count] / MAX(r->bytes, 1)) : "");
+    }
+    table_print(&table);
+}
+
+static void print_report(const Report *r) {
+    double copy = bound_of_copy(r->arch, r->bytes);
+    printf("%s on a simulated %s, with %s: %.3g MB read and written\n"
+           "These are bounds for the %s, from counts of the compiled code. Nothing was timed.\n",
+           r->kernel->name, r->arch->name, call_describe(r->arena, r->kernel, r->call), r->bytes / 1e6,
+           card_of(r->arch)->name);
+    if (!r->compiled.launches.count) return;
+    printf("  kernel  at least %s, so at most %.0f%% of a copy's speed\n  copy    at least %s\n",
+           measure_describe(r->arena, r->seconds), 100 * copy / r->seconds, measure_describe(r->arena, copy));
+    for (int i = 0; i < r->compiled.launches.count; i++)
+        print_launch(r, &r->compiled.launches.at[i], &r->bounds[i]);
+}
+
+void bench_bound(const Options *o) {
+    Spec spec = {0};
+    Binding b;
+    Units units = {0};
+    const Kernel *kernel = units_read(o, units_source(o), &spec) ? units_only_kernel(o, &spec) : NULL;
+    if (!kernel || !runner_admits(o, kernel) || !call_bind(o, kernel, &b) ||
+        !call_fill(o, kernel, &b, GPU_WORK) || !units_plan(o, &spec, units_archs(o), &units))
+        return;
+    Report r = {o->arena, kernel, units.at[0].plans.at[0]->arch, &b.call, .bytes = (double)call_bytes(kernel, &b.call)};
+    if (!compiled_call(o->arena, &units.at[0], &b.call, o->diag, &r.compiled)) return;
+    Bound *bound = r.bounds = NEW_ARRAY(o->arena, Bound, r.compiled.launches.count);
+    EACH (launch, r.compiled.launches) {
+        bound->allocation = launch->allocation;
+        const char *fault = bound_of_launch(r.arch, &launch->grid, bound);
+        if (fault) {
+            diag_error(o->diag, NOWHERE, "%s has no bound: %s", launch->launch->function, fault);
+            return;
+        }
+        r.seconds += bound++->seconds;
+    }
+    if (o->json)
+        print_json(o, &r);
+    else
+        print_report(&r);
+}
