@@ -97,6 +97,7 @@ static void leave(const Device *device, int pushed) {
 }
 
 // The default limit of 48 KiB counts static shared memory too, so any dynamic amount is declared.
+// Launches that share a function come in rising order of shared memory, so the most is set last.
 static int prepare(void *entry, const foldc_jit_function *function) {
     if (function->shared_bytes)
         TRY(cu.set_attribute(entry, FUNCTION_DYNAMIC_SHARED, function->shared_bytes));

@@ -2,6 +2,7 @@
 
 #include "ir/fold.h"
 #include "ir/narrow.h"
+#include "ir/online.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -51,65 +52,9 @@ static Node *two_pass_logsumexp(const Folder *f, Type type, Node *value) {
     Graph *g = f->graph;
     Node *top = simple_fold(f, FOLD_MAX, type, NODES(value));
     Node *total = simple_fold(f, FOLD_SUM, type,
-                              NODES(ir_exp_of_no_positive(g, ir_binary(g, OP_SUB, value, top))));
+                              NODES(ir_marked_exp(g, EXP_OF_NO_POSITIVE, ir_binary(g, OP_SUB, value, top))));
     return ir_select(g, ir_is_finite(g, top), ir_binary(g, OP_ADD, ir_unary(g, OP_LOG, total), top),
                      top);
-}
-
-static Recipe *recipe_with(Graph *g, Type type, const char *const *labels, int count) {
-    Recipe *recipe = NEW_ARRAY(g->arena, Recipe, 1);
-    for (int i = 0; i < count; i++) {
-        PUSH(g->arena, recipe->state, ir_variable(g, type, labels[i], 0));
-        PUSH(g->arena, recipe->other, ir_variable(g, type, labels[i], 0));
-    }
-    PUSH(g->arena, recipe->values, ir_variable(g, type, NULL, 0));
-    recipe->widens = true;
-    return recipe;
-}
-
-// Welford's step and Chan's join.
-static Recipe *one_pass_var(Graph *g, Type type) {
-    Recipe *r = recipe_with(g, type, (const char *[]){"count", "mean", "spread"}, 3);
-    Node *zero = ir_number(g, type, 0), *one = ir_number(g, type, 1), *x = r->values.at[0];
-    Node *count = r->state.at[0], *mean = r->state.at[1], *spread = r->state.at[2];
-    r->init = nodes_copy(g, NODES(zero, zero, zero));
-
-    Node *more = ir_binary(g, OP_ADD, count, one), *gap = ir_binary(g, OP_SUB, x, mean);
-    Node *moved = ir_ternary(g, OP_MULADD, gap, ir_binary(g, OP_DIV, one, more), mean);
-    r->step =
-        nodes_copy(g, NODES(more, moved,
-                            ir_ternary(g, OP_MULADD, gap, ir_binary(g, OP_SUB, x, moved), spread)));
-
-    Node *both = ir_binary(g, OP_ADD, count, r->other.at[0]);
-    Node *apart = ir_binary(g, OP_SUB, r->other.at[1], mean);
-    Node *pull = ir_binary(g, OP_MUL, apart,
-                           ir_binary(g, OP_DIV, r->other.at[0], ir_binary(g, OP_MAX, both, one)));
-    Node *within = ir_binary(g, OP_ADD, spread, r->other.at[2]);
-    r->join = nodes_copy(
-        g, NODES(both, ir_binary(g, OP_ADD, mean, pull),
-                 ir_ternary(g, OP_MULADD, ir_binary(g, OP_MUL, apart, count), pull, within)));
-    r->finish = nodes_copy(g, NODES(ir_binary(g, OP_DIV, spread, count)));
-    return r;
-}
-
-// The state is a maximum, and the sum of exp(x - maximum).
-static Recipe *one_pass_logsumexp(Graph *g, Type type) {
-    Recipe *r = recipe_with(g, type, (const char *[]){"top", "sum"}, 2);
-    Node *zero = ir_number(g, type, 0), *top = r->state.at[0], *sum = r->state.at[1];
-    Node *other_top = r->other.at[0], *other_sum = r->other.at[1];
-    r->init = nodes_copy(g, NODES(ir_number(g, type, -INFINITY), zero));
-
-    // Equal infinities have no difference, and count as equal numbers do.
-    Node *gap = ir_unary(g, OP_NEG, ir_unary(g, OP_FABS, ir_binary(g, OP_SUB, top, other_top)));
-    Node *scale =
-        ir_exp_of_no_positive(g, ir_select(g, ir_binary(g, OP_EQ, top, other_top), zero, gap));
-    Node *rises = ir_binary(g, OP_LT, top, other_top);
-    Node *joined = ir_ternary(g, OP_MULADD, ir_select(g, rises, sum, other_sum), scale,
-                              ir_select(g, rises, other_sum, sum));
-    r->join = nodes_copy(g, NODES(ir_select(g, rises, other_top, top), joined));
-    r->step = ir_substitute(g, r->join, r->other, NODES(r->values.at[0], ir_number(g, type, 1)));
-    r->finish = nodes_copy(g, NODES(ir_binary(g, OP_ADD, ir_unary(g, OP_LOG, sum), top)));
-    return r;
 }
 
 static Node *by_recipe(const Folder *f, const char *name, const Recipe *recipe, Node *value) {
@@ -119,13 +64,13 @@ static Node *by_recipe(const Folder *f, const char *name, const Recipe *recipe, 
 }
 
 static Node *var_of(const Folder *f, Type type, Nodes values) {
-    if (f->method != METHOD_ONE_PASS) return two_pass_var(f, type, values.at[0]);
-    return by_recipe(f, "var", one_pass_var(f->graph, type), values.at[0]);
+    if (f->method == METHOD_TWO_PASSES) return two_pass_var(f, type, values.at[0]);
+    return by_recipe(f, "var", online_var(f->graph, type, f->method == METHOD_BATCHES), values.at[0]);
 }
 
 static Node *logsumexp_of(const Folder *f, Type type, Nodes values) {
-    if (f->method != METHOD_ONE_PASS) return two_pass_logsumexp(f, type, values.at[0]);
-    return by_recipe(f, "logsumexp", one_pass_logsumexp(f->graph, type), values.at[0]);
+    if (f->method == METHOD_TWO_PASSES) return two_pass_logsumexp(f, type, values.at[0]);
+    return by_recipe(f, "logsumexp", online_logsumexp(f->graph, type, f->method == METHOD_BATCHES), values.at[0]);
 }
 
 // As integers as wide as the data that is compared, so that masks need no packing.
@@ -205,4 +150,15 @@ Node *builtin_expand(Kernel *kernel, FoldMethod method, const Node *fold, Nodes 
     if (builtin->expand) return builtin->expand(f, fold->type, values);
     return fold->type == TYPE_BOOL ? extreme_of_bools(f, builtin->kind, values.at[0])
                                    : ir_rebuild(f->graph, fold, values.at);
+}
+
+// Unless the maximum is finite, it is no distance from itself, and the sum is NaN.
+Nodes builtin_softmax(Kernel *kernel, Node *value) {
+    Graph *g = kernel->graph;
+    const Folder folder = {kernel, g, METHOD_BATCHES};
+    const Fold *fold = fold_user(kernel, "softmax", online_logsumexp(g, value->type, true));
+    Node *top = fold_node(g, fold, value->type, 1, NODES(value)), *sum = fold_node(g, fold, value->type, 2, NODES(value));
+    Node *is_empty = ix_at_most(g, simple_fold(&folder, FOLD_COUNT, TYPE_I64, (Nodes){0}), 0);
+    return nodes_copy(g, NODES(ir_select(g, ir_binary(g, OP_EQ, sum, sum), top, sum),
+                               ir_select(g, ir_or(g, ir_is_finite(g, top), is_empty), sum, ir_number(g, value->type, NAN))));
 }

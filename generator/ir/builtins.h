@@ -9,6 +9,8 @@ typedef enum {
     METHOD_TWO_PASSES,
     // They are recipes that read each element once.
     METHOD_ONE_PASS,
+    // Those recipes can take batches too, and a softmax's maximum and sum are one of them.
+    METHOD_BATCHES,
 } FoldMethod;
 
 // The type of a fold's result.
@@ -42,5 +44,8 @@ Node *builtin_call(Kernel *kernel, const Builtin *builtin, Node *value, Type rea
 
 // A built-in fold of these values, in terms of ones that are neither compound nor of bools.
 Node *builtin_expand(Kernel *kernel, FoldMethod method, const Node *fold, Nodes values);
+
+// The maximum of the value, and the sum of exp(value - maximum), from one fold that takes batches.
+Nodes builtin_softmax(Kernel *kernel, Node *value);
 
 #endif

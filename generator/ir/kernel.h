@@ -92,6 +92,13 @@ typedef struct {
     Nodes join;   // of state and other; empty if elements must be folded in order
     Nodes finish; // of state: the results
     bool widens;  // rounding builds up in its state, so long runs are joined in f64
+
+    // A cheaper way to fold a batch that can be visited twice; empty if there is none. The first
+    // visit is a fold of its own, whose result moves the state to where plain sums can add to it.
+    Nodes survey; // leaves
+    Nodes survey_init, survey_step; // of survey and values
+    Nodes rebase;                   // of state and survey
+    Nodes batch_step;               // of state and values
 } Recipe;
 
 typedef enum {

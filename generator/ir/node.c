@@ -149,10 +149,10 @@ Node *ir_is_finite(Graph *g, Node *a) {
     return ir_binary(g, OP_LT, ir_unary(g, OP_FABS, a), ir_number(g, a->type, INFINITY));
 }
 
-Node *ir_exp_of_no_positive(Graph *g, Node *a) {
+Node *ir_marked_exp(Graph *g, int mark, Node *a) {
     return ir_make(
         g,
-        (Node){.op = OP_EXP, .type = a->type, .slot = EXP_OF_NO_POSITIVE, .count = 1, .args = &a});
+        (Node){.op = OP_EXP, .type = a->type, .slot = mark, .count = 1, .args = &a});
 }
 
 Node *ir_load(Graph *g, const Tensor *tensor, Node **positions) {

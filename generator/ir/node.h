@@ -18,8 +18,13 @@ typedef uint64_t DimSet;
 enum { MAX_DIMS = 32 };
 #define STATE_DIMS (~(DimSet)0 << MAX_DIMS)
 
-// Marks an exp whose operand is at most 0, or NaN. It has the same value, for less work.
-enum { EXP_OF_NO_POSITIVE = 1 };
+// The marks of an exp whose operand is at most 0, or NaN.
+enum {
+    EXP_OF_NO_POSITIVE = 1, // it has the same value, for less work
+    // It is only added to a sum of 1 or more. So its error may grow with its operand, as that of
+    // 2^(x log2 e) does, and a subnormal result may be 0.
+    EXP_OF_SHARE,
+};
 
 // Marks a gather whose offsets come from indices alone, and so may often be a run.
 enum { GATHER_OF_RUNS = 1 };
@@ -80,7 +85,7 @@ Node *ir_and(Graph *g, Node *a, Node *b);
 Node *ir_or(Graph *g, Node *a, Node *b);
 Node *ir_not(Graph *g, Node *a);
 Node *ir_is_finite(Graph *g, Node *a);
-Node *ir_exp_of_no_positive(Graph *g, Node *a);
+Node *ir_marked_exp(Graph *g, int mark, Node *a);
 
 Node *ir_load(Graph *g, const Tensor *tensor, Node **positions);
 Node *ir_tap(Graph *g, Node *stage, int kind, Nodes positions);

@@ -38,7 +38,8 @@ static const OpInfo infos[OP_COUNT] = {[OP_CONST] = {"const", NULL, 0, 0},
                                        [OP_MIN] = {"min", NULL, 2, 1},
                                        [OP_MAX] = {"max", NULL, 2, 1},
                                        [OP_MULADD] = {"muladd", NULL, 3, 1},
-                                       [OP_EQ] = {"eq", "==", 2, 1},
+                                       [OP_QUOTIENT] = {"quotient", NULL, 3, 6},
+[OP_EQ] = {"eq", "==", 2, 1},
                                        [OP_NE] = {"ne", "!=", 2, 1},
                                        [OP_LT] = {"lt", "<", 2, 1},
                                        [OP_LE] = {"le", "<=", 2, 1},
@@ -98,7 +99,8 @@ static double compute_float(Op op, bool single, double a, double b, double c) {
     case OP_ADD: return a + b;
     case OP_SUB: return a - b;
     case OP_MUL: return a * b;
-    case OP_DIV: return a / b;
+    case OP_DIV:
+    case OP_QUOTIENT: return a / b;
     case OP_MIN: return a < b || isnan(a) ? a : b;
     case OP_MAX: return a > b || isnan(a) ? a : b;
     case OP_MULADD: return compute_float(OP_FMA, single, a, b, c);

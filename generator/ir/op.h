@@ -74,6 +74,7 @@ typedef enum {
     OP_MIN, // passes NaN on, as does MAX
     OP_MAX,
     OP_MULADD, // a * b + c, fused where the arch can
+    OP_QUOTIENT, // (a, b, 1 / b or NaN): a / b, exactly
     OP_EQ,
     OP_NE,
     OP_LT,

@@ -126,7 +126,7 @@ static Accumulator arg_of(const Kernel *kernel, Ranges *ranges, Node *fold, Fold
 
 // The same recipe on new variables, with those of one type held in another.
 static Recipe restated(Graph *g, const Recipe *given, Type from, Type to) {
-    Recipe r = {.values = given->values};
+    Recipe r = {.values = given->values, .survey = given->survey, .survey_init = given->survey_init, .survey_step = given->survey_step};
     Nodes leaves = nodes_concat(g, given->state, given->other), reads = {0};
     for (int i = 0; i < given->state.count; i++) {
         Node *init = given->init.at[i];
@@ -139,6 +139,8 @@ static Recipe restated(Graph *g, const Recipe *given, Type from, Type to) {
     r.step = ir_substitute(g, given->step, leaves, reads);
     r.join = ir_substitute(g, given->join, leaves, reads);
     r.finish = ir_substitute(g, given->finish, leaves, reads);
+    r.rebase = ir_substitute(g, given->rebase, leaves, reads);
+    r.batch_step = ir_substitute(g, given->batch_step, leaves, reads);
     for (int i = 0; i < r.state.count; i++) {
         r.step.at[i] = ir_cast(g, r.state.at[i]->type, r.step.at[i]);
         if (r.join.count) r.join.at[i] = ir_cast(g, r.state.at[i]->type, r.join.at[i]);
@@ -201,6 +203,7 @@ Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Fo
     a.single = ir_substitute(g, a.part.finish, a.part.state, a.single);
     a.part = a.total;
     a.part.values = values;
+    a.part.survey = (Nodes){0};
     a.part.step = ir_substitute(g, a.total.join, a.total.other, a.single);
     total_like_part(g, &a);
     return a;

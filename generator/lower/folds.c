@@ -17,7 +17,7 @@ static bool is_below_max(const Kernel *kernel, const Node *node) {
 static Node *expand_fold(Rewriter *rewriter, Node *node) {
     const Expansion *e = rewriter->context;
     if (node->op == OP_EXP && is_below_max(e->kernel, node->args[0]))
-        return ir_exp_of_no_positive(rewriter->graph, rewrite(rewriter, node->args[0]));
+        return ir_marked_exp(rewriter->graph, EXP_OF_NO_POSITIVE, rewrite(rewriter, node->args[0]));
     if (!builtin_of(node) || !node->count) return NULL;
     Node *result = builtin_expand(e->kernel, e->method, node, rewrite_all(rewriter, ir_args(node)));
     // The spec's name replaces one that the result got as part of another fold.

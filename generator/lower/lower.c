@@ -14,6 +14,7 @@ const Kernel *lower_kernel(const Kernel *kernel, FoldMethod method, const Storag
     k = after("fuse products", k, fuse_products(k));
     k = after("round casts once", k, round_casts_once(k));
     k = after("expand folds", k, expand_folds(k, method));
+    k = after("sum exponentials", k, sum_exponentials(k, method));
     if (!storage) return k;
     k = after("separate windows", k, separate_windows(k, storage));
     k = after("store elements", k, store_elements(k, storage));

@@ -42,6 +42,7 @@ Kernel *link_stages(const Kernel *kernel);
 Kernel *fuse_products(const Kernel *kernel);
 Kernel *round_casts_once(const Kernel *kernel);
 Kernel *expand_folds(const Kernel *kernel, FoldMethod method);
+Kernel *sum_exponentials(const Kernel *kernel, FoldMethod method);
 Kernel *separate_windows(const Kernel *kernel, const Storage *storage);
 Kernel *store_elements(const Kernel *kernel, const Storage *storage);
 Kernel *inline_stages(const Kernel *kernel, const Storage *storage);

@@ -17,7 +17,7 @@ typedef struct {
 static Nodes add_variables(Graph *g, Nodes *list, const Node *fold, Nodes like, DimSet dims) {
     Nodes added = {0};
     EACH (node, like) {
-        const char *label = like.count == 1 && fold->label ? fold->label : (*node)->label;
+        const char *label = like.count == 1 && fold && fold->label ? fold->label : (*node)->label;
         PUSH(g->arena, added, ir_variable(g, (*node)->type, label, dims));
     }
     nodes_append(g, list, added);
@@ -39,7 +39,15 @@ static Nodes add_fold(Builder *b, Node *fold, int level) {
         g, nodes_concat(g, to, add_variables(g, &pass->other, fold, a.part.other, changes)),
         a.values);
     nodes_append(g, &pass->init, a.part.init);
-    nodes_append(g, &pass->step, ir_substitute(g, a.part.step, from, to));
+    from = nodes_concat(g, from, a.part.survey);
+    to = nodes_concat(g, to, add_variables(g, &pass->survey, NULL, a.part.survey, changes));
+    bool in_batches = a.part.survey.count;
+    nodes_append(g, &pass->step, ir_substitute(g, in_batches ? a.part.batch_step : a.part.step, from, to));
+    nodes_append(g, &pass->rebase, ir_substitute(g, in_batches ? a.part.rebase : a.part.state, from, to));
+    if (in_batches) {
+        nodes_append(g, &pass->survey_init, a.part.survey_init);
+        nodes_append(g, &pass->survey_step, ir_substitute(g, a.part.survey_step, from, to));
+    }
     nodes_append(g, &pass->join, ir_substitute(g, a.part.join, from, to));
     nodes_append(g, &pass->widen, ir_substitute(g, a.part.finish, from, to));
 
@@ -95,7 +103,7 @@ static void visit_stores(Graph *g, Stores *stores, ListVisitor *visit, Nodes *ro
 static void visit_lists(Graph *g, Passes *passes, ListVisitor *visit, Nodes *roots) {
     EACH (pass, passes->passes) {
         Nodes *lists[] = {&pass->init,  &pass->step,       &pass->join,
-                          &pass->widen, &pass->total_init, &pass->total_join};
+                          &pass->widen, &pass->total_init, &pass->total_join, &pass->survey_step};
         for (int i = 0; i < COUNT_OF(lists); i++) visit(g, lists[i], roots);
         visit_stores(g, &pass->stores, visit, roots);
     }

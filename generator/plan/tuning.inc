@@ -296,6 +296,12 @@ FIGURE(batch_elements, GPU(64))
 FIGURE(lane_packs, GPU(4))
 // The block for teams within a warp, and the smallest that holds a row.
 FIGURE(small_block_size, GPU(128))
+// Longer rows are held in shared memory, on a GPU that has this much for a block. So many blocks
+// on a multiprocessor keep it busy, as one loads while the others compute; and a block has so many
+// tiles of columns side by side.
+FIGURE(stashing_shared_bytes, GPU(160 * KiB))
+FIGURE(stashing_blocks, GPU(3))
+FIGURE(stashed_tiles, GPU(4))
 // Up to this many packs, a row of odd length is read singly, as aligning it costs more.
 FIGURE(unaligned_row_packs, GPU(16))
 // So is a row made of runs that have fewer packs than this.
@@ -311,6 +317,8 @@ FIGURE(column_share, GPU(32))
 FIGURE(held_tiles, GPU(8))
 // The most outputs in a tile with several passes, each of which has its own code for every join.
 FIGURE(reread_tile_width, GPU(4))
+// The same where its rows are not aligned.
+FIGURE(unaligned_tile_width, GPU(4))
 
 // ---- Stencils, pools and elementwise kernels on a GPU ----
 

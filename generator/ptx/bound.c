@@ -42,16 +42,31 @@ static void find_occupancy(const Arch *arch, const Grid *grid, Bound *b) {
     b->occupancy = (double)(b->resident_blocks * warps * WARP) / card->threads;
 }
 
+static double bytes_of(const Grid *grid) {
+    double bytes = 0;
+    EACH (region, grid->regions) bytes += (double)region->bytes;
+    return bytes;
+}
+
+static Meter meter_for(Arena *arena, const Arch *arch, const Grid *grid, int resident_blocks) {
+    int windows = WINDOW_FIRST_TENSOR + grid->regions.count;
+    Meter meter = {arena, fits_l2(arch, bytes_of(grid)) ? L2_LATENCY : MEMORY_LATENCY,
+                   .stays_in_l1 = NEW_ARRAY(arena, bool, windows), .touched = NEW_ARRAY(arena, int64_t, windows)};
+    uint64_t room = 1024 * (uint64_t)card_of(arch)->l1_kilobytes / 4;
+    for (int i = 0; grid->blocks > (int64_t)resident_blocks * arch->multiprocessors && i < grid->regions.count; i++)
+        meter.stays_in_l1[WINDOW_FIRST_TENSOR + i] = grid->regions.at[i].bytes <= room;
+    return meter;
+}
+
 // Sets the counts, and the bytes of each region that are touched. Samples are spread by the golden
 // ratio, so as not to fall in step with a tensor's edges.
-static const char *sample(const Grid *grid, int miss_latency, Bound *b, double *touched) {
+static const char *sample(const Arch *arch, const Grid *grid, Bound *b, double *touched) {
     int64_t clusters = grid->blocks / grid->cluster;
     int samples = 0;
     const char *fault = NULL;
     for (; !fault && samples < MIN(clusters, MOST_SAMPLES) && b->counts[COUNT_INSTRUCTIONS] < ENOUGH_INSTRUCTIONS; samples++) {
         Arena arena = {0};
-        Meter meter = {&arena, miss_latency,
-                       .touched = NEW_ARRAY(&arena, int64_t, WINDOW_FIRST_TENSOR + grid->regions.count)};
+        Meter meter = meter_for(&arena, arch, grid, b->resident_blocks);
         int64_t spread = (int64_t)(fmod(0.382 + 0.618034 * samples, 1) * (double)clusters);
         fault = machine_run(&arena, grid, clusters <= MOST_SAMPLES ? samples : spread, &meter, MOST_INSTRUCTIONS);
         for (int i = 0; i < COUNT_KINDS; i++) b->counts[i] += meter.counts[i];
@@ -66,13 +81,13 @@ static const char *sample(const Grid *grid, int miss_latency, Bound *b, double *
 
 // Neighbouring blocks share their halos in the L2. What a block reads again after a barrier comes
 // from the nearest memory that holds what all the resident blocks touch.
-static void limit_by_memories(const Arch *arch, const Grid *grid, Bound *b, const double *touched, bool is_cached) {
+static void limit_by_memories(const Arch *arch, const Grid *grid, Bound *b, const double *touched) {
     double once = 0, reread = b->counts[COUNT_REREAD] * SECTOR_BYTES, blocks = (double)grid->blocks;
     for (int i = 0; i < grid->regions.count; i++) once += fmin(touched[i], (double)grid->regions.at[i].bytes);
     double resident = once * fmin(1, b->resident_blocks * arch->multiprocessors / blocks);
     bool in_l1 = resident / fmin(blocks, arch->multiprocessors) <= 1024.0 * card_of(arch)->l1_kilobytes;
     b->limits[LIMIT_L2] = l2_seconds(arch, b->counts[COUNT_L2_SECTORS] * SECTOR_BYTES - (in_l1 ? reread : 0));
-    b->limits[LIMIT_MEMORY] = is_cached ? 0 : memory_seconds(arch, once + (fits_l2(arch, resident) ? 0 : reread));
+    b->limits[LIMIT_MEMORY] = fits_l2(arch, bytes_of(grid)) ? 0 : memory_seconds(arch, once + (fits_l2(arch, resident) ? 0 : reread));
 }
 
 // The busiest multiprocessor has a whole number of blocks.
@@ -88,11 +103,10 @@ static void limit_by_multiprocessors(const Arch *arch, const Grid *grid, Bound *
 
 const char *bound_of_launch(const Arch *arch, const Grid *grid, Bound *b) {
     Arena arena = {0};
-    double bytes = 0, *touched = NEW_ARRAY(&arena, double, grid->regions.count);
-    EACH (region, grid->regions) bytes += (double)region->bytes;
+    double *touched = NEW_ARRAY(&arena, double, grid->regions.count);
     find_occupancy(arch, grid, b);
-    const char *fault = sample(grid, fits_l2(arch, bytes) ? L2_LATENCY : MEMORY_LATENCY, b, touched);
-    limit_by_memories(arch, grid, b, touched, fits_l2(arch, bytes));
+    const char *fault = sample(arch, grid, b, touched);
+    limit_by_memories(arch, grid, b, touched);
     limit_by_multiprocessors(arch, grid, b);
     b->binds = LIMIT_MEMORY;
     for (Limit limit = 0; limit < LIMIT_COUNT; limit++)

@@ -33,8 +33,10 @@ static int touch(Meter *m, const Access *a, uint64_t sector) {
     make_room(m);
     Visit *visit = find_visit(m, sector), last = *visit;
     *visit = (Visit){sector, a->block, a->epoch};
+    uint64_t window = sector * SECTOR_BYTES >> WINDOW_BITS;
     bool is_own = last.sector && last.block == a->block;
-    if (!last.sector) m->visit_count++, m->touched[sector * SECTOR_BYTES >> WINDOW_BITS]++;
+    if (!last.sector) m->visit_count++, m->touched[window]++;
+    if (!a->is_store && m->stays_in_l1[window]) return L1_LATENCY;
     m->counts[COUNT_L2_SECTORS] += a->is_store || !is_own || last.epoch != a->epoch;
     m->counts[COUNT_REREAD] += !a->is_store && is_own && last.epoch != a->epoch;
     return is_own ? L1_LATENCY : m->miss_latency;

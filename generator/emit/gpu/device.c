@@ -1,7 +1,7 @@
 #include "emit/gpu/device.h"
 
 Helpers *gpu_helpers(Arena *arena, const Arch *arch, bool simulated) {
-    const char *files = "gpu/packs.cu.in";
+    const char *files = "gpu/packs.cu.in gpu/arithmetic.cu.in";
     if (!simulated) files = text_format(arena, "gpu/%s.cu.in %s", target_name(arch->target), files);
     return helpers_new(arena, arch, files, "static inline __device__");
 }

@@ -59,6 +59,15 @@ static void describe_launch(Holes *holes, const Launch *launch, int number) {
     holes_number(holes, "cluster_size", launch->cluster);
 }
 
+// A function's limit is set once for all its launches, which other threads may be making.
+static int most_shared_bytes(const Plan *plan, const Launch *launch) {
+    int most = 0;
+    EACH (variant, plan->variants)
+        EACH (other, variant->launches)
+            if (other->function == launch->function) most = MAX(most, other->shared_bytes);
+    return most;
+}
+
 static void add_variants(Holes *holes, const Plan *plan, Printer *printer) {
     Arena *arena = printer->graph->arena;
     Scope *choice = scope_new(printer, NULL);
@@ -84,6 +93,7 @@ static void add_variants(Holes *holes, const Plan *plan, Printer *printer) {
             Holes *call = holes_item(item, "launches");
             describe_launch(call, launch, launches);
             describe_launch(holes_item(holes, "all_launches"), launch, launches++);
+            holes_number(call, "most_shared", most_shared_bytes(plan, launch));
             holes_set(call, "blocks", print_bare(body, launch->blocks));
         }
         holes_set(item, "lines", scope_take(body));

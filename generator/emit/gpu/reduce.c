@@ -37,7 +37,7 @@ static Holes *add_pass(Row *row, int number, const Holes *type) {
     holes_set(holes, "state", holes_get(type, "state"));
     holes_set(holes, "prefix", holes_get(type, "prefix"));
     const char *name = print_name(row->printer, "total");
-    const char *total = text_format(g->arena, "%s%s", name, r->team == TEAM_COLUMN ? "[j]" : "");
+    const char *total = text_format(g->arena, "%s%s", name, *holes_get(row->holes, "per_output") ? "[j]" : "");
     holes_set(holes, "total_name", name);
     holes_set(holes, "total", total);
     for (int i = 0; i < pass->total.count; i++)
@@ -49,6 +49,11 @@ static Holes *add_pass(Row *row, int number, const Holes *type) {
     if (!r->parts) return holes;
 
     holes_number(holes, "bytes_before", gpu_reduce_part_bytes(r, number));
+    Node *output = ix(g, 0);
+    EACH (loop, r->passes.kept) output = ix_add(g, ix_mul(g, output, loop->count), ir_index(g, loop->dim));
+    Scope *place = scope_new(row->printer, row->output);
+    holes_set(holes, "output", print_scalar(place, output));
+    holes_set(holes, "output_lines", scope_take(place));
     set_per_output(row, holes, "gather", "gather_part");
     set_per_output(row, holes, "publish", "publish_part");
     return holes;
@@ -60,13 +65,15 @@ static Scope *set_up(const GpuReduce *r, Printer *printer, Holes *holes) {
     Scope *scope = scope_new(printer, NULL);
     Node *rows = loops_count(g, gpu_reduce_rows(g, r)), *bits = r->team_bits;
     print_expect(scope, NODES(rows, bits ? bits : rows, r->parts ? r->parts : rows));
-    holes_declare(holes, "parts passes results state gathers tile");
+    holes_declare(holes, "parts passes results state gathers tile stash");
     holes_set(holes, "rows", print_bare(scope, rows));
     if (bits && r->team != TEAM_THREAD) holes_set(holes, "bits", print_scalar(scope, bits));
     if (r->parts) holes_set(holes, "parts", print_bare(scope, r->parts));
+    if (r->parts && r->team == TEAM_COLUMN) holes_set(holes, "outputs", print_bare(scope, loops_count(g, r->passes.kept)));
     holes_flag(holes, "fixed_parts", r->parts && ir_is_const(r->parts));
     holes_set(holes, "setup", scope_take(scope));
     holes_set(holes, "block_size", r->any_block ? "(int)blockDim.x" : holes_get(holes, "threads"));
+    holes_flag(holes, "has_spare_slots", r->held && !ir_is_const(loops_count(g, r->passes.folded)));
     holes_flag(holes, "in_block", r->team == TEAM_BLOCK);
     holes_flag(holes, "in_column", r->team == TEAM_COLUMN);
     holes_flag(holes, "has_idle_teams", r->team == TEAM_LANES || r->team == TEAM_COLUMN);
@@ -117,10 +124,12 @@ void gpu_reduce_emit(Functions *f, const Variant *variant) {
 
     for (int number = 0; number < variant->launches.count; number++) {
         Holes *holes = gpu_function_holes(f, &variant->launches.at[number]);
-        Row *row = row_new(r, set_up(r, printer, holes), holes, r->parts ? number < count : count);
+        const GpuReduce *own = r->parts && number == count ? r->finish : r;
+        Row *row = row_new(own, set_up(own, printer, holes), holes, r->parts ? number < count : count);
         if (r->parts) {
             fill_split(row, number, types);
         } else {
+            row_stash(row);
             for (int p = 0; p < count; p++) row_pass(row, p, add_pass(row, p, types[p]));
             holes_set(holes, "results", row_results(row));
         }

@@ -15,6 +15,7 @@ typedef struct {
     Scope *scope;
     Scope *output; // for what is computed per output, which in a tile is inside a loop over `j`
     NodeMap names; // of the registers
+    NodeMap stashed; // of the loads in shared memory: the thread's first pack there
 } Row;
 
 // Sets the hole `place`, which turns the row's number into positions, and measures it if it
@@ -22,6 +23,8 @@ typedef struct {
 Row *row_new(const GpuReduce *r, const Scope *function, Holes *holes, bool reads);
 // The lines, once for each of a tile's outputs.
 const char *row_each_output(const Row *row, const char *lines);
+// Fills in the copy of the row to shared memory.
+void row_stash(Row *row);
 // Fills in a pass that reads the row. Its totals must be bound, and `holes` know their type.
 void row_pass(Row *row, int pass, Holes *holes);
 // The stores per row.

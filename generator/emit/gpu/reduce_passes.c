@@ -2,6 +2,7 @@
 // over it.
 #include "emit/gpu/reduce.h"
 
+#include "emit/gpu/packs.h"
 #include "emit/interface.h"
 #include "ir/linear.h"
 
@@ -17,7 +18,7 @@ static Arena *arena_of(const Row *row) {
 }
 
 static bool is_tile(const Row *row) {
-    return row->reduce->team == TEAM_COLUMN;
+    return row->reduce->team == TEAM_COLUMN && row->reduce->width > 1;
 }
 
 static Share share_of(const Row *row, bool edges) {
@@ -31,10 +32,8 @@ static int share_count(const Row *row) {
 
 static Holes *add_share(Share share, Holes *outer) {
     Holes *holes = holes_item(outer, "shares");
-    holes_set(holes, "slots",
-              share.edges                 ? "edges"
-              : share.row->reduce->leader ? "packs"
-                                          : "elements");
+    holes_set(holes, "slots", share.edges ? "edges" : holes_get(outer, "pack_slots"));
+    holes_flag(holes, "reads_stash", !share.edges && share.row->reduce->stash.count);
     if (share.edges) holes_number(holes, "edges", share.row->reduce->edges);
     holes_number(holes, "depth", share.depth);
     return holes;
@@ -77,7 +76,9 @@ static void measure(Row *row) {
     Loop last = LAST(r->passes.folded);
     Loops runs = gpu_reduce_runs(r);
     Holes *holes = row->holes;
-    holes_set(holes, "int", r->held ? "int32_t" : "int64_t");
+    holes_set(holes, "int", r->is_short ? "int32_t" : "int64_t");
+    holes_flag(holes, "packed", r->width > 1 && !is_tile(row));
+    holes_set(holes, "pack_slots", r->width > 1 && !is_tile(row) ? "packs" : "elements");
     holes_flag(holes, "held", r->held);
     if (r->batches) holes_number(holes, "batches", r->batches);
     holes_set(holes, "along", index_name(g->arena, last.dim));
@@ -99,8 +100,8 @@ Row *row_new(const GpuReduce *r, const Scope *function, Holes *holes, bool reads
     Printer *printer = function->printer;
     Graph *g = printer->graph;
     Scope *scope = scope_new(printer, function);
-    Row *row = NEW(g->arena, (Row){r, printer, holes, scope, scope, {.arena = g->arena}});
-    holes_declare(holes, "shares runs leader edges batches loaded kept tests");
+    Row *row = NEW(g->arena, (Row){r, printer, holes, scope, scope, {.arena = g->arena}, {.arena = g->arena}});
+    holes_declare(holes, "shares runs leader edges batches loaded kept tests survey");
     holes_number(holes, "width", r->width);
     holes_set(holes, "per_output", is_tile(row) ? text_format(g->arena, "[%d]", r->width) : "");
     Holes *place = holes_new(g->arena, holes);
@@ -109,7 +110,7 @@ Row *row_new(const GpuReduce *r, const Scope *function, Holes *holes, bool reads
     if (is_tile(row)) {
         Loop along = gpu_reduce_along(g, r);
         Node *left = along.dim ? ix_sub(g, along.count, ir_index(g, along.dim)) : along.count;
-        bool is_full = ir_is(gpu_divides(g, r->width, along.count), true);
+        bool is_full = r->aligned || ir_is(gpu_divides(g, r->width, along.count), true);
         holes_number(holes, "tile", r->width);
         holes_set(
             place, "filled",
@@ -176,8 +177,9 @@ static const char *pack_helper(Share share, const char *name, const Packed *pack
 
 // Element `j` of pack `k`.
 static const char *element_of(Share share, const Packed *pack) {
-    const char *lane = moves_whole(share, pack) ? ".at[j]" : share.width > 1 ? "[j]" : "";
-    return text_format(arena_of(share.row), "%s[k]%s", name_of(share, pack), lane);
+    const char *name = text_concat(arena_of(share.row), name_of(share, pack), "[k]");
+    if (moves_whole(share, pack)) return pack_lane(share.row->printer, pack->node->type, share.width, name, "j");
+    return text_concat(arena_of(share.row), name, share.width > 1 ? "[j]" : "");
 }
 
 static void declare_registers(Share share, Registers packs, Holes *holes, const char *list) {
@@ -191,7 +193,13 @@ static void declare_registers(Share share, Registers packs, Holes *holes, const 
 }
 
 static bool is_aligned(Share share, const Packed *pack) {
-    return pack->node == share.row->reduce->leader && ir_is(pack->stride, 1);
+    const GpuReduce *r = share.row->reduce;
+    return r->aligned || (pack->node == r->leader && ir_is(pack->stride, 1));
+}
+
+// The name of the thread's first pack in the stash; null if the load is not there.
+static const char *stash_of(Share share, const Packed *pack) {
+    return share.edges ? NULL : map_get(&share.row->stashed, pack->node);
 }
 
 // The start of a call that moves a pack: of `checked`, unless the pack is known to be aligned.
@@ -218,11 +226,14 @@ static Scope *lane_scope(Share share, const Scope *outer) {
 }
 
 // `narrow` is the helper for packs that may not be aligned; null if all of them are.
-static const char *fetches(Share share, Registers packs, const char *narrow) {
+static const char *fetches(Share share, const Holes *holes, Registers packs, const char *narrow) {
     const Row *row = share.row;
     Scope *whole = scope_new(row->printer, row->scope), *lane = lane_scope(share, row->output);
     EACH (pack, packs) {
-        if (moves_whole(share, pack))
+        if (stash_of(share, pack))
+            scope_line(whole, "%s[k] = %s(%s + (turn%s + k) * (stash_step / %d));", name_of(share, pack),
+                       pack_helper(share, "load", pack), stash_of(share, pack), holes_get(holes, "pass_number"), type_size(pack->node->type));
+        else if (moves_whole(share, pack))
             scope_line(whole, "%s[k] = %s);", name_of(share, pack),
                        move(share, whole, pack, "load", narrow));
         else
@@ -237,15 +248,15 @@ static void fill_fetch(Share share, const PassRegisters *own, Holes *holes) {
     declare_registers(share, own->kept, holes, "kept");
     Scope *scope = scope_new(share.row->printer, share.row->scope);
     EACH (pack, own->ahead) {
-        if (!moves_whole(share, pack) || is_aligned(share, pack)) continue;
+        if (!moves_whole(share, pack) || is_aligned(share, pack) || stash_of(share, pack)) continue;
         Holes *test = holes_item(holes, "tests");
         holes_setf(test, "is_wide", "%s)", move(share, scope, pack, NULL, "is_wide"));
         holes_set(test, "lines", scope_take(scope));
     }
     holes_flag(holes, "first_round", own->ahead.count || *holes_get(holes, "has_gaps"));
-    holes_set(holes, "fetches", fetches(share, own->ahead, NULL));
+    holes_set(holes, "fetches", fetches(share, holes, own->ahead, NULL));
     if (holes_get(holes, "tests"))
-        holes_set(holes, "narrow_fetches", fetches(share, own->ahead, "pick"));
+        holes_set(holes, "narrow_fetches", fetches(share, holes, own->ahead, "pick"));
 }
 
 static const char *clear(Share share, Registers packs) {
@@ -271,7 +282,7 @@ static const char *effects(Share share, const PassRegisters *own, Scope *lane, N
         const char *name = print_name(row->printer, pack->node->tensor->name);
         scope_line(whole, "const %s %s = %s);", pack_helper(share, "type", pack), name,
                    move(share, whole, pack, "load", "gather"));
-        scope_bind(lane, pack->node, text_format(g->arena, "%s.at[j]", name));
+        scope_bind(lane, pack->node, pack_lane(row->printer, pack->node->type, share.width, name, "j"));
     }
     Node *is_filled = is_tile(row) ? ir_variable(g, TYPE_BOOL, NULL, 0) : ir_bool(g, true);
     if (is_tile(row)) scope_bind(lane, is_filled, "(j < filled)");
@@ -284,12 +295,11 @@ static const char *effects(Share share, const PassRegisters *own, Scope *lane, N
                  (Store){store->place, store->value, ir_and(g, is_filled, store->when)});
             continue;
         }
-        const char *name = print_name(row->printer, pack->node->tensor->name);
-        scope_line(whole, "%s %s;", pack_helper(share, "type", pack), name);
-        scope_bind(lane, pack->node, text_format(g->arena, "%s.at[j]", name));
+        Result result = result_declare(whole, pack->node->tensor, pack->node->type, share.width, NODES(store->value));
+        scope_bind(lane, pack->node, text_concat(g->arena, result.lanes, "[j]"));
         nodes_append(g, &variables, NODES(pack->node));
-        nodes_append(g, &values, NODES(store->value));
-        text_addf(&after, "%s, %s);\n", move(share, whole, pack, "put", "scatter"), name);
+        nodes_append(g, &values, NODES(result_lane(result, store->value)));
+        text_addf(&after, "%s, %s);\n", move(share, whole, pack, "put", "scatter"), result.pack);
     }
     print_effects(lane, variables, values, singly);
     return text_format(g->arena, "%s%s%s", scope_take(whole),
@@ -300,24 +310,62 @@ static void bind_registers(Share share, Scope *lane, Registers packs) {
     EACH (pack, packs) scope_bind(lane, pack->node, element_of(share, pack));
 }
 
-static const char *elements(Share share, int number, const Scope *state) {
+static void add_changes(Graph *g, Nodes state, Nodes next, Nodes *variables, Nodes *values) {
+    for (int i = 0; i < state.count; i++) {
+        if (next.at[i] == state.at[i]) continue;
+        PUSH(g->arena, *variables, state.at[i]);
+        PUSH(g->arena, *values, next.at[i]);
+    }
+}
+
+static Scope *element_scope(Share share, const PassRegisters *own, const Scope *state) {
     const GpuReduce *r = share.row->reduce;
-    Graph *g = share.row->printer->graph;
-    const Pass *pass = &r->passes.passes.at[number];
-    const PassRegisters *own = &r->registers.at[number];
     Scope *lane = lane_scope(share, state);
     for (const PassRegisters *earlier = r->registers.at; r->held && earlier < own; earlier++) {
         bind_registers(share, lane, earlier->ahead);
         bind_registers(share, lane, earlier->kept);
     }
     bind_registers(share, lane, own->ahead);
-    Nodes variables = nodes_copy(g, pass->state), values = nodes_copy(g, pass->step);
+    return lane;
+}
+
+static const char *elements(Share share, const Pass *pass, const PassRegisters *own, const Scope *state) {
+    Graph *g = share.row->printer->graph;
+    Scope *lane = element_scope(share, own, state);
+    Nodes variables = {0}, values = {0};
+    add_changes(g, pass->state, pass->step, &variables, &values);
     EACH (pack, own->kept) {
         PUSH(g->arena, variables, ir_variable(g, pack->node->type, NULL, 0));
         PUSH(g->arena, values, pack->node);
         scope_bind(lane, LAST(variables), element_of(share, pack));
     }
     return effects(share, own, lane, variables, values, pass->stores);
+}
+
+// Binds the variables in the scope, one for each output. Returns the lines that declare them.
+static const char *declare(const Row *row, Scope *scope, Nodes variables, Nodes values) {
+    Arena *arena = arena_of(row);
+    Text arrays = {.arena = arena};
+    EACH (variable, variables) {
+        const char *name = print_name(row->printer, (*variable)->label);
+        text_addf(&arrays, "%s %s%s;\n", print_type((*variable)->type), name, holes_get(row->holes, "per_output"));
+        scope_bind(scope, *variable, text_format(arena, "%s%s", name, is_tile(row) ? "[j]" : ""));
+    }
+    Scope *init = scope_new(row->printer, scope);
+    print_effects(init, variables, values, (Stores){0});
+    return text_concat(arena, text_string(&arrays), row_each_output(row, scope_take(init)));
+}
+
+static void fill_survey(Share share, const Pass *pass, const PassRegisters *own, const Scope *state, Holes *holes) {
+    const Row *row = share.row;
+    Scope *scope = scope_new(row->printer, state);
+    PassRegisters reads = {.cached = own->cached};
+    holes_set(holes, "survey_init", declare(row, scope, pass->survey, pass->survey_init));
+    holes_set(holes, "survey", effects(share, &reads, element_scope(share, own, scope), pass->survey, pass->survey_step, (Stores){0}));
+    Nodes variables = {0}, values = {0};
+    add_changes(row->printer->graph, pass->state, pass->rebase, &variables, &values);
+    print_effects(scope, variables, values, (Stores){0});
+    holes_set(holes, "rebase", row_each_output(row, scope_take(scope)));
 }
 
 // A thread's own part of a fold: how it starts, and how it is added to the total. Returns its
@@ -328,16 +376,8 @@ static Scope *fill_part(const Row *row, const Pass *pass, Holes *holes) {
     holes_set(holes, "init", "");
     holes_set(holes, "flush", "");
     if (!pass->state.count) return scope;
-    Text arrays = {.arena = arena};
-    EACH (variable, pass->state) {
-        const char *name = print_name(row->printer, (*variable)->label);
-        text_addf(&arrays, "%s %s%s;\n", print_type((*variable)->type), name,
-                  holes_get(holes, "per_output"));
-        scope_bind(scope, *variable, text_format(arena, "%s%s", name, is_tile(row) ? "[j]" : ""));
-    }
-    Scope *init = scope_new(row->printer, scope), *flush = scope_new(row->printer, scope);
-    print_effects(init, pass->state, pass->init, (Stores){0});
-    holes_setf(holes, "init", "%s%s", text_string(&arrays), row_each_output(row, scope_take(init)));
+    holes_set(holes, "init", declare(row, scope, pass->state, pass->init));
+    Scope *flush = scope_new(row->printer, scope);
     const char *name = print_name(row->printer, "part");
     for (int i = 0; i < pass->total.count; i++)
         scope_bind(flush, pass->other_total.at[i], text_format(arena, "%s.s%d", name, i));
@@ -367,9 +407,32 @@ void row_pass(Row *row, int number, Holes *holes) {
         Share share = share_of(row, i);
         Holes *item = add_share(share, holes);
         fill_fetch(share, own, item);
+        holes_flag(item, "keeps", own->kept.count);
         holes_set(item, "clear", clear(share, own->kept));
-        holes_set(item, "elements", elements(share, number, fill_part(row, pass, item)));
+        const Scope *state = fill_part(row, pass, item);
+        if (pass->survey.count) fill_survey(share, pass, own, state, item);
+        holes_set(item, "elements", elements(share, pass, own, state));
     }
+}
+
+void row_stash(Row *row) {
+    Share share = share_of(row, false);
+    Scope *scope = scope_new(row->printer, row->scope);
+    int bytes = 0;
+    EACH (pack, row->reduce->stash) {
+        Holes *item = holes_item(row->holes, "stash");
+        int size = type_size(pack->node->type);
+        const char *name = print_name(row->printer, pack->node->tensor->name);
+        const char *call = move(share, scope, pack, "stash", "stash_any"), *from = strchr(call, '(') + 1;
+        map_put(&row->stashed, pack->node, name);
+        holes_set(item, "stashed", name);
+        holes_set(item, "type", type_c_name(pack->node->type));
+        holes_number(item, "bytes_before", bytes);
+        scope_line(scope, "%.*s%s + turn * (stash_step / %d), %s);", (int)(from - call), call, name, size, from);
+        bytes += share.width * size;
+    }
+    holes_number(row->holes, "stashed_bytes", bytes);
+    holes_set(row->holes, "stashes", scope_take(scope));
 }
 
 const char *row_results(const Row *row) {

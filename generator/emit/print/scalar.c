@@ -58,7 +58,11 @@ static Expr conversion(Scope *scope, Node *node) {
     bool is_plain =
         !type_is_half(from) && !type_is_half(to) && (type_is_float(to) || !type_is_float(from));
     if (node->op == OP_CAST && is_plain) return cast(scope, to, scalar_of(scope, node->args[0]));
-    HelperKey key = {.name = op_info(node->op)->name, .type = to, .converts = true, .from = from};
+    HelperKey key = {.name = "nearest", .type = to, .converts = true, .from = from};
+    if (node->op == OP_CAST && node->args[0]->op == OP_RINT && helper_exists(scope->printer->helpers, key))
+        node = node->args[0];
+    else
+        key.name = op_info(node->op)->name;
     return expr_call(scope, helper_get(scope->printer->helpers, key), ir_args(node), false);
 }
 
@@ -168,6 +172,9 @@ static Expr float_operation(Scope *scope, Node *node) {
         return expr_format(scope, BINDS_TIGHTLY, "%s(%s)[0]", helper_get(helpers, vector),
                            text_string(&args));
     }
+    if (node->op == OP_EXP && node->slot == EXP_OF_SHARE &&
+        helper_exists(helpers, (HelperKey){.name = "exp_of_share", .type = type}))
+        return call_helper(scope, "exp_of_share", type, ir_args(node));
     if (helper_exists(helpers, (HelperKey){.name = info->name, .type = type}))
         return call_helper(scope, info->name, type, ir_args(node));
     if (info->symbol) return plain(scope, node);

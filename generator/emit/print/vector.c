@@ -163,7 +163,7 @@ static Expr arithmetic(Scope *scope, Node *node) {
         .name = op_info(node->op)->name, .type = last->type, .lanes = scope->lanes.width};
     if (!helper_exists(scope->printer->helpers, key)) return on_each_lane(scope, node);
 
-    if (node->op == OP_EXP && node->slot == EXP_OF_NO_POSITIVE &&
+    if (node->op == OP_EXP && node->slot >= EXP_OF_NO_POSITIVE &&
         type_size(type) * key.lanes <= helpers_arch(scope->printer->helpers)->vector_bytes)
         key.name = "exp_of_no_positive";
     return call_helper(scope, key.name, key.type, ir_args(node));

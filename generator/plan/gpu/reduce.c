@@ -74,11 +74,7 @@ static void choose_packs(ReducePlanner *p) {
     int width = pack_width(g, passes, p->plan->arch, leader);
     width = MIN(width, gpu_choice(p->schedule, KEY_SIMD_WIDTH, width));
     if (!p->tiled) {
-        bool has_short_runs =
-            passes->folded.count > 1 &&
-            ir_is(ix_at_most(g, inner.count, p->tuning->short_run_packs * (int64_t)width - 1),
-                  true);
-        p->width = leader && !has_short_runs ? width : 1;
+        p->width = leader ? width : 1;
         return;
     }
     if (p->rereads) width = MIN(width, p->tuning->reread_tile_width);
@@ -100,11 +96,11 @@ Node *gpu_reduce_plan(Plan *plan, const Schedule *schedule, Diag *diag, Node *un
                        .tier = gpu_choice(schedule, KEY_TIER,
                                           schedule->of[KEY_SPLITS].from ? TIER_SPLIT : TIER_ANY),
                        .nested = nested,
-                       .flat = plan_inlined(plan->kernel, METHOD_ONE_PASS, diag),
+                       .flat = plan_inlined(plan->kernel, METHOD_BATCHES, diag),
                        .size = row_size(plan->kernel)};
     p.passes = passes_build(p.flat, ir_bool(g, true), PART_SIZE, false);
     p.rereads = p.passes.passes.count > 1;
     if (!check_schedule(&p, diag)) return plan_refused(plan);
     choose_packs(&p);
-    return (p.tiled ? gpu_reduce_plan_tiles : gpu_reduce_plan_rows)(&p, uncovered);
+    return (p.tiled ? gpu_reduce_plan_columns : gpu_reduce_plan_rows)(&p, uncovered);
 }

@@ -32,7 +32,7 @@ int gpu_reduce_total_bytes(const Passes *passes) {
 int gpu_reduce_part_bytes(const GpuReduce *r, int pass) {
     Passes before = r->passes;
     before.passes.count = pass;
-    return gpu_reduce_total_bytes(&before) * (r->team == TEAM_COLUMN ? r->width : 1);
+    return gpu_reduce_total_bytes(&before);
 }
 
 // A load whose position comes from memory cannot be made ahead.
@@ -117,7 +117,10 @@ static void visit(RegisterPlanner *s, int pass, Node *node) {
         if (!is_held && !kept) PUSH(arena, own->ahead, packed(s, node));
         map_put(&s->last_pass, node, own);
     } else if (is_direct_load(node, folded)) {
-        if (packed(s, node).stride) PUSH(arena, own->cached, packed(s, node));
+        if (!packed(s, node).stride || map_get(&s->last_pass, node)) return;
+        if (s->reduce->preloads) map_put(&s->last_pass, node, own);
+        Registers *list = s->reduce->preloads ? &all->ahead : &own->cached;
+        PUSH(arena, *list, packed(s, node));
     } else {
         for (int i = 0; i < node->count; i++) visit(s, pass, node->args[i]);
     }
@@ -163,4 +166,53 @@ int gpu_reduce_registers(Graph *g, GpuReduce *r, KeepCosts costs) {
     int most = 1;
     EACH (own, r->registers) most = MAX(most, bytes_at(&s, own));
     return most;
+}
+
+static bool has_factor(const Node *product, const Node *factor) {
+    return product == factor || (product->op == OP_MUL && (has_factor(product->args[0], factor) ||
+                                                           has_factor(product->args[1], factor)));
+}
+
+static void require_aligned(Graph *g, const GpuReduce *r, const Packed *pack, Node **when) {
+    Loop along = gpu_reduce_along(g, r);
+    Node *offset = tensor_offset(g, pack->node->tensor, pack->node->args);
+    gpu_require(g, when, ir_binary(g, OP_EQ, pack->stride, ix(g, 1)));
+    const Loops nests[] = {r->passes.kept, r->passes.folded};
+    for (int i = 0; i < COUNT_OF(nests); i++)
+        EACH (loop, nests[i]) {
+            Node *slope = linear_slope(g, offset, loop->dim);
+            if (loop->dim != along.dim && !(slope && has_factor(slope, along.count)))
+                gpu_require(g, when, slope ? gpu_divides(g, r->width, slope) : ir_bool(g, false));
+            offset = linear_origin(g, offset, loop->dim);
+        }
+    gpu_require(g, when, offset->reads ? ir_bool(g, false) : gpu_divides(g, r->width, offset));
+}
+
+Node *gpu_reduce_alignment(Graph *g, const GpuReduce *r) {
+    Node *when = gpu_divides(g, r->width, gpu_reduce_along(g, r).count);
+    bool has_packs = false;
+    for (int p = 0; p <= r->registers.count; p++) {
+        const PassRegisters *own = p < r->registers.count ? &r->registers.at[p] : &r->totals;
+        const Registers lists[] = {own->ahead, own->cached, own->results};
+        for (int i = 0; i < COUNT_OF(lists); i++)
+            EACH (pack, lists[i])
+                if (pack->stride) has_packs = true, require_aligned(g, r, pack, &when);
+    }
+    return has_packs ? when : ir_bool(g, false);
+}
+
+// Those that several passes read.
+int gpu_reduce_stash(Graph *g, GpuReduce *r) {
+    Nodes once = {0}, twice = {0};
+    int bytes = 0;
+    EACH (own, r->registers)
+        EACH (pack, own->ahead) {
+            if (!pack->stride || nodes_find(twice, pack->node) >= 0) continue;
+            bool is_reread = nodes_find(once, pack->node) >= 0;
+            nodes_append(g, is_reread ? &twice : &once, NODES(pack->node));
+            if (!is_reread) continue;
+            PUSH(g->arena, r->stash, *pack);
+            bytes += r->width * type_size(pack->node->type);
+        }
+    return bytes;
 }

@@ -1,0 +1,21 @@
+// How the elements of a pack are read and written, in reductions and patches alike.
+#ifndef FOLDC_EMIT_GPU_PACKS_H
+#define FOLDC_EMIT_GPU_PACKS_H
+
+#include "emit/print/print.h"
+
+// An element of a pack that has been loaded.
+const char *pack_lane(Printer *printer, Type type, int lanes, const char *pack, const char *lane);
+
+// A pack that is to be stored. Its elements are assigned one by one, as `lanes` and a subscript.
+typedef struct {
+    const char *lanes, *pack;
+    bool rounds; // they are f32, and are rounded to halves together
+} Result;
+
+// Declares it in the scope. `values` are those that it will hold.
+Result result_declare(Scope *scope, const Tensor *tensor, Type type, int lanes, Nodes values);
+// What to assign for a value.
+Node *result_lane(Result result, Node *value);
+
+#endif
