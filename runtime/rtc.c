@@ -25,7 +25,8 @@ static int refuse(const Rtc *rtc, void *program, const char *arch, int result) {
     return FOLDC_ECOMPILE;
 }
 
-int rt_rtc_build(const Rtc *rtc, const char *source, const char *arch, const char *option, void **program) {
+int rt_rtc_build(const Rtc *rtc, const char *source, const char *arch, const char *option,
+                 void **program) {
     TRY(rtc->open());
     TRY(rtc->check_arch(arch));
     char arch_option[96];
@@ -47,7 +48,9 @@ int rt_rtc_fetch(const Rtc *rtc, void *program, const RtcOutput *output, Bytes *
     bytes->at = result ? NULL : calloc(bytes->length + 1, 1);
     if (!result && !bytes->at) return OUT_OF_MEMORY;
     if (!result && bytes->length) result = output->get(program, bytes->at);
-    return result ? FAIL(FOLDC_ECOMPILE, "%s gives no result: %s", rtc->library.title, rtc->explain(result)) : FOLDC_OK;
+    return result ? FAIL(FOLDC_ECOMPILE, "%s gives no result: %s", rtc->library.title,
+                         rtc->explain(result))
+                  : FOLDC_OK;
 }
 
 int rt_rtc_compile(const Compiler *compiler, Bytes source, const char *arch, Bytes *code) {

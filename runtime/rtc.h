@@ -39,7 +39,8 @@ int rt_rtc_compile(const Compiler *compiler, Bytes source, const char *arch, Byt
 
 // The last, in its two steps. `option` is one more, or null. The caller destroys a program that was
 // built, and frees the bytes after a failure too.
-int rt_rtc_build(const Rtc *rtc, const char *source, const char *arch, const char *option, void **program);
+int rt_rtc_build(const Rtc *rtc, const char *source, const char *arch, const char *option,
+                 void **program);
 int rt_rtc_fetch(const Rtc *rtc, void *program, const RtcOutput *output, Bytes *bytes);
 
 #endif

@@ -95,7 +95,8 @@ static bool has_bound(const Options *o) {
     if (o->device_kind != DEVICE_SIM) return false;
     bool is_nvidia = card_of(units_archs(o).at[0]);
     if (is_nvidia && rt_survey_compiler("cuda", path) == FOLDC_OK) return true;
-    diag_warning(o->diag, NOWHERE, "these times are the simulator's own, and say nothing of a card: %s",
+    diag_warning(o->diag, NOWHERE,
+                 "these times are the simulator's own, and say nothing of a card: %s",
                  is_nvidia ? foldc_error() : "only NVIDIA's archs have a bound");
     return false;
 }
@@ -112,7 +113,8 @@ void command_bench(const Options *o) {
     Contender all[] = {
         {.runner = &runner}, {.runner = &copy.runner}, {.run = copy_natively, .context = &copy}};
     if (runner_stage(&runner, &trial.call, &all[0].staged) &&
-        open_copy(o, call_bytes(trial.kernel, &trial.call), &copy, &all[1].staged) && measure(all, COUNT_OF(all)))
+        open_copy(o, call_bytes(trial.kernel, &trial.call), &copy, &all[1].staged) &&
+        measure(all, COUNT_OF(all)))
         (o->json ? print_json : print_table)(&runner, &trial.call, all[0].seconds,
                                              fmin(all[1].seconds, all[2].seconds));
     runner_unstage(&runner, &all[0].staged);

@@ -39,7 +39,8 @@ static void print_launch_json(const Report *r, const CompiledLaunch *launch, con
 }
 
 static void print_json(const Options *o, const Report *r) {
-    bench_print_json(o, r->kernel, r->arch->name, r->call, r->seconds, bound_of_copy(r->arch, r->bytes));
+    bench_print_json(o, r->kernel, r->arch->name, r->call, r->seconds,
+                     bound_of_copy(r->arch, r->bytes));
     printf(",\n \"bound\": {\"card\": \"%s\", \"launches\": [", card_of(r->arch)->name);
     for (int i = 0; i < r->compiled.launches.count; i++) {
         if (i) putchar(',');
@@ -52,7 +53,8 @@ static void print_launch(const Report *r, const CompiledLaunch *launch, const Bo
     printf("\n%s: %" PRId64 " blocks of %d threads, with %d registers", launch->launch->function,
            launch->grid.blocks, r->compiled.variant->block_size, b->allocation.registers);
     if (b->allocation.spilled_bytes) printf(" and %d bytes spilled", b->allocation.spilled_bytes);
-    printf("\n  occupancy %.0f%%: %d on each multiprocessor\n", 100 * b->occupancy, b->resident_blocks);
+    printf("\n  occupancy %.0f%%: %d on each multiprocessor\n", 100 * b->occupancy,
+           b->resident_blocks);
     Table table = {.arena = r->arena};
     TABLE_ROW(&table, "", "limit", "least time", "", "by warps", "for each KiB");
     for (int limit = 0, count = 0; limit < LIMIT_COUNT; limit++, count++) {
@@ -61,7 +63,9 @@ static void print_launch(const Report *r, const CompiledLaunch *launch, const Bo
         TABLE_ROW(&table, "", limit_name(limit),
                   b->limits[limit] > 0 ? measure_describe(r->arena, b->limits[limit]) : "-",
                   limit == (int)b->binds ? "binds  " : "", has_count ? count_names[count] : "",
-                  has_count ? text_format(r->arena, "%.3g", 1024 * b->counts[count] / MAX(r->bytes, 1)) : "");
+                  has_count
+                      ? text_format(r->arena, "%.3g", 1024 * b->counts[count] / MAX(r->bytes, 1))
+                      : "");
     }
     table_print(&table);
 }
@@ -70,11 +74,12 @@ static void print_report(const Report *r) {
     double copy = bound_of_copy(r->arch, r->bytes);
     printf("%s on a simulated %s, with %s: %.3g MB read and written\n"
            "These are bounds for the %s, from counts of the compiled code. Nothing was timed.\n",
-           r->kernel->name, r->arch->name, call_describe(r->arena, r->kernel, r->call), r->bytes / 1e6,
-           card_of(r->arch)->name);
+           r->kernel->name, r->arch->name, call_describe(r->arena, r->kernel, r->call),
+           r->bytes / 1e6, card_of(r->arch)->name);
     if (!r->compiled.launches.count) return;
     printf("  kernel  at least %s, so at most %.0f%% of a copy's speed\n  copy    at least %s\n",
-           measure_describe(r->arena, r->seconds), 100 * copy / r->seconds, measure_describe(r->arena, copy));
+           measure_describe(r->arena, r->seconds), 100 * copy / r->seconds,
+           measure_describe(r->arena, copy));
     for (int i = 0; i < r->compiled.launches.count; i++)
         print_launch(r, &r->compiled.launches.at[i], &r->bounds[i]);
 }
@@ -83,11 +88,13 @@ void bench_bound(const Options *o) {
     Spec spec = {0};
     Binding b;
     Units units = {0};
-    const Kernel *kernel = units_read(o, units_source(o), &spec) ? units_only_kernel(o, &spec) : NULL;
+    const Kernel *kernel =
+        units_read(o, units_source(o), &spec) ? units_only_kernel(o, &spec) : NULL;
     if (!kernel || !runner_admits(o, kernel) || !call_bind(o, kernel, &b) ||
         !call_fill(o, kernel, &b, GPU_WORK) || !units_plan(o, &spec, units_archs(o), &units))
         return;
-    Report r = {o->arena, kernel, units.at[0].plans.at[0]->arch, &b.call, .bytes = (double)call_bytes(kernel, &b.call)};
+    Report r = {o->arena, kernel, units.at[0].plans.at[0]->arch, &b.call,
+                .bytes = (double)call_bytes(kernel, &b.call)};
     if (!compiled_call(o->arena, &units.at[0], &b.call, o->diag, &r.compiled)) return;
     Bound *bound = r.bounds = NEW_ARRAY(o->arena, Bound, r.compiled.launches.count);
     EACH (launch, r.compiled.launches) {

@@ -9,7 +9,8 @@
 enum { SAMPLE_BYTES = 1 << 16, MOST_SKEW = 256 };
 
 // An input's sample repeats. A workspace is whole, up to a size that a test can fill.
-static Region region_of(Arena *arena, const Tensor *tensor, const Call *call, const Operand *operand) {
+static Region region_of(Arena *arena, const Tensor *tensor, const Call *call,
+                        const Operand *operand) {
     Extent extent = call_extent(call, tensor, operand);
     int size = type_size(tensor->type);
     Region region = {.bytes = (uint64_t)extent.count * (uint64_t)size};
@@ -41,8 +42,9 @@ static uint64_t add_arguments(Arena *arena, const Kernel *kernel, const Call *ca
             continue;
         }
         PUSH(arena, grid->regions, region_of(arena, tensor, call, operand));
-        uint64_t address = region_address(grid->regions, grid->regions.count - 1) +
-                           (uint64_t)(call_extent(call, tensor, operand).origin * type_size(tensor->type));
+        uint64_t address =
+            region_address(grid->regions, grid->regions.count - 1) +
+            (uint64_t)(call_extent(call, tensor, operand).origin * type_size(tensor->type));
         add_member(grid, address, 8);
         addresses |= address;
         for (int axis = 0; tensor->strided && axis < tensor->dims.count; axis++)
@@ -82,7 +84,9 @@ static bool compile(Arena *arena, const Unit *unit, Diag *diag, Compiled *c) {
     const char *source = emit_source(arena, (Units){.at = &part, .count = 1}, FORM_MODULE, NULL);
     char *ptx = NULL, *log = NULL;
     int status = rt_survey_ptx(source, plan.arch->name, &ptx, &log);
-    if (status) diag_fail(diag, status == FOLDC_EMISSING ? EXIT_MISSING : EXIT_FAULT, NOWHERE, "%s", foldc_error());
+    if (status)
+        diag_fail(diag, status == FOLDC_EMISSING ? EXIT_MISSING : EXIT_FAULT, NOWHERE, "%s",
+                  foldc_error());
     const char *unread = NULL;
     for (int i = 0; !status && !unread && i < c->launches.count; i++) {
         CompiledLaunch *launch = &c->launches.at[i];
@@ -103,7 +107,8 @@ bool compiled_call(Arena *arena, const Unit *unit, const Call *call, Diag *diag,
     uint64_t addresses = add_arguments(arena, unit->kernel, call, &grid);
     Reference *reference = reference_new(arena, unit->kernel, call);
     *c = (Compiled){.variant = call_variant(unit->plans.at[0], reference, addresses)};
-    add_workspace(arena, &grid, c->variant->workspace ? reference_value(reference, c->variant->workspace).u : 0);
+    add_workspace(arena, &grid,
+                  c->variant->workspace ? reference_value(reference, c->variant->workspace).u : 0);
     bool is_empty = true;
     EACH (output, unit->kernel->outputs) {
         Npy array = call_array(call, output->tensor);

@@ -19,6 +19,7 @@ typedef struct {
 
 // `unit` has one plan, for an NVIDIA arch. Tensors that have data are read and written in place,
 // and the others get made-up values. Returns false once it has reported an error.
-bool compiled_call(Arena *arena, const Unit *unit, const Call *call, Diag *diag, Compiled *compiled);
+bool compiled_call(Arena *arena, const Unit *unit, const Call *call, Diag *diag,
+                   Compiled *compiled);
 
 #endif

@@ -51,8 +51,9 @@ static Node *two_pass_var(const Folder *f, Type type, Node *value) {
 static Node *two_pass_logsumexp(const Folder *f, Type type, Node *value) {
     Graph *g = f->graph;
     Node *top = simple_fold(f, FOLD_MAX, type, NODES(value));
-    Node *total = simple_fold(f, FOLD_SUM, type,
-                              NODES(ir_marked_exp(g, EXP_OF_NO_POSITIVE, ir_binary(g, OP_SUB, value, top))));
+    Node *total =
+        simple_fold(f, FOLD_SUM, type,
+                    NODES(ir_marked_exp(g, EXP_OF_NO_POSITIVE, ir_binary(g, OP_SUB, value, top))));
     return ir_select(g, ir_is_finite(g, top), ir_binary(g, OP_ADD, ir_unary(g, OP_LOG, total), top),
                      top);
 }
@@ -65,12 +66,14 @@ static Node *by_recipe(const Folder *f, const char *name, const Recipe *recipe, 
 
 static Node *var_of(const Folder *f, Type type, Nodes values) {
     if (f->method == METHOD_TWO_PASSES) return two_pass_var(f, type, values.at[0]);
-    return by_recipe(f, "var", online_var(f->graph, type, f->method == METHOD_BATCHES), values.at[0]);
+    return by_recipe(f, "var", online_var(f->graph, type, f->method == METHOD_BATCHES),
+                     values.at[0]);
 }
 
 static Node *logsumexp_of(const Folder *f, Type type, Nodes values) {
     if (f->method == METHOD_TWO_PASSES) return two_pass_logsumexp(f, type, values.at[0]);
-    return by_recipe(f, "logsumexp", online_logsumexp(f->graph, type, f->method == METHOD_BATCHES), values.at[0]);
+    return by_recipe(f, "logsumexp", online_logsumexp(f->graph, type, f->method == METHOD_BATCHES),
+                     values.at[0]);
 }
 
 // As integers as wide as the data that is compared, so that masks need no packing.
@@ -157,8 +160,10 @@ Nodes builtin_softmax(Kernel *kernel, Node *value) {
     Graph *g = kernel->graph;
     const Folder folder = {kernel, g, METHOD_BATCHES};
     const Fold *fold = fold_user(kernel, "softmax", online_logsumexp(g, value->type, true));
-    Node *top = fold_node(g, fold, value->type, 1, NODES(value)), *sum = fold_node(g, fold, value->type, 2, NODES(value));
+    Node *top = fold_node(g, fold, value->type, 1, NODES(value)),
+         *sum = fold_node(g, fold, value->type, 2, NODES(value));
     Node *is_empty = ix_at_most(g, simple_fold(&folder, FOLD_COUNT, TYPE_I64, (Nodes){0}), 0);
     return nodes_copy(g, NODES(ir_select(g, ir_binary(g, OP_EQ, sum, sum), top, sum),
-                               ir_select(g, ir_or(g, ir_is_finite(g, top), is_empty), sum, ir_number(g, value->type, NAN))));
+                               ir_select(g, ir_or(g, ir_is_finite(g, top), is_empty), sum,
+                                         ir_number(g, value->type, NAN))));
 }

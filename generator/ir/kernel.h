@@ -95,7 +95,7 @@ typedef struct {
 
     // A cheaper way to fold a batch that can be visited twice; empty if there is none. The first
     // visit is a fold of its own, whose result moves the state to where plain sums can add to it.
-    Nodes survey; // leaves
+    Nodes survey;                   // leaves
     Nodes survey_init, survey_step; // of survey and values
     Nodes rebase;                   // of state and survey
     Nodes batch_step;               // of state and values

@@ -150,9 +150,7 @@ Node *ir_is_finite(Graph *g, Node *a) {
 }
 
 Node *ir_marked_exp(Graph *g, int mark, Node *a) {
-    return ir_make(
-        g,
-        (Node){.op = OP_EXP, .type = a->type, .slot = mark, .count = 1, .args = &a});
+    return ir_make(g, (Node){.op = OP_EXP, .type = a->type, .slot = mark, .count = 1, .args = &a});
 }
 
 Node *ir_load(Graph *g, const Tensor *tensor, Node **positions) {

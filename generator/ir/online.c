@@ -24,19 +24,24 @@ static Node *add_survey(Graph *g, Recipe *r, const char *label, Node *init) {
 // The mean moves to where the batch will leave it, so the squares need no correction. Sums are
 // taken from the batch's first element, which keeps the variance of equal numbers at 0.
 static void batch_var(Graph *g, Recipe *r) {
-    Node *count = r->state.at[0], *mean = r->state.at[1], *spread = r->state.at[2], *x = r->values.at[0];
+    Node *count = r->state.at[0], *mean = r->state.at[1], *spread = r->state.at[2],
+         *x = r->values.at[0];
     Node *zero = ir_number(g, x->type, 0), *one = ir_number(g, x->type, 1);
     Node *seen = add_survey(g, r, "seen", ir_number(g, TYPE_I32, 0));
     Node *first = add_survey(g, r, "first", zero), *excess = add_survey(g, r, "excess", zero);
     Node *origin = ir_select(g, ir_binary(g, OP_EQ, seen, r->survey_init.at[0]), x, first);
-    r->survey_step = nodes_copy(g, NODES(ir_binary(g, OP_ADD, seen, ir_number(g, TYPE_I32, 1)), origin,
-                                         ir_binary(g, OP_ADD, excess, ir_binary(g, OP_SUB, x, origin))));
+    r->survey_step =
+        nodes_copy(g, NODES(ir_binary(g, OP_ADD, seen, ir_number(g, TYPE_I32, 1)), origin,
+                            ir_binary(g, OP_ADD, excess, ir_binary(g, OP_SUB, x, origin))));
 
     Node *more = ir_binary(g, OP_ADD, count, ir_cast(g, x->type, seen));
     Node *all = ir_ternary(g, OP_MULADD, ir_binary(g, OP_SUB, mean, first), count, excess);
-    Node *moved = ir_ternary(g, OP_MULADD, all, ir_binary(g, OP_DIV, one, ir_binary(g, OP_MAX, more, one)), first);
+    Node *moved = ir_ternary(g, OP_MULADD, all,
+                             ir_binary(g, OP_DIV, one, ir_binary(g, OP_MAX, more, one)), first);
     Node *shift = ir_binary(g, OP_SUB, moved, mean), *gap = ir_binary(g, OP_SUB, x, mean);
-    r->rebase = nodes_copy(g, NODES(more, moved, ir_ternary(g, OP_MULADD, ir_binary(g, OP_MUL, shift, count), shift, spread)));
+    r->rebase = nodes_copy(
+        g, NODES(more, moved,
+                 ir_ternary(g, OP_MULADD, ir_binary(g, OP_MUL, shift, count), shift, spread)));
     r->batch_step = nodes_copy(g, NODES(count, mean, ir_ternary(g, OP_MULADD, gap, gap, spread)));
 }
 
@@ -73,7 +78,8 @@ static void batch_logsumexp(Graph *g, Recipe *r) {
     r->survey_step = nodes_copy(g, NODES(ir_binary(g, OP_MAX, highest, x)));
     r->rebase = ir_substitute(g, r->join, r->other, NODES(highest, zero));
     Node *gap = ir_binary(g, OP_SUB, x, ir_select(g, ir_is_finite(g, top), top, zero));
-    r->batch_step = nodes_copy(g, NODES(top, ir_binary(g, OP_ADD, sum, ir_marked_exp(g, EXP_OF_SHARE, gap))));
+    r->batch_step =
+        nodes_copy(g, NODES(top, ir_binary(g, OP_ADD, sum, ir_marked_exp(g, EXP_OF_SHARE, gap))));
 }
 
 // The state is a maximum, and the sum of exp(x - maximum).
@@ -85,8 +91,8 @@ Recipe *online_logsumexp(Graph *g, Type type, bool in_batches) {
 
     // Equal infinities have no difference, and count as equal numbers do.
     Node *gap = ir_unary(g, OP_NEG, ir_unary(g, OP_FABS, ir_binary(g, OP_SUB, top, other_top)));
-    Node *scale =
-        ir_marked_exp(g, in_batches ? EXP_OF_SHARE : EXP_OF_NO_POSITIVE, ir_select(g, ir_binary(g, OP_EQ, top, other_top), zero, gap));
+    Node *scale = ir_marked_exp(g, in_batches ? EXP_OF_SHARE : EXP_OF_NO_POSITIVE,
+                                ir_select(g, ir_binary(g, OP_EQ, top, other_top), zero, gap));
     Node *rises = ir_binary(g, OP_LT, top, other_top);
     Node *joined = ir_ternary(g, OP_MULADD, ir_select(g, rises, sum, other_sum), scale,
                               ir_select(g, rises, other_sum, sum));

@@ -6,7 +6,8 @@
 #include "ir/kernel.h"
 
 Recipe *online_var(Graph *g, Type type, bool in_batches);
-// Its results are the logsumexp; the maximum, which may miss a NaN; and the sum of exp(x - maximum).
+// Its results are the logsumexp; the maximum, which may miss a NaN; and the sum of exp(x -
+// maximum).
 Recipe *online_logsumexp(Graph *g, Type type, bool in_batches);
 
 #endif

@@ -37,9 +37,12 @@ static const OpInfo infos[OP_COUNT] = {[OP_CONST] = {"const", NULL, 0, 0},
                                        [OP_SHR] = {"shr", ">>", 2, 1},
                                        [OP_MIN] = {"min", NULL, 2, 1},
                                        [OP_MAX] = {"max", NULL, 2, 1},
+                                       [OP_PAIR] = {"pair", NULL, 2, 1},
+                                       [OP_PAIR_MIN] = {"pair_min", NULL, 2, 1},
+                                       [OP_PAIR_MAX] = {"pair_max", NULL, 2, 1},
                                        [OP_MULADD] = {"muladd", NULL, 3, 1},
                                        [OP_QUOTIENT] = {"quotient", NULL, 3, 6},
-[OP_EQ] = {"eq", "==", 2, 1},
+                                       [OP_EQ] = {"eq", "==", 2, 1},
                                        [OP_NE] = {"ne", "!=", 2, 1},
                                        [OP_LT] = {"lt", "<", 2, 1},
                                        [OP_LE] = {"le", "<=", 2, 1},
@@ -135,6 +138,9 @@ static uint64_t compute_integer(Op op, Type type, Value a, Value b) {
     case OP_SHR: return type_is_signed(type) ? (uint64_t)(a.i >> shift) : a.u >> shift;
     case OP_MIN: return is_less(type, a, b) ? a.u : b.u;
     case OP_MAX: return is_less(type, a, b) ? b.u : a.u;
+    case OP_PAIR: return a.u | b.u << 16;
+    case OP_PAIR_MIN: return MIN(a.u >> 16, b.u >> 16) << 16 | MIN(a.u & 0xFFFF, b.u & 0xFFFF);
+    case OP_PAIR_MAX: return MAX(a.u >> 16, b.u >> 16) << 16 | MAX(a.u & 0xFFFF, b.u & 0xFFFF);
     default: return divide(op, type, a, b);
     }
 }

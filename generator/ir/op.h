@@ -73,7 +73,10 @@ typedef enum {
     OP_SHR,
     OP_MIN, // passes NaN on, as does MAX
     OP_MAX,
-    OP_MULADD, // a * b + c, fused where the arch can
+    OP_PAIR,     // the u32 whose halves are two u32 of 16 bits, the lower first
+    OP_PAIR_MIN, // of each half of two u32, as is PAIR_MAX
+    OP_PAIR_MAX,
+    OP_MULADD,   // a * b + c, fused where the arch can
     OP_QUOTIENT, // (a, b, 1 / b or NaN): a / b, exactly
     OP_EQ,
     OP_NE,

@@ -58,12 +58,18 @@ void ranges_extend(Ranges *ranges, const Dim *dim, int64_t distance) {
     ranges_forget(ranges);
 }
 
+Ranges *ranges_copy(const Ranges *ranges) {
+    Ranges *copy = arena_copy(ranges->graph->arena, ranges, sizeof *ranges);
+    copy->given = map_copy(&ranges->given);
+    ranges_forget(copy);
+    return copy;
+}
+
 Ranges *ranges_in_stages(Ranges *ranges) {
     if (ranges->in_stages) return ranges->in_stages;
     Graph *g = ranges->graph;
     const Kernel *kernel = ranges->kernel;
-    Ranges *wider = NEW(g->arena, *ranges);
-    wider->given = map_copy(&ranges->given);
+    Ranges *wider = ranges_copy(ranges);
     wider->in_stages = wider;
     EACH (dim, kernel->dims) {
         Range range = range_of(ranges, ir_index(g, *dim));
@@ -161,6 +167,9 @@ static Range of_binary(Op op, Range a, Range b, Type type) {
         return hull(point(0),
                     (Range){floorl(a.low / MAX(b.low, 1)), ceill(a.high / MAX(b.low, 1))});
     case OP_MOD: return (Range){a.low < 0 ? -divisor : 0, MAX(0, MIN(a.high, divisor - 1))};
+    case OP_PAIR:
+    case OP_PAIR_MIN:
+    case OP_PAIR_MAX: return whole(type);
     case OP_SHL:
     case OP_SHR: return of_shift(op, a, b, type);
     default: return of_bitwise(op, a, b, type);

@@ -126,7 +126,10 @@ static Accumulator arg_of(const Kernel *kernel, Ranges *ranges, Node *fold, Fold
 
 // The same recipe on new variables, with those of one type held in another.
 static Recipe restated(Graph *g, const Recipe *given, Type from, Type to) {
-    Recipe r = {.values = given->values, .survey = given->survey, .survey_init = given->survey_init, .survey_step = given->survey_step};
+    Recipe r = {.values = given->values,
+                .survey = given->survey,
+                .survey_init = given->survey_init,
+                .survey_step = given->survey_step};
     Nodes leaves = nodes_concat(g, given->state, given->other), reads = {0};
     for (int i = 0; i < given->state.count; i++) {
         Node *init = given->init.at[i];

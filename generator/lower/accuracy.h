@@ -10,8 +10,8 @@ enum {
     CPU_PART_STEPS = 96,  // of one lane in a part; joining lanes and accumulators adds a few more
     GPU_PART_STEPS = 128, // of one thread in a part
     GPU_SHORT_STEPS = 64 * GPU_PART_STEPS, // of one thread, if its total is no wider than its parts
-    RENEWED_STEPS = 32,   // of the carry of a scan, before it is renewed from a total
-    PART_SIZE = 1 << 15,  // elements in a part, over all lanes, which bounds its integer sums
+    RENEWED_STEPS = 32,  // of the carry of a scan, before it is renewed from a total
+    PART_SIZE = 1 << 15, // elements in a part, over all lanes, which bounds its integer sums
 };
 
 #endif

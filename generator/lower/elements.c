@@ -47,6 +47,7 @@ static Node *store_in_fold(Rewriter *rewriter, Node *fold) {
 Kernel *store_elements(const Kernel *kernel, const Storage *storage) {
     Nodes roots = kernel_roots(kernel);
     Elements elements = {kernel, storage, .domain = dims_set(kernel_kept_dims(kernel))};
-    if (storage->dims.count) roots = ir_rewrite(kernel->graph, roots, store_in_fold, &elements);
+    if (storage->dims.count && !storage->in_registers)
+        roots = ir_rewrite(kernel->graph, roots, store_in_fold, &elements);
     return kernel_with_roots(kernel, roots);
 }

@@ -3,7 +3,7 @@
 #include "lower/lower.h"
 
 typedef struct {
-    Kernel *kernel; // which gains the new folds
+    Kernel *kernel;  // which gains the new folds
     NodeMap readers; // of each marked exp: the only node that reads it, or itself if several do
     NodeMap results; // of each maximum that has such a sum: the two, from one fold
 } Exponentials;
@@ -24,7 +24,8 @@ static Node *rewrite_share(Rewriter *rewriter, Node *node) {
     bool is_sum = is_sum_of_shares(node);
     Node *top = is_sum ? maximum_of(node) : node;
     Nodes *results = map_get(&e->results, top);
-    if (results && !results->count) *results = builtin_softmax(e->kernel, rewrite(rewriter, top->args[0]));
+    if (results && !results->count)
+        *results = builtin_softmax(e->kernel, rewrite(rewriter, top->args[0]));
     if (results) return results->at[is_sum];
     // An exp that is needed anyway costs nothing more.
     if (!is_sum || map_get(&e->readers, node->args[0]) != node) return NULL;
@@ -40,7 +41,8 @@ Kernel *sum_exponentials(const Kernel *kernel, FoldMethod method) {
     EACH (node, all) {
         Nodes args = ir_args(*node);
         EACH (arg, args)
-            if ((*arg)->op == OP_EXP) map_put(&e.readers, *arg, map_get(&e.readers, *arg) ? *arg : *node);
+            if ((*arg)->op == OP_EXP)
+                map_put(&e.readers, *arg, map_get(&e.readers, *arg) ? *arg : *node);
         if (method == METHOD_BATCHES && is_sum_of_shares(*node))
             map_put(&e.results, maximum_of(*node), NEW_ARRAY(g->arena, Nodes, 1));
     }

@@ -30,6 +30,7 @@ typedef struct {
 static Node *instance_of(const Inliner *in, Node *tap) {
     Graph *g = in->graph;
     const Storage *storage = in->storage;
+    if (storage->in_registers) return NULL;
     if (tap->slot == TAP_STORED) return tap_here(in->kernel, tap->stage, TAP_STORED);
     if (!storage->dims.count || !(tap->stage->dims & dim_bit(storage->lane))) return NULL;
     Nodes positions = {0};
@@ -122,7 +123,7 @@ static Node *inline_tap(Rewriter *rewriter, Node *tap) {
     Graph *g = in->graph;
     Node *source = source_of(in, tap);
     Node *value = rewrite(rewriter, tap_move(in->kernel, source, NODES(tap->stage)).at[0]);
-    if (source->slot != TAP_STORED) return value;
+    if (source->slot != TAP_STORED || in->storage->in_registers) return value;
     // The instance has the tap's offsets along the dims that its buffer does not span.
     Nodes own = {0}, positions = {0};
     EACH (dim, in->storage->dims) {

@@ -25,6 +25,7 @@ typedef struct {
     const Dim *lane;       // the dim that it is contiguous along, and that a stage must vary on
     int64_t most_rows;     // how far a reader may reach along the dims other than `lane`
     bool has_tall_buffers; // long windows may be folded in stages along those dims too
+    bool in_registers;     // windows are separated, and then all is inlined, for a patch to share
     StageCosts costs;
     Node *when; // what the variant may assume
     int most_inlined;

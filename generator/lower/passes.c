@@ -42,8 +42,10 @@ static Nodes add_fold(Builder *b, Node *fold, int level) {
     from = nodes_concat(g, from, a.part.survey);
     to = nodes_concat(g, to, add_variables(g, &pass->survey, NULL, a.part.survey, changes));
     bool in_batches = a.part.survey.count;
-    nodes_append(g, &pass->step, ir_substitute(g, in_batches ? a.part.batch_step : a.part.step, from, to));
-    nodes_append(g, &pass->rebase, ir_substitute(g, in_batches ? a.part.rebase : a.part.state, from, to));
+    nodes_append(g, &pass->step,
+                 ir_substitute(g, in_batches ? a.part.batch_step : a.part.step, from, to));
+    nodes_append(g, &pass->rebase,
+                 ir_substitute(g, in_batches ? a.part.rebase : a.part.state, from, to));
     if (in_batches) {
         nodes_append(g, &pass->survey_init, a.part.survey_init);
         nodes_append(g, &pass->survey_step, ir_substitute(g, a.part.survey_step, from, to));
@@ -102,8 +104,8 @@ static void visit_stores(Graph *g, Stores *stores, ListVisitor *visit, Nodes *ro
 
 static void visit_lists(Graph *g, Passes *passes, ListVisitor *visit, Nodes *roots) {
     EACH (pass, passes->passes) {
-        Nodes *lists[] = {&pass->init,  &pass->step,       &pass->join,
-                          &pass->widen, &pass->total_init, &pass->total_join, &pass->survey_step};
+        Nodes *lists[] = {&pass->init,       &pass->step,       &pass->join,       &pass->widen,
+                          &pass->total_init, &pass->total_join, &pass->survey_step};
         for (int i = 0; i < COUNT_OF(lists); i++) visit(g, lists[i], roots);
         visit_stores(g, &pass->stores, visit, roots);
     }

@@ -16,7 +16,8 @@ typedef struct {
     Nodes widen;         // of state: a total's
     Nodes total, other_total;
     Nodes total_init, total_join;
-    // If a fold takes batches (see ir/kernel.h), each is surveyed and the state rebased before its steps.
+    // If a fold takes batches (see ir/kernel.h), each is surveyed and the state rebased before its
+    // steps.
     Nodes survey, survey_init, survey_step, rebase;
     Stores stores; // made at each element, after its step is computed
 } Pass;

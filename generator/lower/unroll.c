@@ -6,6 +6,8 @@
 #include "lower/accuracy.h"
 #include "lower/code_size.h"
 
+#include <stdlib.h>
+
 enum { MAX_LENGTH = 1 << 12 }; // of a window whose elements are visited even if they do not count
 
 typedef struct {
@@ -13,6 +15,7 @@ typedef struct {
     Ranges *ranges;
     int budget, chained_steps;
     const Dim *outermost;
+    Neighbour neighbour; // its dim may be null
 } Unrolling;
 
 typedef struct {
@@ -22,6 +25,7 @@ typedef struct {
     int first_unrolled;
     bool regroups; // joining costs no more than a step
     int chained_steps;
+    Neighbour neighbour;
 } Unrolled;
 
 static Nodes third(const Node *loop, int which) {
@@ -97,6 +101,26 @@ static Nodes fold_in_loop(const Unrolled *u, int level, Nodes state, Nodes value
     return results;
 }
 
+// The taps from `first` up or down to `end`.
+static Nodes fold_run(const Unrolled *u, int level, Nodes state, Nodes values, int64_t first,
+                      int64_t end) {
+    Nodes earlier = {0};
+    for (int64_t done = 0; done < llabs(end - first); done++) {
+        if (u->regroups && done && done % u->chained_steps == 0)
+            earlier = joined(u, earlier, state), state = (Nodes){0};
+        state = fold_tap(u, level, state, values,
+                         ix(u->graph, end > first ? first + done : first - done));
+    }
+    return joined(u, earlier, state);
+}
+
+// Whether neighbours have the same elements in this window, but for those at its ends.
+static bool is_shared(const Unrolled *u, const Window *window, Nodes values) {
+    return u->regroups && window->out == u->neighbour.dim && window_is_fixed(u->graph, window) &&
+           ir_is(window->step, 1) && window->count->value.i > 0 &&
+           !(nodes_dims(values) & dim_bit(window->tap));
+}
+
 static Nodes fold_from(const Unrolled *u, int level, Nodes state, Nodes values) {
     Graph *g = u->graph;
     const Recipe *r = &u->accumulator.part;
@@ -106,13 +130,12 @@ static Nodes fold_from(const Unrolled *u, int level, Nodes state, Nodes values) 
                              nodes_concat(g, state, values));
     }
     if (level < u->first_unrolled) return fold_in_loop(u, level, state, values);
-    Nodes earlier = {0};
-    for (int64_t tap = 0; tap < u->windows.at[level]->count->value.i; tap++) {
-        if (u->regroups && tap && tap % u->chained_steps == 0)
-            earlier = joined(u, earlier, state), state = (Nodes){0};
-        state = fold_tap(u, level, state, values, ix(g, tap));
-    }
-    return joined(u, earlier, state);
+    const Window *window = u->windows.at[level];
+    int64_t count = window->count->value.i;
+    if (!is_shared(u, window, values)) return fold_run(u, level, state, values, 0, count);
+    int64_t pivot = count - 1 - u->neighbour.number % count;
+    return joined(u, fold_run(u, level, state, values, pivot, -1),
+                  fold_run(u, level, (Nodes){0}, values, pivot + 1, count));
 }
 
 static Node *chain_length(const Kernel *kernel) {
@@ -137,7 +160,8 @@ static Nodes results_of(const Unrolling *unrolling, Node *fold) {
     Graph *g = kernel->graph;
     Unrolled u = {.graph = g,
                   .regroups = fold_is_monoid(fold->fold->kind),
-                  .chained_steps = unrolling->chained_steps};
+                  .chained_steps = unrolling->chained_steps,
+                  .neighbour = unrolling->neighbour};
     long double size = 1, copies = 1;
     int budget = unrolling->budget;
     if (fold->fold->kind == FOLD_USER)
@@ -159,6 +183,12 @@ static Nodes results_of(const Unrolling *unrolling, Node *fold) {
     u.accumulator = accumulator_for(kernel, unrolling->ranges, fold,
                                     (Folding){(int64_t)MIN(size, MAX_SIZE), !is_long, true});
     if (is_long) u.accumulator = in_totals(g, u.accumulator);
+    // Outputs share no row of a window with weights of its own, so one chain takes the fewest
+    // steps.
+    DimSet taps = 0;
+    EACH (window, u.windows) taps |= dim_bit((*window)->tap);
+    if (u.neighbour.dim && (nodes_dims(ir_args(fold)) & taps) == taps && size <= MAX_CHAIN)
+        u.regroups = false;
     const Accumulator *a = &u.accumulator;
     Nodes state = or_init(&u, fold_from(&u, 0, (Nodes){0}, a->values));
     return ir_substitute(g, a->total.finish, a->total.state,
@@ -183,7 +213,13 @@ static Node *unroll_fold(Rewriter *rewriter, Node *node) {
 
 Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget, int chained_steps,
                    const Dim *outermost) {
-    Unrolling unrolling = {kernel, ranges, budget, chained_steps, outermost};
+    return unroll_for_neighbour(kernel, ranges, roots, budget, chained_steps, outermost,
+                                (Neighbour){0});
+}
+
+Nodes unroll_for_neighbour(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget,
+                           int chained_steps, const Dim *outermost, Neighbour neighbour) {
+    Unrolling unrolling = {kernel, ranges, budget, chained_steps, outermost, neighbour};
     return ir_rewrite(kernel->graph, roots, unroll_fold, &unrolling);
 }
 

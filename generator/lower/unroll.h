@@ -13,6 +13,16 @@
 Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget, int chained_steps,
                    const Dim *outermost);
 
+// One of the neighbouring outputs that are to be computed together.
+typedef struct {
+    const Dim *dim;
+    int number;
+} Neighbour;
+// The same for it, in the order that lets neighbours share the most: where that is free, a window
+// along their dim is folded outwards from a position that all of them have (van Herk).
+Nodes unroll_for_neighbour(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget,
+                           int chained_steps, const Dim *outermost, Neighbour neighbour);
+
 // The condition under which this form will do at all; false for windows of uneven lengths.
 Node *unroll_limit(const Kernel *kernel);
 // The same, with sums short enough to be kept in their own type.

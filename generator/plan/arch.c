@@ -14,6 +14,7 @@
      .warp_size = 32,                         \
      .multiprocessors = (count),              \
      .shared_bytes = (kilobytes) << 10,       \
+     .has_pairs = (cluster) > 1,              \
      .cluster_size = (cluster)}
 #define HIP(arch, warp, count)        \
     {.name = (arch),                  \
@@ -24,6 +25,7 @@
      .warp_size = (warp),             \
      .multiprocessors = (count),      \
      .shared_bytes = 64 << 10,        \
+     .has_pairs = true,               \
      .cluster_size = 1}
 
 static const Arch archs[] = {

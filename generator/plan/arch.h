@@ -36,6 +36,7 @@ typedef struct {
     int warp_size;
     int multiprocessors;
     int shared_bytes;    // per block, at most
+    bool has_pairs;      // it takes the minima or maxima of two 16-bit numbers at once
     int cluster_size;    // blocks, at most; 1 without clusters
     const char *nearest; // the row that a GPU's limits are taken from, if it has none of its own
 } Arch;

@@ -328,6 +328,27 @@ FIGURE(patch_unrolled_nodes, GPU(32 * KiB))
 // A patch of several outputs has at most so many nodes, and registers of loaded and carried values.
 FIGURE(patch_nodes, GPU(900))
 FIGURE(patch_registers, GPU(88))
+// The bytes that memory moves for one multiprocessor in a cycle. A patch's work is the time of its
+// instructions or accesses, as a share of the time of its bytes.
+FIGURE(bytes_per_cycle, GPUS(16, 16))
+// Up to this share, a plain patch that does not slide is kept.
+FIGURE(plain_work_percent, GPU(68))
+// Shapes are compared as if none had less work than this; and as if it were doubled by so many
+// registers, or by moving so few bytes in a step.
+FIGURE(hidden_work_percent, GPU(50))
+FIGURE(doubling_registers, GPU(400))
+FIGURE(doubling_bytes, GPU(4))
+// Past this, a large window is left to tiles.
+FIGURE(worst_work_percent, GPU(800))
+// The limits of those others: a window's elements; operations before they are shared, and nodes
+// after; registers; and rows along a second dim.
+FIGURE(large_patch_window, GPU(256))
+FIGURE(tried_patch_nodes, GPU(12 * KiB))
+FIGURE(heavy_patch_nodes, GPU(2400))
+FIGURE(heavy_patch_registers, GPUS(180, 150))
+FIGURE(patch_rows, GPU(4))
+// The threads along the innermost dim of a transpose's block.
+FIGURE(transposing_block_columns, GPU(8))
 // If one output has more nodes than this, neither a patch nor a sliding window is tried.
 FIGURE(huge_output_nodes, GPU(7200))
 // Without wide loads a thread takes this many outputs, to have as many bytes in flight; but at most

@@ -28,14 +28,16 @@ static double memory_seconds(const Arch *arch, double bytes) {
 }
 
 double bound_of_copy(const Arch *arch, double bytes) {
-    return LAUNCH_NANOSECONDS * 1e-9 + (fits_l2(arch, bytes) ? l2_seconds : memory_seconds)(arch, bytes);
+    return LAUNCH_NANOSECONDS * 1e-9 +
+           (fits_l2(arch, bytes) ? l2_seconds : memory_seconds)(arch, bytes);
 }
 
 // Each quarter of a multiprocessor gives its warps registers in units of 8 for each lane.
 static void find_occupancy(const Arch *arch, const Grid *grid, Bound *b) {
     const Card *card = card_of(arch);
     int warps = (grid->block[0] * grid->block[1] * grid->block[2] + WARP - 1) / WARP;
-    int by_registers = REGISTER_FILE / 4 / (WARP * 8 * ((MAX(b->allocation.registers, 1) + 7) / 8)) * 4;
+    int by_registers =
+        REGISTER_FILE / 4 / (WARP * 8 * ((MAX(b->allocation.registers, 1) + 7) / 8)) * 4;
     int shared = grid->kernel->shared_bytes + grid->shared_bytes + RESERVED_SHARED;
     int blocks = MIN(MIN(by_registers, card->threads / WARP) / warps, card->blocks);
     b->resident_blocks = MAX(1, MIN(blocks, (arch->shared_bytes + RESERVED_SHARED) / shared));
@@ -51,9 +53,12 @@ static double bytes_of(const Grid *grid) {
 static Meter meter_for(Arena *arena, const Arch *arch, const Grid *grid, int resident_blocks) {
     int windows = WINDOW_FIRST_TENSOR + grid->regions.count;
     Meter meter = {arena, fits_l2(arch, bytes_of(grid)) ? L2_LATENCY : MEMORY_LATENCY,
-                   .stays_in_l1 = NEW_ARRAY(arena, bool, windows), .touched = NEW_ARRAY(arena, int64_t, windows)};
+                   .stays_in_l1 = NEW_ARRAY(arena, bool, windows),
+                   .touched = NEW_ARRAY(arena, int64_t, windows)};
     uint64_t room = 1024 * (uint64_t)card_of(arch)->l1_kilobytes / 4;
-    for (int i = 0; grid->blocks > (int64_t)resident_blocks * arch->multiprocessors && i < grid->regions.count; i++)
+    for (int i = 0;
+         grid->blocks > (int64_t)resident_blocks * arch->multiprocessors && i < grid->regions.count;
+         i++)
         meter.stays_in_l1[WINDOW_FIRST_TENSOR + i] = grid->regions.at[i].bytes <= room;
     return meter;
 }
@@ -64,11 +69,14 @@ static const char *sample(const Arch *arch, const Grid *grid, Bound *b, double *
     int64_t clusters = grid->blocks / grid->cluster;
     int samples = 0;
     const char *fault = NULL;
-    for (; !fault && samples < MIN(clusters, MOST_SAMPLES) && b->counts[COUNT_INSTRUCTIONS] < ENOUGH_INSTRUCTIONS; samples++) {
+    for (; !fault && samples < MIN(clusters, MOST_SAMPLES) &&
+           b->counts[COUNT_INSTRUCTIONS] < ENOUGH_INSTRUCTIONS;
+         samples++) {
         Arena arena = {0};
         Meter meter = meter_for(&arena, arch, grid, b->resident_blocks);
         int64_t spread = (int64_t)(fmod(0.382 + 0.618034 * samples, 1) * (double)clusters);
-        fault = machine_run(&arena, grid, clusters <= MOST_SAMPLES ? samples : spread, &meter, MOST_INSTRUCTIONS);
+        fault = machine_run(&arena, grid, clusters <= MOST_SAMPLES ? samples : spread, &meter,
+                            MOST_INSTRUCTIONS);
         for (int i = 0; i < COUNT_KINDS; i++) b->counts[i] += meter.counts[i];
         for (int i = 0; i < grid->regions.count; i++)
             touched[i] += (double)meter.touched[WINDOW_FIRST_TENSOR + i] * SECTOR_BYTES;
@@ -83,11 +91,17 @@ static const char *sample(const Arch *arch, const Grid *grid, Bound *b, double *
 // from the nearest memory that holds what all the resident blocks touch.
 static void limit_by_memories(const Arch *arch, const Grid *grid, Bound *b, const double *touched) {
     double once = 0, reread = b->counts[COUNT_REREAD] * SECTOR_BYTES, blocks = (double)grid->blocks;
-    for (int i = 0; i < grid->regions.count; i++) once += fmin(touched[i], (double)grid->regions.at[i].bytes);
+    for (int i = 0; i < grid->regions.count; i++)
+        once += fmin(touched[i], (double)grid->regions.at[i].bytes);
     double resident = once * fmin(1, b->resident_blocks * arch->multiprocessors / blocks);
-    bool in_l1 = resident / fmin(blocks, arch->multiprocessors) <= 1024.0 * card_of(arch)->l1_kilobytes;
-    b->limits[LIMIT_L2] = l2_seconds(arch, b->counts[COUNT_L2_SECTORS] * SECTOR_BYTES - (in_l1 ? reread : 0));
-    b->limits[LIMIT_MEMORY] = fits_l2(arch, bytes_of(grid)) ? 0 : memory_seconds(arch, once + (fits_l2(arch, resident) ? 0 : reread));
+    bool in_l1 =
+        resident / fmin(blocks, arch->multiprocessors) <= 1024.0 * card_of(arch)->l1_kilobytes;
+    b->limits[LIMIT_L2] =
+        l2_seconds(arch, b->counts[COUNT_L2_SECTORS] * SECTOR_BYTES - (in_l1 ? reread : 0));
+    b->limits[LIMIT_MEMORY] =
+        fits_l2(arch, bytes_of(grid))
+            ? 0
+            : memory_seconds(arch, once + (fits_l2(arch, resident) ? 0 : reread));
 }
 
 // The busiest multiprocessor has a whole number of blocks.
@@ -96,9 +110,11 @@ static void limit_by_multiprocessors(const Arch *arch, const Grid *grid, Bound *
     const int lanes[] = {ISSUED_LANES, INTEGER_LANES, SPECIAL_LANES, card->double_lanes};
     double blocks = (double)grid->blocks, busiest = ceil(blocks / arch->multiprocessors);
     double cycle = 1e-9 / card->gigahertz, share = busiest / blocks * cycle;
-    for (int pipe = 0; pipe < PIPE_COUNT; pipe++) b->limits[pipe] = b->counts[pipe] * WARP / lanes[pipe] * share;
+    for (int pipe = 0; pipe < PIPE_COUNT; pipe++)
+        b->limits[pipe] = b->counts[pipe] * WARP / lanes[pipe] * share;
     b->limits[LIMIT_L1] = b->counts[COUNT_PASSES] * share;
-    b->limits[LIMIT_LATENCY] = b->counts[COUNT_CYCLES] * grid->cluster / blocks * ceil(busiest / b->resident_blocks) * cycle;
+    b->limits[LIMIT_LATENCY] = b->counts[COUNT_CYCLES] * grid->cluster / blocks *
+                               ceil(busiest / b->resident_blocks) * cycle;
 }
 
 const char *bound_of_launch(const Arch *arch, const Grid *grid, Bound *b) {

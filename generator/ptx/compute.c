@@ -40,7 +40,10 @@ static uint64_t real_bits(const Instruction *in, double value) {
 
 // Sums and products are of this form too, so that the one function has every rounding.
 static double fused(const Instruction *in, double a, double b, double c) {
-    int mode = HAS(in, rz) ? FE_TOWARDZERO : HAS(in, rm) ? FE_DOWNWARD : HAS(in, rp) ? FE_UPWARD : 0;
+    int mode = HAS(in, rz)   ? FE_TOWARDZERO
+               : HAS(in, rm) ? FE_DOWNWARD
+               : HAS(in, rp) ? FE_UPWARD
+                             : 0;
     volatile double first = a, result; // so that the work stays between the changes of mode
     if (mode) fesetround(mode);
     result = in->type == TYPE_F64 ? fma(first, b, c) : fmaf((float)first, (float)b, (float)c);
@@ -89,7 +92,8 @@ static uint64_t converted(const Instruction *in, uint64_t bits) {
     }
     __int128 x = integer(bits, in->from);
     if (type_is_float(in->type))
-        return value_to_bits(value_convert((Value){.u = (uint64_t)x}, in->from, in->type), in->type);
+        return value_to_bits(value_convert((Value){.u = (uint64_t)x}, in->from, in->type),
+                             in->type);
     if (HAS(in, sat))
         x = MIN(MAX(x, integer(type_lowest(in->type).u, in->type)),
                 integer(type_highest(in->type).u, in->type));
@@ -135,7 +139,8 @@ static uint64_t integer_result(const Instruction *in, const uint64_t *bits, uint
     case PTX_SUBC: return with_carry(in, bits[0], bits[1], carry);
     case PTX_MUL: return product;
     case PTX_MAD:
-    case PTX_MADC: return HAS(in, wide) ? product + bits[2] : with_carry(in, product, bits[2], carry);
+    case PTX_MADC:
+        return HAS(in, wide) ? product + bits[2] : with_carry(in, product, bits[2], carry);
     case PTX_DIV: return (uint64_t)(b ? a / b : -1);
     case PTX_REM: return (uint64_t)(b ? a % b : -1);
     case PTX_ABS: return (uint64_t)(a < 0 ? -a : a);

@@ -1,6 +1,8 @@
 // What each PTX instruction becomes in machine code. Only NVIDIA's tools can read that, so this is
-// an estimate, and errs low: it knows what ptxas merges, but not the copies that it adds.
+// an estimate, and errs low: it knows what ptxas merges, and counts no copy of a register.
 #include "ptx/ptx.h"
+
+enum { PREDICATED = 8 }; // instructions that get a predicate, in place of a branch around them
 
 typedef struct {
     Instruction *writer; // the last
@@ -24,7 +26,8 @@ static Cost conversion_cost(const Instruction *in) {
                                              : type_is_signed(in->from) &&
                                                    type_size(in->from) < type_size(in->type));
     if (type_is_half(in->from) || (HAS(in, sat) && to_real)) return on(PIPE_ANY, 1);
-    bool is_quick = type_is_half(in->type) || (in->type == TYPE_F32 && !from_real && type_size(in->from) == 4);
+    bool is_quick =
+        type_is_half(in->type) || (in->type == TYPE_F32 && !from_real && type_size(in->from) == 4);
     return on(is_quick ? PIPE_INTEGER : PIPE_SPECIAL, 1);
 }
 
@@ -45,11 +48,13 @@ static Cost real_cost(const Instruction *in) {
     default: break;
     }
     // An exact quotient or root refines the special unit's first guess, and tests for rare cases.
-    if (!HAS(in, approx)) return is_double ? (Cost){14, PIPE_DOUBLE, 8} : (Cost){10, PIPE_SPECIAL, 1};
+    if (!HAS(in, approx))
+        return is_double ? (Cost){14, PIPE_DOUBLE, 8} : (Cost){10, PIPE_SPECIAL, 1};
     return (Cost){HAS(in, ftz) ? 1 : 4, PIPE_SPECIAL, 1};
 }
 
-static Cost cost_of(const Instruction *in, const Usage *usage) {
+// `distance` is that of a branch.
+static Cost cost_of(const Instruction *in, int distance) {
     int words = in->type != TYPE_COUNT && type_size(in->type) == 8 ? 2 : 1;
     switch (in->opcode) {
     case PTX_CVTA: return on(PIPE_ANY, 0);
@@ -62,14 +67,10 @@ static Cost cost_of(const Instruction *in, const Usage *usage) {
     case PTX_MAPA:
     case PTX_RET:
     case PTX_SHFL: return on(PIPE_ANY, 1);
-    case PTX_BRA: return on(PIPE_ANY, in->guard != 0);
+    case PTX_BRA: return on(PIPE_ANY, in->guard && (distance < 0 || distance > PREDICATED));
     case PTX_CVT: return conversion_cost(in);
     case PTX_SELP: return on(PIPE_INTEGER, words);
-    case PTX_MOV:
-        if (in->operands.count > 1 || in->results.count > 1) return on(PIPE_INTEGER, words == 1);
-        // A copy is real only between two variables of a loop.
-        return on(PIPE_ANY, words * (usage[in->results.at[0].reg].writes > 1 &&
-                                     usage[in->operands.at[0].reg].writes > 1));
+    case PTX_MOV: return on(PIPE_INTEGER, words == 1 && in->operands.count + in->results.count > 2);
     default: break;
     }
     if (type_is_float(in->type)) return real_cost(in);
@@ -116,7 +117,8 @@ static bool absorbs(const Instruction *user, const Instruction *source) {
 static bool is_predication(const Instruction *in, const Usage *usage) {
     for (int side = 0; in->opcode == PTX_SELP && side < 2; side++) {
         const Usage *update = &usage[in->operands.at[side].reg];
-        if (update->writer && update->reads == 1 && reads(update->writer, in->operands.at[!side].reg))
+        if (update->writer && update->reads == 1 &&
+            reads(update->writer, in->operands.at[!side].reg))
             return true;
     }
     return false;
@@ -132,7 +134,8 @@ void ptx_estimate_costs(Arena *arena, PtxKernel *k) {
         usage[in->guard].reads++;
     }
     EACH (in, k->code) {
-        Cost cost = is_predication(in, usage) ? on(PIPE_ANY, 0) : cost_of(in, usage);
+        Cost cost = is_predication(in, usage) ? on(PIPE_ANY, 0)
+                                              : cost_of(in, in->target - (int)(in - k->code.at));
         in->uses[cost.pipe] = cost.on_pipe;
         in->uses[PIPE_ANY] = cost.all;
         EACH (operand, in->operands) {
@@ -141,7 +144,9 @@ void ptx_estimate_costs(Arena *arena, PtxKernel *k) {
                 (has_absorbed[u->writer - k->code.at] && in->opcode != PTX_MOV))
                 continue;
             memset(u->writer->uses, 0, sizeof in->uses);
-            if (has_absorbed[in - k->code.at] = true, in->opcode != PTX_MOV) break;
+            has_absorbed[in - k->code.at] = true;
+            if (HAS(u->writer, wide)) in->uses[PIPE_ANY] = 1;
+            if (in->opcode != PTX_MOV) break;
         }
     }
 }

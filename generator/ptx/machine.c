@@ -6,7 +6,7 @@
 
 enum { RANK_BITS = 24 }; // a shared address of another block has its rank + 1 above these
 #define WINDOW(number) ((uint64_t)(number) << WINDOW_BITS)
-#define EACH_LANE(lane, mask)                 \
+#define EACH_LANE(lane, mask)               \
     for (int lane = 0; lane < WARP; lane++) \
         if ((mask) >> lane & 1)
 
@@ -47,7 +47,9 @@ static uint64_t value_of(const Warp *w, PtxOperand operand, int lane) {
 }
 
 static uint64_t window_of(const Instruction *in) {
-    return HAS(in, shared) ? WINDOW(WINDOW_SHARED) : HAS(in, local) || HAS(in, param) ? WINDOW(WINDOW_LOCAL) : 0;
+    return HAS(in, shared)                    ? WINDOW(WINDOW_SHARED)
+           : HAS(in, local) || HAS(in, param) ? WINDOW(WINDOW_LOCAL)
+                                              : 0;
 }
 
 // Null, with a fault, unless the bytes are aligned and all in one memory.
@@ -58,9 +60,11 @@ static uint8_t *locate(Cluster *m, const Warp *w, int lane, uint64_t address, in
         uint64_t rank = offset >> RANK_BITS ? (offset >> RANK_BITS) - 1 : (uint64_t)w->rank;
         offset %= 1 << RANK_BITS;
         if (rank < (uint64_t)m->grid->cluster)
-            r = (Region){(uint64_t)m->shared_bytes, .data = m->shared + rank * (uint64_t)m->shared_bytes};
+            r = (Region){(uint64_t)m->shared_bytes,
+                         .data = m->shared + rank * (uint64_t)m->shared_bytes};
     } else if (window == WINDOW_LOCAL) {
-        r = (Region){(uint64_t)m->kernel->local_bytes, .data = w->local + lane * m->kernel->local_bytes};
+        r = (Region){(uint64_t)m->kernel->local_bytes,
+                     .data = w->local + lane * m->kernel->local_bytes};
     } else if (window == WINDOW_TABLES) {
         r = (Region){(uint64_t)m->kernel->tables.count, .data = m->kernel->tables.at};
     } else if (window - WINDOW_FIRST_TENSOR < (uint64_t)m->grid->regions.count) {
@@ -73,7 +77,8 @@ static uint8_t *locate(Cluster *m, const Warp *w, int lane, uint64_t address, in
     return NULL;
 }
 
-static Access access_of(const Warp *w, uint32_t lanes, PtxOperand address, uint64_t window, int bytes) {
+static Access access_of(const Warp *w, uint32_t lanes, PtxOperand address, uint64_t window,
+                        int bytes) {
     Access access = {w->rank, w->barriers + w->waits, .bytes = bytes, .lanes = lanes};
     EACH_LANE (lane, lanes) {
         uint64_t offset = value_of(w, address, lane);
@@ -91,7 +96,8 @@ static int load_or_store(Cluster *m, Warp *w, const Instruction *in, uint32_t la
         uint8_t *bytes = locate(m, w, lane, access.addresses[lane], access.bytes);
         for (int i = 0; bytes && i < count; i++, bytes += size) {
             uint64_t bits = access.is_store ? value_of(w, in->operands.at[1 + i], lane) : 0;
-            memcpy(access.is_store ? bytes : (void *)&bits, access.is_store ? (void *)&bits : bytes, (size_t)size);
+            memcpy(access.is_store ? bytes : (void *)&bits, access.is_store ? (void *)&bits : bytes,
+                   (size_t)size);
             if (access.is_store) continue;
             w->registers[in->results.at[i].reg][lane] =
                 type_is_integer(in->type) ? value_from_bits(bits, in->type).u : bits;
@@ -119,8 +125,12 @@ static void shuffle(Warp *w, const Instruction *in, uint32_t lanes) {
     for (int lane = 0; lane < WARP; lane++) before[lane] = value_of(w, in->operands.at[0], lane);
     EACH_LANE (lane, lanes) {
         int by = (int)(value_of(w, in->operands.at[1], lane) % WARP);
-        int source = HAS(in, up) ? lane - by : HAS(in, down) ? lane + by : HAS(in, bfly) ? lane ^ by : by;
-        w->registers[in->results.at[0].reg][lane] = before[source >= 0 && source < WARP ? source : lane];
+        int source = HAS(in, up)     ? lane - by
+                     : HAS(in, down) ? lane + by
+                     : HAS(in, bfly) ? lane ^ by
+                                     : by;
+        w->registers[in->results.at[0].reg][lane] =
+            before[source >= 0 && source < WARP ? source : lane];
     }
 }
 
@@ -129,14 +139,18 @@ static void move(Warp *w, const Instruction *in, int lane) {
     int parts = MAX(in->operands.count, in->results.count), width = 8 * type_size(in->type) / parts;
     uint64_t mask = UINT64_MAX >> (64 - width), whole = 0;
     for (int i = 0; i < in->operands.count; i++)
-        whole |= (value_of(w, in->operands.at[i], lane) & (in->results.count > 1 ? UINT64_MAX : mask)) << width * i;
+        whole |=
+            (value_of(w, in->operands.at[i], lane) & (in->results.count > 1 ? UINT64_MAX : mask))
+            << width * i;
     for (int i = 0; i < in->results.count; i++)
-        w->registers[in->results.at[i].reg][lane] = in->results.count > 1 ? whole >> width * i & mask : whole;
+        w->registers[in->results.at[i].reg][lane] =
+            in->results.count > 1 ? whole >> width * i & mask : whole;
 }
 
 static void compute(Warp *w, const Instruction *in, int lane) {
     uint64_t bits[5] = {0}, *result = &w->registers[in->results.at[0].reg][lane];
-    for (int i = 0; i < in->operands.count && i < 4; i++) bits[i] = value_of(w, in->operands.at[i], lane);
+    for (int i = 0; i < in->operands.count && i < 4; i++)
+        bits[i] = value_of(w, in->operands.at[i], lane);
     if (in->opcode == PTX_MOV)
         move(w, in, lane);
     else if (in->opcode == PTX_CVTA)
@@ -148,11 +162,13 @@ static void compute(Warp *w, const Instruction *in, int lane) {
 }
 
 // Copies a call's arguments to the callee, or its result back.
-static void pass(const Cluster *m, const Warp *w, const Instruction *call, uint32_t lanes, bool back) {
+static void pass(const Cluster *m, const Warp *w, const Instruction *call, uint32_t lanes,
+                 bool back) {
     EACH_LANE (lane, lanes) {
         uint8_t *local = w->local + lane * m->kernel->local_bytes;
         for (int i = !back; i < (back ? 1 : call->results.count); i++) {
-            uint8_t *ends[] = {local + call->results.at[i].constant, local + call->operands.at[2 * i].constant};
+            uint8_t *ends[] = {local + call->results.at[i].constant,
+                               local + call->operands.at[2 * i].constant};
             memmove(ends[back], ends[!back], call->operands.at[2 * i + 1].constant);
         }
     }
@@ -175,7 +191,8 @@ static bool may_pass(const Cluster *m, Warp *w, bool of_cluster) {
     const Warp *first = of_cluster ? m->warps : m->warps + w->rank * m->block_warps;
     float time = 0;
     for (const Warp *other = first; other < first + count; other++) {
-        if (other->paths.count && (of_cluster ? other->arrivals < w->waits : other->barriers < w->barriers))
+        if (other->paths.count &&
+            (of_cluster ? other->arrivals < w->waits : other->barriers < w->barriers))
             return false;
         time = fmaxf(time, other->arrived[of_cluster][(of_cluster ? w->waits : w->barriers) % 2]);
     }
@@ -232,25 +249,44 @@ static void start_warp(const Cluster *m, Warp *w, int64_t block, int first_threa
     w->registers = arena_alloc(m->arena, sizeof *w->registers * (size_t)k->registers);
     w->time.ready = NEW_ARRAY(m->arena, float, k->registers);
     w->local = NEW_ARRAY(m->arena, uint8_t, WARP * k->local_bytes);
-    for (int lane = 0, n = first_thread; lane < WARP && n < shape[0] * shape[1] * shape[2]; lane++, n++) {
-        const int64_t specials[] = {n % shape[0], n / shape[0] % shape[1], n / shape[0] / shape[1],
-                                    shape[0], shape[1], shape[2], block, 0, 0, grid->blocks, 1, 1};
-        for (int i = 0; i < COUNT_OF(specials); i++) w->registers[REG_TID + i][lane] = (uint64_t)specials[i];
-        memcpy(w->local + lane * k->local_bytes, text_string(&grid->parameter), grid->parameter.length);
+    for (int lane = 0, n = first_thread; lane < WARP && n < shape[0] * shape[1] * shape[2];
+         lane++, n++) {
+        const int64_t specials[] = {n % shape[0],
+                                    n / shape[0] % shape[1],
+                                    n / shape[0] / shape[1],
+                                    shape[0],
+                                    shape[1],
+                                    shape[2],
+                                    block,
+                                    0,
+                                    0,
+                                    grid->blocks,
+                                    1,
+                                    1};
+        for (int i = 0; i < COUNT_OF(specials); i++)
+            w->registers[REG_TID + i][lane] = (uint64_t)specials[i];
+        memcpy(w->local + lane * k->local_bytes, text_string(&grid->parameter),
+               grid->parameter.length);
         path.lanes |= 1U << lane;
     }
     PUSH(m->arena, w->paths, path);
 }
 
-const char *machine_run(Arena *arena, const Grid *grid, int64_t cluster, Meter *meter, double most) {
-    Cluster m = {arena, grid, grid->kernel, meter,
-                 .block_warps = (grid->block[0] * grid->block[1] * grid->block[2] + WARP - 1) / WARP,
+const char *machine_run(Arena *arena, const Grid *grid, int64_t cluster, Meter *meter,
+                        double most) {
+    Cluster m = {arena,
+                 grid,
+                 grid->kernel,
+                 meter,
+                 .block_warps =
+                     (grid->block[0] * grid->block[1] * grid->block[2] + WARP - 1) / WARP,
                  .shared_bytes = grid->kernel->shared_bytes + grid->shared_bytes};
     int count = m.block_warps * grid->cluster, running = count;
     m.warps = NEW_ARRAY(arena, Warp, count);
     m.shared = NEW_ARRAY(arena, uint8_t, m.shared_bytes * grid->cluster);
     for (int i = 0; i < count; i++)
-        start_warp(&m, &m.warps[i], cluster * grid->cluster + i / m.block_warps, i % m.block_warps * WARP);
+        start_warp(&m, &m.warps[i], cluster * grid->cluster + i / m.block_warps,
+                   i % m.block_warps * WARP);
     float cycles = 0;
     for (int turn = 0, idle = 0; running && !m.fault; turn++) {
         Warp *w = &m.warps[turn % count];
@@ -259,8 +295,11 @@ const char *machine_run(Arena *arena, const Grid *grid, int64_t cluster, Meter *
             if (++idle > count) m.fault = "a barrier is never passed";
             continue;
         }
-        while (w->paths.count && !w->waiting && !m.fault && meter->counts[COUNT_INSTRUCTIONS] <= most) step(&m, w);
-        if (meter->counts[COUNT_INSTRUCTIONS] > most) m.fault = "one block has too much work; try smaller sizes";
+        while (w->paths.count && !w->waiting && !m.fault &&
+               meter->counts[COUNT_INSTRUCTIONS] <= most)
+            step(&m, w);
+        if (meter->counts[COUNT_INSTRUCTIONS] > most)
+            m.fault = "one block has too much work; try smaller sizes";
         cycles = fmaxf(cycles, timeline_fence(&w->time, 0));
         running -= !w->paths.count;
         idle = 0;

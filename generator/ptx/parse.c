@@ -141,8 +141,8 @@ static Symbol *declare(Parser *p) {
     variable->bytes = MAX(1, count * type_size(type));
     uint64_t *address = &variable->value.constant;
     if (text_equal(space, ".shared"))
-        *address = count ? allocate(&p->kernel->shared_bytes, variable->bytes, alignment)
-                         : DYNAMIC_SHARED;
+        *address =
+            count ? allocate(&p->kernel->shared_bytes, variable->bytes, alignment) : DYNAMIC_SHARED;
     else if (text_equal(space, ".param") || text_equal(space, ".local"))
         *address = allocate(&p->kernel->local_bytes, variable->bytes, alignment);
     else
@@ -161,11 +161,12 @@ static void add_modifier(Instruction *in, const char *word) {
 #undef X
     };
     // By the outcomes for which each holds; then the same for unsigned numbers.
-    static const char *const comparisons[] = {"",    "lt",  "eq",  "le",  "gt",  "ne",  "ge",  "num",
-                                              "nan", "ltu", "equ", "leu", "gtu", "neu", "geu", "",
-                                              "",    "lo",  "",    "ls",  "hi",  "",    "hs"};
+    static const char *const comparisons[] = {
+        "",    "lt",  "eq",  "le", "gt", "ne", "ge", "num", "nan", "ltu", "equ", "leu",
+        "gtu", "neu", "geu", "",   "",   "lo", "",   "ls",  "hi",  "",    "hs"};
     Type type = type_named(word);
-    if (type != TYPE_COUNT && in->type == TYPE_COUNT) in->type = type, in->is_pair = strchr(word, 'x');
+    if (type != TYPE_COUNT && in->type == TYPE_COUNT)
+        in->type = type, in->is_pair = strchr(word, 'x');
     if (type != TYPE_COUNT) in->from = type;
     for (int i = 0; i < COUNT_OF(modifiers); i++)
         if (text_equal(word, modifiers[i])) in->modifiers |= 1U << i;

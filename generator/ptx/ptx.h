@@ -6,55 +6,55 @@
 #include "util/text.h"
 
 // Each row: the opcode, its name, and whether its first operand is a result.
-#define PTX_OPCODES(X)             \
-    X(ABS, abs, true)              \
-    X(ADD, add, true)              \
-    X(ADDC, addc, true)            \
-    X(AND, and, true)              \
-    X(BAR, bar, false)             \
-    X(BARRIER, barrier, false)     \
-    X(BFE, bfe, true)              \
-    X(BFI, bfi, true)              \
-    X(BRA, bra, false)             \
-    X(CALL, call, false)           \
-    X(CLZ, clz, true)              \
-    X(COPYSIGN, copysign, true)    \
-    X(COS, cos, true)              \
-    X(CP, cp, false)               \
-    X(CVT, cvt, true)              \
-    X(CVTA, cvta, true)            \
-    X(DIV, div, true)              \
-    X(EX2, ex2, true)              \
-    X(FMA, fma, true)              \
-    X(LD, ld, true)                \
-    X(LG2, lg2, true)              \
-    X(MAD, mad, true)              \
-    X(MADC, madc, true)            \
-    X(MAPA, mapa, true)            \
-    X(MAX, max, true)              \
-    X(MIN, min, true)              \
-    X(MOV, mov, true)              \
-    X(MUL, mul, true)              \
-    X(NEG, neg, true)              \
-    X(NOT, not, true)              \
-    X(OR, or, true)                \
-    X(POPC, popc, true)            \
-    X(PRMT, prmt, true)            \
-    X(RCP, rcp, true)              \
-    X(REM, rem, true)              \
-    X(RET, ret, false)             \
-    X(RSQRT, rsqrt, true)          \
-    X(SELP, selp, true)            \
-    X(SETP, setp, true)            \
-    X(SHF, shf, true)              \
-    X(SHFL, shfl, true)            \
-    X(SHL, shl, true)              \
-    X(SHR, shr, true)              \
-    X(SIN, sin, true)              \
-    X(SQRT, sqrt, true)            \
-    X(ST, st, false)               \
-    X(SUB, sub, true)              \
-    X(SUBC, subc, true)            \
+#define PTX_OPCODES(X)          \
+    X(ABS, abs, true)           \
+    X(ADD, add, true)           \
+    X(ADDC, addc, true)         \
+    X(AND, and, true)           \
+    X(BAR, bar, false)          \
+    X(BARRIER, barrier, false)  \
+    X(BFE, bfe, true)           \
+    X(BFI, bfi, true)           \
+    X(BRA, bra, false)          \
+    X(CALL, call, false)        \
+    X(CLZ, clz, true)           \
+    X(COPYSIGN, copysign, true) \
+    X(COS, cos, true)           \
+    X(CP, cp, false)            \
+    X(CVT, cvt, true)           \
+    X(CVTA, cvta, true)         \
+    X(DIV, div, true)           \
+    X(EX2, ex2, true)           \
+    X(FMA, fma, true)           \
+    X(LD, ld, true)             \
+    X(LG2, lg2, true)           \
+    X(MAD, mad, true)           \
+    X(MADC, madc, true)         \
+    X(MAPA, mapa, true)         \
+    X(MAX, max, true)           \
+    X(MIN, min, true)           \
+    X(MOV, mov, true)           \
+    X(MUL, mul, true)           \
+    X(NEG, neg, true)           \
+    X(NOT, not, true)           \
+    X(OR, or, true)             \
+    X(POPC, popc, true)         \
+    X(PRMT, prmt, true)         \
+    X(RCP, rcp, true)           \
+    X(REM, rem, true)           \
+    X(RET, ret, false)          \
+    X(RSQRT, rsqrt, true)       \
+    X(SELP, selp, true)         \
+    X(SETP, setp, true)         \
+    X(SHF, shf, true)           \
+    X(SHFL, shfl, true)         \
+    X(SHL, shl, true)           \
+    X(SHR, shr, true)           \
+    X(SIN, sin, true)           \
+    X(SQRT, sqrt, true)         \
+    X(ST, st, false)            \
+    X(SUB, sub, true)           \
+    X(SUBC, subc, true)         \
     X(XOR, xor, true)
 
 typedef enum {
@@ -64,10 +64,13 @@ typedef enum {
 } Opcode;
 
 // The modifiers that change a value or a cost. Each is a bit of an instruction's `modifiers`.
-#define PTX_MODIFIERS(X)                                                                          \
-    X(approx) X(ftz) X(sat) X(NaN) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi) X(hi) X(wide)    \
-    X(cc) X(l) X(clamp) X(to) X(nc) X(up) X(down) X(bfly) X(cluster) X(arrive) X(async) X(global) \
-    X(shared) X(local) X(param) X(const)
+#define PTX_MODIFIERS(X)                                                                         \
+    X(approx)                                                                                    \
+    X(ftz)                                                                                       \
+    X(sat)                                                                                       \
+    X(NaN) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi) X(hi) X(wide) X(cc) X(l) X(clamp) X(to) \
+        X(nc) X(up) X(down) X(bfly) X(cluster) X(arrive) X(async) X(global) X(shared) X(local)   \
+            X(param) X(const)
 
 typedef enum {
 #define X(name) MODIFIER_##name,
@@ -114,8 +117,8 @@ typedef struct {
     LIST(Instruction) code;
     int entry;
     int registers;
-    int shared_bytes;       // static; the dynamic array follows
-    int local_bytes;        // with every parameter; the kernel's is at 0
+    int shared_bytes; // static; the dynamic array follows
+    int local_bytes;  // with every parameter; the kernel's is at 0
     LIST(uint8_t) tables;
 } PtxKernel;
 

@@ -16,7 +16,7 @@ START_TEST(a_size_gets_its_tier) {
     const char *plan =
         foldc_with(WORDS("plan", REDUCTIONS, "--json", "--arch", "sm_90"), choices[_i].options).out;
     assert_contains(plan, format("\"tier\": \"%s\"", choices[_i].tier));
-    ck_assert_ptr_null(strstr(strstr(plan, "\"when\"") + 1, "\"when\""));
+    assert_one_variant(plan);
 }
 
 START_TEST(a_schedule_is_followed) {

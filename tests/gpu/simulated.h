@@ -27,6 +27,13 @@ static inline Outcome check_on(const char *arch, const char *spec, const char *o
     return foldc_with(WORDS("check", spec, "--device", format("sim:%s", arch)), options);
 }
 
+// Of a plan in JSON. The variant may have a fallback, for pointers that are not aligned.
+static inline void assert_one_variant(const char *plan) {
+    const char *second = strstr(strstr(plan, "\"when\"") + 1, "\"when\""),
+               *fallback = strstr(plan, "\"unaligned\": [");
+    ck_assert(!second || (fallback && second > fallback));
+}
+
 // The spec's NAME_cuda, to be cast to its type.
 static inline foldc_any_function *simulated_function(const char *spec, const char *schedule) {
     const foldc_option options[] = {

@@ -44,9 +44,8 @@ START_TEST(a_wide_window_is_separated_into_stages) {
 START_TEST(fixed_sizes_give_one_variant) {
     const char *json = RUN_OK(FOLDC, "plan", "examples/heat.fold", "--arch", "sm_90", "-Dh=99",
                               "-Dw=256", "--json");
-    const char *fallback = strstr(json, "\"unaligned\": [");
-    ck_assert_ptr_nonnull(fallback);
-    ck_assert(strstr(strstr(json, "\"when\"") + 1, "\"when\"") > fallback);
+    assert_contains(json, "\"unaligned\": [");
+    assert_one_variant(json);
 }
 
 // Only the pages under the windows are touched, so this takes little memory.

@@ -13,19 +13,35 @@ void gpu_map_emit(Functions *f, const Variant *variant) {
     Scope *function = print_grid(holes, printer, map->digits, "patches", 1);
     Scope *patch = print_grid_step(holes, function, map->digits, "patch", map->is_32_bit,
                                    map->valid, &map->step);
-    holes_declare(holes, "sliding");
+    holes_declare(holes, "sliding warm_up");
+    Step step = map->step;
     if (map->sliding) {
         Scope *before = scope_new(printer, patch);
         const char *start = print_declaring_step(patch, &map->start);
+        // Weights stay as they were converted, or each step would convert them again.
+        for (int i = map->step.variables.count; map->warm_up && i < map->start.variables.count;
+             i++) {
+            const char *weight = print_bare(patch, map->start.variables.at[i]);
+            if (map->start.variables.at[i]->type == TYPE_F32)
+                scope_line(before, "%s = %s(%s);", weight,
+                           helper_scalar(printer->helpers, "afresh", TYPE_F32), weight);
+        }
         holes_set(holes, "sliding", index_name(arena, map->sliding));
         holes_set(holes, "end", print_bare(before, map->end));
-        holes_setf(holes, "start", "%s%s", start, scope_take(before));
         // What was named before the loop is stale within it.
         Scope *fresh = scope_new(printer, function);
         EACH (variable, map->start.variables)
             scope_bind(fresh, *variable, print_bare(patch, *variable));
         patch = fresh;
+        if (map->first) {
+            scope_bind(patch, map->first, "first");
+            holes_number(holes, "warm_up", map->warm_up);
+        }
+        if (map->loads_ahead)
+            print_loads_ahead(before, patch, &step, map->sliding), step.loads.count = 0;
+        holes_setf(holes, "start", "%s%s", start, scope_take(before));
     }
-    holes_set(holes, "step", print_step(patch, &map->step));
+    const char *loads = scope_take(patch);
+    holes_set(holes, "step", text_concat(arena, loads, print_step(patch, &step)));
     gpu_add_kernel(f, "gpu/map.cu.in " DEVICE_FILES, "map", holes);
 }

@@ -8,7 +8,8 @@ static bool is_narrow(Type type, int lanes) {
 const char *pack_lane(Printer *printer, Type type, int lanes, const char *pack, const char *lane) {
     Arena *arena = printer->graph->arena;
     if (!is_narrow(type, lanes)) return text_format(arena, "%s.at[%s]", pack, lane);
-    return text_format(arena, "%s(%s, %s)", helper_vector(printer->helpers, "lane", type, lanes), pack, lane);
+    return text_format(arena, "%s(%s, %s)", helper_vector(printer->helpers, "lane", type, lanes),
+                       pack, lane);
 }
 
 Result result_declare(Scope *scope, const Tensor *tensor, Type type, int lanes, Nodes values) {

@@ -37,7 +37,8 @@ static Holes *add_pass(Row *row, int number, const Holes *type) {
     holes_set(holes, "state", holes_get(type, "state"));
     holes_set(holes, "prefix", holes_get(type, "prefix"));
     const char *name = print_name(row->printer, "total");
-    const char *total = text_format(g->arena, "%s%s", name, *holes_get(row->holes, "per_output") ? "[j]" : "");
+    const char *total =
+        text_format(g->arena, "%s%s", name, *holes_get(row->holes, "per_output") ? "[j]" : "");
     holes_set(holes, "total_name", name);
     holes_set(holes, "total", total);
     for (int i = 0; i < pass->total.count; i++)
@@ -50,7 +51,8 @@ static Holes *add_pass(Row *row, int number, const Holes *type) {
 
     holes_number(holes, "bytes_before", gpu_reduce_part_bytes(r, number));
     Node *output = ix(g, 0);
-    EACH (loop, r->passes.kept) output = ix_add(g, ix_mul(g, output, loop->count), ir_index(g, loop->dim));
+    EACH (loop, r->passes.kept)
+        output = ix_add(g, ix_mul(g, output, loop->count), ir_index(g, loop->dim));
     Scope *place = scope_new(row->printer, row->output);
     holes_set(holes, "output", print_scalar(place, output));
     holes_set(holes, "output_lines", scope_take(place));
@@ -69,7 +71,8 @@ static Scope *set_up(const GpuReduce *r, Printer *printer, Holes *holes) {
     holes_set(holes, "rows", print_bare(scope, rows));
     if (bits && r->team != TEAM_THREAD) holes_set(holes, "bits", print_scalar(scope, bits));
     if (r->parts) holes_set(holes, "parts", print_bare(scope, r->parts));
-    if (r->parts && r->team == TEAM_COLUMN) holes_set(holes, "outputs", print_bare(scope, loops_count(g, r->passes.kept)));
+    if (r->parts && r->team == TEAM_COLUMN)
+        holes_set(holes, "outputs", print_bare(scope, loops_count(g, r->passes.kept)));
     holes_flag(holes, "fixed_parts", r->parts && ir_is_const(r->parts));
     holes_set(holes, "setup", scope_take(scope));
     holes_set(holes, "block_size", r->any_block ? "(int)blockDim.x" : holes_get(holes, "threads"));
@@ -125,7 +128,8 @@ void gpu_reduce_emit(Functions *f, const Variant *variant) {
     for (int number = 0; number < variant->launches.count; number++) {
         Holes *holes = gpu_function_holes(f, &variant->launches.at[number]);
         const GpuReduce *own = r->parts && number == count ? r->finish : r;
-        Row *row = row_new(own, set_up(own, printer, holes), holes, r->parts ? number < count : count);
+        Row *row =
+            row_new(own, set_up(own, printer, holes), holes, r->parts ? number < count : count);
         if (r->parts) {
             fill_split(row, number, types);
         } else {

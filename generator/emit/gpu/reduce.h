@@ -13,8 +13,8 @@ typedef struct {
     Printer *printer;
     Holes *holes;
     Scope *scope;
-    Scope *output; // for what is computed per output, which in a tile is inside a loop over `j`
-    NodeMap names; // of the registers
+    Scope *output;   // for what is computed per output, which in a tile is inside a loop over `j`
+    NodeMap names;   // of the registers
     NodeMap stashed; // of the loads in shared memory: the thread's first pack there
 } Row;
 

@@ -100,7 +100,8 @@ Row *row_new(const GpuReduce *r, const Scope *function, Holes *holes, bool reads
     Printer *printer = function->printer;
     Graph *g = printer->graph;
     Scope *scope = scope_new(printer, function);
-    Row *row = NEW(g->arena, (Row){r, printer, holes, scope, scope, {.arena = g->arena}, {.arena = g->arena}});
+    Row *row = NEW(
+        g->arena, (Row){r, printer, holes, scope, scope, {.arena = g->arena}, {.arena = g->arena}});
     holes_declare(holes, "shares runs leader edges batches loaded kept tests survey");
     holes_number(holes, "width", r->width);
     holes_set(holes, "per_output", is_tile(row) ? text_format(g->arena, "[%d]", r->width) : "");
@@ -178,7 +179,8 @@ static const char *pack_helper(Share share, const char *name, const Packed *pack
 // Element `j` of pack `k`.
 static const char *element_of(Share share, const Packed *pack) {
     const char *name = text_concat(arena_of(share.row), name_of(share, pack), "[k]");
-    if (moves_whole(share, pack)) return pack_lane(share.row->printer, pack->node->type, share.width, name, "j");
+    if (moves_whole(share, pack))
+        return pack_lane(share.row->printer, pack->node->type, share.width, name, "j");
     return text_concat(arena_of(share.row), name, share.width > 1 ? "[j]" : "");
 }
 
@@ -231,8 +233,10 @@ static const char *fetches(Share share, const Holes *holes, Registers packs, con
     Scope *whole = scope_new(row->printer, row->scope), *lane = lane_scope(share, row->output);
     EACH (pack, packs) {
         if (stash_of(share, pack))
-            scope_line(whole, "%s[k] = %s(%s + (turn%s + k) * (stash_step / %d));", name_of(share, pack),
-                       pack_helper(share, "load", pack), stash_of(share, pack), holes_get(holes, "pass_number"), type_size(pack->node->type));
+            scope_line(whole, "%s[k] = %s(%s + (turn%s + k) * (stash_step / %d));",
+                       name_of(share, pack), pack_helper(share, "load", pack),
+                       stash_of(share, pack), holes_get(holes, "pass_number"),
+                       type_size(pack->node->type));
         else if (moves_whole(share, pack))
             scope_line(whole, "%s[k] = %s);", name_of(share, pack),
                        move(share, whole, pack, "load", narrow));
@@ -282,7 +286,8 @@ static const char *effects(Share share, const PassRegisters *own, Scope *lane, N
         const char *name = print_name(row->printer, pack->node->tensor->name);
         scope_line(whole, "const %s %s = %s);", pack_helper(share, "type", pack), name,
                    move(share, whole, pack, "load", "gather"));
-        scope_bind(lane, pack->node, pack_lane(row->printer, pack->node->type, share.width, name, "j"));
+        scope_bind(lane, pack->node,
+                   pack_lane(row->printer, pack->node->type, share.width, name, "j"));
     }
     Node *is_filled = is_tile(row) ? ir_variable(g, TYPE_BOOL, NULL, 0) : ir_bool(g, true);
     if (is_tile(row)) scope_bind(lane, is_filled, "(j < filled)");
@@ -295,7 +300,8 @@ static const char *effects(Share share, const PassRegisters *own, Scope *lane, N
                  (Store){store->place, store->value, ir_and(g, is_filled, store->when)});
             continue;
         }
-        Result result = result_declare(whole, pack->node->tensor, pack->node->type, share.width, NODES(store->value));
+        Result result = result_declare(whole, pack->node->tensor, pack->node->type, share.width,
+                                       NODES(store->value));
         scope_bind(lane, pack->node, text_concat(g->arena, result.lanes, "[j]"));
         nodes_append(g, &variables, NODES(pack->node));
         nodes_append(g, &values, NODES(result_lane(result, store->value)));
@@ -329,7 +335,8 @@ static Scope *element_scope(Share share, const PassRegisters *own, const Scope *
     return lane;
 }
 
-static const char *elements(Share share, const Pass *pass, const PassRegisters *own, const Scope *state) {
+static const char *elements(Share share, const Pass *pass, const PassRegisters *own,
+                            const Scope *state) {
     Graph *g = share.row->printer->graph;
     Scope *lane = element_scope(share, own, state);
     Nodes variables = {0}, values = {0};
@@ -348,7 +355,8 @@ static const char *declare(const Row *row, Scope *scope, Nodes variables, Nodes 
     Text arrays = {.arena = arena};
     EACH (variable, variables) {
         const char *name = print_name(row->printer, (*variable)->label);
-        text_addf(&arrays, "%s %s%s;\n", print_type((*variable)->type), name, holes_get(row->holes, "per_output"));
+        text_addf(&arrays, "%s %s%s;\n", print_type((*variable)->type), name,
+                  holes_get(row->holes, "per_output"));
         scope_bind(scope, *variable, text_format(arena, "%s%s", name, is_tile(row) ? "[j]" : ""));
     }
     Scope *init = scope_new(row->printer, scope);
@@ -356,12 +364,15 @@ static const char *declare(const Row *row, Scope *scope, Nodes variables, Nodes 
     return text_concat(arena, text_string(&arrays), row_each_output(row, scope_take(init)));
 }
 
-static void fill_survey(Share share, const Pass *pass, const PassRegisters *own, const Scope *state, Holes *holes) {
+static void fill_survey(Share share, const Pass *pass, const PassRegisters *own, const Scope *state,
+                        Holes *holes) {
     const Row *row = share.row;
     Scope *scope = scope_new(row->printer, state);
     PassRegisters reads = {.cached = own->cached};
     holes_set(holes, "survey_init", declare(row, scope, pass->survey, pass->survey_init));
-    holes_set(holes, "survey", effects(share, &reads, element_scope(share, own, scope), pass->survey, pass->survey_step, (Stores){0}));
+    holes_set(holes, "survey",
+              effects(share, &reads, element_scope(share, own, scope), pass->survey,
+                      pass->survey_step, (Stores){0}));
     Nodes variables = {0}, values = {0};
     add_changes(row->printer->graph, pass->state, pass->rebase, &variables, &values);
     print_effects(scope, variables, values, (Stores){0});
@@ -423,12 +434,14 @@ void row_stash(Row *row) {
         Holes *item = holes_item(row->holes, "stash");
         int size = type_size(pack->node->type);
         const char *name = print_name(row->printer, pack->node->tensor->name);
-        const char *call = move(share, scope, pack, "stash", "stash_any"), *from = strchr(call, '(') + 1;
+        const char *call = move(share, scope, pack, "stash", "stash_any"),
+                   *from = strchr(call, '(') + 1;
         map_put(&row->stashed, pack->node, name);
         holes_set(item, "stashed", name);
         holes_set(item, "type", type_c_name(pack->node->type));
         holes_number(item, "bytes_before", bytes);
-        scope_line(scope, "%.*s%s + turn * (stash_step / %d), %s);", (int)(from - call), call, name, size, from);
+        scope_line(scope, "%.*s%s + turn * (stash_step / %d), %s);", (int)(from - call), call, name,
+                   size, from);
         bytes += share.width * size;
     }
     holes_number(row->holes, "stashed_bytes", bytes);

@@ -1,5 +1,6 @@
 #include "emit/gpu/step.h"
 
+#include "emit/gpu/packs.h"
 #include "emit/interface.h"
 
 #include <inttypes.h>
@@ -66,10 +67,6 @@ static const char *pack_helper(const Scope *scope, const Pack *pack, const char 
     return helper_vector(scope->printer->helpers, name, pack->first->type, pack->lanes.count);
 }
 
-static const char *lane_of(const Scope *scope, const char *pack, int64_t lane) {
-    return text_format(scope->lines.arena, "%s.at[%d]", pack, (int)lane);
-}
-
 // The address is computed only where the pack is whole, and so inside.
 static Holes *pack_holes(Scope *scope, const Pack *pack, const char *name, const char *access) {
     Graph *g = scope->printer->graph;
@@ -88,22 +85,85 @@ static Holes *pack_holes(Scope *scope, const Pack *pack, const char *name, const
     return holes;
 }
 
-static void print_load(Scope *scope, const Pack *pack) {
+// Returns the pack's name.
+static const char *print_load(Scope *scope, const Pack *pack) {
     const char *name = print_name(scope->printer, pack->first->tensor->name);
     Holes *holes = pack_holes(scope, pack, name, "load");
     Scope *singly = scope_new(scope->printer, scope);
-    EACH (load, pack->lanes) {
-        const char *lane = lane_of(scope, name, load - pack->lanes.at);
-        if (*load && pack->gathers) scope_line(singly, "%s = %s;", lane, print_bare(singly, *load));
-        if (*load) scope_bind(scope, *load, lane);
-    }
+    EACH (load, pack->lanes)
+        if (*load && pack->gathers)
+            scope_line(singly, "%s.at[%d] = %s;", name, (int)(load - pack->lanes.at),
+                       print_bare(singly, *load));
     holes_set(holes, "lanes", scope_take(singly));
     text_add(&scope->lines, template_render(FILES, "load_pack", holes));
+    return name;
+}
+
+// A pair of bytes is picked straight from the words that hold them.
+static void bind_pairs(Scope *scope, const Step *step, const NodeMap *bytes) {
+    Graph *g = scope->printer->graph;
+    Nodes all = ir_reach(g, step_roots(g, step));
+    EACH (pair, all) {
+        const char *sides[2] = {NULL, NULL};
+        for (int i = 0; (*pair)->op == OP_PAIR && i < 2; i++) {
+            const Node *half = (*pair)->args[i];
+            while (half->op == OP_CAST && type_is_integer(half->args[0]->type) &&
+                   type_size(half->type) > 1)
+                half = half->args[0];
+            sides[i] = map_get(bytes, half);
+        }
+        if (!sides[0] || !sides[1]) continue;
+        const char *name = print_name(scope->printer, "pair");
+        scope_line(scope, "const uint32_t %s = %s(%s, %s);", name,
+                   helper_scalar(scope->printer->helpers, "pair_bytes", TYPE_U32), sides[0],
+                   sides[1]);
+        scope_bind(scope, *pair, name);
+    }
+}
+
+static void bind_loads(Scope *scope, const Step *step, Strings names) {
+    Arena *arena = scope->lines.arena;
+    NodeMap bytes = {.arena = arena};
+    for (int i = 0; i < names.count; i++) {
+        Nodes lanes = step->loads.at[i].lanes;
+        for (int lane = 0; lane < lanes.count; lane++) {
+            Node *load = lanes.at[lane];
+            if (!load) continue;
+            scope_bind(scope, load,
+                       pack_lane(scope->printer, load->type, lanes.count, names.at[i],
+                                 text_format(arena, "%d", lane)));
+            if (load->type == TYPE_U8)
+                map_put(&bytes, load,
+                        text_format(arena, "%s.words[%d], %d", names.at[i], lane / 4, lane % 4));
+        }
+    }
+    if (bytes.count) bind_pairs(scope, step, &bytes);
+}
+
+void print_loads_ahead(Scope *before, Scope *body, const Step *step, const Dim *dim) {
+    Printer *printer = body->printer;
+    Graph *g = printer->graph;
+    Scope *next = scope_new(printer, body);
+    Text later = {.arena = g->arena};
+    scope_bind(next, ir_index(g, dim),
+               text_format(g->arena, "(%s + 1)", index_name(g->arena, dim)));
+    Strings names = {0};
+    EACH (pack, step->loads) {
+        const char *type = pack_helper(body, pack, "type"), *ahead = print_name(printer, "ahead");
+        PUSH(g->arena, names, print_name(printer, pack->first->tensor->name));
+        scope_line(before, "%s %s = {{0}};", type, ahead);
+        scope_line(body, "const %s %s = %s;", type, LAST(names), ahead);
+        text_addf(&later, "%s = %s;\n", ahead, print_load(next, pack));
+    }
+    text_addf(&body->lines, "%s%s", scope_take(next), text_string(&later));
+    bind_loads(body, step, names);
 }
 
 static Scope *after_loads(Scope *outer, const Step *step) {
     Scope *scope = scope_new(outer->printer, outer);
-    EACH (pack, step->loads) print_load(scope, pack);
+    Strings names = {0};
+    EACH (pack, step->loads) PUSH(scope->lines.arena, names, print_load(scope, pack));
+    bind_loads(scope, step, names);
     return scope;
 }
 
@@ -118,7 +178,8 @@ static void print_packed_store(Scope *scope, const Filled *filled) {
     Holes *holes = pack_holes(scope, filled->pack, filled->name, "put");
     Scope *singly = scope_new(scope->printer, scope);
     EACH (store, filled->lanes)
-        print_effects(singly, (Nodes){0}, (Nodes){0}, (Stores){.at = store, .count = 1});
+        if (store->when != filled->pack->whole)
+            print_effects(singly, (Nodes){0}, (Nodes){0}, (Stores){.at = store, .count = 1});
     holes_set(holes, "lanes", scope_take(singly));
     text_add(&scope->lines, template_render(FILES, "store_pack", holes));
 }
@@ -129,15 +190,18 @@ const char *print_step(Scope *outer, const Step *step) {
     Nodes variables = {0}, values = {0};
     LIST(Filled) packs = {0};
     EACH (pack, step->packed_stores) {
-        Filled filled = {pack, print_name(scope->printer, pack->first->tensor->name), {0}};
-        scope_line(scope, "%s %s;", pack_helper(scope, pack, "type"), filled.name);
+        Result result = result_declare(scope, pack->first->tensor, pack->first->type,
+                                       pack->lanes.count, stores_values(g, pack->stores));
+        Filled filled = {pack, result.pack, {0}};
         EACH (store, pack->stores) {
-            Node *lane = ir_variable(g, store->value->type, NULL, 0);
-            scope_bind(scope, lane,
-                       lane_of(scope, filled.name, nodes_find(pack->lanes, store->place)));
-            PUSH(g->arena, variables, lane);
-            PUSH(g->arena, values, store->value);
-            PUSH(g->arena, filled.lanes, (Store){store->place, lane, store->when});
+            PUSH(g->arena, values, result_lane(result, store->value));
+            PUSH(g->arena, variables, ir_variable(g, LAST(values)->type, NULL, 0));
+            scope_bind(scope, LAST(variables),
+                       text_format(g->arena, "%s[%d]", result.lanes,
+                                   nodes_find(pack->lanes, store->place)));
+            PUSH(g->arena, filled.lanes,
+                 (Store){store->place, ir_cast(g, store->value->type, LAST(variables)),
+                         store->when});
         }
         PUSH(g->arena, packs, filled);
     }

@@ -18,6 +18,9 @@ Scope *print_grid(Holes *holes, Printer *printer, Digits digits, const char *tot
 Scope *print_grid_step(Holes *holes, Scope *outer, Digits digits, const char *number,
                        bool is_32_bit, Node *valid, const Step *step);
 
+// In the body of a loop along the dim, takes the packs that the step before has loaded, and loads
+// those of the next. `before` gets their declarations.
+void print_loads_ahead(Scope *before, Scope *body, const Step *step, const Dim *dim);
 // Both return their lines. What a step loads and names is not known to the scope afterwards, but
 // the variables that it declares are.
 const char *print_step(Scope *scope, const Step *step);

@@ -46,7 +46,7 @@ static const char helper_flags[] =
     "from_i32 from_f16 from_bf16 from_f32 from_f64 from_int from_float from_signed from_b32 "
     "from_b64 from_v256 from_v512 from_native from_oversize signed "
     "avx512 generic sm_75 has_fma unary binary stride2 stride3 stride4 "
-    "is_nearest is_eq is_ne is_lt is_load_clamp is_load_mirror is_load_wrap";
+    "is_nearest is_pair_min is_eq is_ne is_lt is_load_clamp is_load_mirror is_load_wrap";
 
 Helpers *helpers_new(Arena *arena, const Arch *arch, const char *files, const char *qualifier) {
     files = files && *files ? text_format(arena, "%s scalar.c.in", files) : "scalar.c.in";

@@ -59,7 +59,8 @@ static Expr conversion(Scope *scope, Node *node) {
         !type_is_half(from) && !type_is_half(to) && (type_is_float(to) || !type_is_float(from));
     if (node->op == OP_CAST && is_plain) return cast(scope, to, scalar_of(scope, node->args[0]));
     HelperKey key = {.name = "nearest", .type = to, .converts = true, .from = from};
-    if (node->op == OP_CAST && node->args[0]->op == OP_RINT && helper_exists(scope->printer->helpers, key))
+    if (node->op == OP_CAST && node->args[0]->op == OP_RINT &&
+        helper_exists(scope->printer->helpers, key))
         node = node->args[0];
     else
         key.name = op_info(node->op)->name;

@@ -1,5 +1,6 @@
 #include "plan/gpu/gpu.h"
 
+#include "lower/lower.h"
 #include "plan/gpu/map.h"
 #include "plan/gpu/pool.h"
 #include "plan/gpu/reduce.h"
@@ -105,12 +106,22 @@ static bool check_for_patches(const Kernel *kernel, const Schedule *schedule, Di
 static Node *plan_patches(Plan *plan, const Kernel *kernel, const Schedule *schedule,
                           Node *uncovered) {
     bool is_stencil = kernel->kind == KERNEL_STENCIL;
-    Patches patches = {plan, kernel, schedule, gpu_block_size(plan, schedule)};
+    Patches patches = {plan, plan->kernel, kernel, schedule,
+                       .block_size = gpu_block_size(plan, schedule)};
     int outputs = gpu_outputs(schedule);
     uncovered = gpu_map_wide(&patches, uncovered, outputs);
     if (gpu_choice(schedule, KEY_TIER, TIER_ANY) == TIER_TILED && !outputs) outputs = 2;
-    if (is_stencil) uncovered = gpu_map_spread(&patches, uncovered, outputs, true);
+    if (is_stencil || gpu_map_transposes(&patches))
+        uncovered = gpu_map_spread(&patches, uncovered, outputs, true);
     return gpu_map_spread(&patches, uncovered, outputs ? outputs : is_stencil, false);
+}
+
+static Node *plan_large_patches(Plan *plan, const Schedule *schedule, Node *uncovered) {
+    const Kernel *kernel =
+        lower_kernel(plan->kernel, METHOD_TWO_PASSES, &(Storage){.most_inlined = MAX_INLINED});
+    Patches patches = {plan, plan->kernel, kernel, schedule,
+                       .block_size = gpu_block_size(plan, schedule)};
+    return kernel ? gpu_map_large(&patches, uncovered) : uncovered;
 }
 
 Node *gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
@@ -124,7 +135,10 @@ Node *gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
     if (!check_for_patches(kernel, schedule, diag)) return plan_refused(plan);
 
     bool shares = tier == TIER_WARP || tier == TIER_BLOCK;
-    if (kernel->kind != KERNEL_REDUCE && !shares && !shape_is_set(schedule, &(ScheduleKey){0}))
+    bool has_shape = shape_is_set(schedule, &(ScheduleKey){0});
+    if (tier == TIER_ANY && !has_shape && !gpu_outputs(schedule) && !gpu_map_fits(plan, kernel))
+        uncovered = plan_large_patches(plan, schedule, uncovered);
+    if (kernel->kind != KERNEL_REDUCE && !shares && !has_shape && !ir_is(uncovered, false))
         uncovered =
             gpu_tile_plan(plan, lower_kernel(kernel, METHOD_TWO_PASSES, NULL), schedule, uncovered);
     if (ir_is(uncovered, false)) return uncovered;

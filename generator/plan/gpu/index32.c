@@ -205,7 +205,7 @@ static Stores shrink_stores(Rewriter *rewriter, Stores stores) {
 static void shrink_packs(Rewriter *rewriter, Packs packs) {
     EACH (pack, packs) {
         pack->whole = rewrite(rewriter, pack->whole);
-        if (pack->stores.count || pack->gathers || !is_dense(pack->first)) {
+        if (pack->stores.count || pack->gathers || pack->zeroes || !is_dense(pack->first)) {
             pack->first = rewrite(rewriter, pack->first);
         } else {
             pack->first = flat_load(rewriter, pack->first, pack->whole);

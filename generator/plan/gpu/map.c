@@ -1,280 +1,62 @@
-#include "plan/gpu/map.h"
+// Chooses the shape of a patch. The plainest one is kept if memory hides its work; otherwise others
+// are built, and the cheapest is taken.
+#include "lower/lower.h"
+#include "lower/pairs.h"
+#include "lower/specialise.h"
+#include "plan/gpu/patch.h"
 
-#include "ir/narrow.h"
-#include "lower/carry.h"
-#include "lower/pixels.h"
-#include "lower/positions.h"
-#include "lower/unroll.h"
-#include "plan/gpu/index32.h"
-#include "plan/gpu/shape.h"
+#include <math.h>
 
-#include <stdlib.h>
-
-typedef struct {
-    const Patches *patches;
-    const Tuning *tuning;
-    const Kernel *kernel;
-    Graph *graph;
-    Node *index32; // the condition for positions in 32 bits; null if they have 64
-    Ranges *ranges;
-    Loops loops;
-    Nodes roots;    // of one output's stores
-    DimSet tapped;  // the dims along which something is read at an offset
-    NodeMap inside; // positions that are known to be inside, and of what size
-    bool is_huge;   // so that no patch or sliding window is worth trying
-} MapPlanner;
-
-bool gpu_map_fits(const Plan *plan, const Kernel *kernel) {
+static bool windows_fit(const Plan *plan, const Kernel *kernel, int most) {
     const Tuning *t = plan->arch->tuning;
     Node *size = ix(kernel->graph, 1);
     EACH (window, kernel->windows) {
-        if (!ir_is(ix_at_most(kernel->graph, window->count, t->patch_window), true)) return false;
+        if (!ir_is(ix_at_most(kernel->graph, window->count, most), true)) return false;
         size = ix_mul(kernel->graph, size, window->count);
+        if (size->value.i > most) return false;
     }
     int nodes = ir_reach(kernel->graph, kernel_roots(kernel)).count;
-    return size->value.i <= MIN(t->patch_window, MAX(1, t->patch_unrolled_nodes / nodes));
+    return size->value.i <= MAX(1, t->patch_unrolled_nodes / nodes);
 }
 
-// A row of pixels of a few channels becomes one loop, which packs can run along.
-static void merge_pixels(MapPlanner *m) {
-    if (m->loops.count < 2 ||
-        range_of(m->ranges, LAST(m->loops).count).high > m->tuning->merged_channels)
-        return;
-    Loop *column = &LAST(m->loops) - 1, channel = LAST(m->loops);
-    Plane plane = {.column = column->dim, .channel = channel.dim};
-    if (!pixels_can_merge(m->kernel, m->roots, plane)) return;
-    m->roots = pixels_merge(m->graph, m->roots, plane, false);
-    column->count = ix_mul(m->graph, column->count, channel.count);
-    if (m->index32) {
-        m->index32 = ir_and(m->graph, m->index32, ix_at_most(m->graph, column->count, 1 << 30));
-        m->ranges = ranges_new(m->kernel, m->index32);
+bool gpu_map_fits(const Plan *plan, const Kernel *kernel) {
+    return windows_fit(plan, kernel, plan->arch->tuning->patch_window);
+}
+
+static bool is_light(const Mapping *m, const Patch *patch) {
+    PatchCost cost = patch_cost(m, patch);
+    return cost.nodes <= m->tuning->patch_nodes && cost.carried <= m->tuning->most_carried &&
+           cost.registers <= m->tuning->patch_registers;
+}
+
+// Only a stencil's plainest patch slides: a pool's windows seldom overlap by much.
+static const Loop *plain_sliding_loop(const Mapping *m) {
+    return m->kernel->kind == KERNEL_STENCIL ? mapping_sliding_loop(m, CARRY_REPEATS) : NULL;
+}
+
+static int widest_lanes(const Mapping *m) {
+    return MIN(gpu_choice(m->patches->schedule, KEY_SIMD_WIDTH, INT32_MAX),
+               packer_lanes(m->graph, m->roots, LAST(m->loops).dim));
+}
+
+static Patch *plain_wide(Mapping *m, int outputs) {
+    PatchShape shape = {&LAST(m->loops), outputs ? outputs : widest_lanes(m), true, .rows = 1,
+                        .sliding = plain_sliding_loop(m)};
+    // To slide, a thread may halve its pack, but no more.
+    for (int widest = shape.lanes; widest > 1; shape.lanes /= 2) {
+        if (shape.lanes < (outputs ? outputs : shape.sliding ? MAX(2, widest / 2) : 2)) {
+            if (!shape.sliding) break;
+            shape.sliding = NULL;
+            shape.lanes = widest;
+        }
+        Patch *patch = patch_build(m, shape);
+        if (patch && ((outputs && !shape.sliding) || is_light(m, patch))) return patch;
     }
-    ranges_widen(m->ranges, column->dim, column->count);
-    m->loops.count--;
-}
-
-static MapPlanner mapping_of(const Patches *patches, bool is_32_bit) {
-    const Kernel *kernel = patches->kernel;
-    Graph *g = kernel->graph;
-    MapPlanner m = {patches,
-                    patches->plan->arch->tuning,
-                    kernel,
-                    g,
-                    is_32_bit ? index32_condition(kernel) : NULL,
-                    .loops = loops_kept(kernel)};
-    m.ranges = ranges_new(kernel, is_32_bit ? m.index32 : ir_bool(g, true));
-    if (is_32_bit) index32_restrict(kernel, m.ranges);
-    m.roots = unroll_folds(kernel, m.ranges, stores_roots(g, stores_of(kernel)),
-                           m.tuning->patch_window, m.tuning->chained_steps, NULL);
-    m.roots = narrow_to(m.ranges, positions_simplify(m.ranges, m.roots), loops_dims(m.loops), 4);
-    loops_order(g, m.loops, m.roots);
-    if (kernel->kind == KERNEL_STENCIL) merge_pixels(&m);
-    loops_merge(m.ranges, &m.loops, &m.roots);
-    Nodes all = ir_reach(g, m.roots);
-    m.is_huge = all.count > m.tuning->huge_output_nodes;
-    EACH (node, all)
-        if ((*node)->op == OP_BOUND && (*node)->args[0]->op != OP_INDEX)
-            m.tapped |= (*node)->dims & dims_set(kernel->over);
-    return m;
-}
-
-static Node *drop_known_test(Rewriter *rewriter, Node *node) {
-    if (node->op != OP_BOUND && node->op != OP_INSIDE) return NULL;
-    if (map_get(rewriter->context, node->args[0]) != node->args[1]) return NULL;
-    return node->op == OP_BOUND ? node->args[0] : ir_bool(rewriter->graph, true);
-}
-
-// The stores of `outputs` outputs along a loop: neighbours, or else `apart` apart. Those may be
-// past the end, and then read as the last one does and write nothing.
-static Nodes patch_of(MapPlanner *m, Loop loop, int outputs, Node *apart) {
-    Graph *g = m->graph;
-    Nodes patch = m->roots;
-    m->inside = (NodeMap){.arena = g->arena};
-    EACH (each, m->loops) map_put(&m->inside, ir_index(g, each->dim), each->count);
-    for (int i = 1; i < outputs; i++) {
-        Node *index = ir_index(g, loop.dim);
-        Node *wanted = ix_add(g, index, apart ? ix_times(g, apart, i) : ix(g, i));
-        Node *position = apart ? ix_min(g, wanted, ix_plus(g, loop.count, -1)) : wanted;
-        Stores stores = stores_from(g, ir_substitute(g, m->roots, NODES(index), NODES(position)));
-        EACH (store, stores)
-            if (apart)
-                store->when = ir_and(g, store->when, ir_binary(g, OP_LT, wanted, loop.count));
-        map_put(&m->inside, position, loop.count);
-        patch = nodes_concat(g, patch, stores_roots(g, stores));
-    }
-    return patch;
-}
-
-static Carry carry_patch(const MapPlanner *m, Nodes patch, const Dim *dim) {
-    return carry_along(m->graph, stores_from(m->graph, patch), dim, loops_dims(m->loops),
-                       CARRY_REPEATS, INT32_MAX);
-}
-
-// The outermost loop along which anything would be carried; or null.
-static const Loop *sliding_loop(const MapPlanner *m) {
-    if (m->is_huge) return NULL;
-    for (const Loop *loop = m->loops.at; m->loops.count && loop < &LAST(m->loops); loop++)
-        if (m->tapped & dim_bit(loop->dim) && carry_patch(m, m->roots, loop->dim).variables.count)
-            return loop;
     return NULL;
 }
 
-static Node *hoist_load(Rewriter *rewriter, Node *node) {
-    GpuMap *map = rewriter->context;
-    Graph *g = rewriter->graph;
-    if (!node->reads || (node->op == OP_LOAD && node->tensor->kind == TENSOR_OUT)) return node;
-    if (node->dims & dim_bit(map->sliding) || type_is_half(node->type)) return NULL;
-    if (node->op == OP_BOUND) return NULL; // it stays with its load, which it guards
-    PUSH(g->arena, map->start.variables, ir_variable(g, node->type, ir_label(node), node->dims));
-    PUSH(g->arena, map->start.values, node);
-    return LAST(map->start.variables);
-}
-
-static GpuMap steps_of(MapPlanner *m, Packer *packer, Nodes patch, const Loop *sliding) {
-    Graph *g = m->graph;
-    GpuMap map = {.ranges = m->ranges, .valid = ir_bool(g, true)};
-    Carry carry = {0};
-    if (sliding) {
-        map.sliding = sliding->dim;
-        carry = carry_patch(m, patch, sliding->dim);
-        map.start = (Step){.variables = nodes_copy(g, carry.variables), .values = carry.firsts};
-        // What is read at every step alike, such as a weight, is loaded with the first values.
-        Rewriter hoist = rewriter_new(g, hoist_load, &map);
-        patch = rewrite_all(&hoist, stores_roots(g, carry.stores));
-        carry.nexts = rewrite_all(&hoist, carry.nexts);
-    }
-    // Known boundary tests go last: the carry matches a load with its neighbour's by their form.
-    Rewriter known = rewriter_new(g, drop_known_test, &m->inside);
-    map.start = packer_step(packer, map.start.variables, rewrite_all(&known, map.start.values),
-                            (Stores){0});
-    map.step = packer_step(packer, carry.variables, rewrite_all(&known, carry.nexts),
-                           stores_from(g, rewrite_all(&known, patch)));
-    return map;
-}
-
-static bool needs_too_many_registers(const MapPlanner *m, const GpuMap *map) {
-    Graph *g = m->graph;
-    int bytes = 0;
-    Nodes all = ir_reach(g, step_roots(g, &map->step));
-    EACH (node, all)
-        if ((*node)->op == OP_VARIABLE) bytes += MAX(4, type_size((*node)->type));
-    EACH (pack, map->step.loads) bytes += pack->lanes.count * type_size(pack->first->type);
-    return all.count > m->tuning->patch_nodes ||
-           map->step.variables.count > m->tuning->most_carried ||
-           bytes / 4 > m->tuning->patch_registers;
-}
-
-static Digit *digit_for(Graph *g, Digits digits, const Dim *dim) {
-    EACH (digit, digits)
-        if (digit->target == ir_index(g, dim)) return digit;
-    abort();
-}
-
-// In three dims, a block takes a rectangle across the sliding dim, so that its threads share halos
-// in the L1.
-static void split_into_rectangles(const MapPlanner *m, GpuMap *map, int width, int block_size) {
-    Graph *g = m->graph;
-    if (map->digits.count < 3) return;
-    const Digit across[2] = {map->digits.at[0], map->digits.at[1]};
-    const int sides[2] = {width, block_size / width};
-    for (int i = 0; i < 2; i++)
-        if (!(across[i].target->dims & m->tapped) || across[i].target->dim == map->sliding) return;
-    Digits digits = {0};
-    for (int i = 0; i < 2; i++)
-        PUSH(g->arena, digits, (Digit){across[i].target, ix(g, sides[i]), across[i].weight, 0});
-    for (int i = 0; i < 2; i++) {
-        Node *end = ix_mul(g, across[i].count, across[i].weight);
-        PUSH(g->arena, digits,
-             (Digit){across[i].target, ix_ceil_div(g, across[i].count, ix(g, sides[i])),
-                     ix_times(g, across[i].weight, sides[i]), 0});
-        map->valid = ir_and(g, map->valid, ir_binary(g, OP_LT, across[i].target, end));
-    }
-    for (int i = 2; i < map->digits.count; i++) PUSH(g->arena, digits, map->digits.at[i]);
-    map->digits = digits;
-}
-
-// Rows per thread: as many as still fill every multiprocessor.
-static void set_rows(const MapPlanner *m, GpuMap *map, int outputs) {
-    Graph *g = m->graph;
-    const Tuning *t = m->tuning;
-    Digit *digit = digit_for(g, map->digits, map->sliding);
-    Node *threads = ix(g, (int64_t)m->patches->plan->arch->multiprocessors * t->resident_threads);
-    int fewest = MIN(t->enough_sliding_rows,
-                     MAX(t->fewest_sliding_rows, 2 * map->step.variables.count / outputs));
-    Node *rows = ix_div(g, digits_count(g, map->digits), threads);
-    rows = ix_min(g, ix_max(g, rows, ix(g, fewest)), ix(g, t->most_sliding_rows));
-    map->end = ix_min(g, ix_add(g, digit->target, rows), digit->count);
-    *digit = (Digit){digit->target, ix_ceil_div(g, digit->count, rows), rows, 0};
-}
-
-static Node *add_variant(const MapPlanner *m, Node *uncovered, GpuMap map, Variant variant) {
-    Graph *g = m->graph;
-    Plan *plan = m->patches->plan;
-    int outputs = variant.tile_width;
-    variant.block_size = m->patches->block_size;
-    variant.lowered = m->kernel;
-    if (map.sliding) {
-        int columns =
-            variant.alignment ? m->tuning->wide_block_columns : m->tuning->spread_block_columns;
-        set_rows(m, &map, outputs);
-        split_into_rectangles(m, &map, MIN(columns, variant.block_size), variant.block_size);
-        variant.reason = text_format(g->arena, "%s; it slides along %s, keeping what it has read",
-                                     variant.reason, map.sliding->name);
-    }
-    if (m->index32) {
-        Index32 index32 = {m->ranges, &m->inside, m->index32};
-        index32_step(&index32, &map.start);
-        index32_step(&index32, &map.step);
-        map.valid = index32_node(&index32, map.valid);
-        map.is_32_bit = ir_is(map.valid, true); // rectangles add patches that are outside
-        gpu_require(g, &variant.when, index32.when);
-    }
-    variant.tier = outputs > 1 ? TIER_TILED : TIER_SERIAL;
-    if (m->kernel->kind == KERNEL_POOL) {
-        PoolShape shape = shape_of(plan->arch->warp_size, variant.block_size, 1, 1, outputs);
-        shape_describe(g->arena, &shape, &variant);
-    }
-    variant.gpu = NEW(g->arena, (GpuVariant){.map = NEW(g->arena, map)});
-    gpu_add_launch(plan, m->patches->schedule, &variant,
-                   variant.alignment ? "wide"
-                   : m->index32      ? "spread"
-                                     : "general",
-                   ix_ceil_div(g, digits_count(g, map.digits), ix(g, variant.block_size)));
-    gpu_limit_registers(plan, &variant);
-    return plan_add(plan, uncovered, variant);
-}
-
-Node *gpu_map_wide(const Patches *patches, Node *uncovered, int outputs) {
-    MapPlanner m = mapping_of(patches, patches->kernel->kind != KERNEL_REDUCE);
-    Graph *g = m.graph;
-    if (!m.loops.count || (m.is_huge && !outputs)) return uncovered;
-    const Loop inner = LAST(m.loops), *sliding = sliding_loop(&m);
-    int limit = gpu_choice(patches->schedule, KEY_SIMD_WIDTH, INT32_MAX);
-    int lanes = outputs ? outputs : MIN(limit, packer_lanes(g, m.roots, inner.dim));
-    // To slide, a thread may halve its pack, but no more.
-    for (int widest = lanes; widest > 1; lanes /= 2) {
-        if (lanes < (outputs ? outputs : sliding ? MAX(2, widest / 2) : 2)) {
-            if (!sliding) break;
-            sliding = NULL;
-            lanes = widest;
-        }
-        Packer packer = packer_new(m.ranges, inner, lanes, limit);
-        GpuMap map = steps_of(&m, &packer, patch_of(&m, inner, lanes, NULL), sliding);
-        if (packer.widest == 1 || ir_is(packer.when, false)) continue;
-        if ((sliding || !outputs) && needs_too_many_registers(&m, &map)) continue;
-        map.digits = digits_of(g, m.loops, lanes);
-        const char *reason =
-            text_format(g->arena, "a thread takes %d neighbours along %s, in accesses of %d bytes",
-                        lanes, inner.dim->name, packer.alignment);
-        return add_variant(&m, uncovered, map,
-                           (Variant){packer.when, reason, .tile_width = lanes,
-                                     .simd_width = packer.widest, .alignment = packer.alignment});
-    }
-    return uncovered;
-}
-
 // Outputs that are spread along the innermost long loop keep each access of a warp contiguous.
-static const Loop *spread_of(const MapPlanner *m, const Loop *sliding, int64_t shortest) {
+static const Loop *spread_of(const Mapping *m, const Loop *sliding, int64_t shortest) {
     for (int i = m->loops.count - 1; i >= 0; i--) {
         const Loop *loop = &m->loops.at[i];
         if (loop != sliding && range_of(m->ranges, loop->count).high >= shortest) return loop;
@@ -282,38 +64,204 @@ static const Loop *spread_of(const MapPlanner *m, const Loop *sliding, int64_t s
     return NULL;
 }
 
+static Patch *plain_spread(Mapping *m, int outputs) {
+    const Tuning *t = m->tuning;
+    PatchShape shape = {.rows = 1, .sliding = plain_sliding_loop(m)};
+    shape.along = spread_of(m, shape.sliding, (int64_t)t->spread_threads * t->spread_outputs);
+    if (!shape.along && outputs > 1) shape.along = spread_of(m, shape.sliding, 0);
+    shape.lanes = !shape.along                  ? 1
+                  : outputs                     ? outputs
+                  : m->is_huge || shape.sliding ? 1
+                                                : t->spread_outputs;
+    for (;;) {
+        Patch *patch = patch_build(m, shape);
+        bool is_heavy = !patch || !is_light(m, patch);
+        if (shape.lanes > 1 && !outputs &&
+            (is_heavy || shape.lanes * ir_count(m->graph, m->roots, OP_LOAD) > t->spread_loads))
+            shape.lanes /= 2;
+        else if (shape.sliding && is_heavy)
+            shape.sliding = NULL;
+        else
+            return patch;
+    }
+}
+
+typedef struct {
+    Mapping *mapping;
+    Patch *patch; // may be null
+    double score;
+} Best;
+
+// Less work gains nothing once memory hides it. Registers leave fewer warps to wait with, and a
+// thread with few bytes has few in flight.
+static double score_of(const Mapping *m, const Patch *patch) {
+    const Tuning *t = m->tuning;
+    if (!patch) return INFINITY;
+    PatchCost cost = patch_cost(m, patch);
+    int most = MIN(t->heavy_patch_registers,
+                   (1 << 16) / gpu_choice(m->patches->schedule, KEY_BLOCK_SIZE, 1) * 2 / 3);
+    if (cost.nodes > t->heavy_patch_nodes || cost.registers > most) return INFINITY;
+    return fmax(cost.work, t->hidden_work_percent / 100.0) *
+           (1 + (double)cost.registers / t->doubling_registers) *
+           (1 + t->doubling_bytes / cost.bytes);
+}
+
+// Returns whether the shape is possible.
+static bool try_shape(Best *best, Mapping *m, PatchShape shape) {
+    if (shape.lanes * shape.rows > GPU_MAX_TILE_WIDTH ||
+        shape.lanes * shape.rows * ir_count_values(m->graph, m->roots) >
+            m->tuning->tried_patch_nodes)
+        return false;
+    Patch *patch = patch_build(m, shape);
+    double score = score_of(m, patch);
+    if (score < best->score) *best = (Best){m, patch, score};
+    return isfinite(score);
+}
+
+// The loop along which a tensor is contiguous, if that is not the innermost.
+static const Loop *transposing_loop(const Mapping *m) {
+    Nodes all = ir_reach(m->graph, m->roots);
+    for (const Loop *loop = &LAST(m->loops) - 1; loop >= m->loops.at; loop--)
+        EACH (node, all)
+            if ((*node)->op == OP_LOAD && (*node)->dims & dim_bit(LAST(m->loops).dim) &&
+                packer_lanes(m->graph, NODES(*node), loop->dim) > 1)
+                return loop;
+    return NULL;
+}
+
+static void try_rows(Best *best, Mapping *m, PatchShape shape) {
+    const Loop *transposing = transposing_loop(m);
+    for (const Loop *loop = m->loops.at; loop < &LAST(m->loops); loop++)
+        if (loop != shape.sliding &&
+            (transposing ? loop == transposing : m->tapped & dim_bit(loop->dim)))
+            shape.across = loop;
+    shape.transposes = shape.across && shape.across == transposing;
+    if (shape.transposes && shape.is_wide) {
+        // Narrower packs than it can have would leave part of each sector unused.
+        shape.rows = MIN(packer_lanes(m->graph, m->roots, transposing->dim),
+                         GPU_MAX_TILE_WIDTH / shape.lanes);
+        while (shape.rows > 1 && !try_shape(best, m, shape)) shape.rows /= 2;
+        return;
+    }
+    for (shape.rows = 1; shape.rows <= (shape.across ? m->tuning->patch_rows : 1); shape.rows *= 2)
+        try_shape(best, m, shape);
+}
+
+static void search(Best *best, Mapping *m, bool is_wide) {
+    const Loop *sliding = mapping_sliding_loop(m, CARRY_PARTIALS), *inner = &LAST(m->loops);
+    bool may_pair = is_wide && m->patches->plan->arch->has_pairs &&
+                    pairs_zip(m->ranges, m->roots, inner->dim, 1).count;
+    int widest = is_wide ? widest_lanes(m) : 1;
+    // Neighbours that share a long window are worth more than one pack.
+    if (widest > 1 && m->kernel->windows.count && m->tapped & dim_bit(inner->dim))
+        widest = MIN(2 * widest, GPU_PACK_BYTES);
+    for (int lanes = widest; lanes >= 1 + is_wide; lanes /= 2) {
+        PatchShape shape = {inner, lanes, is_wide, .regroups = true, .pairs = may_pair};
+        try_rows(best, m, shape);
+        if (!sliding) continue;
+        shape.sliding = sliding;
+        shape.method = m->kernel->windows.count ? CARRY_PARTIALS : CARRY_REPEATS;
+        try_rows(best, m, shape);
+    }
+}
+
+// With its windows folded one dim at a time, where that saves work.
+static const Kernel *separated(const Mapping *m) {
+    Storage storage = {
+        .lane = LAST(m->loops).dim,
+        .most_rows = MAX_TAP_DISTANCE,
+        .has_tall_buffers = true,
+        .in_registers = true,
+        .costs = {.tall_window = 2, .long_window = INT32_MAX, .shuffled_stride = MAX_LANE_STRIDE},
+        .when = ir_bool(m->graph, true),
+        .most_inlined = MAX_INLINED};
+    EACH (loop, m->loops) PUSH(m->graph->arena, storage.dims, loop->dim);
+    const Kernel *kernel = m->kernel->windows.count > 1
+                               ? lower_kernel(m->patches->source, METHOD_TWO_PASSES, &storage)
+                               : NULL;
+    return kernel ? kernel : m->kernel;
+}
+
+static Best improved(Mapping *m, Patch *plain, bool is_wide) {
+    Best best = {m, plain,
+                 score_of(m, plain) * 0.9}; // an estimate must be well ahead to be believed
+    if (m->is_huge || !m->index32 || !m->loops.count) return best;
+    int enough = !plain || !plain->shape.sliding ? m->tuning->plain_work_percent
+                 : is_wide                       ? m->tuning->hidden_work_percent
+                                                 : 0;
+    if (plain && patch_cost(m, plain).work * 100 <= enough) return best;
+    const Kernel *kernel = separated(m);
+    if (kernel != m->kernel) {
+        Mapping own = mapping_of(m->patches, kernel, true, m->unrolled);
+        m = NEW(m->graph->arena, own);
+    }
+    if (!ir_count(m->graph, m->roots, OP_LOOP)) search(&best, m, is_wide);
+    return best;
+}
+
+static Mapping *small_mapping(const Patches *patches, bool is_32_bit) {
+    Mapping m =
+        mapping_of(patches, patches->kernel, is_32_bit, patches->plan->arch->tuning->patch_window);
+    return NEW(m.graph->arena, m);
+}
+
+// The channels of an image are most often three, and only if that is known can packs cross pixels.
+static void add_three_channels(const Patches *patches, const Mapping *m, Node *uncovered,
+                               int unrolled) {
+    const Loop *channel = &LAST(m->loops);
+    if (m->kernel->kind != KERNEL_STENCIL || m->loops.count < 2 || channel->dim->kind != DIM_FREE ||
+        ir_is_const(channel->count) || m->tapped & dim_bit(channel->dim) ||
+        !(m->tapped & dim_bit(channel[-1].dim)) ||
+        !pixels_can_merge(m->kernel, m->roots,
+                          (Plane){.column = channel[-1].dim, .channel = channel->dim}))
+        return;
+    Patches *special = arena_copy(m->graph->arena, patches, sizeof *patches);
+    special->source = specialise_dim(patches->source, channel->dim, 3);
+    special->kernel = specialise_dim(patches->kernel, channel->dim, 3);
+    special->only = ir_binary(m->graph, OP_EQ, channel->dim->size, ix(m->graph, 3));
+    Mapping own = mapping_of(special, special->kernel, true, unrolled),
+            *three = NEW(m->graph->arena, own);
+    Best best =
+        improved(three, unrolled > m->tuning->patch_window ? NULL : plain_wide(three, 0), true);
+    if (best.patch) patch_add(best.mapping, best.patch, uncovered);
+}
+
+Node *gpu_map_wide(const Patches *patches, Node *uncovered, int outputs) {
+    Mapping *m = small_mapping(patches, patches->kernel->kind != KERNEL_REDUCE);
+    if (!m->loops.count || (m->is_huge && !outputs)) return uncovered;
+    if (!outputs) add_three_channels(patches, m, uncovered, m->unrolled);
+    // A transpose's addresses are as costly as a stencil's.
+    if (!m->index32 && !outputs && transposing_loop(m)) m = small_mapping(patches, true);
+    Best best = {m, plain_wide(m, outputs), 0};
+    if (!outputs) best = improved(m, best.patch, true);
+    return best.patch ? patch_add(best.mapping, best.patch, uncovered) : uncovered;
+}
+
 Node *gpu_map_spread(const Patches *patches, Node *uncovered, int outputs, bool is_32_bit) {
     if (ir_is(uncovered, false)) return uncovered;
-    MapPlanner m = mapping_of(patches, is_32_bit);
-    Graph *g = m.graph;
-    int64_t shortest = (int64_t)m.tuning->spread_threads * m.tuning->spread_outputs;
-    const Loop *sliding = sliding_loop(&m), *spread = spread_of(&m, sliding, shortest);
-    if (!spread && outputs > 1) spread = spread_of(&m, sliding, 0);
-    int count = !spread ? 1 : outputs ? outputs : m.is_huge ? 1 : m.tuning->spread_outputs;
-    for (;;) {
-        Packer packer = {.ranges = m.ranges, .lanes = 1};
-        Node *apart = spread ? ix_ceil_div(g, spread->count, ix(g, count)) : NULL;
-        GpuMap map = steps_of(&m, &packer, patch_of(&m, spread ? *spread : (Loop){0}, count, apart),
-                              sliding);
-        bool is_heavy =
-            needs_too_many_registers(&m, &map) ||
-            (count > 1 && count * ir_count(g, m.roots, OP_LOAD) > m.tuning->spread_loads);
-        if (is_heavy && count > 1 && !outputs) {
-            count /= 2;
-        } else if (sliding && needs_too_many_registers(&m, &map)) {
-            sliding = NULL;
-        } else {
-            map.digits = digits_of(g, m.loops, 1);
-            if (spread) digit_for(g, map.digits, spread->dim)->count = apart;
-            const char *reason =
-                text_format(g->arena, "a thread takes %s, with any %sstrides and alignment",
-                            count == 1 ? "one output"
-                                       : text_format(g->arena, "%d outputs spread along %s", count,
-                                                     spread->dim->name),
-                            is_32_bit ? "" : "sizes, ");
-            return add_variant(
-                &m, uncovered, map,
-                (Variant){ir_bool(g, true), reason, .tile_width = count, .simd_width = 1});
-        }
+    Mapping *m = small_mapping(patches, is_32_bit);
+    Best best = {m, plain_spread(m, outputs), 0};
+    if (!gpu_outputs(patches->schedule) &&
+        gpu_choice(patches->schedule, KEY_TIER, TIER_ANY) == TIER_ANY)
+        best = improved(m, best.patch, false);
+    return patch_add(best.mapping, best.patch, uncovered);
+}
+
+bool gpu_map_transposes(const Patches *patches) {
+    const Mapping *m = small_mapping(patches, false);
+    return m->loops.count && transposing_loop(m);
+}
+
+Node *gpu_map_large(const Patches *patches, Node *uncovered) {
+    const Tuning *t = patches->plan->arch->tuning;
+    if (!windows_fit(patches->plan, patches->kernel, t->large_patch_window)) return uncovered;
+    Mapping own = mapping_of(patches, patches->kernel, true, t->large_patch_window),
+            *m = NEW(own.graph->arena, own);
+    if (m->loops.count) add_three_channels(patches, m, uncovered, m->unrolled);
+    for (int is_wide = 1; is_wide >= 0; is_wide--) {
+        Best best = improved(m, NULL, is_wide);
+        if (best.score * 100 <= t->worst_work_percent)
+            uncovered = patch_add(best.mapping, best.patch, uncovered);
     }
+    return uncovered;
 }

@@ -1,5 +1,4 @@
-// A thread per patch of outputs: elementwise kernels, and stencils and pools with small windows.
-// The patch is one DAG, so whatever its outputs share is loaded and computed once.
+// A thread per patch of outputs: elementwise kernels, and stencils and pools with fixed windows.
 #ifndef FOLDC_PLAN_GPU_MAP_H
 #define FOLDC_PLAN_GPU_MAP_H
 
@@ -14,6 +13,10 @@ struct GpuMap {
     // A thread may slide its patch along a dim, up to `end`. `start` then declares what is carried.
     const Dim *sliding;
     Node *end;
+    // It may start so many steps before its `first`, and load each step's packs in the one before.
+    Node *first;
+    int warm_up;
+    bool loads_ahead;
     Step start, step;
 };
 
@@ -22,9 +25,10 @@ bool gpu_map_fits(const Plan *plan, const Kernel *kernel);
 
 typedef struct {
     Plan *plan;
-    const Kernel *kernel; // lowered
+    const Kernel *source, *kernel; // as it was given, and lowered
     const Schedule *schedule;
     int block_size;
+    Node *only; // the calls that the kernel is right for; null for all
 } Patches;
 
 // Each adds a variant whose threads take `outputs` outputs at a time, or as many as suit if that is
@@ -32,5 +36,9 @@ typedef struct {
 // accesses. The second takes any strides and addresses, and unless it `is_32_bit`, any sizes.
 Node *gpu_map_wide(const Patches *patches, Node *uncovered, int outputs);
 Node *gpu_map_spread(const Patches *patches, Node *uncovered, int outputs, bool is_32_bit);
+// Whether its tensors are contiguous along different dims.
+bool gpu_map_transposes(const Patches *patches);
+// The same two, for windows that are too large for those, if a patch can be found that is cheap.
+Node *gpu_map_large(const Patches *patches, Node *uncovered);
 
 #endif

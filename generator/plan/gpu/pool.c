@@ -214,7 +214,8 @@ static Node *plan_shape(PoolPlanner *p, Node *uncovered, int outputs, ScheduleKe
     int tile = shape.thread_tile[M], wide = wide_lanes(p);
     while (tile % wide) wide /= 2;
     Node *always = ir_bool(g, true);
-    Patches patches = {p->plan, p->kernel, p->schedule, shape_threads(&shape, M)};
+    Patches patches = {p->plan, p->plan->kernel, p->kernel, p->schedule,
+                       .block_size = shape_threads(&shape, M)};
     bool is_of_patches = shape.block_tile[N] == 1 && shape.repeat[M] == 1 && shape.scale[M] == 1 &&
                          tile <= GPU_MAX_TILE_WIDTH;
     if (is_of_patches && gpu_map_fits(p->plan, p->kernel))
@@ -247,7 +248,7 @@ Node *gpu_pool_plan(Plan *plan, const Kernel *kernel, const Schedule *schedule, 
     }
     if (tier == TIER_TILED && !outputs) outputs = MAX(2, wide_lanes(&p));
     bool unrolls = !shares && gpu_map_fits(plan, kernel);
-    Patches patches = {plan, kernel, schedule, p.block_size};
+    Patches patches = {plan, plan->kernel, kernel, schedule, .block_size = p.block_size};
     if (unrolls) uncovered = gpu_map_wide(&patches, uncovered, outputs);
     if (!unrolls || outputs > 1)
         return plan_freely(&p, uncovered, outputs > 1 ? TIER_TILED : tier, outputs);

@@ -35,25 +35,25 @@ struct GpuReduce {
     PassRegisters totals;          // for the stores per row
 
     Team team;
-    Node *team_bits; // of lanes or a column: the logarithm of its size
-    int threads;     // per block, at most
-    bool any_block;  // launched with several sizes of block
-    int cluster;     // blocks in a team; 1 outside a cluster
-    Node *parts;     // teams per row, which meet in the workspace; null for one
+    Node *team_bits;         // of lanes or a column: the logarithm of its size
+    int threads;             // per block, at most
+    bool any_block;          // launched with several sizes of block
+    int cluster;             // blocks in a team; 1 outside a cluster
+    Node *parts;             // teams per row, which meet in the workspace; null for one
     const GpuReduce *finish; // the teams that join those parts at the end
 
-    int width;      // elements per pack
-    bool wide;      // whether a pack may be moved as one
-    int depth;      // packs per thread in a batch
-    int batches;    // that a thread folds before it adds them to its total; 0 for any number
-    bool held;      // the row is one batch, and stays in registers
-    bool is_short;  // so that slots fit in 32 bits, and totals need be no wider than parts
-    bool aligned;   // every pack is whole, and one access
-    bool preloads;  // what rows share is loaded with the row, so that there is one wait for both
+    int width;       // elements per pack
+    bool wide;       // whether a pack may be moved as one
+    int depth;       // packs per thread in a batch
+    int batches;     // that a thread folds before it adds them to its total; 0 for any number
+    bool held;       // the row is one batch, and stays in registers
+    bool is_short;   // so that slots fit in 32 bits, and totals need be no wider than parts
+    bool aligned;    // every pack is whole, and one access
+    bool preloads;   // what rows share is loaded with the row, so that there is one wait for both
     Registers stash; // the loads that are copied to shared memory, for all passes to read there
-    Node *leader;   // packs along a row start where this load or store is aligned; may be null
-    int edges;      // the most elements of a run that lie outside its packs
-    int edge_depth; // those per thread in a batch
+    Node *leader;    // packs along a row start where this load or store is aligned; may be null
+    int edges;       // the most elements of a run that lie outside its packs
+    int edge_depth;  // those per thread in a batch
 
     bool replaces; // a row's output may overwrite something that its team reads
 };

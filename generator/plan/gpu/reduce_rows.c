@@ -34,7 +34,8 @@ static Node *unless(Graph *g, Node *when, Node *exception) {
 }
 
 // A held row's code is built twice: to learn how much fits, and then for rows that do.
-static Node *hold_in_lanes(const ReducePlanner *p, Node *uncovered, int64_t longest, const char *reason) {
+static Node *hold_in_lanes(const ReducePlanner *p, Node *uncovered, int64_t longest,
+                           const char *reason) {
     if (ir_is(uncovered, false) || !reduce_allows(p, TIER_WARP)) return uncovered;
     Graph *g = p->graph;
     int warp = p->plan->arch->warp_size, threads = p->tuning->small_block_size;
@@ -52,65 +53,82 @@ static Node *hold_in_lanes(const ReducePlanner *p, Node *uncovered, int64_t long
 }
 
 static Node *hold_in_warps(const ReducePlanner *p, Node *uncovered) {
-    return hold_in_lanes(p, uncovered, INT64_MAX, "a warp, or part of one, holds a row in registers");
+    return hold_in_lanes(p, uncovered, INT64_MAX,
+                         "a warp, or part of one, holds a row in registers");
 }
 
 static Node *hold_in_blocks(const ReducePlanner *p, Node *uncovered) {
     if (ir_is(uncovered, false) || !reduce_allows(p, TIER_BLOCK)) return uncovered;
     Graph *g = p->graph;
-    int most = !p->rereads ? p->tuning->block_size : reduce_may_stash(p) ? GPU_MAX_THREADS / 2 : GPU_MAX_THREADS;
+    int most = !p->rereads           ? p->tuning->block_size
+               : reduce_may_stash(p) ? GPU_MAX_THREADS / 2
+                                     : GPU_MAX_THREADS;
     const GpuReduce *probe = reduce_new(p, TEAM_BLOCK, ROW_HELD, most, ir_bool(g, true));
     Ladder ladder = {0};
-    for (int threads = gpu_choice(p->schedule, KEY_BLOCK_SIZE, p->tuning->small_block_size); threads <= probe->threads; threads *= 2) {
+    for (int threads = gpu_choice(p->schedule, KEY_BLOCK_SIZE, p->tuning->small_block_size);
+         threads <= probe->threads; threads *= 2) {
         Node *when = reduce_fits(p, probe, threads);
-        if (p->aligned && threads < probe->threads) when = unless(g, when, should_spread(p, 2 * threads));
+        if (p->aligned && threads < probe->threads)
+            when = unless(g, when, should_spread(p, 2 * threads));
         if (!ir_is(when, false)) PUSH(g->arena, ladder, (Rung){when, threads, 0});
         if (ir_is(when, true)) break;
     }
     if (!ladder.count) return uncovered;
-    GpuReduce *r = reduce_new(p, TEAM_BLOCK, ROW_HELD, LAST(ladder).threads, reduce_fits(p, probe, probe->threads));
+    GpuReduce *r = reduce_new(p, TEAM_BLOCK, ROW_HELD, LAST(ladder).threads,
+                              reduce_fits(p, probe, probe->threads));
     r->depth = probe->depth;
     reduce_trim(p, r, ix(g, ladder.at->threads));
-    return reduce_add_ladder(p, uncovered, r, ladder, "a block holds a row in registers, so memory is read once");
+    return reduce_add_ladder(p, uncovered, r, ladder,
+                             "a block holds a row in registers, so memory is read once");
 }
 
 // The slots that a row's packs take.
 static Node *pack_count(const ReducePlanner *p, const GpuReduce *r) {
     Graph *g = p->graph;
-    return ix_mul(g, loops_count(g, gpu_reduce_runs(r)), ix_div(g, LAST(r->passes.folded).count, ix(g, r->width)));
+    return ix_mul(g, loops_count(g, gpu_reduce_runs(r)),
+                  ix_div(g, LAST(r->passes.folded).count, ix(g, r->width)));
 }
 
 // The fewer blocks share a multiprocessor, the more threads each needs.
 static int stashing_threads(const ReducePlanner *p, int resident) {
     const Tuning *t = p->tuning;
-    int threads = resident > t->stashing_blocks ? t->small_block_size : resident == t->stashing_blocks ? t->block_size : GPU_MAX_THREADS / 2;
+    int threads = resident > t->stashing_blocks    ? t->small_block_size
+                  : resident == t->stashing_blocks ? t->block_size
+                                                   : GPU_MAX_THREADS / 2;
     return gpu_choice(p->schedule, KEY_BLOCK_SIZE, threads);
 }
 
 // A rung for each number of blocks that may share a multiprocessor. Few rows are left to the last
 // rung of the largest cluster.
-static Node *stash(const ReducePlanner *p, Node *uncovered, int cluster, const int *residents, int count) {
+static Node *stash(const ReducePlanner *p, Node *uncovered, int cluster, const int *residents,
+                   int count) {
     Graph *g = p->graph;
     if (ir_is(uncovered, false) || cluster > p->plan->arch->cluster_size) return uncovered;
-    GpuReduce *r = reduce_new(p, cluster > 1 ? TEAM_CLUSTER : TEAM_BLOCK, ROW_SHORT, 0, ir_bool(g, true));
+    GpuReduce *r =
+        reduce_new(p, cluster > 1 ? TEAM_CLUSTER : TEAM_BLOCK, ROW_SHORT, 0, ir_bool(g, true));
     int pack_bytes = gpu_reduce_stash(g, r);
-    Node *packs = pack_count(p, r), *are_few = ir_and(g, ir_bool(g, has_clusters(p)), should_spread(p, PORTABLE_CLUSTER * p->tuning->block_size));
+    Node *packs = pack_count(p, r),
+         *are_few = ir_and(g, ir_bool(g, has_clusters(p)),
+                           should_spread(p, PORTABLE_CLUSTER * p->tuning->block_size));
     Ladder ladder = {0};
     r->cluster = cluster;
     for (int i = 0; pack_bytes && i < count; i++) {
         int threads = r->threads = stashing_threads(p, residents[i]);
-        int64_t turns = reduce_stash_bytes(p, r, residents[i]) / (pack_bytes * threads), team = (int64_t)threads * cluster;
+        int64_t turns = reduce_stash_bytes(p, r, residents[i]) / (pack_bytes * threads),
+                team = (int64_t)threads * cluster;
         // Edges are streamed, and must not make the row a long one.
-        Node *when = ir_and(g, ix_at_most(g, packs, turns * team), ix_at_most(g, reduce_edge_count(g, r), team * GPU_PART_STEPS));
+        Node *when = ir_and(g, ix_at_most(g, packs, turns * team),
+                            ix_at_most(g, reduce_edge_count(g, r), team * GPU_PART_STEPS));
         if (cluster < PORTABLE_CLUSTER || i + 1 < count) when = unless(g, when, are_few);
         if (turns <= 0 || ir_is(when, false)) continue;
         if (ir_is_const(packs)) turns = MAX(1, (packs->value.i + team - 1) / team);
         PUSH(g->arena, ladder, (Rung){when, threads, (int)turns * pack_bytes * threads});
         if (ir_is(when, true)) break;
     }
-    return reduce_add_ladder(p, uncovered, r, ladder,
-                             cluster > 1 ? "a cluster of blocks holds a row in shared memory, so memory is read once"
-                                         : "a block holds a row in shared memory, so memory is read once");
+    return reduce_add_ladder(
+        p, uncovered, r, ladder,
+        cluster > 1 ? "a cluster of blocks holds a row in shared memory, so memory is read once"
+                    : "a block holds a row in shared memory, so memory is read once");
 }
 
 // While one block waits for its row, the others on its multiprocessor compute; two will just do. A
@@ -125,14 +143,15 @@ static Node *stash_rows(const ReducePlanner *p, Node *uncovered) {
     return stash(p, uncovered, PORTABLE_CLUSTER, residents + 1, COUNT_OF(residents) - 1);
 }
 
-static Node *stream(const ReducePlanner *p, Node *uncovered, Team team, int threads, Node *when, const char *reason) {
+static Node *stream(const ReducePlanner *p, Node *uncovered, Team team, int threads, Node *when,
+                    const char *reason) {
     Graph *g = p->graph;
     if (plan_covers(p->plan, uncovered, when)) return uncovered;
     threads = gpu_choice(p->schedule, KEY_BLOCK_SIZE, threads);
     Node *is_short = ix_at_most(g, p->size, (int64_t)threads * GPU_SHORT_STEPS / 2);
     // A longer row can be split instead.
-    bool limits = team == TEAM_BLOCK && p->flat->kind == KERNEL_REDUCE && p->passes.folded.count == 1 &&
-                  (p->tier == TIER_ANY || ir_is(is_short, true));
+    bool limits = team == TEAM_BLOCK && p->flat->kind == KERNEL_REDUCE &&
+                  p->passes.folded.count == 1 && (p->tier == TIER_ANY || ir_is(is_short, true));
     if (limits) when = ir_and(g, when, is_short);
     GpuReduce *r = reduce_new(p, team, limits ? ROW_SHORT : ROW_ANY, threads, when);
     if (team == TEAM_THREAD) r->team_bits = ix(g, 0);
@@ -147,9 +166,10 @@ static Node *stream_or_split(const ReducePlanner *p, Node *uncovered, bool alway
     Node *splits = ir_and(g, ix_at_most(g, loops_count(g, p->passes.kept), busy / 2),
                           ix_at_least(g, p->size, p->tuning->split_row + 1));
     if (always_splits || !reduce_allows(p, TIER_SPLIT)) splits = ir_bool(g, always_splits);
-    uncovered = stream(p, uncovered, TEAM_BLOCK, p->rereads ? GPU_MAX_THREADS : threads, ir_not(g, splits),
-                       p->rereads ? "a row is too long for registers, so a block reads it once per pass"
-                                  : "there are rows enough for a block to stream each");
+    uncovered =
+        stream(p, uncovered, TEAM_BLOCK, p->rereads ? GPU_MAX_THREADS : threads, ir_not(g, splits),
+               p->rereads ? "a row is too long for registers, so a block reads it once per pass"
+                          : "there are rows enough for a block to stream each");
     if (ir_is(uncovered, false)) return uncovered;
     GpuReduce *r = reduce_new(p, TEAM_BLOCK, ROW_ANY, threads, ir_bool(g, true));
     return reduce_add_split(p, uncovered, r, ir_bool(g, true), ix_div(g, p->size, ix(g, r->width)));
@@ -169,7 +189,9 @@ static void add_aligned(const ReducePlanner *general, Node *uncovered) {
     Graph *g = general->graph;
     ReducePlanner p = *general;
     Node *run = LAST(p.passes.folded).count;
-    bool is_short = ir_is_const(run) && ir_is(ix_at_most(g, run, (int64_t)p.tuning->unaligned_row_packs * p.width), true);
+    bool is_short =
+        ir_is_const(run) &&
+        ir_is(ix_at_most(g, run, (int64_t)p.tuning->unaligned_row_packs * p.width), true);
     while (is_short && p.width > 2 && run->value.i % p.width) p.width /= 2;
     if (p.width == 1 || p.flat->kind != KERNEL_REDUCE || !reduce_align(&p)) return;
     uncovered = hold_in_warps(&p, uncovered);
@@ -185,8 +207,9 @@ Node *gpu_reduce_plan_rows(const ReducePlanner *wide, Node *uncovered) {
     singly.width = 1;
     if (wide->tier == TIER_SERIAL)
         return stream(wide, uncovered, TEAM_THREAD, wide->tuning->small_block_size, always,
-                      wide->passes.joins ? "the schedule leaves each output to one thread"
-                                         : "a fold has no join, or a huge one, so one thread takes it in order");
+                      wide->passes.joins
+                          ? "the schedule leaves each output to one thread"
+                          : "a fold has no join, or a huge one, so one thread takes it in order");
     add_aligned(wide, uncovered);
     int64_t shortest_run = (int64_t)wide->tuning->short_run_packs * wide->width;
     Node *has_short_runs = ir_and(g, ir_bool(g, wide->passes.folded.count > 1 && wide->width > 1),
@@ -194,10 +217,12 @@ Node *gpu_reduce_plan_rows(const ReducePlanner *wide, Node *uncovered) {
     const ReducePlanner *p = ir_is(has_short_runs, true) ? &singly : wide;
     if (p->flat->kind == KERNEL_REDUCE) {
         if (p->width > 1)
-            uncovered = hold_in_lanes(&singly, uncovered, (int64_t)p->tuning->unaligned_row_packs * p->width,
-                                      "a few lanes hold a short row, so that a warp folds many at once");
+            uncovered = hold_in_lanes(
+                &singly, uncovered, (int64_t)p->tuning->unaligned_row_packs * p->width,
+                "a few lanes hold a short row, so that a warp folds many at once");
         uncovered = hold_in_warps(p, uncovered);
-        // Registers for a row of any length are mostly idle in one that just misses a smaller block.
+        // Registers for a row of any length are mostly idle in one that just misses a smaller
+        // block.
         bool prefers_stash = reduce_may_stash(p) && p->width > 1 && !ir_is_const(p->size);
         if (!prefers_stash) uncovered = hold_in_blocks(p, uncovered);
     }
@@ -205,6 +230,7 @@ Node *gpu_reduce_plan_rows(const ReducePlanner *wide, Node *uncovered) {
         return stream(p, uncovered, TEAM_LANES, p->tuning->small_block_size, always,
                       "a row is too long for a warp's registers, so it is streamed");
     singly.only = has_short_runs;
-    if (!ir_is_const(has_short_runs) && p->flat->kind == KERNEL_REDUCE) stream_or_split(&singly, uncovered, p->tier == TIER_SPLIT);
+    if (!ir_is_const(has_short_runs) && p->flat->kind == KERNEL_REDUCE)
+        stream_or_split(&singly, uncovered, p->tier == TIER_SPLIT);
     return add_long_rows(p, uncovered);
 }

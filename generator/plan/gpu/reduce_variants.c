@@ -32,18 +32,20 @@ static int edges_of(const Node *length, int width) {
     return (int)MIN(length->value.i, (length->value.i + 1) % width + width - 1);
 }
 
-GpuReduce *reduce_new(const ReducePlanner *p, Team team, RowLength length, int threads, Node *when) {
+GpuReduce *reduce_new(const ReducePlanner *p, Team team, RowLength length, int threads,
+                      Node *when) {
     Graph *g = p->graph;
     bool held = length == ROW_HELD;
     int width = team == TEAM_THREAD ? 1 : p->width;
-    GpuReduce *r = NEW(g->arena, (GpuReduce){.team = team,
-                                             .threads = gpu_choice(p->schedule, KEY_BLOCK_SIZE, threads),
-                                             .cluster = 1,
-                                             .width = width,
-                                             .held = held,
-                                             .is_short = length != ROW_ANY,
-                                             .aligned = p->aligned,
-                                             .replaces = replaces_input(p->flat)});
+    GpuReduce *r =
+        NEW(g->arena, (GpuReduce){.team = team,
+                                  .threads = gpu_choice(p->schedule, KEY_BLOCK_SIZE, threads),
+                                  .cluster = 1,
+                                  .width = width,
+                                  .held = held,
+                                  .is_short = length != ROW_ANY,
+                                  .aligned = p->aligned,
+                                  .replaces = replaces_input(p->flat)});
     r->passes = passes_build(held ? p->nested : p->flat, when, PART_SIZE, r->is_short);
     DimSet folded = loops_dims(r->passes.folded);
     Nodes roots = narrow_to(r->passes.ranges, passes_roots(g, &r->passes), folded, 4);
@@ -68,7 +70,8 @@ GpuReduce *reduce_new(const ReducePlanner *p, Team team, RowLength length, int t
 bool reduce_align(ReducePlanner *p) {
     Graph *g = p->graph;
     p->aligned = true;
-    p->only = gpu_reduce_alignment(g, reduce_new(p, p->tiled ? TEAM_COLUMN : TEAM_BLOCK, ROW_ANY, 0, ir_bool(g, true)));
+    p->only = gpu_reduce_alignment(
+        g, reduce_new(p, p->tiled ? TEAM_COLUMN : TEAM_BLOCK, ROW_ANY, 0, ir_bool(g, true)));
     return !p->only->dims && !p->only->reads && !ir_is(p->only, false);
 }
 
@@ -91,7 +94,8 @@ void reduce_trim(const ReducePlanner *p, GpuReduce *r, Node *team) {
     Graph *g = p->graph;
     if (!ir_is_const(team)) return;
     Node *packs = ix_div(g, p->size, ix(g, r->team == TEAM_COLUMN ? 1 : r->width));
-    Node *depth = ix_ceil_div(g, packs, team), *edges = ix_ceil_div(g, reduce_edge_count(g, r), team);
+    Node *depth = ix_ceil_div(g, packs, team),
+         *edges = ix_ceil_div(g, reduce_edge_count(g, r), team);
     if (ir_is_const(depth)) r->depth = (int)MAX(1, MIN(r->depth, depth->value.i));
     if (ir_is_const(edges)) r->edge_depth = (int)MAX(1, MIN(r->edge_depth, edges->value.i));
     r->preloads = r->aligned && r->depth == 1;
@@ -147,18 +151,21 @@ static Node *add_variant(const ReducePlanner *p, Node *uncovered, Variant varian
     if (plan_covers(p->plan, uncovered, own)) return uncovered;
     gpu_require(g, &variant.when, p->only);
     variant.alignment = p->aligned ? GPU_PACK_BYTES : 0;
-    if (p->aligned) variant.reason = text_concat(g->arena, variant.reason, "; its packs are all aligned");
+    if (p->aligned)
+        variant.reason = text_concat(g->arena, variant.reason, "; its packs are all aligned");
     plan_add(p->plan, uncovered, variant);
     return ir_and(g, uncovered, ir_not(g, own));
 }
 
-Node *reduce_add_ladder(const ReducePlanner *p, Node *uncovered, GpuReduce *r, Ladder ladder, const char *reason) {
+Node *reduce_add_ladder(const ReducePlanner *p, Node *uncovered, GpuReduce *r, Ladder ladder,
+                        const char *reason) {
     int first = p->plan->variants.count;
     EACH (rung, ladder) {
         Variant variant = variant_of(p, r, rung->when, reason);
         variant.block_size = rung->threads;
         const char *word = r->team == TEAM_CLUSTER ? "cluster" : tier_name(variant.tier);
-        Launch *launch = gpu_add_launch(p->plan, p->schedule, &variant, word, blocks_of(p->graph, r));
+        Launch *launch =
+            gpu_add_launch(p->plan, p->schedule, &variant, word, blocks_of(p->graph, r));
         launch->cluster = r->cluster;
         launch->shared_bytes = rung->shared_bytes;
         uncovered = add_variant(p, uncovered, variant);
@@ -174,8 +181,10 @@ Node *reduce_add_ladder(const ReducePlanner *p, Node *uncovered, GpuReduce *r, L
     return uncovered;
 }
 
-Node *reduce_add(const ReducePlanner *p, Node *uncovered, GpuReduce *r, Node *when, const char *reason) {
-    return reduce_add_ladder(p, uncovered, r, (Ladder){.at = &(Rung){when, r->threads, 0}, .count = 1}, reason);
+Node *reduce_add(const ReducePlanner *p, Node *uncovered, GpuReduce *r, Node *when,
+                 const char *reason) {
+    return reduce_add_ladder(p, uncovered, r,
+                             (Ladder){.at = &(Rung){when, r->threads, 0}, .count = 1}, reason);
 }
 
 // A few threads of a column take each output, or all of a block if the parts are many.
@@ -190,7 +199,8 @@ static const GpuReduce *finish_of(const ReducePlanner *p, const GpuReduce *r) {
 
 // The parts fill the GPU once, unless each would then have only a batch or two. Every block of a
 // later pass joins all the parts of its tiles, so tiles get fewer then.
-Node *reduce_add_split(const ReducePlanner *p, Node *uncovered, GpuReduce *r, Node *when, Node *work) {
+Node *reduce_add_split(const ReducePlanner *p, Node *uncovered, GpuReduce *r, Node *when,
+                       Node *work) {
     Graph *g = p->graph;
     int units = p->plan->arch->multiprocessors, chosen = gpu_choice(p->schedule, KEY_SPLITS, 0);
     Node *blocks = blocks_of(g, r);
@@ -200,10 +210,14 @@ Node *reduce_add_split(const ReducePlanner *p, Node *uncovered, GpuReduce *r, No
     r->parts = chosen ? ix(g, chosen) : ix_max(g, parts, ix(g, 1));
     r->finish = finish_of(p, r);
 
-    Variant variant = variant_of(p, r, when, "blocks share each long row, and join their parts in the workspace");
-    variant.workspace = ix_times(g, ix_mul(g, loops_count(g, r->passes.kept), r->parts), gpu_reduce_part_bytes(r, r->registers.count));
+    Variant variant =
+        variant_of(p, r, when, "blocks share each long row, and join their parts in the workspace");
+    variant.workspace = ix_times(g, ix_mul(g, loops_count(g, r->passes.kept), r->parts),
+                                 gpu_reduce_part_bytes(r, r->registers.count));
     EACH (pass, r->passes.passes)
-        gpu_add_launch(p->plan, p->schedule, &variant, pass->state.count ? "fold" : "store", ix_mul(g, blocks, r->parts));
-    if (r->passes.stores.count) gpu_add_launch(p->plan, p->schedule, &variant, "finish", blocks_of(g, r->finish));
+        gpu_add_launch(p->plan, p->schedule, &variant, pass->state.count ? "fold" : "store",
+                       ix_mul(g, blocks, r->parts));
+    if (r->passes.stores.count)
+        gpu_add_launch(p->plan, p->schedule, &variant, "finish", blocks_of(g, r->finish));
     return add_variant(p, uncovered, variant);
 }

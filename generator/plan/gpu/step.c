@@ -47,8 +47,8 @@ int packer_lanes(Graph *g, Nodes roots, const Dim *dim) {
 }
 
 Packer packer_new(Ranges *ranges, Loop loop, int lanes, int limit) {
-    return (Packer){ranges, loop, lanes, limit, gpu_divides(ranges->graph, lanes, loop.count),
-                    0,      1};
+    return (Packer){ranges,     loop, lanes, limit, gpu_divides(ranges->graph, lanes, loop.count),
+                    .widest = 1};
 }
 
 static void require_multiple(Packer *p, int width, Node *size) {
@@ -152,15 +152,62 @@ static Packs packs_of(Packer *p, Nodes nodes, TensorKind kind) {
             PUSH(g->arena, loads, *node);
     // The widest that every thread's first lane is aligned for.
     gather_packs(p, loads, MIN(p->lanes & -p->lanes, p->limit), &packs);
+    if (!p->across) return packs;
+    Packs others = packs_of(p->across, nodes, kind);
+    EACH (pack, others) PUSH(g->arena, packs, *pack);
+    gpu_require(g, &p->when, p->across->when);
+    p->alignment = MAX(p->alignment, p->across->alignment);
+    p->widest = MAX(p->widest, p->across->widest);
     return packs;
+}
+
+static bool have_same_terms(Graph *g, Node *a, Node *b) {
+    Nodes terms[] = {ir_conjuncts(g, a), ir_conjuncts(g, b)};
+    for (int side = 0; side < 2; side++)
+        EACH (term, terms[side])
+            if (nodes_find(terms[!side], *term) < 0) return false;
+    return true;
+}
+
+// A boundary of zeros needs no choice for each lane, if the pack starts as zeros.
+static Node *drop_zeros(Rewriter *rewriter, Node *node) {
+    if (node->op != OP_SELECT || !ir_is_const(node->args[2]) || node->args[2]->value.u) return NULL;
+    const Node *load = node->args[1];
+    while (load->op == OP_CAST) load = load->args[0];
+    Pack *pack = map_get(rewriter->context, load);
+    if (!pack || pack->gathers ||
+        !have_same_terms(rewriter->graph, rewrite(rewriter, node->args[0]), pack->whole))
+        return NULL;
+    pack->zeroes = true;
+    return node->args[1];
+}
+
+// The lanes of a pack are all inside their row, or none is, so one test serves them all.
+static Rewriter share_tests(Graph *g, Packs packs) {
+    Rewriter rewriter = rewriter_new(g, drop_zeros, NEW(g->arena, (NodeMap){.arena = g->arena}));
+    EACH (pack, packs)
+        EACH (lane, pack->lanes) {
+            if (!*lane) continue;
+            map_put(rewriter.context, *lane, pack);
+            map_put(&rewriter.done, *lane, *lane);
+            Node *position = LAST(ir_args(*lane));
+            if (position->op == OP_BOUND)
+                map_put(&rewriter.done, ir_inside(g, position->args[0], position->args[1]),
+                        ir_inside(g, LAST(ir_args(pack->first)), position->args[1]));
+        }
+    return rewriter;
 }
 
 Step packer_step(Packer *p, Nodes variables, Nodes values, Stores stores) {
     Graph *g = p->ranges->graph;
     Nodes all = ir_reach(g, nodes_concat(g, values, stores_roots(g, stores)));
     Step step = {packs_of(p, all, TENSOR_IN), packs_of(p, all, TENSOR_OUT), variables, values, {0}};
+    Rewriter tests = share_tests(g, step.loads);
+    if (step.loads.count) step.values = rewrite_all(&tests, values);
     EACH (store, stores) {
-        Store tight = {store->place, store->value, interior_tighten(g, store->when)};
+        Store tight = {store->place,
+                       step.loads.count ? rewrite(&tests, store->value) : store->value,
+                       interior_tighten(g, store->when)};
         Stores *list = &step.stores;
         EACH (pack, step.packed_stores) {
             if (nodes_find(pack->lanes, store->place) < 0) continue;

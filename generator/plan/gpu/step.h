@@ -23,6 +23,7 @@ typedef struct {
     Node *whole;  // whether all of them are there to be read, or are to be written
     bool gathers; // if not, each is read on its own; otherwise their values do not matter
     Stores stores;
+    bool zeroes; // if it is not whole, its lanes must be 0
 } Pack;
 typedef LIST(Pack) Packs;
 
@@ -34,7 +35,8 @@ typedef struct {
 } Step;
 
 // For a thread that takes `lanes` neighbouring steps of a loop, from a multiple of that number.
-typedef struct {
+typedef struct Packer Packer;
+struct Packer {
     Ranges *ranges;
     Loop loop;
     int lanes;
@@ -43,7 +45,9 @@ typedef struct {
     // What the packs so far need, and the most elements in one.
     Node *when;
     int alignment, widest;
-} Packer;
+
+    Packer *across; // for tensors that are contiguous along another loop; may be null
+};
 
 Packer packer_new(Ranges *ranges, Loop loop, int lanes, int limit);
 // The roots are those of all the lanes together.
