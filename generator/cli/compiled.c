@@ -63,67 +63,74 @@ static void add_workspace(Arena *arena, Grid *grid, uint64_t bytes) {
 }
 
 // The number before a phrase in ptxas's report on a function.
-static int reported(Arena *arena, const char *log, const char *function, const char *phrase) {
-    const char *start = strstr(log, text_format(arena, "Function properties for %s\n", function));
+static int reported(Arena *arena, const char *report, const char *function, const char *phrase) {
+    const char *start =
+        strstr(report, text_format(arena, "Function properties for %s\n", function));
     const char *at = start ? strstr(start, phrase) : NULL;
     while (at && at[-1] != ' ') at--;
     return at ? (int)strtol(at, NULL, 10) : 0;
 }
 
-// Only the variant's own functions are compiled.
+// Only the variant's own functions are compiled, and a later one may emit those.
 static bool compile(Arena *arena, const Unit *unit, Diag *diag, Compiled *c) {
-    const Plan *whole = unit->plans.at[0];
-    Plan plan = *whole;
+    Plan plan = *unit->plans.at[0];
     const Plan *plans[] = {&plan};
-    plan.variants.at += c->variant - whole->variants.at;
+    plan.variants.at += c->variant - plan.variants.at;
     plan.variants.count = 1;
-    while (plan.variants.at->launches.at->reuses_function ||
-           plan.variants.at->launches.at->function != c->variant->launches.at->function)
-        plan.variants.at++;
+    while (plan.variants.at->launches.at->reuses_function) plan.variants.at++;
     Unit part = {"kernel", unit->kernel, {.at = plans, .count = 1}};
     const char *source = emit_source(arena, (Units){.at = &part, .count = 1}, FORM_MODULE, NULL);
-    char *ptx = NULL, *log = NULL;
-    int status = rt_survey_ptx(source, plan.arch->name, &ptx, &log);
+    char *ptx = NULL, *report = NULL;
+    int status = rt_survey_ptx(source, plan.arch->name, &ptx, &report);
     if (status)
         diag_fail(diag, status == FOLDC_EMISSING ? EXIT_MISSING : EXIT_FAULT, NOWHERE, "%s",
                   foldc_error());
-    const char *unread = NULL;
-    for (int i = 0; !status && !unread && i < c->launches.count; i++) {
-        CompiledLaunch *launch = &c->launches.at[i];
-        const char *function = launch->launch->function;
-        PtxKernel *kernel = NEW_ARRAY(arena, PtxKernel, 1);
-        unread = ptx_parse(arena, ptx, function, kernel);
-        launch->grid.kernel = kernel;
-        launch->allocation = (Allocation){reported(arena, log, function, " registers"),
-                                          reported(arena, log, function, " bytes spill stores")};
-    }
+    else
+        c->ptx = text_format(arena, "%s", ptx), c->report = text_format(arena, "%s", report);
+    free(ptx), free(report);
+    return !status;
+}
+
+static bool add_launch(Arena *arena, Compiled *c, const Launch *launch, Grid grid, Diag *diag) {
+    PtxKernel *kernel = NEW_ARRAY(arena, PtxKernel, 1);
+    const char *unread = ptx_parse(arena, c->ptx, launch->function, kernel);
     if (unread) diag_error(diag, NOWHERE, "foldc cannot read '%s' in this NVRTC's code", unread);
-    free(ptx), free(log);
-    return !status && !unread;
+    grid.kernel = kernel;
+    grid.cluster = launch->cluster;
+    grid.shared_bytes = launch->shared_bytes;
+    memcpy(grid.block, launch->block, sizeof grid.block);
+    Allocation allocation = {reported(arena, c->report, launch->function, " registers"),
+                             reported(arena, c->report, launch->function, " bytes spill stores")};
+    if (grid.blocks) PUSH(arena, c->launches, (CompiledLaunch){launch, grid, allocation});
+    return !unread;
+}
+
+static bool writes_nothing(const Kernel *kernel, const Call *call) {
+    EACH (output, kernel->outputs) {
+        Npy array = call_array(call, output->tensor);
+        if (npy_count(&array)) return false;
+    }
+    return true;
 }
 
 bool compiled_call(Arena *arena, const Unit *unit, const Call *call, Diag *diag, Compiled *c) {
     Grid grid = {.parameter.arena = arena};
     uint64_t addresses = add_arguments(arena, unit->kernel, call, &grid);
     Reference *reference = reference_new(arena, unit->kernel, call);
-    *c = (Compiled){.variant = call_variant(unit->plans.at[0], reference, addresses)};
-    add_workspace(arena, &grid,
-                  c->variant->workspace ? reference_value(reference, c->variant->workspace).u : 0);
-    bool is_empty = true;
-    EACH (output, unit->kernel->outputs) {
-        Npy array = call_array(call, output->tensor);
-        is_empty &= npy_count(&array) == 0;
-    }
-    if (is_empty) return true;
+    c->launches.count = 0;
+    if (writes_nothing(unit->kernel, call)) return true;
     EACH (region, grid.regions)
         if (region->bytes >> (WINDOW_BITS - 1))
             return diag_error(diag, NOWHERE, "no card holds a tensor of 8 TiB"), false;
-    EACH (launch, c->variant->launches) {
+    const Variant *before = c->variant,
+                  *variant = call_variant(unit->plans.at[0], reference, addresses);
+    c->variant = variant;
+    add_workspace(arena, &grid,
+                  variant->workspace ? reference_value(reference, variant->workspace).u : 0);
+    if (variant != before && !compile(arena, unit, diag, c)) return false;
+    EACH (launch, variant->launches) {
         grid.blocks = reference_value(reference, launch->blocks).i;
-        grid.cluster = launch->cluster;
-        grid.shared_bytes = launch->shared_bytes;
-        memcpy(grid.block, launch->block, sizeof grid.block);
-        if (grid.blocks) PUSH(arena, c->launches, (CompiledLaunch){launch, .grid = grid});
+        if (!add_launch(arena, c, launch, grid, diag)) return false;
     }
-    return compile(arena, unit, diag, c);
+    return true;
 }

@@ -14,11 +14,13 @@ typedef struct {
 
 typedef struct {
     const Variant *variant;
+    const char *ptx, *report;
     LIST(CompiledLaunch) launches; // but those of no blocks
 } Compiled;
 
 // `unit` has one plan, for an NVIDIA arch. Tensors that have data are read and written in place,
-// and the others get made-up values. Returns false once it has reported an error.
+// and the others get made-up values. `compiled` starts zeroed, or as the last call of that unit
+// left it. Returns false once it has reported an error.
 bool compiled_call(Arena *arena, const Unit *unit, const Call *call, Diag *diag,
                    Compiled *compiled);
 

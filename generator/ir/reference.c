@@ -281,15 +281,20 @@ static Estimate evaluate(Reference *r, const Node *node) {
     return memo->estimate = estimate;
 }
 
-Reference *reference_new(Arena *arena, const Kernel *kernel, const Call *call) {
+// It can evaluate the first so many nodes of the graph.
+static Reference *reference_of(Arena *arena, const Kernel *kernel, const Call *call, int nodes) {
     return NEW(arena, (Reference){.arena = arena,
                                   .kernel = kernel,
                                   .call = call,
-                                  .memos = NEW_ARRAY(arena, Memo, kernel->graph->count),
+                                  .memos = NEW_ARRAY(arena, Memo, nodes),
                                   .stages.arena = arena,
                                   .now = 1,
                                   .oldest = 1,
                                   .bounding = true});
+}
+
+Reference *reference_new(Arena *arena, const Kernel *kernel, const Call *call) {
+    return reference_of(arena, kernel, call, kernel->graph->count);
 }
 
 Value reference_value(Reference *r, Node *node) {
@@ -300,7 +305,13 @@ Value reference_value(Reference *r, Node *node) {
 
 const Check *reference_sizes(const Kernel *kernel, Call *call) {
     Arena arena = {0};
-    Reference *r = reference_new(&arena, kernel, call);
+    // A search asks this very often, and planning may have made the graph a thousand times larger.
+    int last = 0;
+    EACH (check, kernel->checks) last = MAX(last, check->fails->id);
+    EACH (dim, kernel->dims)
+        if ((*dim)->size)
+            last = MAX(last, MAX((*dim)->size->id, (*dim)->formula ? (*dim)->formula->id : 0));
+    Reference *r = reference_of(&arena, kernel, call, last + 1);
     const Check *failed = NULL;
     EACH (check, kernel->checks)
         if (!failed && evaluate(r, check->fails).value.i) failed = check;

@@ -51,10 +51,8 @@ static double bytes_of(const Grid *grid) {
 }
 
 static Meter meter_for(Arena *arena, const Arch *arch, const Grid *grid, int resident_blocks) {
-    int windows = WINDOW_FIRST_TENSOR + grid->regions.count;
-    Meter meter = {arena, fits_l2(arch, bytes_of(grid)) ? L2_LATENCY : MEMORY_LATENCY,
-                   .stays_in_l1 = NEW_ARRAY(arena, bool, windows),
-                   .touched = NEW_ARRAY(arena, int64_t, windows)};
+    Meter meter = meter_new(arena, WINDOW_FIRST_TENSOR + grid->regions.count,
+                            fits_l2(arch, bytes_of(grid)) ? L2_LATENCY : MEMORY_LATENCY);
     uint64_t room = 1024 * (uint64_t)card_of(arch)->l1_kilobytes / 4;
     for (int i = 0;
          grid->blocks > (int64_t)resident_blocks * arch->multiprocessors && i < grid->regions.count;

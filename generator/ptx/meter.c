@@ -10,6 +10,11 @@ typedef struct Visit {
     int block, epoch;
 } Visit;
 
+Meter meter_new(Arena *arena, int windows, int miss_latency) {
+    return (Meter){arena, miss_latency, .stays_in_l1 = NEW_ARRAY(arena, bool, windows),
+                   .touched = NEW_ARRAY(arena, int64_t, windows)};
+}
+
 static Visit *find_visit(const Meter *m, uint64_t sector) {
     size_t place = (size_t)(sector * UINT64_C(0x9E3779B97F4A7C15) >> 32);
     for (;; place++) {

@@ -48,6 +48,7 @@ typedef struct {
     uint64_t addresses[WARP]; // generic
 } Access;
 
+Meter meter_new(Arena *arena, int windows, int miss_latency);
 // Returns the access's latency.
 int meter_access(Meter *meter, const Access *access);
 // `latency` is that of its access, or 0.

@@ -95,14 +95,59 @@ START_TEST(a_long_sum_keeps_its_bound) {
     ck_assert_float_eq(y, again);
 }
 
-// Each variant has a maximum and a sum, and a streamed sum's total is wider.
+// A held row has a maximum and a sum, a longer one both at once, and a split one a wider total.
 START_TEST(variants_share_their_joins) {
     const char *source = RUN_OK(FOLDC, "examples/softmax.fold", "--arch", "sm_90", "-o", "-");
-    assert_contains(source, "} fc_softmax_state2;");
-    ck_assert_ptr_null(strstr(source, "fc_softmax_state3"));
+    assert_contains(source, "} fc_softmax_state3;");
+    ck_assert_ptr_null(strstr(source, "fc_softmax_state4"));
+}
+
+// Any bits at all, and quotients that lie as near to a tie as they can.
+START_TEST(a_shared_divisor_rounds_as_division_does) {
+    enum { ROWS = 2048, COLUMNS = 1024 };
+    int (*divide)(const float *, const float *, float *, int64_t, int64_t, void *, void *) =
+        (__typeof__(divide))simulated_function(
+            "reduce k { in x: f32[r, c]; in s: f32[r]; out y: f32[r, c]; y = x / s; }",
+            "block_size=256");
+    float *x = NEW_ARRAY(test_arena, float, 2 * ROWS * COLUMNS + ROWS), *y = x + ROWS * COLUMNS,
+          *s = y + ROWS * COLUMNS;
+    unsigned short seed[3] = {1};
+    for (float *at = x; at < s + ROWS; at++)
+        memcpy(at, &(int32_t){(int32_t)jrand48(seed)}, sizeof *at);
+    const float corners[] = {0,   -0.0F,     INFINITY,        -INFINITY,
+                             NAN, 0x1p-149F, 0x1.fffffep127F, 0x1.fffffep0F,
+                             -3,  0x1p-40F,  0x1p40F};
+    memcpy(s, corners, sizeof corners);
+    for (int r = 0; r < ROWS; r++) {
+        memcpy(x + r * COLUMNS, corners, sizeof corners);
+        for (int c = COLUMNS / 2; c < COLUMNS; c++)
+            x[r * COLUMNS + c] =
+                (float)(s[r] * ldexp(0x1p23 + (double)(nrand48(seed) >> 8) + 0.5, c % 200 - 170));
+    }
+    ck_assert_int_eq(divide(x, s, y, ROWS, COLUMNS, NULL, NULL), FOLDC_OK);
+    for (int i = 0; i < ROWS * COLUMNS; i++) {
+        float wanted = x[i] / s[i / COLUMNS];
+        if (isnan(wanted) ? !isnan(y[i]) : y[i] != wanted || signbit(y[i]) != signbit(wanted))
+            ck_abort_msg("%a / %a gives %a", x[i], s[i / COLUMNS], y[i]);
+    }
+}
+
+// Batches round otherwise than single steps, but equal numbers must still have no variance.
+START_TEST(a_long_row_of_one_value_has_no_variance) {
+    enum { COUNT = 100003 };
+    int (*variance)(const float *, float *, int64_t, void *, void *) =
+        (__typeof__(variance))simulated_function(
+            "reduce k { in x: f32[n]; out y: f32[]; over n; y = var(x); }",
+            format("tier=%s", tiers[_i]));
+    float *x = NEW_ARRAY(test_arena, float, COUNT), y = 1;
+    for (int i = 0; i < COUNT; i++) x[i] = 1234567.9F;
+    ck_assert_int_eq(variance(x, &y, COUNT, guarded_alloc(1 << 20, GUARD_BEFORE), NULL), FOLDC_OK);
+    ck_assert_float_eq(y, 0);
 }
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_shared_divisor_rounds_as_division_does);
+    add_table_test(tests, a_long_row_of_one_value_has_no_variance, tiers);
     tcase_add_test(tests, variants_share_their_joins);
     add_table_test(tests, a_size_gets_its_tier, choices);
     tcase_add_test(tests, a_schedule_is_followed);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #define KERNELS "tests/gpu/kernels.fold"
+#define FIELD "tests/gpu/field.fold"
 #define REDUCTIONS "tests/gpu/reductions.fold"
 #define USER_FOLDS "tests/gpu/user_folds.fold"
 

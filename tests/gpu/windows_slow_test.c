@@ -29,6 +29,15 @@ START_TEST(patches_are_right) {
     assert_right_on("sm_90", KERNELS, options);
 }
 
+static const char *const searched[] = {"transpose", "blur", "blur_pixels", "erode",
+                                       "rolling",   "heat", "depthwise",   "pyramid"};
+
+START_TEST(patches_of_other_shapes_are_right) {
+    SKIP_UNLESS(use_sanitizers(), "ASan");
+    run_backwards_in_a_small_grid();
+    assert_right_on(_i % 2 ? "gfx942" : "sm_90", FIELD, format("-k %s", searched[_i]));
+}
+
 START_TEST(tiles_and_shapes_are_right) {
     const char *arch = _i % 2 ? "gfx942" : "sm_90", *options = format("-k %s", cooperating[_i / 2]);
     SKIP_UNLESS(use_sanitizers(), "ASan");
@@ -59,6 +68,7 @@ START_TEST(a_schedule_changes_no_result) {
 }
 
 void add_tests(TCase *tests) {
+    add_table_test(tests, patches_of_other_shapes_are_right, searched);
     add_table_test(tests, patches_are_right, independent);
     tcase_add_loop_test(tests, tiles_and_shapes_are_right, 0, 2 * COUNT_OF(cooperating));
     add_table_test(tests, a_schedule_changes_no_result, schedules);

@@ -219,5 +219,8 @@ Node *reduce_add_split(const ReducePlanner *p, Node *uncovered, GpuReduce *r, No
                        ix_mul(g, blocks, r->parts));
     if (r->passes.stores.count)
         gpu_add_launch(p->plan, p->schedule, &variant, "finish", blocks_of(g, r->finish));
+    if (p->tiled &&
+        gpu_reduce_total_bytes(&r->passes) * r->width > p->tuning->thread_state_bytes / 2)
+        gpu_limit_registers(p->plan, &variant);
     return add_variant(p, uncovered, variant);
 }

@@ -1,0 +1,154 @@
+// NVRTC's own code, on the PTX machine. It is the only run without a card of what CUDA alone has,
+// such as its conversions, asynchronous copies and split barriers; and it holds each kind of kernel
+// to a budget of counts.
+#include "cli/check.h"
+#include "cli/compiled.h"
+#include "simulated.h"
+#include "support/rig.h"
+#include "survey.h"
+
+#include <math.h>
+
+typedef struct {
+    Unit unit;
+    Options options;
+    Binding binding;
+} Subject;
+
+static bool have_nvrtc(void) {
+    char path[PATH_MAX];
+    return rt_survey_compiler("cuda", path) == FOLDC_OK;
+}
+
+static Subject *subject_of(const char *kernel, const char *sizes, bool are_fixed) {
+    const char *text = read_file(FIELD);
+    Subject *s =
+        NEW(test_arena, (Subject){.options = {.arena = test_arena,
+                                              .diag = NEW(test_arena, (Diag){.stream = stderr}),
+                                              .front = {.folder = ".", .kernel = kernel}}});
+    *(are_fixed ? &s->options.front.definitions : &s->options.bindings) = split_words(sizes);
+    Spec spec = {0};
+    ck_assert(front_read(test_arena, s->options.diag,
+                         NEW(test_arena, (Source){FIELD, text, strlen(text)}), &s->options.front,
+                         &spec));
+    s->unit = (Unit){.name = kernel, .kernel = spec.kernels.at[0]};
+    PUSH(test_arena, s->unit.plans,
+         plan_kernel(s->unit.kernel, arch_find(test_arena, "sm_90"), (Settings){0},
+                     s->options.diag));
+    ck_assert(call_bind(&s->options, s->unit.kernel, &s->binding));
+    return s;
+}
+
+static void assert_right(const Subject *s, Trial *trial, Compiled *compiled) {
+    trial_allocate(trial);
+    trial_expect(trial);
+    Call call = trial_reset(trial);
+    ck_assert(compiled_call(test_arena, &s->unit, &call, s->options.diag, compiled));
+    EACH (launch, compiled->launches)
+        for (int64_t cluster = 0; cluster < launch->grid.blocks / launch->grid.cluster; cluster++) {
+            Arena arena = {0};
+            Meter meter = meter_new(&arena, WINDOW_FIRST_TENSOR + launch->grid.regions.count, 1);
+            ck_assert_pstr_eq(machine_run(&arena, &launch->grid, cluster, &meter, INFINITY), NULL);
+            arena_free(&arena);
+        }
+    ck_assert_msg(trial_compare(trial, "sm_90", s->options.diag), "%s",
+                  trial_describe(test_arena, trial));
+    trial_free(trial);
+}
+
+// The reason is that of a variant which the sizes must reach.
+static const struct {
+    const char *kernel, *sizes, *reason;
+} calls[] = {
+    {"softmax", "r=9 c=72", "its packs are all aligned"},
+    {"softmax", "r=2 c=4099", "a block holds a row in shared memory"},
+    {"softmax", "r=1 c=20003", "a cluster of blocks"},
+    {"gradient", "r=2 c=3001", "a block holds a row in shared memory"},
+    {"quantise", "r=2 c=2048", "a block holds a row in registers"},
+    {"entropy", "r=1 c=40001", "in the workspace"},
+    {"statistics", "r=900 c=12", "in the workspace"},
+    {"transpose", "r=36 c=140", "in each of 4 along"},
+    {"casts", "n=2048", "neighbours along n"},
+    {"functions", "n=512", "neighbours along n"},
+    {"blur_pixels", "h=21 w=32 c=3", "two to a register"},
+    {"erode", "h=21 w=48", "two to a register"},
+    {"depthwise", "n=1 h=19 w=7 c=8", "its open windows"},
+};
+
+START_TEST(the_compiled_code_is_right) {
+    SKIP_UNLESS(have_nvrtc(), "NVRTC");
+    Subject *s = subject_of(calls[_i].kernel, calls[_i].sizes, false);
+    ck_assert(call_resolve(&s->options, s->unit.kernel, &s->binding));
+    Compiled compiled = {0};
+    for (SampleKind kind = 0; kind < SAMPLE_COUNT; kind++)
+        assert_right(
+            s,
+            &(Trial){s->unit.kernel, s->binding.call, kind, .in_place = kind % 2, .random = {{7}}},
+            &compiled);
+    assert_contains(compiled.variant->reason, calls[_i].reason);
+}
+
+// An H200 has time for 8 instructions of a thread for each byte, and a sixteenth of a pass through
+// the L1. Each budget is a share of the time of memory, which no other limit may pass.
+static const struct {
+    const char *kernel, *sizes;
+    double budget;
+} budgets[] = {
+    {"softmax", "r=1048576 c=128", 0.9},
+    {"softmax", "r=1024 c=131072", 1.15},
+    {"layernorm", "r=1048576 c=128", 0.8},
+    {"quantise", "r=131072 c=1024", 0.8},
+    {"entropy", "r=2670 c=50257", 0.8},
+    {"statistics", "r=401408 c=256", 1.1},
+    {"column_softmax", "r=1024 c=65536", 0.8},
+    {"transpose", "r=8192 c=8192", 0.6},
+    {"blur", "h=8192 w=8192", 0.8},
+    {"blur_pixels", "h=4320 w=7680 c=3", 1.1},
+    {"dilate", "h=8192 w=16384", 1.15},
+    {"rolling", "n=1024 t=65536", 1.45},
+    {"heat", "d=401 h=401 w=401", 0.8},
+    {"depthwise", "n=256 h=56 w=56 c=144", 0.9},
+    {"pyramid", "n=65536 h=20 w=20", 1.2},
+};
+
+START_TEST(a_kernel_keeps_its_budget) {
+    SKIP_UNLESS(have_nvrtc(), "NVRTC");
+    Subject *s = subject_of(budgets[_i / 2].kernel, budgets[_i / 2].sizes, _i % 2);
+    const Arch *arch = s->unit.plans.at[0]->arch;
+    Compiled compiled = {0};
+    ck_assert(call_resolve(&s->options, s->unit.kernel, &s->binding));
+    ck_assert(compiled_call(test_arena, &s->unit, &s->binding.call, s->options.diag, &compiled));
+    double copy = bound_of_copy(arch, (double)call_bytes(s->unit.kernel, &s->binding.call)),
+           work = 0, memory = 0;
+    EACH (launch, compiled.launches) {
+        Bound b = {.allocation = launch->allocation};
+        ck_assert_pstr_eq(bound_of_launch(arch, &launch->grid, &b), NULL);
+        ck_assert_int_gt(b.allocation.registers, 0);
+        ck_assert_int_eq(b.allocation.spilled_bytes, 0);
+        double busiest = 0;
+        for (Limit limit = 0; limit < LIMIT_COUNT; limit++)
+            if (limit != LIMIT_MEMORY) busiest = fmax(busiest, b.limits[limit]);
+        work += busiest, memory += b.limits[LIMIT_MEMORY];
+    }
+    ck_assert_double_le(memory / copy, 1.05);
+    ck_assert_double_le(work / copy, budgets[_i / 2].budget);
+}
+
+START_TEST(bench_calls_it_a_bound) {
+    SKIP_UNLESS(have_nvrtc(), "NVRTC");
+    const char *const *bench = WORDS("bench", FIELD, "-k", "transpose", "r=8192", "c=8192");
+    Outcome outcome = foldc_with(bench, "--device sim:sm_90");
+    assert_contains(outcome.out, "bounds for the H200");
+    assert_contains(outcome.out, "at least 127 us");
+    assert_contains(outcome.out, "occupancy");
+    assert_contains(foldc_with(bench, "--device sim:sm_80 --json").out, "\"binds\": \"memory\"");
+    outcome = foldc_with(WORDS("bench", FIELD, "-k", "transpose"), "--device sim:gfx942");
+    ck_assert_int_eq(outcome.status, 0);
+    assert_contains(outcome.err, "say nothing of a card");
+}
+
+void add_tests(TCase *tests) {
+    add_table_test(tests, the_compiled_code_is_right, calls);
+    tcase_add_loop_test(tests, a_kernel_keeps_its_budget, 0, 2 * COUNT_OF(budgets));
+    tcase_add_test(tests, bench_calls_it_a_bound);
+}
