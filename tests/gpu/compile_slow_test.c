@@ -114,7 +114,7 @@ static int occurrences(const char *text, const char *part) {
     return count;
 }
 
-static const char *const wide_examples[] = {"heat", "wave", "maxpool", "depthwise", "segment_sum"};
+static const char *const wide_examples[] = {"heat", "wave", "maxpool", "gaussian", "segment_sum"};
 
 START_TEST(the_first_variant_moves_16_bytes_at_a_time) {
     bool hip = _i % 2;

@@ -368,7 +368,10 @@ static void fill_survey(Share share, const Pass *pass, const PassRegisters *own,
                         Holes *holes) {
     const Row *row = share.row;
     Scope *scope = scope_new(row->printer, state);
-    PassRegisters reads = {.cached = own->cached};
+    Nodes surveyed = ir_reach(row->printer->graph, pass->survey_step);
+    PassRegisters reads = {0};
+    EACH (pack, own->cached)
+        if (nodes_find(surveyed, pack->node) >= 0) PUSH(arena_of(row), reads.cached, *pack);
     holes_set(holes, "survey_init", declare(row, scope, pass->survey, pass->survey_init));
     holes_set(holes, "survey",
               effects(share, &reads, element_scope(share, own, scope), pass->survey,

@@ -5,6 +5,7 @@ With --device sim:ARCH it rehearses on the simulator, at small sizes and with no
 """
 
 import argparse
+import importlib.util
 import json
 import os
 import re
@@ -18,23 +19,27 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from timed import Case, cases
+from targets import means_of, misses_of, peer_time, write_tables
 
 HERE = Path(__file__).resolve().parent
-EXAMPLES = sorted((HERE.parents[2] / "examples").glob("*.fold"))
+ROOT = HERE.parents[2]
+EXAMPLES = sorted((ROOT / "examples").glob("*.fold"))
 TIERS = ("serial", "warp", "block", "tiled", "split")
 MISSING = 3
 
 # Between them, these reach every kernel that has a barrier, a shuffle or shared memory.
 SANITIZED = (
-    ("softmax", "rows=5 cols=301"),
-    ("softmax", "rows=3 cols=5001"),
-    ("softmax", "rows=2 cols=20001"),
-    ("layernorm", "rows=2 cols=9001 -Stier=split"),
-    ("layernorm", "rows=70 cols=201 -Stier=tiled"),
-    ("heat", "h=70 w=131"),
-    ("gaussian", "h=70 w=131"),
-    ("adaptive_pool", "n=1 c=3 h=150 w=170"),
+    ("examples/softmax", "rows=5 cols=301"),
+    ("examples/softmax", "rows=3 cols=5001"),
+    ("examples/softmax", "rows=70 cols=4099"),
+    ("examples/softmax", "rows=2 cols=20001"),
+    ("examples/softmax", "rows=3 cols=2048"),
+    ("examples/layernorm", "rows=2 cols=9001 -Stier=split"),
+    ("examples/layernorm", "rows=70 cols=201 -Stier=tiled"),
+    ("examples/heat", "h=70 w=131"),
+    ("examples/gaussian", "h=70 w=144"),
+    ("tests/gpu/kernels", "-k chain n=2 h=37 w=70"),
+    ("examples/adaptive_pool", "n=1 c=3 h=150 w=170"),
 )
 
 
@@ -46,12 +51,14 @@ class Outcome:
 
 
 class Report:
-    def __init__(self, build: Path, device: str, arch: str, seconds: float, shares: bool) -> None:
-        self.build, self.device, self.arch = build, device, arch
-        self.foldc = str(build / "foldc")
+    def __init__(self, args: argparse.Namespace, device: str, arch: str) -> None:
+        self.build, self.device, self.arch = args.build.resolve(), device, arch
+        self.foldc = str(self.build / "foldc")
         self.simulated = device.startswith("sim:")
-        self.shares = shares  # whether there are several parts
-        self.left, self.deadline, self.failures = seconds, 0.0, 0
+        self.cases = args.cases or ("quantise bf16 1x|entropy f32 523x|gauss5 " if self.simulated else "")
+        self.tables = args.tables or args.build / "gpu-report"
+        self.shares = len(args.only or PARTS) > 1
+        self.left, self.deadline, self.failures = args.seconds, 0.0, 0
 
     def begin(self, title: str, share: float) -> None:
         """Starts a part that may take this share of the time that is left."""
@@ -117,42 +124,37 @@ def sanitize(report: Report) -> None:
     for tool in "memcheck", "racecheck", "synccheck":
         sanitizer = ["compute-sanitizer", "--tool", tool, "--target-processes", "all", "--error-exitcode", "1"]
         for name, words in SANITIZED:
-            spec = EXAMPLES[0].with_stem(name)
+            spec = ROOT / f"{name}.fold"
             jobs[f"{tool} {name} {words}"] = sanitizer + report.check(spec, *words.split())
     report.run_all(jobs)
 
 
-def time_foldc(report: Report, case: Case) -> dict[str, float] | None:
-    defines = [f"-D{name}={value}" for name, value in (case.sizes | {"T": case.type}).items()]
-    outcome = report.run([report.foldc, "bench", "--json", "--device", report.device, *defines, "-"], case.spec)
-    if outcome.status == 0:
-        return json.loads(outcome.out)
-    print(f"  FAILED {case.name}: {outcome.err.strip()}")
-    report.failures += 1
-    return None
-
-
 def time_kernels(report: Report) -> None:
-    report.begin("Speed, in microseconds", 0.6)
-    table = cases(report.simulated)
-    own = [time_foldc(report, case) for case in table]
-    peer = report.run([sys.executable, "-B", str(HERE / "timed.py"), report.device])
-    rivals = {row["name"]: row for row in map(json.loads, peer.out.splitlines())}
-    print(f"  {'':44}{'foldc':>9}{'GB/s':>7}{'of copy':>9}{'PyTorch':>9}{'compiled':>9}")
-    for case, mine in zip(table, own, strict=True):
-        if not mine:
-            continue
-        seconds, rival = mine["seconds"], rivals.get(case.name, {})
-        share = mine["copy_seconds"] / seconds
-        misses = [f"under {case.target:.0%} of the copy"] * (share < case.target)
-        misses += ["slower than torch.compile"] * (seconds > 1.02 * rival.get("compiled", seconds))
-        misses *= not report.simulated
+    report.begin("The field's speed, in microseconds", 0.6)
+    if not importlib.util.find_spec("torch"):
+        print("  skipped: it needs PyTorch")
+        return
+    outcome = report.run([sys.executable, "-B", str(HERE / "timed.py"), str(report.build), report.device, report.cases])
+    rows = sorted((json.loads(line) for line in outcome.out.splitlines()), key=lambda row: row["case"])
+    wrong = [row for row in rows if "fault" in row or "WRONG" in row.values()]
+    rows = [row for row in rows if row not in wrong]
+    print(f"  {'':44}{'fixed':>9}{'free':>9}{'copy':>9}{'PyTorch':>9}")
+    for row in rows:
+        misses = [] if report.simulated else misses_of(row, "fixed") + misses_of(row, "free")
         report.failures += bool(misses)
-        others = "".join(f"{rival[key] * 1e6:9.1f}" if key in rival else f"{'-':>9}" for key in ("eager", "compiled"))
-        rate = mine["bytes"] / seconds / 1e9
-        print(f"  {case.name:44}{seconds * 1e6:9.1f}{rate:7.0f}{share:9.0%}{others}  {', '.join(misses)}".rstrip())
-    if peer.status:
-        print(f"  PyTorch's times are incomplete: {''.join(peer.err.strip().splitlines()[-1:])}")
+        times = "".join(f"{time:9.1f}" for time in (row["fixed"], row["free"], row["copy"], peer_time(row)))
+        print(f"  {row['case']:44}{times}  {', '.join(misses)}".rstrip())
+    for title, mean, target in means_of(rows, "fixed") + means_of(rows, "free"):
+        missed = mean < target and not report.simulated
+        report.failures += missed
+        print(f"  {title:44}{mean:9.2f}{f'  under {target}' * missed}")
+    for row in wrong:
+        print(f"  FAILED {row}")
+    if outcome.status:
+        print(f"  FAILED after {len(rows)} cases: {''.join(outcome.err.strip().splitlines()[-1:])}")
+    report.failures += len(wrong) + bool(outcome.status)
+    write_tables(rows, report.tables)
+    print(f"  field.csv and tuning.csv are in {report.tables}")
 
 
 PARTS = {"values": check_values, "speed": time_kernels, "files": check_files, "sanitizer": sanitize}
@@ -164,9 +166,12 @@ def main() -> int:
     parser.add_argument("--device", help="cuda:N, hip:N or sim:ARCH; by default the first GPU")
     parser.add_argument("--only", choices=PARTS, action="append", help="run only this part; repeatable")
     parser.add_argument("--seconds", type=float, default=450, help="after which what is left fails")
+    parser.add_argument("--cases", help="a regular expression for the names of those to time")
+    parser.add_argument("--tables", type=Path, help="the folder for the times; by default gpu-report, under the build")
     args = parser.parse_args()
-    build = args.build.resolve()
-    survey = subprocess.run([build / "foldc", "devices"], capture_output=True, text=True, check=True).stdout
+    survey = subprocess.run(
+        [args.build.resolve() / "foldc", "devices"], capture_output=True, text=True, check=True
+    ).stdout
     gpus = dict(re.findall(r"^((?:cuda|hip):\d+) +(\w+),", survey, re.MULTILINE))
     device = args.device or next(iter(gpus), "")
     arch = device[4:] if device.startswith("sim:") else gpus.get(device) or gpus.get(f"{device}:0")
@@ -175,7 +180,7 @@ def main() -> int:
         print(f"gpu-report: no GPU {args.device or 'was found'}; --device sim:sm_90 rehearses", file=sys.stderr)
         return MISSING
 
-    report = Report(build, device, arch, args.seconds, len(args.only or PARTS) > 1)
+    report = Report(args, device, arch)
     with tempfile.TemporaryDirectory() as cache:
         os.environ.update(FOLDC=report.foldc, FOLDC_CACHE_DIR=cache)
         for name, part in PARTS.items():

@@ -1,102 +1,130 @@
-"""The kernels and shapes that are timed. As a program, it prints PyTorch's times for them on a device."""
+"""timed.py BUILD DEVICE PATTERN: checks and times the field's cases, and prints a line of JSON for each.
 
+A time is in microseconds: the least of seven replays of a graph. Many processes compile at once, and take turns on the
+card. On a simulated device, sizes are cut and times mean nothing.
+"""
+
+import contextlib
+import fcntl
+import itertools
 import json
+import math
+import multiprocessing
+import os
+import re
 import sys
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
-ROWS = "type T = f32; reduce k {{ in x: T[r, c]; {} }}"
-NORM = "in g: T[c]; {} out y: T[r, c]; over c; y = {};"
-HEAT = """type T = f32; stencil k { in u: T[h, w]; out v: T[h, w]; over h, w; boundary clamp;
-    v = u + 0.1 * (u[-1, 0] + u[1, 0] + u[0, -1] + u[0, 1] - 4 * u); }"""
-MAXPOOL = """type T = f32; pool k { in x: T[n, h, w, c]; out y: T[n, oh, ow, c];
-    window h, w -> oh, ow: size=3, stride=2, pad=1; y = max(x); }"""
-SPECS = {
-    "softmax": ROWS.format("out y: T[r, c]; over c; let e = exp(x - max(x)); y = e * (1 / sum(e));"),
-    "layernorm": ROWS.format(NORM.format("in b: T[c];", "(x - mean(x)) * rsqrt(var(x) + 1e-5) * g + b")),
-    "rmsnorm": ROWS.format(NORM.format("", "x * rsqrt(mean(x * x) + 1e-6) * g")),
-    "sum": ROWS.format("out y: T[r]; over c; y = sum(x);"),
-    "column sum": ROWS.format("out y: T[c]; over r; y = sum(x);"),
-    "heat": HEAT,
-    "max pool": MAXPOOL,
-}
+os.environ.update(TORCHINDUCTOR_COMPILE_THREADS="1", OMP_NUM_THREADS="1")
+import torch
+from cases import CASES
+from loaded import Kernel
+from targets import TRIALS
+
+BUILD, DEVICE, PATTERN = Path(sys.argv[1]), sys.argv[2], sys.argv[3]
+SIMULATED = DEVICE.startswith("sim:")
+PLACE = "cpu" if SIMULATED else "cuda"
 
 
-@dataclass
-class Case:
-    kernel: str
-    type: str
-    sizes: dict[str, int]  # of the first input, in order
-    target: float  # as a share of the copy's bandwidth
-
-    @property
-    def name(self) -> str:
-        return f"{self.kernel} {self.type} {'x'.join(map(str, self.sizes.values()))}"
-
-    @property
-    def spec(self) -> str:
-        return SPECS[self.kernel]
+@contextlib.contextmanager
+def the_card() -> Iterator[None]:
+    with open(Path(os.environ["FOLDC_CACHE_DIR"]) / "card.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+        if not SIMULATED:
+            torch.cuda.synchronize()
 
 
-def cases(small: bool) -> list[Case]:
-    """Unless they are small, tensors are several times the size of any L2 cache."""
-    total, side, images = (1 << 18, 256, 1) if small else (1 << 26, 8192, 128)
-    shapes = [("f32", n) for n in (256, 4099, 16384, 65536, 262144)] + [("bf16", 1024)]
-    table = [
-        Case(kernel, kind, {"r": total // n, "c": n}, 0.9)
-        for kernel in ("softmax", "layernorm", "rmsnorm", "sum")
-        for kind, n in shapes
-    ]
-    table += [Case("column sum", "f32", {"r": total // n, "c": n}, 0.9) for n in (64, 8192)]
-    table.append(Case("heat", "f32", {"h": side, "w": side}, 0.8))
-    table.append(Case("max pool", "f32", {"n": images, "h": 112, "w": 112, "c": 64}, 0.8))
-    return table
+def microseconds(run: Callable[[], object], moved: int) -> float:
+    start = time.perf_counter()
+    run()
+    if SIMULATED:
+        return round((time.perf_counter() - start) * 1e6, 2)
+    calls, graph = 4 if moved > 1 << 27 else 40, torch.cuda.CUDAGraph()
+    graph.capture_begin(capture_error_mode="thread_local")
+    for _ in range(calls):
+        run()
+    graph.capture_end()
+    marks = [torch.cuda.Event(enable_timing=True) for _ in range(8)]
+    for mark in marks:
+        graph.replay()
+        mark.record()
+    torch.cuda.synchronize()
+    return round(min(a.elapsed_time(b) for a, b in itertools.pairwise(marks)) * 1e3 / calls, 2)
 
 
-def median_time(call: Callable[[], Any], wait: Callable[[], None]) -> float:
-    times = []
-    for _ in range(6):
-        wait()
-        start = time.perf_counter()
-        for _ in range(20):
-            call()
-        wait()
-        times.append((time.perf_counter() - start) / 20)
-    return sorted(times[1:])[2]
+def is_right(got: torch.Tensor, wanted: torch.Tensor) -> bool:
+    gap = (got.double() - wanted.double()).abs().nan_to_num(math.inf).max().item()
+    share = {torch.bfloat16: 2e-2, torch.float32: 1e-4, torch.float64: 1e-7}.get(got.dtype)
+    return gap <= (share * wanted.double().abs().max().item() if share else got.dtype == torch.int8)
 
 
-def main(device: str) -> None:
-    import torch
-    from torch.nn import functional
+def trial(kernel: Kernel, tensors: list[torch.Tensor], wanted: tuple, moved: int) -> float | str:
+    outputs = kernel.split(tensors)[1]
+    for output in outputs:
+        output.fill_(math.nan if output.is_floating_point() else 77)
+    taken = microseconds(kernel.bind(tensors), moved)
+    return taken if all(is_right(*pair) for pair in zip(outputs, wanted, strict=True)) else "WRONG"
 
-    def heat(u: torch.Tensor, _: torch.Tensor) -> torch.Tensor:
-        p = functional.pad(u[None], (1, 1, 1, 1), mode="replicate")[0]
-        return u + 0.1 * (p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:] - 4 * u)
 
-    # Each takes the input, and a vector as long as its last dim.
-    peers = {
-        "softmax": lambda x, _: torch.softmax(x, 1),
-        "layernorm": lambda x, g: functional.layer_norm(x, g.shape, g, g),
-        "rmsnorm": lambda x, g: functional.rms_norm(x, g.shape, g, 1e-6),
-        "sum": lambda x, _: x.sum(1),
-        "column sum": lambda x, _: x.sum(0),
-        "heat": heat,
-        "max pool": lambda x, _: functional.max_pool2d(x.permute(0, 3, 1, 2), 3, 2, 1),
-    }
-    simulated = device.startswith("sim:")
-    place = "cpu" if simulated else device.replace("hip", "cuda")
-    wait = (lambda: None) if simulated else lambda: torch.cuda.synchronize(place)
-    for case in cases(simulated):
-        kind = {"f32": torch.float32, "bf16": torch.bfloat16}[case.type]
-        x = torch.randn(*case.sizes.values(), dtype=kind, device=place)
-        g = torch.randn(x.shape[-1], dtype=kind, device=place)
+def race(name: str) -> dict:
+    case = CASES[name]
+    if SIMULATED:
+        case.sizes.update({dim: min(size, 24) for dim, size in case.sizes.items() if dim != "g"})
+    kernels = {"fixed": Kernel(BUILD, DEVICE, case, True), "free": Kernel(BUILD, DEVICE, case, False)}
+    for schedule in (schedule for _, tried, schedules in TRIALS if tried == name for schedule in schedules):
+        with contextlib.suppress(RuntimeError):  # this arch refuses it
+            kernels[schedule] = Kernel(BUILD, DEVICE, case, True, schedule)
+    with the_card():
+        tensors = kernels["fixed"].allocate(PLACE)
+    inputs, peers = kernels["fixed"].split(tensors)[0], {"eager": case.peer}
+    if not SIMULATED:
         torch.compiler.reset()
-        forms = {"eager": peers[case.kernel], "compiled": torch.compile(peers[case.kernel], dynamic=False)}
-        times = {form: median_time(lambda f=f, x=x, g=g: f(x, g), wait) for form, f in forms.items()}
-        print(json.dumps({"name": case.name, **times}), flush=True)
+        peers["compiled"] = torch.compile(case.peer, dynamic=False)
+        peers["compiled"](*inputs)
+    moved = sum(tensor.nbytes for tensor in tensors)
+    row = {"case": name, "kind": case.spec.split()[0], "bytes": moved}
+    row["load_seconds"] = round(kernels["free"].load_seconds, 2)
+    with the_card():
+        # A graph's memcpy often runs at two thirds of a kernel's speed.
+        source, target = (torch.randn(moved // 8 + 1, device=PLACE) for _ in range(2))
+        row["copy"] = microseconds(lambda: torch.neg(source, out=target), moved)
+        wanted = case.peer(*inputs)
+        wanted = wanted if isinstance(wanted, tuple) else (wanted,)
+        row |= {label: trial(kernel, tensors, wanted, moved) for label, kernel in kernels.items()}
+        row |= {label: microseconds(lambda f=peer: f(*inputs), moved) for label, peer in peers.items()}
+    for kernel in kernels.values():
+        kernel.release()
+    return row
+
+
+def start_worker() -> None:
+    torch.set_grad_enabled(False)
+    if SIMULATED:
+        return
+    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+
+    CachingAutotuner.benchmark_all_configs = the_card()(CachingAutotuner.benchmark_all_configs)
+    torch.cuda.set_device(int(DEVICE.partition(":")[2] or 0))
+    torch.cuda.set_stream(torch.cuda.Stream())
+    torch.zeros(1, device=PLACE)
+
+
+def attempt(name: str) -> dict:
+    try:
+        return race(name)
+    except Exception as fault:
+        return {"case": name, "fault": repr(fault)[:400]}
+    finally:
+        if not SIMULATED and torch.cuda.memory_reserved() > 2 << 30:
+            with the_card():
+                torch.cuda.empty_cache()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    workers = min(14, max(2, len(os.sched_getaffinity(0)) - 2))
+    with multiprocessing.get_context("spawn").Pool(workers, start_worker) as pool:
+        for row in pool.imap_unordered(attempt, [name for name in CASES if re.search(PATTERN, name)]):
+            print(json.dumps(row), flush=True)
