@@ -302,6 +302,8 @@ FIGURE(small_block_size, GPU(128))
 FIGURE(stashing_shared_bytes, GPU(160 * KiB))
 FIGURE(stashing_blocks, GPU(3))
 FIGURE(stashed_tiles, GPU(4))
+// The elements of a batch that is read from there.
+FIGURE(stashed_batch, GPU(16))
 // Up to this many packs, a row of odd length is read singly, as aligning it costs more.
 FIGURE(unaligned_row_packs, GPU(16))
 // So is a row made of runs that have fewer packs than this.

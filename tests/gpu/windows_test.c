@@ -3,6 +3,7 @@
 #include "foldc.h"
 #include "simulated.h"
 
+#include <math.h>
 #include <sys/mman.h>
 
 // Where the choice would be close, a schedule makes it.
@@ -72,7 +73,29 @@ START_TEST(a_pool_reaches_past_32_bits) {
     for (int o = 0; o < COUNT_OF(at); o++) ck_assert_int_eq(at[o], o * stride + o % 3);
 }
 
+// The simulator's exponential is better than a card's, which may add half an ulp.
+START_TEST(erf_keeps_its_bound) {
+    enum { COUNT = 1 << 21 };
+    int (*function)(const float *, float *, int64_t, void *, void *) =
+        (__typeof__(function))simulated_function(
+            "reduce k { in x: f32[n]; out y: f32[n]; y = erf(x); }", "block_size=256");
+    float *x = NEW_ARRAY(test_arena, float, 2 * COUNT), *y = x + COUNT;
+    for (uint32_t i = 0; i < COUNT; i++) {
+        x[i] = 4.5F * (float)i / COUNT;
+        if (i % 2 == 0) memcpy(&x[i], &(uint32_t){i << 11}, sizeof i);
+    }
+    ck_assert_int_eq(function(x, y, COUNT, NULL, NULL), FOLDC_OK);
+    for (int i = 0; i < COUNT; i++) {
+        double wanted = erf(x[i]),
+               ulp = ldexp(1, wanted == 0 ? -149 : MAX(ilogb(wanted) - 23, -149));
+        if (isnan(wanted) ? !isnan(y[i])
+                          : !(fabs(y[i] - wanted) <= 3 * ulp) || !signbit(y[i]) != !signbit(wanted))
+            ck_abort_msg("erf(%a) gives %a", x[i], y[i]);
+    }
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, erf_keeps_its_bound);
     add_table_test(tests, each_kind_of_kernel_is_right, calls);
     tcase_add_loop_test(tests, a_pool_reaches_past_32_bits, 0, 2);
     tcase_add_test(tests, a_chain_of_stages_is_right);

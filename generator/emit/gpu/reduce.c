@@ -103,6 +103,7 @@ static void fill_split(Row *row, int number, Holes *const *types) {
         if (reads_totals(g, roots, &passes->passes.at[p]))
             holes_flag(add_pass(row, p, types[p]), "gathers", true);
     holes_flag(row->holes, "finishes", finishes);
+    holes_flag(row->holes, "backwards", number % 2);
     if (finishes)
         holes_set(row->holes, "results", row_results(row));
     else

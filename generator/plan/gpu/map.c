@@ -151,11 +151,7 @@ static void search(Best *best, Mapping *m, bool is_wide) {
     const Loop *sliding = mapping_sliding_loop(m, CARRY_PARTIALS), *inner = &LAST(m->loops);
     bool may_pair = is_wide && m->patches->plan->arch->has_pairs &&
                     pairs_zip(m->ranges, m->roots, inner->dim, 1).count;
-    int widest = is_wide ? widest_lanes(m) : 1;
-    // Neighbours that share a long window are worth more than one pack.
-    if (widest > 1 && m->kernel->windows.count && m->tapped & dim_bit(inner->dim))
-        widest = MIN(2 * widest, GPU_PACK_BYTES);
-    for (int lanes = widest; lanes >= 1 + is_wide; lanes /= 2) {
+    for (int lanes = is_wide ? widest_lanes(m) : 1; lanes >= 1 + is_wide; lanes /= 2) {
         PatchShape shape = {inner, lanes, is_wide, .regroups = true, .pairs = may_pair};
         try_rows(best, m, shape);
         if (!sliding) continue;

@@ -46,7 +46,7 @@ static Node *stash(const ReducePlanner *p, Node *uncovered) {
     if (ir_is(uncovered, false) || !reduce_may_stash(p)) return uncovered;
     GpuReduce *r = reduce_new(p, TEAM_COLUMN, ROW_SHORT, p->tuning->block_size, ir_bool(g, true));
     int team = column_limit(r, p->tuning->stashed_tiles),
-        turn_bytes = gpu_reduce_stash(g, r) * r->threads;
+        turn_bytes = reduce_stash(p, r) * r->threads;
     if (team == 1 || !turn_bytes) return uncovered;
     r->team_bits = ix(g, floor_log2(team));
     // Few columns would leave most of the GPU idle.

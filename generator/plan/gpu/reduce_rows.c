@@ -11,6 +11,9 @@ static Node *lane_bits(const ReducePlanner *p, const GpuReduce *r) {
     int warp = p->plan->arch->warp_size,
         each = MIN(r->depth, r->width > 1 ? p->tuning->lane_packs : p->tuning->batch_packs);
     Node *bits = reduce_bits_for(g, p->size, (int64_t)each * r->width, warp);
+    // A store of one pack would leave half of a sector for the next.
+    if (r->aligned && LAST(r->registers).results.count)
+        bits = ix_max(g, bits, reduce_bits_for(g, p->size, r->width, 2));
     if (!r->held || !r->edges) return bits;
     return ix_max(g, bits, reduce_bits_for(g, reduce_edge_count(g, r), r->edge_depth, warp));
 }
@@ -106,7 +109,7 @@ static Node *stash(const ReducePlanner *p, Node *uncovered, int cluster, const i
     if (ir_is(uncovered, false) || cluster > p->plan->arch->cluster_size) return uncovered;
     GpuReduce *r =
         reduce_new(p, cluster > 1 ? TEAM_CLUSTER : TEAM_BLOCK, ROW_SHORT, 0, ir_bool(g, true));
-    int pack_bytes = gpu_reduce_stash(g, r);
+    int pack_bytes = reduce_stash(p, r);
     Node *packs = pack_count(p, r),
          *are_few = ir_and(g, ir_bool(g, has_clusters(p)),
                            should_spread(p, PORTABLE_CLUSTER * p->tuning->block_size));

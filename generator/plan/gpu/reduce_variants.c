@@ -107,6 +107,16 @@ bool reduce_may_stash(const ReducePlanner *p) {
            p->plan->arch->shared_bytes >= p->tuning->stashing_shared_bytes;
 }
 
+// A pack comes from shared memory so soon that a batch need only be long enough to pay for a
+// survey.
+int reduce_stash(const ReducePlanner *p, GpuReduce *r) {
+    int bytes = gpu_reduce_stash(p->graph, r), along = r->team == TEAM_COLUMN ? 1 : r->width;
+    int depth = MAX(1, MIN(r->depth, p->tuning->stashed_batch / along));
+    r->batches = r->batches * r->depth / depth;
+    r->depth = depth;
+    return bytes;
+}
+
 // The driver keeps 1 KiB for each block, and the joins have arrays of their own.
 int reduce_stash_bytes(const ReducePlanner *p, const GpuReduce *r, int resident_blocks) {
     enum { RESERVED = 1 << 10 };

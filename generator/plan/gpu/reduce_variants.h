@@ -51,6 +51,8 @@ Node *reduce_edge_count(Graph *g, const GpuReduce *r);
 Node *reduce_fits(const ReducePlanner *p, const GpuReduce *r, int team);
 // Leaves out the registers that a row of known size does not need.
 void reduce_trim(const ReducePlanner *p, GpuReduce *r, Node *team);
+// Keeps its rows in shared memory. Returns the bytes that each slot takes there.
+int reduce_stash(const ReducePlanner *p, GpuReduce *r);
 // The shared memory that each of so many blocks on one multiprocessor can stash rows in.
 int reduce_stash_bytes(const ReducePlanner *p, const GpuReduce *r, int resident_blocks);
 bool reduce_may_stash(const ReducePlanner *p);
