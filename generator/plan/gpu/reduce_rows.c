@@ -101,8 +101,8 @@ static int stashing_threads(const ReducePlanner *p, int resident) {
     return gpu_choice(p->schedule, KEY_BLOCK_SIZE, threads);
 }
 
-// A rung for each number of blocks that may share a multiprocessor. Few rows are left to the last
-// rung of the largest cluster.
+// A rung for each number of blocks that may share a multiprocessor. Few rows are left to the
+// largest blocks of the largest cluster.
 static Node *stash(const ReducePlanner *p, Node *uncovered, int cluster, const int *residents,
                    int count) {
     Graph *g = p->graph;
@@ -122,7 +122,7 @@ static Node *stash(const ReducePlanner *p, Node *uncovered, int cluster, const i
         // Edges are streamed, and must not make the row a long one.
         Node *when = ir_and(g, ix_at_most(g, packs, turns * team),
                             ix_at_most(g, reduce_edge_count(g, r), team * GPU_PART_STEPS));
-        if (cluster < PORTABLE_CLUSTER || i + 1 < count) when = unless(g, when, are_few);
+        if (cluster < PORTABLE_CLUSTER || residents[i] > 2) when = unless(g, when, are_few);
         if (turns <= 0 || ir_is(when, false)) continue;
         if (ir_is_const(packs)) turns = MAX(1, (packs->value.i + team - 1) / team);
         PUSH(g->arena, ladder, (Rung){when, threads, (int)turns * pack_bytes * threads});
@@ -134,13 +134,14 @@ static Node *stash(const ReducePlanner *p, Node *uncovered, int cluster, const i
                     : "a block holds a row in shared memory, so memory is read once");
 }
 
-// While one block waits for its row, the others on its multiprocessor compute; two will just do. A
-// function has one size of cluster, so only a row of known length is offered them all.
+// While one block waits for its row, the others on its multiprocessor compute; but even one alone
+// beats reading twice. A function has one size of cluster, so only a row of known length is offered
+// them all.
 static Node *stash_rows(const ReducePlanner *p, Node *uncovered) {
     if (!reduce_may_stash(p)) return uncovered;
-    int usual = p->tuning->stashing_blocks;
-    const int residents[] = {4 * usual, 2 * usual, usual, MIN(2, usual)};
-    uncovered = stash(p, uncovered, 1, residents, COUNT_OF(residents));
+    int usual = MAX(2, p->tuning->stashing_blocks);
+    const int residents[] = {4 * usual, 2 * usual, usual, 2, 1};
+    uncovered = stash(p, uncovered, 1, residents, COUNT_OF(residents) - 1);
     for (int cluster = 2; cluster < PORTABLE_CLUSTER && ir_is_const(p->size); cluster *= 2)
         uncovered = stash(p, uncovered, cluster, &usual, 1);
     return stash(p, uncovered, PORTABLE_CLUSTER, residents + 1, COUNT_OF(residents) - 1);
