@@ -117,6 +117,23 @@ static uint64_t permuted(uint64_t bytes, uint64_t selector) {
     return result;
 }
 
+static uint64_t reversed(uint64_t bits, int width) {
+    uint64_t result = 0;
+    for (int i = 0; i < width; i++) result = result << 1 | (bits >> i & 1);
+    return result;
+}
+
+// Of four bytes, or two halves, with as many bytes.
+static uint64_t dot_product(const Instruction *in, const uint64_t *bits) {
+    int size = in->opcode == PTX_DP2A ? 2 : 1;
+    uint64_t sum = bits[2], others = bits[1] >> (HAS(in, hi) ? 16 : 0);
+    for (int i = 0; i < 4 / size; i++)
+        sum += (uint64_t)(integer(bits[0] >> 8 * size * i,
+                                  type_integer(size, type_is_signed(in->type))) *
+                          integer(others >> 8 * i, type_integer(1, type_is_signed(in->from))));
+    return sum;
+}
+
 static uint64_t with_carry(const Instruction *in, uint64_t a, uint64_t b, uint64_t *carry) {
     int width = width_of(in->type);
     bool subtracts = in->opcode == PTX_SUB || in->opcode == PTX_SUBC;
@@ -157,6 +174,14 @@ static uint64_t integer_result(const Instruction *in, const uint64_t *bits, uint
         shift = (int)(HAS(in, clamp) ? MIN((uint32_t)bits[2], 32) : bits[2] % 32);
         return HAS(in, l) ? both << shift >> 32 : both >> shift;
     case PTX_CLZ: return (uint64_t)(a ? __builtin_clzll((uint64_t)a) - (64 - width) : width);
+    case PTX_BFIND: {
+        uint64_t magnitude = (uint64_t)(a < 0 ? ~a : a);
+        int highest = magnitude ? 63 - __builtin_clzll(magnitude) : -1;
+        return (uint64_t)(HAS(in, shiftamt) && magnitude ? width - 1 - highest : highest);
+    }
+    case PTX_BREV: return reversed(bits[0], width);
+    case PTX_DP2A:
+    case PTX_DP4A: return dot_product(in, bits);
     case PTX_POPC: return (uint64_t)__builtin_popcountll((uint64_t)a);
     case PTX_PRMT: return permuted(both, bits[2]);
     case PTX_BFE: {

@@ -15,7 +15,9 @@
     X(BARRIER, barrier, false)  \
     X(BFE, bfe, true)           \
     X(BFI, bfi, true)           \
+    X(BFIND, bfind, true)       \
     X(BRA, bra, false)          \
+    X(BREV, brev, true)         \
     X(CALL, call, false)        \
     X(CLZ, clz, true)           \
     X(COPYSIGN, copysign, true) \
@@ -24,6 +26,8 @@
     X(CVT, cvt, true)           \
     X(CVTA, cvta, true)         \
     X(DIV, div, true)           \
+    X(DP2A, dp2a, true)         \
+    X(DP4A, dp4a, true)         \
     X(EX2, ex2, true)           \
     X(FMA, fma, true)           \
     X(LD, ld, true)             \
@@ -64,19 +68,13 @@ typedef enum {
 } Opcode;
 
 // The modifiers that change a value or a cost. Each is a bit of an instruction's `modifiers`.
-#define PTX_MODIFIERS(X)                                                                  \
-    X(approx)                                                                             \
-    X(ftz)                                                                                \
-    X(sat)                                                                                \
-    X(NaN)                                                                                \
-    X(rz)                                                                                 \
-    X(rm)                                                                                 \
-    X(rp)                                                                                 \
-    X(rni)                                                                                \
-    X(rzi)                                                                                \
-    X(rmi)                                                                                \
-    X(rpi) X(hi) X(wide) X(cc) X(l) X(clamp) X(to) X(nc) X(up) X(down) X(bfly) X(cluster) \
-        X(arrive) X(async) X(global) X(shared) X(local) X(param) X(const)
+#define PTX_MODIFIERS(X)                                                                          \
+    X(approx)                                                                                     \
+    X(ftz)                                                                                        \
+    X(shiftamt)                                                                                   \
+    X(sat) X(NaN) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi) X(hi) X(wide) X(cc) X(l) X(clamp) \
+        X(to) X(nc) X(up) X(down) X(bfly) X(cluster) X(arrive) X(async) X(global) X(shared)       \
+            X(local) X(param) X(const)
 
 typedef enum {
 #define X(name) MODIFIER_##name,

@@ -68,6 +68,7 @@ static const struct {
     {"entropy", "r=1 c=40001", "in the workspace"},
     {"statistics", "r=900 c=12", "in the workspace"},
     {"transpose", "r=36 c=140", "in each of 4 along"},
+    {"grey", "h=5 w=48", "16 neighbours along w"},
     {"casts", "n=2048", "neighbours along n"},
     {"functions", "n=512", "neighbours along n"},
     {"blur_pixels", "h=21 w=32 c=3", "two to a register"},
@@ -108,6 +109,7 @@ static const struct {
     {"rolling", "n=1024 t=65536", 1.45},
     {"heat", "d=401 h=401 w=401", 0.8},
     {"depthwise", "n=256 h=56 w=56 c=144", 0.9},
+    {"to_pixels", "h=4096 w=8192", 0.8},
     {"pyramid", "n=65536 h=20 w=20", 1.2},
 };
 

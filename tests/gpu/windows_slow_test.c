@@ -30,7 +30,7 @@ START_TEST(patches_are_right) {
 }
 
 static const char *const searched[] = {"transpose", "blur", "blur_pixels", "erode",
-                                       "rolling",   "heat", "depthwise",   "pyramid"};
+                                       "rolling",   "heat", "depthwise",   "to_pixels"};
 
 START_TEST(patches_of_other_shapes_are_right) {
     SKIP_UNLESS(use_sanitizers(), "ASan");

@@ -116,19 +116,26 @@ static Node *plan_patches(Plan *plan, const Kernel *kernel, const Schedule *sche
     return gpu_map_spread(&patches, uncovered, outputs ? outputs : is_stencil, false);
 }
 
-static Node *plan_large_patches(Plan *plan, const Schedule *schedule, Node *uncovered) {
+// The patches that only some kernels have, ahead of their other variants.
+static Node *plan_special_patches(Plan *plan, const Schedule *schedule, Node *uncovered) {
+    bool is_reduce = plan->kernel->kind == KERNEL_REDUCE;
+    if (gpu_choice(schedule, KEY_TIER, TIER_ANY) != TIER_ANY || gpu_outputs(schedule) ||
+        schedule->of[KEY_SPLITS].from || shape_is_set(schedule, &(ScheduleKey){0}) ||
+        gpu_map_fits(plan, plan->kernel) != is_reduce)
+        return uncovered;
     const Kernel *kernel =
         lower_kernel(plan->kernel, METHOD_TWO_PASSES, &(Storage){.most_inlined = MAX_INLINED});
     Patches patches = {plan, plan->kernel, kernel, schedule,
                        .block_size = gpu_block_size(plan, schedule)};
-    return kernel ? gpu_map_large(&patches, uncovered) : uncovered;
+    if (kernel && is_reduce) gpu_map_structures(patches, uncovered);
+    return kernel && !is_reduce ? gpu_map_large(&patches, uncovered) : uncovered;
 }
 
 Node *gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
     const Kernel *kernel = plan->kernel;
     Tier tier = gpu_choice(schedule, KEY_TIER, TIER_ANY);
     if (!check_for_any_kernel(plan, schedule, diag)) return plan_refused(plan);
-    Node *uncovered = ir_bool(kernel->graph, true);
+    Node *uncovered = plan_special_patches(plan, schedule, ir_bool(kernel->graph, true));
     bool splits = tier == TIER_SPLIT || schedule->of[KEY_SPLITS].from;
     if (kernel->windows.count && (kernel->kind == KERNEL_REDUCE || splits))
         return gpu_reduce_plan(plan, schedule, diag, uncovered);
@@ -136,8 +143,6 @@ Node *gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
 
     bool shares = tier == TIER_WARP || tier == TIER_BLOCK;
     bool has_shape = shape_is_set(schedule, &(ScheduleKey){0});
-    if (tier == TIER_ANY && !has_shape && !gpu_outputs(schedule) && !gpu_map_fits(plan, kernel))
-        uncovered = plan_large_patches(plan, schedule, uncovered);
     if (kernel->kind != KERNEL_REDUCE && !shares && !has_shape && !ir_is(uncovered, false))
         uncovered =
             gpu_tile_plan(plan, lower_kernel(kernel, METHOD_TWO_PASSES, NULL), schedule, uncovered);

@@ -7,11 +7,12 @@
 
 #include <math.h>
 
-static bool windows_fit(const Plan *plan, const Kernel *kernel, int most) {
+// Of at most so many elements along each dim, and in all.
+static bool windows_fit(const Plan *plan, const Kernel *kernel, int longest, int most) {
     const Tuning *t = plan->arch->tuning;
     Node *size = ix(kernel->graph, 1);
     EACH (window, kernel->windows) {
-        if (!ir_is(ix_at_most(kernel->graph, window->count, most), true)) return false;
+        if (!ir_is(ix_at_most(kernel->graph, window->count, longest), true)) return false;
         size = ix_mul(kernel->graph, size, window->count);
         if (size->value.i > most) return false;
     }
@@ -20,7 +21,8 @@ static bool windows_fit(const Plan *plan, const Kernel *kernel, int most) {
 }
 
 bool gpu_map_fits(const Plan *plan, const Kernel *kernel) {
-    return windows_fit(plan, kernel, plan->arch->tuning->patch_window);
+    return windows_fit(plan, kernel, plan->arch->tuning->patch_window,
+                       plan->arch->tuning->patch_window);
 }
 
 static bool is_light(const Mapping *m, const Patch *patch) {
@@ -243,6 +245,41 @@ Node *gpu_map_spread(const Patches *patches, Node *uncovered, int outputs, bool 
     return patch_add(best.mapping, best.patch, uncovered);
 }
 
+// Members that are whole words are already stored well one to a thread.
+static bool has_members(const Kernel *kernel, const Dim *dim) {
+    bool is_last = false;
+    if (!ir_is_const(dim->size) || dim->size->value.i < 2 || dim->size->value.i > MAX_LANE_STRIDE)
+        return false;
+    EACH (argument, kernel->arguments) {
+        const Tensor *tensor = argument->tensor;
+        if (!tensor || tensor->dims.count < 2 || LAST(tensor->dims) != dim) continue;
+        if (tensor->strided ||
+            (tensor->kind == TENSOR_OUT && type_size(tensor->type) >= 4 && !kernel->windows.count))
+            return false;
+        is_last = true;
+    }
+    return is_last;
+}
+
+void gpu_map_structures(Patches patches, Node *uncovered) {
+    const Kernel *kernel = patches.kernel;
+    Arena *arena = kernel->graph->arena;
+    if (kernel->windows.count > 1 || !gpu_map_fits(patches.plan, kernel)) return;
+    const Mapping *plain = small_mapping(&patches, false);
+    EACH (window, kernel->windows)
+        if (has_members(kernel, window->dim)) PUSH(arena, patches.written_out, window->dim);
+    EACH (loop, plain->loops)
+        if (!kernel->windows.count && !patches.written_out.count &&
+            loop->count == loop->dim->size && has_members(kernel, loop->dim))
+            PUSH(arena, patches.written_out, loop->dim);
+    if (!patches.written_out.count) return;
+    Mapping *m = small_mapping(NEW(arena, patches), false);
+    Patch *patch = m->loops.count && !m->is_huge && !ir_count(m->graph, m->roots, OP_LOOP)
+                       ? plain_wide(m, 0)
+                       : NULL;
+    if (patch) patch_add(m, patch, uncovered);
+}
+
 bool gpu_map_transposes(const Patches *patches) {
     const Mapping *m = small_mapping(patches, false);
     return m->loops.count && transposing_loop(m);
@@ -250,7 +287,9 @@ bool gpu_map_transposes(const Patches *patches) {
 
 Node *gpu_map_large(const Patches *patches, Node *uncovered) {
     const Tuning *t = patches->plan->arch->tuning;
-    if (!windows_fit(patches->plan, patches->kernel, t->large_patch_window)) return uncovered;
+    if (!windows_fit(patches->plan, patches->kernel, t->large_patch_window,
+                     t->separated_patch_window))
+        return uncovered;
     Mapping own = mapping_of(patches, patches->kernel, true, t->large_patch_window),
             *m = NEW(own.graph->arena, own);
     if (m->loops.count) add_three_channels(patches, m, uncovered, m->unrolled);

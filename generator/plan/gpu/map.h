@@ -28,7 +28,8 @@ typedef struct {
     const Kernel *source, *kernel; // as it was given, and lowered
     const Schedule *schedule;
     int block_size;
-    Node *only; // the calls that the kernel is right for; null for all
+    Dims written_out; // see lower/small_dims.h
+    Node *only;       // the calls that the kernel is right for; null for all
 } Patches;
 
 // Each adds a variant whose threads take `outputs` outputs at a time, or as many as suit if that is
@@ -36,6 +37,9 @@ typedef struct {
 // accesses. The second takes any strides and addresses, and unless it `is_32_bit`, any sizes.
 Node *gpu_map_wide(const Patches *patches, Node *uncovered, int outputs);
 Node *gpu_map_spread(const Patches *patches, Node *uncovered, int outputs, bool is_32_bit);
+// For a reduce of pixels, or of other small structures: a wide variant in which their members are
+// written out, if it has such dims.
+void gpu_map_structures(Patches patches, Node *uncovered);
 // Whether its tensors are contiguous along different dims.
 bool gpu_map_transposes(const Patches *patches);
 // The same two, for windows that are too large for those, if a patch can be found that is cheap.

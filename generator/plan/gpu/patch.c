@@ -4,6 +4,7 @@
 #include "lower/pairs.h"
 #include "lower/positions.h"
 #include "lower/quotients.h"
+#include "lower/small_dims.h"
 #include "lower/unroll.h"
 #include "plan/gpu/index32.h"
 
@@ -28,11 +29,22 @@ static void merge_pixels(Mapping *m) {
 
 static Nodes unrolled_roots(const Mapping *m, const Dim *outermost, Neighbour neighbour) {
     Graph *g = m->graph;
+    Dims written_out = m->patches->written_out;
     Nodes roots =
         unroll_for_neighbour(m->kernel, m->unmerged, stores_roots(g, stores_of(m->kernel)),
                              m->unrolled, m->tuning->chained_steps, outermost, neighbour);
-    return narrow_to(m->unmerged, positions_simplify(m->unmerged, roots),
-                     dims_set(kernel_kept_dims(m->kernel)), 4);
+    EACH (dim, written_out) roots = small_dims_write_out(g, roots, *dim);
+    roots = positions_simplify(m->unmerged, roots);
+    if (written_out.count) roots = small_dims_flatten(m->unmerged, roots);
+    return narrow_to(m->unmerged, roots, dims_set(kernel_kept_dims(m->kernel)), 4);
+}
+
+static Loops loops_of(const Patches *patches, const Kernel *kernel) {
+    Loops all = loops_kept(kernel), loops = {0};
+    EACH (loop, all)
+        if (dims_find(patches->written_out, loop->dim) < 0)
+            PUSH(kernel->graph->arena, loops, *loop);
+    return loops;
 }
 
 Mapping mapping_of(const Patches *patches, const Kernel *kernel, bool is_32_bit, int unrolled) {
@@ -42,7 +54,7 @@ Mapping mapping_of(const Patches *patches, const Kernel *kernel, bool is_32_bit,
                  kernel,
                  g,
                  is_32_bit ? index32_condition(kernel) : NULL,
-                 .loops = loops_kept(kernel),
+                 .loops = loops_of(patches, kernel),
                  .unrolled = unrolled};
     m.unmerged = ranges_new(kernel, is_32_bit ? m.index32 : ir_bool(g, true));
     if (is_32_bit) index32_restrict(kernel, m.unmerged);
@@ -58,12 +70,19 @@ Mapping mapping_of(const Patches *patches, const Kernel *kernel, bool is_32_bit,
     EACH (node, all)
         if ((*node)->op == OP_BOUND && (*node)->args[0]->op != OP_INDEX)
             m.tapped |= (*node)->dims & dims_set(kernel->over);
-    EACH (window, kernel->windows) m.tapped |= dim_bit(window->out);
+    EACH (window, kernel->windows)
+        if (window->out) m.tapped |= dim_bit(window->out);
     // Windows that tile a loop exactly may have let it merge, and share nothing.
     EACH (loop, m.loops)
         if (loop->count != loop->dim->size && loop->dim != m.pixels.column)
             m.tapped &= ~dim_bit(loop->dim);
     return m;
+}
+
+const Loop *mapping_outermost(const Mapping *m) {
+    const Loop *loop = m->loops.at;
+    while (loop < &LAST(m->loops) && !(m->tapped & dim_bit(loop->dim))) loop++;
+    return loop;
 }
 
 static Carry carry_patch(const Mapping *m, Nodes patch, const Dim *dim, CarryMethod method) {
@@ -85,9 +104,8 @@ static Nodes lane_roots(Mapping *m, const PatchShape *shape, int lane) {
     if (!shape->regroups) return m->roots;
     if (m->pixels.channel) lane /= (int)MAX(1, range_of(m->ranges, m->pixels.channel->size).high);
     if (m->neighbours[lane].count) return m->neighbours[lane];
-    const Loop *outermost = m->loops.at;
-    while (outermost < &LAST(m->loops) && !(m->tapped & dim_bit(outermost->dim))) outermost++;
-    Nodes roots = unrolled_roots(m, outermost->dim, (Neighbour){LAST(m->loops).dim, lane});
+    Nodes roots =
+        unrolled_roots(m, mapping_outermost(m)->dim, (Neighbour){LAST(m->loops).dim, lane});
     if (m->pixels.channel) roots = pixels_merge(m->graph, roots, m->pixels, false);
     return m->neighbours[lane] = loops_hold_at_zero(m->graph, roots, m->merged);
 }

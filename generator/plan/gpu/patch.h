@@ -30,6 +30,8 @@ typedef struct {
 
 // It unrolls windows of up to so many elements.
 Mapping mapping_of(const Patches *patches, const Kernel *kernel, bool is_32_bit, int unrolled);
+// The outermost loop that is tapped, or else the innermost.
+const Loop *mapping_outermost(const Mapping *m);
 // The outermost loop along which a thread could keep what it has read; or null.
 const Loop *mapping_sliding_loop(const Mapping *m, CarryMethod method);
 
@@ -64,6 +66,8 @@ typedef struct {
     double work;  // the time of its instructions or accesses, as a multiple of its memory's
 } PatchCost;
 
+// That one thread slides over.
+int patch_most_rows(const Mapping *m, const GpuMap *map);
 PatchCost patch_cost(const Mapping *m, const Patch *patch);
 
 // Lays the patches out in a grid, and adds that variant. Returns the calls that are still

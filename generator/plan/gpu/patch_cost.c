@@ -89,6 +89,29 @@ static double bytes_per_output(const Kernel *kernel) {
     return fmax(bytes, 1);
 }
 
+// A patch that does not slide reads the rows of its halo again, from an L2 that is about twice as
+// fast as memory. Half of its bytes are taken to be read.
+static double halo_work(const Mapping *m, const PatchShape *shape, Nodes all) {
+    const Loop *outermost = mapping_outermost(m);
+    if (shape->sliding || !shape->regroups || outermost == &LAST(m->loops)) return 0;
+    NodeMap rows = {.arena = m->graph->arena};
+    EACH (node, all)
+        for (int axis = 0;
+             (*node)->op == OP_LOAD && (*node)->tensor->kind == TENSOR_IN && axis < (*node)->count;
+             axis++)
+            if ((*node)->args[axis]->dims == dim_bit(outermost->dim))
+                map_put(&rows, (*node)->args[axis], *node);
+    double own = shape->across == outermost ? shape->rows : 1;
+    EACH (window, m->kernel->windows)
+        if (window->out == outermost->dim && window->stride && ir_is_const(window->stride))
+            own *= (double)window->stride->value.i;
+    return (rows.count / own + 1) / 4;
+}
+
+int patch_most_rows(const Mapping *m, const GpuMap *map) {
+    return MAX(m->tuning->most_sliding_rows, 4 * map->warm_up);
+}
+
 PatchCost patch_cost(const Mapping *m, const Patch *patch) {
     Graph *g = m->graph;
     const Step *step = &patch->map.step;
@@ -113,10 +136,11 @@ PatchCost patch_cost(const Mapping *m, const Patch *patch) {
     double rows = 1;
     if (patch->shape.sliding)
         rows = fmin((double)range_of(m->ranges, patch->shape.sliding->count).high,
-                    m->tuning->most_sliding_rows);
+                    patch_most_rows(m, &patch->map));
     double cycles = fmax(fmax((t.instructions + SETUP / rows) / 4, t.integer / 2), t.passes) *
                     (rows + patch->map.warm_up) / rows;
     double moved = patch->shape.lanes * patch->shape.rows * bytes_per_output(m->kernel);
-    return (PatchCost){all.count, bytes / 4, step->variables.count, moved,
-                       cycles * m->tuning->bytes_per_cycle / (32 * moved)};
+    return (PatchCost){
+        all.count, bytes / 4, step->variables.count, moved,
+        fmax(cycles * m->tuning->bytes_per_cycle / (32 * moved), halo_work(m, &patch->shape, all))};
 }

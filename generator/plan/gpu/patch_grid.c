@@ -47,7 +47,8 @@ static void set_rows(const Mapping *m, GpuMap *map, int outputs) {
                      MAX(t->fewest_sliding_rows, 2 * map->step.variables.count / outputs));
     Node *rows = ix_div(g, digits_count(g, map->digits), threads);
     if (map->warm_up) rows = ix_times(g, rows, 2);
-    rows = ix_min(g, ix_max(g, rows, ix(g, fewest)), ix(g, t->most_sliding_rows));
+    rows = ix_min(g, ix_max(g, rows, ix(g, MAX(fewest, map->warm_up))),
+                  ix(g, patch_most_rows(m, map)));
     Node *bands = ix_ceil_div(g, digit->count, rows);
     if (map->warm_up) rows = ix_ceil_div(g, digit->count, ix_max(g, bands, ix(g, 1)));
     map->end = ix_min(g, ix_add(g, digit->target, rows), digit->count);
