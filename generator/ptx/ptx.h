@@ -68,13 +68,12 @@ typedef enum {
 } Opcode;
 
 // The modifiers that change a value or a cost. Each is a bit of an instruction's `modifiers`.
-#define PTX_MODIFIERS(X)                                                                          \
-    X(approx)                                                                                     \
-    X(ftz)                                                                                        \
-    X(shiftamt)                                                                                   \
-    X(sat) X(NaN) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi) X(hi) X(wide) X(cc) X(l) X(clamp) \
-        X(to) X(nc) X(up) X(down) X(bfly) X(cluster) X(arrive) X(async) X(global) X(shared)       \
-            X(local) X(param) X(const)
+// clang-format off
+#define PTX_MODIFIERS(X)                                                                         \
+    X(approx) X(ftz) X(sat) X(NaN) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi) X(hi) X(wide)   \
+    X(cc) X(l) X(clamp) X(shiftamt) X(up) X(down) X(bfly) X(cluster) X(arrive) X(to) X(nc)       \
+    X(global) X(shared) X(local) X(param)
+// clang-format on
 
 typedef enum {
 #define X(name) MODIFIER_##name,

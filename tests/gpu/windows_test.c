@@ -86,7 +86,7 @@ START_TEST(erf_keeps_its_bound) {
     }
     ck_assert_int_eq(function(x, y, COUNT, NULL, NULL), FOLDC_OK);
     for (int i = 0; i < COUNT; i++) {
-        double wanted = erf(x[i]),
+        double wanted = erf((double)x[i]),
                ulp = ldexp(1, wanted == 0 ? -149 : MAX(ilogb(wanted) - 23, -149));
         if (isnan(wanted) ? !isnan(y[i])
                           : !(fabs(y[i] - wanted) <= 3 * ulp) || !signbit(y[i]) != !signbit(wanted))
