@@ -47,7 +47,7 @@ static Loops loops_of(const Patches *patches, const Kernel *kernel) {
     return loops;
 }
 
-Mapping mapping_of(const Patches *patches, const Kernel *kernel, bool is_32_bit, int unrolled) {
+Mapping *mapping_new(const Patches *patches, const Kernel *kernel, bool is_32_bit, int unrolled) {
     Graph *g = kernel->graph;
     Mapping m = {patches,
                  patches->plan->arch->tuning,
@@ -76,7 +76,7 @@ Mapping mapping_of(const Patches *patches, const Kernel *kernel, bool is_32_bit,
     EACH (loop, m.loops)
         if (loop->count != loop->dim->size && loop->dim != m.pixels.column)
             m.tapped &= ~dim_bit(loop->dim);
-    return m;
+    return NEW(g->arena, m);
 }
 
 const Loop *mapping_outermost(const Mapping *m) {
@@ -96,6 +96,16 @@ const Loop *mapping_sliding_loop(const Mapping *m, CarryMethod method) {
         if (m->tapped & dim_bit(loop->dim) &&
             carry_patch(m, m->roots, loop->dim, method).variables.count)
             return loop;
+    return NULL;
+}
+
+const Loop *mapping_transposing_loop(const Mapping *m) {
+    Nodes all = ir_reach(m->graph, m->roots);
+    for (const Loop *loop = &LAST(m->loops) - 1; loop >= m->loops.at; loop--)
+        EACH (node, all)
+            if ((*node)->op == OP_LOAD && (*node)->dims & dim_bit(LAST(m->loops).dim) &&
+                packer_lanes(m->graph, NODES(*node), loop->dim) > 1)
+                return loop;
     return NULL;
 }
 

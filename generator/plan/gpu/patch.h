@@ -1,5 +1,5 @@
 // The outputs that one thread computes together, as one DAG: whatever they share is loaded and
-// computed once. map.c chooses the shape.
+// computed once. patch_search.c chooses the shape.
 #ifndef FOLDC_PLAN_GPU_PATCH_H
 #define FOLDC_PLAN_GPU_PATCH_H
 
@@ -29,11 +29,13 @@ typedef struct {
 } Mapping;
 
 // It unrolls windows of up to so many elements.
-Mapping mapping_of(const Patches *patches, const Kernel *kernel, bool is_32_bit, int unrolled);
+Mapping *mapping_new(const Patches *patches, const Kernel *kernel, bool is_32_bit, int unrolled);
 // The outermost loop that is tapped, or else the innermost.
 const Loop *mapping_outermost(const Mapping *m);
 // The outermost loop along which a thread could keep what it has read; or null.
 const Loop *mapping_sliding_loop(const Mapping *m, CarryMethod method);
+// The loop along which a tensor is contiguous, if that is not the innermost.
+const Loop *mapping_transposing_loop(const Mapping *m);
 
 typedef struct {
     const Loop *along; // null for one output
@@ -69,6 +71,20 @@ typedef struct {
 // That one thread slides over.
 int patch_most_rows(const Mapping *m, const GpuMap *map);
 PatchCost patch_cost(const Mapping *m, const Patch *patch);
+
+// The obvious patches, of so many outputs, or of as many as suit if that is 0. The first may be
+// null.
+Patch *patch_plain_wide(Mapping *m, int outputs);
+Patch *patch_plain_spread(Mapping *m, int outputs);
+
+typedef struct {
+    Mapping *mapping;
+    Patch *patch; // may be null
+    double score;
+} BestPatch;
+
+// The plain one, which may be null, unless another is clearly cheaper.
+BestPatch patch_improved(Mapping *m, Patch *plain, bool is_wide);
 
 // Lays the patches out in a grid, and adds that variant. Returns the calls that are still
 // uncovered.
