@@ -32,7 +32,7 @@ static const char *constant(Type type, Value value) {
 START_TEST(integer_operations_are_the_languages) {
     Type type = (Type)_i;
     for (Op op = OP_NEG; op <= OP_LE; op++) {
-        if (op == OP_MULADD) continue;
+        if (op >= OP_PAIR && op <= OP_QUOTIENT) continue; // only lowering makes these
         Type result = op_is_comparison(op) ? TYPE_BOOL : type;
         for (int i = 0; i < COUNT_OF(corners) * COUNT_OF(corners); i++) {
             Value in[] = {value_from_bits(corners[i / COUNT_OF(corners)], type),

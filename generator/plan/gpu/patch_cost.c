@@ -21,7 +21,8 @@ typedef struct {
 // How many cache lines a warp's access touches. In a transpose, a warp is a rectangle.
 static void add_access(Tally *t, const Node *place) {
     const Mapping *m = t->mapping;
-    Node *stride = linear_stride(m->graph, place, LAST(m->loops).dim);
+    Node *stride =
+        m->loops.count ? linear_stride(m->graph, place, LAST(m->loops).dim) : ix(m->graph, 0);
     double most = t->shape->transposes ? m->tuning->transposing_block_columns : 32, lines = most;
     if (!stride && t->shape->lanes > 1 && !t->shape->is_wide)
         stride = ix(m->graph, 1); // it is clamped
@@ -92,8 +93,9 @@ static double bytes_per_output(const Kernel *kernel) {
 // A patch that does not slide reads the rows of its halo again, from an L2 that is about twice as
 // fast as memory. Half of its bytes are taken to be read.
 static double halo_work(const Mapping *m, const PatchShape *shape, Nodes all) {
+    if (shape->sliding || !shape->regroups) return 0;
     const Loop *outermost = mapping_outermost(m);
-    if (shape->sliding || !shape->regroups || outermost == &LAST(m->loops)) return 0;
+    if (outermost == &LAST(m->loops)) return 0;
     NodeMap rows = {.arena = m->graph->arena};
     EACH (node, all)
         for (int axis = 0;
