@@ -348,7 +348,7 @@ FIGURE(large_patch_window, GPU(256))
 FIGURE(separated_patch_window, GPU(1024))
 FIGURE(tried_patch_nodes, GPU(12 * KiB))
 FIGURE(heavy_patch_nodes, GPU(2400))
-FIGURE(heavy_patch_registers, GPUS(180, 150))
+FIGURE(heavy_patch_registers, GPUS(168, 150))
 FIGURE(patch_rows, GPU(4))
 // The threads along the innermost dim of a transpose's block.
 FIGURE(transposing_block_columns, GPU(8))
