@@ -89,12 +89,12 @@ START_TEST(nvcc_takes_every_example_and_spills_nothing) {
     }
 }
 
+// The code itself is built by hiprtc, above.
 START_TEST(hipcc_takes_every_example) {
     SKIP_UNLESS(have_program("hipcc"), "hipcc");
     setenv("HIP_PLATFORM", "amd", 1);
-    RUN_OK("hipcc", "--offload-arch=gfx90a", "-c", "-Wall", "-Wextra", "-Werror",
-           "-Wno-unused-command-line-argument", generate(all_specs().at[_i], "k.hip", "gfx90a"),
-           "-o", temp_path("k.o"));
+    RUN_OK("hipcc", "--offload-arch=gfx90a", "-fsyntax-only", "-Wall", "-Wextra", "-Werror",
+           "-Wno-unused-command-line-argument", generate(all_specs().at[_i], "k.hip", "gfx90a"));
 }
 
 static const char *assembly_of(const char *spec, bool hip) {

@@ -14,7 +14,7 @@ static const struct {
     {REDUCTIONS, "gfx942", "-k doubles"},
     {REDUCTIONS, "sm_90", "-k views -Dc=131"},
     {REDUCTIONS, "gfx942", "-k counts -Stier=split"},
-    {REDUCTIONS, "sm_90", "-k channels"},
+    {REDUCTIONS, "sm_90", "-k channels c=3"},
     {REDUCTIONS, "gfx942", "-k groups -Stier=warp n=3"},
     {REDUCTIONS, "sm_90", "-k columns"},
     {REDUCTIONS, "gfx942", "-k column_softmax -Dr=70 a=2 c=37"},
