@@ -332,7 +332,7 @@ FIGURE(patch_nodes, GPU(900))
 FIGURE(patch_registers, GPU(88))
 // The bytes that memory moves for one multiprocessor in a cycle. A patch's work is the time of its
 // instructions or accesses, as a share of the time of its bytes.
-FIGURE(bytes_per_cycle, GPUS(16, 16))
+FIGURE(bytes_per_cycle, GPU(16))
 // Up to this share, a plain patch that does not slide is kept.
 FIGURE(plain_work_percent, GPU(68))
 // Shapes are compared as if none had less work than this; and as if it were doubled by so many

@@ -35,12 +35,12 @@ double bound_of_copy(const Arch *arch, double bytes) {
 // Each quarter of a multiprocessor gives its warps registers in units of 8 for each lane.
 static void find_occupancy(const Arch *arch, const Grid *grid, Bound *b) {
     const Card *card = card_of(arch);
-    int warps = (grid->block[0] * grid->block[1] * grid->block[2] + WARP - 1) / WARP;
+    int warps = grid_block_warps(grid);
     int by_registers =
-        REGISTER_FILE / 4 / (WARP * 8 * ((MAX(b->allocation.registers, 1) + 7) / 8)) * 4;
-    int shared = grid->kernel->shared_bytes + grid->shared_bytes + RESERVED_SHARED;
+        GPU_REGISTER_FILE / 4 / (WARP * 8 * ((MAX(b->allocation.registers, 1) + 7) / 8)) * 4;
+    int shared = grid->kernel->shared_bytes + grid->shared_bytes + GPU_RESERVED_SHARED;
     int blocks = MIN(MIN(by_registers, card->threads / WARP) / warps, card->blocks);
-    b->resident_blocks = MAX(1, MIN(blocks, (arch->shared_bytes + RESERVED_SHARED) / shared));
+    b->resident_blocks = MAX(1, MIN(blocks, (arch->shared_bytes + GPU_RESERVED_SHARED) / shared));
     b->occupancy = (double)(b->resident_blocks * warps * WARP) / card->threads;
 }
 

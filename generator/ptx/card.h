@@ -19,13 +19,10 @@ typedef struct {
 enum {
     WARP = 32,
     SECTOR_BYTES = 32,
-    LINE_BYTES = 128,
-    REGISTER_FILE = 1 << 16,
     ISSUED_LANES = 128,
     INTEGER_LANES = 64,
     SPECIAL_LANES = 16,
     L2_BYTES_PER_CYCLE = 32, // for each multiprocessor
-    RESERVED_SHARED = 1024,  // for each block
     ARITHMETIC_LATENCY = 4,
     SPECIAL_LATENCY = 18,
     L1_LATENCY = 28,

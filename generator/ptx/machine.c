@@ -42,6 +42,10 @@ uint64_t region_address(Regions regions, int number) {
     return WINDOW(WINDOW_FIRST_TENSOR + number) + (uint64_t)regions.at[number].skew;
 }
 
+int grid_block_warps(const Grid *grid) {
+    return (grid->block[0] * grid->block[1] * grid->block[2] + WARP - 1) / WARP;
+}
+
 static uint64_t value_of(const Warp *w, PtxOperand operand, int lane) {
     return w->registers[operand.reg][lane] + operand.constant;
 }
@@ -278,8 +282,7 @@ const char *machine_run(Arena *arena, const Grid *grid, int64_t cluster, Meter *
                  grid,
                  grid->kernel,
                  meter,
-                 .block_warps =
-                     (grid->block[0] * grid->block[1] * grid->block[2] + WARP - 1) / WARP,
+                 .block_warps = grid_block_warps(grid),
                  .shared_bytes = grid->kernel->shared_bytes + grid->shared_bytes};
     int count = m.block_warps * grid->cluster, running = count;
     m.warps = NEW_ARRAY(arena, Warp, count);

@@ -22,6 +22,7 @@ typedef struct {
 } Grid;
 
 uint64_t region_address(Regions regions, int number);
+int grid_block_warps(const Grid *grid);
 
 // Returns null, or what went wrong; so it does after `most` instructions.
 const char *machine_run(Arena *arena, const Grid *grid, int64_t cluster, Meter *meter, double most);

@@ -77,7 +77,7 @@ int meter_access(Meter *m, const Access *a) {
         return L1_LATENCY;
     }
     m->counts[COUNT_GLOBAL]++;
-    m->counts[COUNT_PASSES] += units_of(a, LINE_BYTES, units);
+    m->counts[COUNT_PASSES] += units_of(a, GPU_LINE_BYTES, units);
     int sectors = units_of(a, SECTOR_BYTES, units), latency = 0;
     m->counts[COUNT_SECTORS] += sectors;
     for (int i = 0; i < sectors; i++) {

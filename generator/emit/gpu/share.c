@@ -59,7 +59,6 @@ static const char *pack_helper(Share share, const char *name, const Packed *pack
     return helper_vector(share.row->printer->helpers, name, pack->node->type, share.width);
 }
 
-// Element `j` of pack `k`.
 const char *share_element(Share share, const Packed *pack) {
     const char *name = text_concat(arena_of(share.row), name_of(share, pack), "[k]");
     if (moves_whole(share, pack))
@@ -99,7 +98,6 @@ static const char *move(Share share, Scope *scope, const Packed *pack, const cha
                        is_tile(share.row) ? "filled" : holes_get(share.row->holes, "width"));
 }
 
-// For one element of a pack.
 Scope *share_lane_scope(Share share, const Scope *outer) {
     const Row *row = share.row;
     Scope *scope = scope_new(row->printer, outer);

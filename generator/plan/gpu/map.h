@@ -37,12 +37,12 @@ typedef struct {
 // accesses. The second takes any strides and addresses, and unless it `is_32_bit`, any sizes.
 Node *gpu_map_wide(const Patches *patches, Node *uncovered, int outputs);
 Node *gpu_map_spread(const Patches *patches, Node *uncovered, int outputs, bool is_32_bit);
+// The same two, for windows that are too large for those, if a patch can be found that is cheap.
+Node *gpu_map_large(const Patches *patches, Node *uncovered);
 // For a reduce of pixels, or of other small structures: a wide variant in which their members are
 // written out, if it has such dims.
 void gpu_map_structures(Patches patches, Node *uncovered);
 // Whether its tensors are contiguous along different dims.
 bool gpu_map_transposes(const Patches *patches);
-// The same two, for windows that are too large for those, if a patch can be found that is cheap.
-Node *gpu_map_large(const Patches *patches, Node *uncovered);
 
 #endif

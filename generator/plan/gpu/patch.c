@@ -234,9 +234,10 @@ Patch *patch_build(Mapping *m, PatchShape shape) {
     int limit = gpu_choice(m->patches->schedule, KEY_SIMD_WIDTH, INT32_MAX);
     *packer = packer_new(map->ranges, shape.is_wide ? *shape.along : (Loop){NULL, ix(g, 1)},
                          shape.is_wide ? shape.lanes : 1, limit);
-    if (shape.is_wide && shape.transposes)
-        packer->across = NEW(g->arena, (Packer){0}),
-        *packer->across = packer_new(map->ranges, *shape.across, shape.rows, limit);
+    if (shape.is_wide && shape.transposes) {
+        Packer across = packer_new(map->ranges, *shape.across, shape.rows, limit);
+        packer->across = NEW(g->arena, across);
+    }
     // Known boundary tests go last: the carry matches a load with its neighbour's by their form.
     Rewriter known = rewriter_new(g, drop_known_test, &patch->inside);
     map->start = packer_step(packer, map->start.variables, rewrite_all(&known, map->start.values),

@@ -7,7 +7,6 @@
 
 // In instructions: an access with its address and tests, and finding a thread's place.
 enum { ACCESS = 4, SETUP = 40 };
-enum { LINE_BYTES = 128 };
 
 typedef struct {
     const Mapping *mapping;
@@ -29,8 +28,8 @@ static void add_access(Tally *t, const Node *place) {
     if (stride && (ir_is_const(stride) || stride->op == OP_STRIDE)) {
         double apart =
             (ir_is_const(stride) ? fabs((double)stride->value.i) : 1) * type_size(place->type);
-        lines = t->shape->is_wide ? apart * t->shape->lanes * 32 / LINE_BYTES
-                                  : apart * 32 / LINE_BYTES + (apart > 0);
+        lines = t->shape->is_wide ? apart * t->shape->lanes * 32 / GPU_LINE_BYTES
+                                  : apart * 32 / GPU_LINE_BYTES + (apart > 0);
     }
     t->passes += fmax(1, fmin(lines, most));
     t->instructions += ACCESS;

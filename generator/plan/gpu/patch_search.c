@@ -76,7 +76,7 @@ static double score_of(const Mapping *m, const Patch *patch) {
     if (!patch) return INFINITY;
     PatchCost cost = patch_cost(m, patch);
     int most = MIN(t->heavy_patch_registers,
-                   (1 << 16) / gpu_choice(m->patches->schedule, KEY_BLOCK_SIZE, 1) * 2 / 3);
+                   GPU_REGISTER_FILE / gpu_choice(m->patches->schedule, KEY_BLOCK_SIZE, 1) * 2 / 3);
     if (cost.nodes > t->heavy_patch_nodes || cost.registers > most) return INFINITY;
     return fmax(cost.work, t->hidden_work_percent / 100.0) *
            (1 + (double)cost.registers / t->doubling_registers) *

@@ -117,12 +117,11 @@ int reduce_stash(const ReducePlanner *p, GpuReduce *r) {
     return bytes;
 }
 
-// The driver keeps 1 KiB for each block, and the joins have arrays of their own.
+// The joins have arrays of their own.
 int reduce_stash_bytes(const ReducePlanner *p, const GpuReduce *r, int resident_blocks) {
-    enum { RESERVED = 1 << 10 };
     int totals = r->team == TEAM_COLUMN ? r->threads : GPU_MAX_THREADS / 32 + PORTABLE_CLUSTER;
-    return (p->plan->arch->shared_bytes + RESERVED) / resident_blocks - RESERVED -
-           totals * gpu_reduce_total_bytes(&r->passes);
+    return (p->plan->arch->shared_bytes + GPU_RESERVED_SHARED) / resident_blocks -
+           GPU_RESERVED_SHARED - totals * gpu_reduce_total_bytes(&r->passes);
 }
 
 // The blocks that give each row one team.
