@@ -23,12 +23,12 @@ static bool settle_size(const Options *o, Binding *b, const Dim *dim, int64_t si
 static bool convert_elements(const Options *o, const Tensor *tensor, const char *path, Npy *array) {
     Type from = TYPE_BOOL, to = tensor->type;
     if (array->kind == 'V')
-        return to == TYPE_BF16 ||
-               FAULT(
-                   o,
-                   "'%s' is of %s, but '%s' holds raw 2-byte items, which only a bf16 input takes",
-                   tensor->name, type_name(to), path);
-    while (from == TYPE_BF16 || call_element(from).kind != array->kind ||
+        return (call_saves_as_f32(to) && type_size(to) == array->size) ||
+               FAULT(o,
+                     "'%s' is of %s, but '%s' holds raw %d-byte items, which only %s input takes",
+                     tensor->name, type_name(to), path, array->size,
+                     array->size == 1 ? "an fp8" : "a bf16");
+    while (call_saves_as_f32(from) || call_element(from).kind != array->kind ||
            call_element(from).size != array->size)
         from++;
     if (from == to) return true;

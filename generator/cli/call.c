@@ -5,8 +5,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+bool call_saves_as_f32(Type type) {
+    return type == TYPE_BF16 || type_is_fp8(type);
+}
+
 Npy call_element(Type type) {
-    if (type == TYPE_BF16) type = TYPE_F32; // NumPy has no bf16
+    if (call_saves_as_f32(type)) type = TYPE_F32;
     return (Npy){.kind = type_name(type)[0], .size = type_size(type)};
 }
 

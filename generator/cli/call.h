@@ -8,6 +8,8 @@
 
 // A copy that has its own operands, which point at the same data.
 Call call_copy(Arena *arena, const Kernel *kernel, const Call *call);
+// Whether NumPy lacks the type.
+bool call_saves_as_f32(Type type);
 // An element of the type, as a file holds it.
 Npy call_element(Type type);
 // The shape and type of a tensor's file, without data. Its npy_count is negative if it overflows.

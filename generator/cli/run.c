@@ -58,10 +58,11 @@ static void print_tensor(const Tensor *tensor, const Npy *array) {
 }
 
 static File encode_tensor(Arena *arena, const Tensor *tensor, Npy array, const char *path) {
-    if (tensor->type == TYPE_BF16) {
+    if (call_saves_as_f32(tensor->type)) {
         int64_t count = npy_count(&array);
         float *wide = NEW_ARRAY(arena, float, count);
-        for (int64_t i = 0; i < count; i++) wide[i] = (float)value_load(array.data, i, TYPE_BF16).f;
+        for (int64_t i = 0; i < count; i++)
+            wide[i] = (float)value_load(array.data, i, tensor->type).f;
         array.data = wide;
     }
     Text file = npy_encode(arena, &array);

@@ -101,6 +101,38 @@ static Term call_index(Lowering *l, const Expr *call) {
         .needs = {.uses = USES_POSITION | axes_uses(l, dim_bit(dim)), .dims = dim_bit(dim)}};
 }
 
+static bool type_argument(Lowering *l, const Expr *call, Type *type) {
+    if (!call_has_arguments(l, call, 2)) return false;
+    const Expr *arg = call->args.at[0];
+    if (arg->kind == EXPR_NAME) return scope_type(l, (Word){arg->name, arg->at}, type);
+    return report_error(&l->report, arg->at, "'%s' takes an element type first, as in %s(f16, x)",
+                        call->name->text, call->name->text);
+}
+
+static Term with_node(Term term, Node *node) {
+    if (term.needs.uses) term.needs.uses |= USES_ARITHMETIC;
+    return (Term){.node = node, .needs = term.needs};
+}
+
+static Term call_encode(Lowering *l, const Expr *call) {
+    Type type = TYPE_COUNT;
+    Term term = type_argument(l, call, &type) ? lower(l, call->args.at[1]) : FAILED;
+    if (!term.node) return FAILED;
+    return with_node(
+        term, (type_is_float(type) ? ir_bitcast : ir_cast)(
+                  l->g, type_integer(type_size(type), false), ir_cast(l->g, type, term.node)));
+}
+
+static Term call_decode(Lowering *l, const Expr *call) {
+    Type type = TYPE_COUNT;
+    if (!type_argument(l, call, &type)) return FAILED;
+    Term term = lower_integer(l, call->args.at[1], "what 'decode' reads");
+    if (!term.node) return FAILED;
+    Node *bits = ir_cast(l->g, type_integer(type_size(type), false), term.node);
+    if (type_is_float(type)) bits = ir_bitcast(l->g, type, bits);
+    return with_node(term, convert(l->g, type, bits));
+}
+
 static Term call_center(Lowering *l, const Expr *call) {
     if (l->kernel->kind == KERNEL_REDUCE || !l->kernel->windows.count)
         return FAIL(l, call->at, "center() needs a window");
@@ -201,6 +233,15 @@ static Term call_fold(Lowering *l, const Expr *call, const Builtin *builtin) {
                   .needs = fold_needs(l, term.needs)};
 }
 
+// Those whose arguments are not just values.
+static const struct {
+    const char *name;
+    Term (*call)(Lowering *l, const Expr *call);
+} forms[] = {{"index", call_index},
+             {"center", call_center},
+             {"encode", call_encode},
+             {"decode", call_decode}};
+
 static Term refuse_unknown(Lowering *l, const Expr *call) {
     const char *name = call->name->text;
     if (call->name->is_type || (call->name->symbol && call->name->symbol->kind == SYMBOL_TYPE))
@@ -210,8 +251,7 @@ static Term refuse_unknown(Lowering *l, const Expr *call) {
     if (reason) return FAIL(l, call->at, "'%s' %s", name, reason);
     for (int i = 0; builtin_at(i); i++) PUSH(l->arena, names, builtin_at(i)->name);
     for (int i = 0; i < FUNCTION_COUNT; i++) PUSH(l->arena, names, function_at(i).name);
-    PUSH(l->arena, names, "index");
-    PUSH(l->arena, names, "center");
+    for (int i = 0; i < COUNT_OF(forms); i++) PUSH(l->arena, names, forms[i].name);
     return FAIL(l, call->at, "unknown function '%s'%s", name,
                 diag_suggestion(l->arena, name, names));
 }
@@ -223,7 +263,7 @@ Term lower_call(Lowering *l, const Expr *call) {
     if (helpers_call(l, call, &result)) return result;
     if (function_find(name, &function)) return call_function(l, call, &function);
     if (builtin_named(name)) return call_fold(l, call, builtin_named(name));
-    if (text_equal(name, "index")) return call_index(l, call);
-    if (text_equal(name, "center")) return call_center(l, call);
+    for (int i = 0; i < COUNT_OF(forms); i++)
+        if (text_equal(name, forms[i].name)) return forms[i].call(l, call);
     return refuse_unknown(l, call);
 }

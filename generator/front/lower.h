@@ -189,7 +189,7 @@ Type terms_common_type(const Lowering *l, const Term *terms, int count);
 Type type_promoted(Type type);
 // `b` is `a` for a prefix; both are converted to `type`, unless the operator takes truths.
 Node *operator_apply(Graph *g, const Operator *op, Type type, Node *a, Node *b);
-// As a cast does: to f16 and bf16 it rounds, and gives an f32.
+// As a cast does: to a minifloat it rounds, and gives an f32.
 Node *convert(Graph *g, Type type, Node *value);
 // An integer as an i64, which saturates.
 Node *to_position(Graph *g, Node *value);

@@ -5,12 +5,26 @@
 
 static Statements parse_statements(Parser *p, bool in_kernel);
 
-static Word parse_new_name(Parser *p) {
+static Word parse_name(Parser *p) {
     Word word = parser_word(p, "a name");
-    if (word.name->is_keyword || name_element_type(word.name) != TYPE_COUNT)
+    Type type = name_element_type(word.name);
+    if (word.name->is_keyword || (type != TYPE_COUNT && !type_is_fp8(type)))
         parser_fail(p, word.at,
                     text_format(p->arena, "'%s' is %s, and cannot be a name", word.name->text,
                                 word.name->is_keyword ? "a keyword of C" : "an element type"));
+    return word;
+}
+
+// Says what a name is until the end of the kernel, or else of the file.
+static void mark_type(Parser *p, Name *name, bool is_type) {
+    if (name->is_type != is_type) PUSH(p->arena, p->changed_types, name);
+    name->is_type = is_type;
+}
+
+// It hides an fp8 type of that name.
+static Word parse_new_name(Parser *p) {
+    Word word = parse_name(p);
+    if (type_is_fp8(name_element_type(word.name))) mark_type(p, word.name, false);
     return word;
 }
 
@@ -69,7 +83,7 @@ static void parse_const(Parser *p, Statement *s) {
 // type = "type" NAME "=" TYPE
 static void parse_type(Parser *p, Statement *s) {
     s->word = parse_new_name(p);
-    s->word.name->is_type = true;
+    mark_type(p, s->word.name, true);
     parser_expect(p, "=");
     s->type = parser_word(p, "an element type");
 }
@@ -150,13 +164,13 @@ static void parse_c(Parser *p, Statement *s) {
 static void parse_kernel(Parser *p, Statement *s) {
     char initial = s->at.source->text[s->at.offset];
     s->kernel_kind = initial == 'r' ? KERNEL_REDUCE : initial == 's' ? KERNEL_STENCIL : KERNEL_POOL;
-    s->word = parse_new_name(p);
+    s->word = parse_name(p);
     parser_expect(p, "{");
     if (p->lost) return;
+    p->changed_types.count = 0;
     s->body = parse_statements(p, true);
     parser_expect(p, "}");
-    EACH (inner, s->body)
-        if ((*inner)->kind == STATEMENT_TYPE) (*inner)->word.name->is_type = false;
+    EACH (name, p->changed_types) (*name)->is_type = !(*name)->is_type;
 }
 
 typedef struct {

@@ -13,6 +13,7 @@ typedef struct {
     Position past_last; // the end of the one before it
     bool lost;
     int nesting, c_blocks;
+    LIST(Name *) changed_types; // once for each change of `is_type` in this kernel
 } Parser;
 
 void parser_advance(Parser *p);

@@ -124,11 +124,12 @@ Dim *scope_dim_or_new(Lowering *l, Word word) {
 
 bool scope_type(Lowering *l, Word word, Type *type) {
     *type = name_element_type(word.name);
-    if (*type != TYPE_COUNT) return true;
+    const Symbol *own = word.name->symbol;
+    if (*type != TYPE_COUNT && !(own && own->from <= word.at.offset)) return true;
     if (word.name->is_keyword)
         return report_error(&l->report, word.at,
-                            "'%s' is not an element type; those are f16, bf16, f32, f64, i8 to "
-                            "i64, u8 to u64 and bool",
+                            "'%s' is not an element type; those are f8e4m3, f8e5m2, f16, bf16, "
+                            "f32, f64, i8 to i64, u8 to u64 and bool",
                             word.name->text);
     const Symbol *symbol = find(l, word, 1U << SYMBOL_TYPE, "type");
     if (symbol) *type = symbol->type;

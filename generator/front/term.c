@@ -64,7 +64,7 @@ Node *operator_apply(Graph *g, const Operator *op, Type type, Node *a, Node *b) 
 
 Node *convert(Graph *g, Type type, Node *value) {
     value = ir_cast(g, type, value);
-    return type_is_half(type) ? ir_cast(g, TYPE_F32, value) : value;
+    return type_is_minifloat(type) ? ir_cast(g, TYPE_F32, value) : value;
 }
 
 Node *to_position(Graph *g, Node *value) {

@@ -22,14 +22,16 @@ static bool widens(Type from, Type to) {
     return type_size(to) > type_size(from) && (type_is_signed(to) || !type_is_signed(from));
 }
 
-// Leaves no cast to bool, and none from a half type but to f32.
+// Leaves no cast to bool, and none from a minifloat but to f32.
 static Node *simplify_cast(Graph *g, Type to, Node *a) {
     if (a->type == to) return a;
-    if (type_is_half(a->type) && to != TYPE_F32) return ir_cast(g, to, ir_cast(g, TYPE_F32, a));
+    if (type_is_minifloat(a->type) && to != TYPE_F32)
+        return ir_cast(g, to, ir_cast(g, TYPE_F32, a));
     if (to == TYPE_BOOL) return ir_binary(g, OP_NE, a, ir_number(g, a->type, 0));
     if (a->op != OP_CAST) return NULL;
     Node *source = a->args[0];
-    if (source->type == to && widens(to, a->type)) return source;
+    // An f8e5m2 that is infinite does not come back so.
+    if (source->type == to && widens(to, a->type) && to != TYPE_F8E5M2) return source;
     if (!type_is_integer(a->type) || type_is_float(source->type)) return NULL;
     bool only_drops_bits = type_is_integer(to) && type_size(to) <= type_size(a->type);
     return only_drops_bits || widens(source->type, a->type) ? ir_cast(g, to, source) : NULL;

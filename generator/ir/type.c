@@ -1,20 +1,32 @@
 #include "ir/type.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 static const struct {
     const char *name, *c_name;
     int size;
-    int digits, least_exponent; // of a floating type, as in <float.h>
+    // Of a minifloat. The first two are as in <float.h>.
+    int digits, least_exponent;
+    double largest;
+    unsigned nan; // its bits
 } types[TYPE_COUNT] = {
-    [TYPE_BOOL] = {"bool", "uint8_t", 1, 0, 0},     [TYPE_I8] = {"i8", "int8_t", 1, 0, 0},
-    [TYPE_U8] = {"u8", "uint8_t", 1, 0, 0},         [TYPE_I16] = {"i16", "int16_t", 2, 0, 0},
-    [TYPE_U16] = {"u16", "uint16_t", 2, 0, 0},      [TYPE_I32] = {"i32", "int32_t", 4, 0, 0},
-    [TYPE_U32] = {"u32", "uint32_t", 4, 0, 0},      [TYPE_I64] = {"i64", "int64_t", 8, 0, 0},
-    [TYPE_U64] = {"u64", "uint64_t", 8, 0, 0},      [TYPE_F16] = {"f16", "uint16_t", 2, 11, -13},
-    [TYPE_BF16] = {"bf16", "uint16_t", 2, 8, -125}, [TYPE_F32] = {"f32", "float", 4, 24, -125},
-    [TYPE_F64] = {"f64", "double", 8, 53, -1021},
+    [TYPE_BOOL] = {"bool", "uint8_t", .size = 1},
+    [TYPE_I8] = {"i8", "int8_t", .size = 1},
+    [TYPE_U8] = {"u8", "uint8_t", .size = 1},
+    [TYPE_I16] = {"i16", "int16_t", .size = 2},
+    [TYPE_U16] = {"u16", "uint16_t", .size = 2},
+    [TYPE_I32] = {"i32", "int32_t", .size = 4},
+    [TYPE_U32] = {"u32", "uint32_t", .size = 4},
+    [TYPE_I64] = {"i64", "int64_t", .size = 8},
+    [TYPE_U64] = {"u64", "uint64_t", .size = 8},
+    [TYPE_F8E4M3] = {"f8e4m3", "uint8_t", 1, 4, -5, 448, 0x7F},
+    [TYPE_F8E5M2] = {"f8e5m2", "uint8_t", 1, 3, -13, 57344, 0x7F},
+    [TYPE_F16] = {"f16", "uint16_t", 2, 11, -13, 65504, 0x7E00},
+    [TYPE_BF16] = {"bf16", "uint16_t", 2, 8, -125, 0x1.FEp127, 0x7FC0},
+    [TYPE_F32] = {"f32", "float", .size = 4},
+    [TYPE_F64] = {"f64", "double", .size = 8},
 };
 
 const char *type_name(Type type) {
@@ -27,7 +39,13 @@ int type_size(Type type) {
     return types[type].size;
 }
 bool type_is_float(Type type) {
-    return type >= TYPE_F16;
+    return type >= TYPE_F8E4M3;
+}
+bool type_is_minifloat(Type type) {
+    return type_is_float(type) && type < TYPE_F32;
+}
+bool type_is_fp8(Type type) {
+    return type == TYPE_F8E4M3 || type == TYPE_F8E5M2;
 }
 bool type_is_half(Type type) {
     return type == TYPE_F16 || type == TYPE_BF16;
@@ -62,13 +80,15 @@ static Value wrap(uint64_t bits, Type type) {
 
 // A long double holds every integer and floating value exactly, so this rounds only once.
 static double round_to(long double exact, Type type) {
+    if (type_is_fp8(type) && fabsl(exact) > types[type].largest)
+        return copysign(types[type].largest, (double)exact);
     if (type == TYPE_F64 || !isfinite(exact)) return (double)exact;
     if (type == TYPE_F32) return (float)exact;
     int exponent = 0, least = types[type].least_exponent;
     frexpl(exact, &exponent);
     int unit = (exponent > least ? exponent : least) - types[type].digits;
     double rounded = (double)ldexpl(rintl(ldexpl(exact, -unit)), unit);
-    return fabs(rounded) >= ldexp(1, 3 - least) ? copysign(INFINITY, rounded) : rounded;
+    return fabs(rounded) > types[type].largest ? copysign(INFINITY, rounded) : rounded;
 }
 
 long double value_exact(Value value, Type type) {
@@ -92,36 +112,48 @@ typedef union {
     uint32_t u;
 } Single;
 
-// Scaling by 2^-112 lines an f16's exponent field up with an f32's, subnormals included.
-static uint64_t f16_bits(double value) {
-    uint32_t sign = signbit(value) ? 0x8000 : 0;
-    if (!isfinite(value)) return sign | (isnan(value) ? 0x7E00 : 0x7C00);
-    return sign | (Single){.f = (float)(fabs(value) * 0x1p-112)}.u >> 13;
+// Scaling by this lines a minifloat's exponent field up with an f32's, subnormals included.
+static double scale_to_f32(Type type) {
+    return ldexp(1, FLT_MIN_EXP - types[type].least_exponent);
 }
 
-static double f16_value(uint32_t bits) {
-    double magnitude = (Single){.u = (bits & 0x7FFF) << 13}.f * 0x1p112;
-    if (magnitude >= 0x1p16) magnitude = magnitude == 0x1p16 ? INFINITY : NAN;
-    return bits & 0x8000 ? -magnitude : magnitude;
+static uint32_t magnitude_bits(double magnitude, Type type) {
+    Single scaled = {.f = (float)(magnitude * scale_to_f32(type))};
+    return scaled.u >> (FLT_MANT_DIG - types[type].digits);
+}
+
+static uint32_t sign_bit(Type type) {
+    return 1U << (8 * type_size(type) - 1);
+}
+
+// Infinity follows the largest number, unless that code is NaN's.
+static uint32_t minifloat_bits(double value, Type type) {
+    uint32_t sign = signbit(value) ? sign_bit(type) : 0;
+    if (isnan(value)) return sign | types[type].nan;
+    return sign | (magnitude_bits(fmin(fabs(value), types[type].largest), type) + !isfinite(value));
+}
+
+static double minifloat_value(uint32_t bits, Type type) {
+    uint32_t rest = bits & (sign_bit(type) - 1), last = magnitude_bits(types[type].largest, type);
+    double magnitude = rest == last + 1 && rest != types[type].nan ? INFINITY : NAN;
+    if (rest <= last)
+        magnitude =
+            (Single){.u = rest << (FLT_MANT_DIG - types[type].digits)}.f / scale_to_f32(type);
+    return bits & sign_bit(type) ? -magnitude : magnitude;
 }
 
 uint64_t value_to_bits(Value value, Type type) {
-    switch (type) {
-    case TYPE_F16: return f16_bits(value.f);
-    case TYPE_BF16: return (Single){.f = (float)value.f}.u >> 16;
-    case TYPE_F32: return (Single){.f = (float)value.f}.u;
-    default: return wrap(value.u, type_integer(type_size(type), false)).u;
-    }
+    if (type == TYPE_BF16) return value_to_bits(value, TYPE_F32) >> 16;
+    if (type_is_minifloat(type)) return minifloat_bits(value.f, type);
+    if (type == TYPE_F32) return (Single){.f = (float)value.f}.u;
+    return wrap(value.u, type_integer(type_size(type), false)).u;
 }
 
 Value value_from_bits(uint64_t bits, Type type) {
-    switch (type) {
-    case TYPE_BOOL: return (Value){.i = (uint8_t)bits != 0};
-    case TYPE_F16: return (Value){.f = f16_value((uint32_t)bits)};
-    case TYPE_BF16: return (Value){.f = (Single){.u = (uint32_t)bits << 16}.f};
-    case TYPE_F32: return (Value){.f = (Single){.u = (uint32_t)bits}.f};
-    default: return wrap(bits, type);
-    }
+    if (type == TYPE_BOOL) return (Value){.i = (uint8_t)bits != 0};
+    if (type == TYPE_BF16) return value_from_bits(bits << 16, TYPE_F32);
+    if (type_is_minifloat(type)) return (Value){.f = minifloat_value((uint32_t)bits, type)};
+    return type == TYPE_F32 ? (Value){.f = (Single){.u = (uint32_t)bits}.f} : wrap(bits, type);
 }
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,

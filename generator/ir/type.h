@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Only loads, casts and stores touch f16 and bf16; arithmetic on them is done in f32.
+// Only loads, casts and stores touch the minifloats, which are the floating types narrower than
+// f32; arithmetic on them is done in f32.
 typedef enum {
     TYPE_BOOL,
     TYPE_I8,
@@ -16,6 +17,8 @@ typedef enum {
     TYPE_U32,
     TYPE_I64,
     TYPE_U64,
+    TYPE_F8E4M3,
+    TYPE_F8E5M2,
     TYPE_F16,
     TYPE_BF16,
     TYPE_F32,
@@ -34,12 +37,14 @@ const char *type_name(Type type);   // as in a spec
 const char *type_c_name(Type type); // as in memory
 int type_size(Type type);
 bool type_is_float(Type type);
+bool type_is_minifloat(Type type);
 bool type_is_half(Type type);
+bool type_is_fp8(Type type);     // a conversion to these saturates
 bool type_is_integer(Type type); // bool is not
 bool type_is_signed(Type type);  // of the integers
 Type type_integer(int size, bool is_signed);
 
-// Infinities for the floating types.
+// Infinities for the floating types, though f8e4m3 cannot store them.
 Value type_lowest(Type type);
 Value type_highest(Type type);
 

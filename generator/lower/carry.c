@@ -78,7 +78,7 @@ static int age_of(Carrier *c, Node *node) {
 
 // Whether the step before can give the node's value.
 static bool is_ready(Carrier *c, Node *node) {
-    if (node->type == TYPE_BOOL || type_is_half(node->type)) return false;
+    if (node->type == TYPE_BOOL || type_is_minifloat(node->type)) return false;
     if (c->method == CARRY_PARTIALS) return age_of(c, node) > 0;
     return map_get(&c->present, rewrite(&c->next, node));
 }

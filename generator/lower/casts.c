@@ -1,4 +1,4 @@
-// Leaves no conversion to f16 or bf16 but from f32.
+// Leaves no conversion to a minifloat but from f32.
 //
 // Rounding twice can differ from rounding once, unless the first step rounds to odd: toward zero,
 // with the last bit set if anything was lost.
@@ -27,7 +27,7 @@ static Node *i64_to_odd_f64(Graph *g, Node *whole) {
 
 static Node *round_once(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
-    if (node->op != OP_CAST || !type_is_half(node->type)) return NULL;
+    if (node->op != OP_CAST || !type_is_minifloat(node->type)) return NULL;
     Node *value = rewrite(rewriter, node->args[0]);
     if (type_is_integer(value->type) && type_size(value->type) >= 4)
         value =

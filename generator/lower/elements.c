@@ -16,7 +16,7 @@ static Node *store_element(Rewriter *rewriter, Node *node) {
     const Elements *e = rewriter->context;
     Graph *g = rewriter->graph;
     if (!node->reads || !(node->dims & nodes_dims(e->at)) || node->op == OP_TAP) return node;
-    if (node->dims & ~e->domain || type_is_half(node->type)) return NULL;
+    if (node->dims & ~e->domain || type_is_minifloat(node->type)) return NULL;
     if (ir_cost(g, NODES(node), node->dims) < e->storage->costs.cheapest_element) return node;
     Node *value = ir_substitute(g, NODES(node), e->at, e->own).at[0];
     if (!(value->dims & dim_bit(e->storage->lane))) return node;

@@ -28,7 +28,8 @@ static const char *print_float(Arena *arena, double value, bool single) {
 
 const char *print_constant(Printer *printer, Type type, Value value) {
     Arena *arena = printer->graph->arena;
-    if (type_is_half(type)) return text_format(arena, "0x%04" PRIX64, value_to_bits(value, type));
+    if (type_is_minifloat(type))
+        return text_format(arena, "0x%04" PRIX64, value_to_bits(value, type));
     if (type_is_float(type)) return print_float(arena, value.f, type == TYPE_F32);
     if (type == TYPE_U32 || type == TYPE_U64)
         return text_format(arena, "%" PRIu64 "u%s", value.u, type == TYPE_U64 ? "ll" : "");
@@ -55,8 +56,8 @@ static Expr cast(Scope *scope, Type type, Expr value) {
 
 static Expr conversion(Scope *scope, Node *node) {
     Type from = node->args[0]->type, to = node->type;
-    bool is_plain =
-        !type_is_half(from) && !type_is_half(to) && (type_is_float(to) || !type_is_float(from));
+    bool is_plain = !type_is_minifloat(from) && !type_is_minifloat(to) &&
+                    (type_is_float(to) || !type_is_float(from));
     if (node->op == OP_CAST && is_plain) return cast(scope, to, scalar_of(scope, node->args[0]));
     HelperKey key = {.name = "nearest", .type = to, .converts = true, .from = from};
     if (node->op == OP_CAST && node->args[0]->op == OP_RINT &&

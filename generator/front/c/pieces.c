@@ -15,7 +15,7 @@ static const char prelude[] = "#define gamma foldc_gamma\n#define finite foldc_f
 
 static const char *c_type(Type type) {
     if (type == TYPE_BOOL) return "_Bool";
-    return type_is_half(type) ? "float" : type_c_name(type);
+    return type_is_minifloat(type) ? "float" : type_c_name(type);
 }
 
 static void add_value(Text *text, Type type, Value value) {

@@ -17,7 +17,7 @@ static void find_values(const SweepPlanner *s, NodeMap *seen, Nodes *found, Node
     map_put(seen, node, node);
     bool gathers = node->op == OP_GATHER || gather_is_needed(g, node, s->plane.column);
     bool computes = op_is_arithmetic(node->op) && !node->exact && node->type != TYPE_BOOL &&
-                    !type_is_half(node->type) && !is_widening(node);
+                    !type_is_minifloat(node->type) && !is_widening(node);
     if (!gathers && !computes) {
         for (int i = 0; i < node->count; i++) find_values(s, seen, found, node->args[i]);
     } else if (gathers || ir_cost(g, NODES(node), node->dims) >= s->tuning->column_value_cost) {

@@ -49,7 +49,7 @@ Node *running_spare_output(const RunningPlanner *r) {
         bool is_spare = r->fold->state.count == 1 && !r->fold->without.count && !output->strided &&
                         ir_is(store->when, true) &&
                         type_size(output->type) == type_size(r->fold->state.at[0]->type) &&
-                        !type_is_half(output->type);
+                        !type_is_minifloat(output->type);
         EACH (node, all)
             is_spare &= (*node)->op != OP_LOAD || !tensor_may_replace(output, (*node)->tensor);
         if (is_spare && state_in_output(r, store->place)) return store->place;

@@ -181,7 +181,7 @@ static Node *hoist_load(Rewriter *rewriter, Node *node) {
     GpuMap *map = rewriter->context;
     Graph *g = rewriter->graph;
     if (!node->reads || (node->op == OP_LOAD && node->tensor->kind == TENSOR_OUT)) return node;
-    if (node->dims & dim_bit(map->sliding) || type_is_half(node->type)) return NULL;
+    if (node->dims & dim_bit(map->sliding) || type_is_minifloat(node->type)) return NULL;
     if (node->op == OP_BOUND) return NULL; // it stays with its load, which it guards
     PUSH(g->arena, map->start.variables, ir_variable(g, node->type, ir_label(node), node->dims));
     PUSH(g->arena, map->start.values, node);
