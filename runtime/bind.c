@@ -35,6 +35,9 @@ static int refuse_type(const Formal *formal, DLDataType type) {
     static const char *const kinds[] = {"i", "u", "f", "handle", "bf", "complex", "bool"};
     if (type.lanes != 1)
         return REFUSE("'%s' has %d lanes per element, not 1", formal->facts.name, type.lanes);
+    if ((type.code == DL_F8E4M3 || type.code == DL_F8E5M2) && type.bits == 8)
+        return REFUSE("'%s' has the type %s, but the kernel takes %s", formal->facts.name,
+                      type.code == DL_F8E4M3 ? "f8e4m3" : "f8e5m2", formal->type->name);
     return REFUSE("'%s' has the type %s%d, but the kernel takes %s", formal->facts.name,
                   type.code < LENGTH_OF(kinds) ? kinds[type.code] : "unknown", type.bits,
                   formal->type->name);

@@ -5,11 +5,14 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == si
 
 const Scalar *rt_scalar(const char *name) {
     static const Scalar scalars[] = {
-        {"i64", kDLInt, 64, 0},    {"bool", DL_BOOL, 8, 0},    {"i8", kDLInt, 8, 0},
-        {"u8", kDLUInt, 8, 0},     {"i16", kDLInt, 16, 0},     {"u16", kDLUInt, 16, 0},
-        {"i32", kDLInt, 32, 0},    {"u32", kDLUInt, 32, 0},    {"u64", kDLUInt, 64, 0},
-        {"f16", kDLFloat, 16, 10}, {"bf16", kDLBfloat, 16, 7}, {"f32", kDLFloat, 32, 23},
-        {"f64", kDLFloat, 64, 52}};
+        {"i64", kDLInt, 64, 0, 0},        {"bool", DL_BOOL, 8, 0, 0},
+        {"i8", kDLInt, 8, 0, 0},          {"u8", kDLUInt, 8, 0, 0},
+        {"i16", kDLInt, 16, 0, 0},        {"u16", kDLUInt, 16, 0, 0},
+        {"i32", kDLInt, 32, 0, 0},        {"u32", kDLUInt, 32, 0, 0},
+        {"u64", kDLUInt, 64, 0, 0},       {"f16", kDLFloat, 16, 10, 0},
+        {"bf16", kDLBfloat, 16, 7, 0},    {"f32", kDLFloat, 32, 23, 0},
+        {"f64", kDLFloat, 64, 52, 0},     {"f8e4m3", DL_F8E4M3, 8, 3, 0x7E},
+        {"f8e5m2", DL_F8E5M2, 8, 2, 0x7B}};
     for (int i = 0; i < LENGTH_OF(scalars); i++)
         if (rt_equal(name, scalars[i].name)) return &scalars[i];
     return NULL;
@@ -22,7 +25,9 @@ uint64_t rt_round(double real, const Scalar *type) {
     if (type->bits == 64) return bits;
     int fraction = type->fraction_bits, top = (1 << (type->bits - 1 - fraction)) - 1;
     uint64_t sign = bits >> 63 << (type->bits - 1), infinity = (uint64_t)top << fraction;
-    if (__builtin_isnan(real)) return sign | infinity | one << (fraction - 1);
+    uint64_t most = type->largest ? (uint64_t)type->largest : infinity;
+    if (__builtin_isnan(real))
+        return sign | (type->largest ? 0x7F : infinity | one << (fraction - 1));
     int exponent = (int)(bits >> 52 & 0x7FF) - 1023 + top / 2;
     int dropped = 52 - fraction + (exponent < 1 ? 1 - exponent : 0);
     if (dropped > 54) return sign;
@@ -30,7 +35,7 @@ uint64_t rt_round(double real, const Scalar *type) {
     digits = (digits + (one << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped;
     // The leading digit, and any carry out of it, add to the exponent.
     uint64_t magnitude = digits + ((uint64_t)(exponent < 1 ? 0 : exponent - 1) << fraction);
-    return sign | (magnitude < infinity ? magnitude : infinity);
+    return sign | (magnitude < most ? magnitude : most);
 }
 
 void rt_store(void *member, const Scalar *type, uint64_t bits) {

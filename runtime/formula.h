@@ -7,17 +7,19 @@
 
 #include <dlpack/dlpack.h>
 
-enum { DL_BOOL = 6 }; // kDLBool, which DLPack has had since 0.8
+// DLPack has had kDLBool since 0.8, and kDLFloat8_e4m3fn and kDLFloat8_e5m2 since 1.1.
+enum { DL_BOOL = 6, DL_F8E4M3 = 10, DL_F8E5M2 = 12 };
 
 typedef struct {
     const char *name;
     int code, bits;    // as in DLPack
     int fraction_bits; // 0 for an integer
+    int largest;       // the bits at which an fp8 saturates; else 0
 } Scalar;
 
 // Null if there is none of that name.
 const Scalar *rt_scalar(const char *name);
-// The bits of the floating value that is nearest, and of two the even one.
+// The bits of the floating value that is nearest, and of two the even one. An fp8 saturates.
 uint64_t rt_round(double real, const Scalar *type);
 void rt_store(void *member, const Scalar *type, uint64_t bits);
 

@@ -81,8 +81,9 @@ static bool parse_header(Header *h, Npy *array) {
 
 static bool parse_descr(const char *descr, Npy *array) {
     static const char *const known[] = {"b1", "i1", "i2", "i4", "i8", "u1", "u2",
-                                        "u4", "u8", "f2", "f4", "f8", "V2"};
+                                        "u4", "u8", "f2", "f4", "f8", "V1", "V2"};
     if (*descr && strchr("<>|=", *descr)) descr++;
+    if (text_equal(descr, "f1")) descr = "V1"; // as ml_dtypes saves f8e5m2
     for (int i = 0; i < COUNT_OF(known); i++) {
         if (!text_equal(descr, known[i])) continue;
         array->kind = descr[0], array->size = descr[1] - '0';

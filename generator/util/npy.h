@@ -9,7 +9,7 @@
 enum { NPY_MAX_RANK = 64 };
 
 typedef struct {
-    char kind; // as NumPy's: b, i, u or f; or V, for the raw bytes as which ml_dtypes saves bf16
+    char kind; // as NumPy's: b, i, u or f; or V, for the raw bits of bf16 and fp8
     int size;  // of an element, in bytes
     int rank;
     int64_t shape[NPY_MAX_RANK];

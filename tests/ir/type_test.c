@@ -1,40 +1,38 @@
 // Conversions, against the definitions of the formats.
 #include "ir/type.h"
+#include "support/minifloats.h"
 #include "support/support.h"
 
 #include <math.h>
-
-static const struct {
-    Type type;
-    int fraction_bits, bias;
-    unsigned infinity;
-} halves[] = {{TYPE_F16, 10, 15, 0x7C00}, {TYPE_BF16, 7, 127, 0x7F80}};
-
-// Infinity's bits give the power of two that follows the largest number.
-static double magnitude(int format, unsigned bits) {
-    int width = halves[format].fraction_bits, exponent = (int)bits >> width;
-    unsigned fraction = bits % (1U << width) + (exponent ? 1U << width : 0);
-    return ldexp(fraction, MAX(exponent, 1) - halves[format].bias - width);
-}
 
 static uint64_t rounded(double number, Type type) {
     return value_to_bits(value_convert((Value){.f = number}, TYPE_F64, type), type);
 }
 
-START_TEST(every_half_and_every_tie_converts) {
-    Type type = halves[_i].type;
-    for (unsigned bits = 0; bits < halves[_i].infinity; bits++) {
-        double value = magnitude(_i, bits), tie = (value + magnitude(_i, bits + 1)) / 2;
-        if (value_from_bits(bits, type).f != value ||
-            value_from_bits(bits | 0x8000, type).f != -value || rounded(value, type) != bits ||
-            rounded(-value, type) != (bits | 0x8000) || rounded(tie, type) != bits + bits % 2 ||
-            rounded(nextafter(tie, 0), type) != bits ||
-            rounded(nextafter(tie, INFINITY), type) != bits + 1)
+START_TEST(every_minifloat_is_read) {
+    Type type = (Type)_i;
+    for (unsigned bits = 0; bits < 2 * minifloats[type].sign; bits++) {
+        Value got = value_from_bits(bits, type), wanted = {.f = minifloat_read(type, bits)};
+        if (isnan(wanted.f) ? !isnan(got.f) : got.u != wanted.u || value_to_bits(got, type) != bits)
             ck_abort_msg("%s %#x", type_name(type), bits);
     }
-    ck_assert(value_from_bits(halves[_i].infinity, type).f == INFINITY);
-    ck_assert(isnan(value_from_bits(halves[_i].infinity + 1, type).f));
-    ck_assert_uint_gt(rounded(NAN, type) & 0x7FFF, halves[_i].infinity);
+}
+END_TEST
+
+START_TEST(every_minifloat_and_every_tie_is_rounded) {
+    Type type = (Type)_i;
+    unsigned sign = minifloats[type].sign, too_large = minifloat_stored(type, sign);
+    for (unsigned bits = 0; bits <= minifloats[type].largest; bits++) {
+        double value = minifloat_size(type, bits), tie = minifloat_tie(type, bits);
+        if (rounded(value, type) != bits || rounded(-value, type) != (bits | sign) ||
+            rounded(tie, type) != minifloat_stored(type, bits + bits % 2) ||
+            rounded(nextafter(tie, 0), type) != bits ||
+            rounded(nextafter(tie, INFINITY), type) != minifloat_stored(type, bits + 1))
+            ck_abort_msg("%s %#x", type_name(type), bits);
+    }
+    ck_assert_uint_eq(rounded(1e300, type), too_large);
+    ck_assert_uint_eq(rounded(-INFINITY, type), too_large | sign);
+    ck_assert(isnan(minifloat_read(type, (unsigned)rounded(NAN, type))));
 }
 END_TEST
 
@@ -56,6 +54,10 @@ static const struct {
     // Rounding to f64 first would make these ties, and round them down.
     {TYPE_I64, TYPE_F32, {.i = 0x4000004000000001}, {.f = 0x1.000002p62}},
     {TYPE_I64, TYPE_BF16, {.i = 0x4040000000000001}, {.f = 0x1.02p62}},
+    {TYPE_I64, TYPE_F8E4M3, {.i = INT64_MIN}, {.f = -448}},
+    {TYPE_U64, TYPE_F8E5M2, {.u = UINT64_MAX}, {.f = 57344}},
+    {TYPE_F64, TYPE_F8E4M3, {.f = 0x1.1p-10}, {.f = 0x1p-9}},
+    {TYPE_F64, TYPE_F8E5M2, {.f = 0x1.1p-17}, {.f = 0x1p-16}},
 };
 
 START_TEST(casts_are_as_the_language_says) {
@@ -65,6 +67,8 @@ START_TEST(casts_are_as_the_language_says) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    add_table_test(tests, every_half_and_every_tie_converts, halves);
+    tcase_add_loop_test(tests, every_minifloat_is_read, TYPE_F8E4M3, TYPE_BF16 + 1);
+    tcase_add_loop_test(tests, every_minifloat_and_every_tie_is_rounded, TYPE_F8E4M3,
+                        TYPE_BF16 + 1);
     add_table_test(tests, casts_are_as_the_language_says, casts);
 }

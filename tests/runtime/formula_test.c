@@ -3,6 +3,7 @@
 #include "entry.h"
 #include "ir/op.h"
 #include "manifest.h"
+#include "support/minifloats.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -81,6 +82,23 @@ START_TEST(params_round_to_nearest_even) {
     ck_assert(isnan(value_from_bits(rt_round(NAN, scalar), type).f));
 }
 
+START_TEST(fp8_params_saturate) {
+    Type type = (Type)_i;
+    const Scalar *scalar = rt_scalar(type_name(type));
+    unsigned largest = minifloats[type].largest;
+    ck_assert_int_eq(scalar->code, type == TYPE_F8E4M3 ? 10 : 12);
+    for (unsigned bits = 0; bits <= largest; bits++) {
+        double tie = minifloat_tie(type, bits);
+        ck_assert_uint_eq(rt_round(-minifloat_size(type, bits), scalar), bits | 0x80);
+        ck_assert_uint_eq(rt_round(nextafter(tie, 0), scalar), bits);
+        ck_assert_uint_eq(rt_round(tie, scalar), MIN(bits + bits % 2, largest));
+        ck_assert_uint_eq(rt_round(nextafter(tie, INFINITY), scalar), MIN(bits + 1, largest));
+    }
+    ck_assert_uint_eq(rt_round(1e300, scalar), largest);
+    ck_assert_uint_eq(rt_round(-INFINITY, scalar), largest | 0x80);
+    ck_assert(isnan(minifloat_read(type, (unsigned)rt_round(NAN, scalar))));
+}
+
 static const char *const malformed[] = {
     "",
     "manifest 2\nkernel k k scalar 0\n",
@@ -117,6 +135,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, integer_operations_are_the_languages, TYPE_I8, TYPE_U64 + 1);
     tcase_add_test(tests, conditions_choose);
     tcase_add_loop_test(tests, params_round_to_nearest_even, TYPE_F16, TYPE_F32 + 1);
+    tcase_add_loop_test(tests, fp8_params_saturate, TYPE_F8E4M3, TYPE_F8E5M2 + 1);
     add_table_test(tests, malformed_manifests_are_refused, malformed);
     tcase_add_test(tests, a_record_that_is_cut_short_is_absent);
 }

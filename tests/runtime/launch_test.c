@@ -75,6 +75,7 @@ START_TEST(a_wrong_tensor_is_named_and_nothing_is_written) {
     assert_refused(x.dtype.bits, 64, FOLDC_EARGUMENT,
                    "'x' has the type f64, but the kernel takes f32");
     assert_refused(x.dtype.code, kDLInt, FOLDC_EARGUMENT, "'x' has the type i32");
+    assert_refused(x.dtype, ((DLDataType){12, 8, 1}), FOLDC_EARGUMENT, "'x' has the type f8e5m2,");
     assert_refused(x.dtype.lanes, 4, FOLDC_EARGUMENT, "'x' has 4 lanes");
     assert_refused(x.ndim, 1, FOLDC_EARGUMENT, "'x' has rank 1, but the kernel takes rank 2");
     assert_refused(x.shape, NULL, FOLDC_EARGUMENT, "'x' has no shape");

@@ -52,6 +52,18 @@ START_TEST(fortran_order_in_three_dims) {
 }
 END_TEST
 
+// As ml_dtypes saves f8e4m3 and f8e5m2.
+static const char *const fp8_headers[] = {HEADER("'<V1'", "False", "(2,)"),
+                                          HEADER("'<f1'", "False", "(2,)")};
+
+START_TEST(fp8_items_are_raw_bytes) {
+    Npy array;
+    ck_assert_pstr_eq(decode(file_of(1, fp8_headers[_i], "\x7E\x80", 2), &array), NULL);
+    ck_assert(array.kind == 'V' && array.size == 1);
+    ck_assert_mem_eq(array.data, "\x7E\x80", 2);
+}
+END_TEST
+
 static const struct {
     int version;
     const char *header, *fault;
@@ -100,6 +112,7 @@ END_TEST
 void add_tests(TCase *tests) {
     add_table_test(tests, every_form_gives_the_same_array, forms);
     tcase_add_test(tests, fortran_order_in_three_dims);
+    add_table_test(tests, fp8_items_are_raw_bytes, fp8_headers);
     add_table_test(tests, a_bad_header_is_named, faults);
     tcase_add_test(tests, a_file_cut_anywhere_is_refused);
     tcase_add_test(tests, it_writes_what_the_format_asks);
