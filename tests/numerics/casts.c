@@ -1,8 +1,9 @@
 // casts LIBRARY
 //
-// Tries each kernel k_FROM_TO that the library has, and prints the first wrong value of each, and
-// then how many kernels there were. Casts to f16 and bf16 are tried at every value of theirs and
-// on either side of every tie, where the answer is known by construction.
+// Tries each kernel cast_FROM_TO and bits_FROM_TO that the library has, and prints the first wrong
+// value of each, and then how many kernels there were. Casts to minifloats are tried at every value
+// of theirs and on either side of every tie, where the answer is known by construction.
+#include "../support/minifloats.h"
 #include "ir/type.h"
 #include "random.h"
 
@@ -35,50 +36,32 @@ static void add_case(Cases *cases, uint64_t given, uint64_t wanted) {
     set_bits(cases->wanted, cases->count++, cases->to, wanted);
 }
 
-static int half_infinity(Type half) {
-    return half == TYPE_F16 ? 0x7C00 : 0x7F80;
-}
-
-// From the formats' definitions. Infinity's bits give the power of two at which rounding reaches
-// it.
-static double half_size(Type half, int bits) {
-    const int digits = half == TYPE_F16 ? 10 : 7, bias = half == TYPE_F16 ? 15 : 127;
-    const int exponent = bits >> digits, fraction = bits & ((1 << digits) - 1);
-    return exponent ? ldexp(fraction + (1 << digits), exponent - bias - digits)
-                    : ldexp(fraction, 1 - bias - digits);
-}
-
-static void add_every_half(Cases *cases) {
-    const int infinity = half_infinity(cases->from);
-    for (int bits = 0; bits < 0x10000; bits++) {
-        const int rest = bits & 0x7FFF;
-        const double size = rest < infinity    ? half_size(cases->from, rest)
-                            : rest == infinity ? INFINITY
-                                               : NAN;
-        add_case(cases, bits, value_to_bits((Value){.f = bits == rest ? size : -size}, cases->to));
-    }
+static void add_every_minifloat(Cases *cases) {
+    for (unsigned bits = 0; bits < 2 * minifloats[cases->from].sign; bits++)
+        add_case(cases, bits,
+                 value_to_bits((Value){.f = minifloat_read(cases->from, bits)}, cases->to));
 }
 
 // The source's value `step` places past `size`, with both signs, if it has one.
-static void add_near(Cases *cases, double size, int step, int wanted) {
+static void add_near(Cases *cases, double size, int step, unsigned rounded) {
     const Type from = cases->from;
     const int width = 8 * type_size(from);
+    const unsigned wanted = minifloat_stored(cases->to, rounded), sign = minifloats[cases->to].sign;
     if (type_is_float(from)) {
         const uint64_t bits = value_to_bits((Value){.f = size}, from) + step;
         add_case(cases, bits, wanted);
-        add_case(cases, bits | 1ULL << (width - 1), wanted | 0x8000);
+        add_case(cases, bits | 1ULL << (width - 1), wanted | sign);
     } else if (size >= 1 && size == floor(size) &&
                size + 1 < ldexp(1, width - type_is_signed(from))) {
         add_case(cases, (uint64_t)size + step, wanted);
-        if (type_is_signed(from)) add_case(cases, 0 - ((uint64_t)size + step), wanted | 0x8000);
+        if (type_is_signed(from)) add_case(cases, 0 - ((uint64_t)size + step), wanted | sign);
     }
 }
 
 static void add_every_tie(Cases *cases) {
-    for (int bits = 0; bits < half_infinity(cases->to); bits++) {
-        const double low = half_size(cases->to, bits),
-                     tie = (low + half_size(cases->to, bits + 1)) / 2;
-        add_near(cases, low, 0, bits);
+    for (unsigned bits = 0; bits <= minifloats[cases->to].largest; bits++) {
+        const double tie = minifloat_tie(cases->to, bits);
+        add_near(cases, minifloat_size(cases->to, bits), 0, bits);
         add_near(cases, tie, -1, bits);
         add_near(cases, tie, 0, bits + bits % 2);
         add_near(cases, tie, 1, bits + 1);
@@ -112,8 +95,8 @@ static bool is_nan(uint64_t bits, Type type) {
 static void try_kernel(int (*kernel)(const void *, void *, int64_t), Cases *cases) {
     const Type from = cases->from, to = cases->to;
     add_sample(cases);
-    if (type_is_half(from) && type_is_float(to) && !type_is_half(to)) add_every_half(cases);
-    if (type_is_half(to) && !type_is_half(from)) add_every_tie(cases);
+    if (type_is_minifloat(from) && to >= TYPE_F32) add_every_minifloat(cases);
+    if (type_is_minifloat(to) && !type_is_minifloat(from)) add_every_tie(cases);
     // First the short lengths, so that each size of partial vector is tried too.
     memset(cases->got, 0x55, cases->count * sizeof *cases->got);
     for (int at = 0, n = 1; at < cases->count; at += n++) {
@@ -137,10 +120,11 @@ int main(int argc, char **argv) {
     void *library = argc == 2 ? dlopen(argv[1], RTLD_NOW) : NULL;
     if (!library) return 2;
     int tried = 0;
-    for (int pair = 0; pair < TYPE_COUNT * TYPE_COUNT; pair++) {
+    for (int i = 0; i < 2 * TYPE_COUNT * TYPE_COUNT; i++) {
         char name[32];
-        cases.from = pair / TYPE_COUNT, cases.to = pair % TYPE_COUNT, cases.count = 0;
-        snprintf(name, sizeof name, "k_%s_%s", type_name(cases.from), type_name(cases.to));
+        cases.from = i / 2 / TYPE_COUNT, cases.to = i / 2 % TYPE_COUNT, cases.count = 0;
+        snprintf(name, sizeof name, "%s_%s_%s", i % 2 ? "bits" : "cast", type_name(cases.from),
+                 type_name(cases.to));
         union {
             void *address;
             int (*kernel)(const void *, void *, int64_t);

@@ -37,7 +37,7 @@ typedef struct {
 static const char portable_layers[] =
     "cpu/simd/halves.c.in cpu/simd/portable.c.in cpu/simd/memory.c.in cpu/simd/partial.c.in "
     "cpu/simd/float.c.in cpu/simd/math.c.in cpu/simd/series.c.in cpu/simd/transpose.c.in "
-    "cpu/simd/scan.c.in";
+    "cpu/simd/scan.c.in fp8.c.in";
 
 // Each helper has only those of these flags that hold for it.
 static const char helper_flags[] =
@@ -45,11 +45,13 @@ static const char helper_flags[] =
     "v16 v32 v64 v128 v256 v512 small full native oversize widens narrows far "
     "from_i32 from_f16 from_bf16 from_f32 from_f64 from_int from_float from_signed from_b32 "
     "from_b64 from_v256 from_v512 from_native from_oversize signed "
+    "fp8 f8e4m3 f8e5m2 from_fp8 from_f8e4m3 from_f8e5m2 "
     "avx512 generic sm_75 has_fma unary binary stride2 stride3 stride4 "
     "is_nearest is_pair_min is_eq is_ne is_lt is_load_clamp is_load_mirror is_load_wrap";
 
 Helpers *helpers_new(Arena *arena, const Arch *arch, const char *files, const char *qualifier) {
-    files = files && *files ? text_format(arena, "%s scalar.c.in", files) : "scalar.c.in";
+    static const char last[] = "scalar.c.in fp8.c.in";
+    files = files && *files ? text_format(arena, "%s %s", files, last) : last;
     return NEW(arena, (Helpers){arena, arch, files, qualifier, .types.arena = arena});
 }
 
@@ -144,6 +146,7 @@ static void describe(const Helpers *helpers, Holes *holes, const char *side, Typ
     Arena *arena = helpers->arena;
     int size = type_size(type);
     const char *kind = type_is_half(type)      ? "half"
+                       : type_is_fp8(type)     ? "fp8"
                        : type_is_float(type)   ? "float"
                        : type_is_integer(type) ? "int"
                                                : "bool";

@@ -29,7 +29,7 @@ static const char *print_float(Arena *arena, double value, bool single) {
 const char *print_constant(Printer *printer, Type type, Value value) {
     Arena *arena = printer->graph->arena;
     if (type_is_minifloat(type))
-        return text_format(arena, "0x%04" PRIX64, value_to_bits(value, type));
+        return text_format(arena, "0x%0*" PRIX64, 2 * type_size(type), value_to_bits(value, type));
     if (type_is_float(type)) return print_float(arena, value.f, type == TYPE_F32);
     if (type == TYPE_U32 || type == TYPE_U64)
         return text_format(arena, "%" PRIu64 "u%s", value.u, type == TYPE_U64 ? "ll" : "");
