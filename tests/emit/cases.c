@@ -209,6 +209,7 @@ void assert_gathers(const Rig *rig) {
                  "    window w: size=3; boundary skip; y = max(x[v: center(at) % 7]); }"},
         {.spec = "reduce k { in x: f32[h=5, w=40, v=7]; in at: u8[h, w]; out y: f32[h, w];\n"
                  "    y = x[h: h - 1 - index(h), w: w - 1 - index(w), v: at % 8]; }"},
+        {.spec = "reduce k { in x: f8e4m3[v=50]; in at: u8[w=70]; out y: f32[w]; y = x[v: at]; }"},
         // This position moves with the window, but is the same for all of them.
         {"pool k { in x: u8[w]; in m: u8[t=3]; out y: f32[ow]; window w -> ow: taps=t, stride=3;\n"
          "    y = mean(x) + x[w: sum(m * m) % 128]; }",

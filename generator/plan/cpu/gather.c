@@ -173,7 +173,8 @@ static Node *gather_node(Rewriter *rewriter, Node *node) {
     int axis = gathered_axis(context, node);
     if (axis < 0) return node; // its positions are computed lane by lane
     Node *value = gather(rewriter, node, axis, ir_bool(g, true));
-    return per_word(node) > 1 ? ir_bitcast(g, node->type, ir_cast(g, TYPE_U16, value)) : value;
+    if (per_word(node) == 1) return value;
+    return ir_bitcast(g, node->type, ir_cast(g, type_integer(type_size(node->type), false), value));
 }
 
 Nodes gather_loads(const PlanContext *context, Ranges *ranges, Nodes roots, const Dim *lane) {
