@@ -210,9 +210,10 @@ static uint64_t single_result(const Instruction *in, const uint64_t *bits, uint6
 
 uint64_t ptx_compute(const Instruction *in, const uint64_t *bits, uint64_t *carry) {
     if (!in->is_pair) return single_result(in, bits, carry);
-    // A conversion takes its upper half from the first operand.
-    const uint64_t upper[] = {bits[0] >> 16, bits[1] >> 16, bits[2] >> 16, 0};
-    bool converts = in->opcode == PTX_CVT;
-    return low_bits(single_result(in, converts ? bits : upper, carry), 16) << 16 |
-           low_bits(single_result(in, converts ? bits + 1 : bits, carry), 16);
+    int width = type_is_fp8(in->type) ? 8 : 16, from = type_is_fp8(in->from) ? 8 : 16;
+    const uint64_t upper[] = {bits[0] >> from, bits[1] >> from, bits[2] >> from, 0};
+    // A conversion of two f32 takes its upper half from the first.
+    bool joins = in->opcode == PTX_CVT && in->from == TYPE_F32;
+    return low_bits(single_result(in, joins ? bits : upper, carry), width) << width |
+           low_bits(single_result(in, joins ? bits + 1 : bits, carry), width);
 }

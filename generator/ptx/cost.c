@@ -7,6 +7,7 @@ enum { PREDICATED = 8 }; // instructions that get a predicate, in place of a bra
 typedef struct {
     Instruction *writer; // the last
     int writes, reads;
+    bool is_widened; // as a pair of fp8
 } Usage;
 
 typedef struct {
@@ -26,8 +27,8 @@ static Cost conversion_cost(const Instruction *in) {
                                              : type_is_signed(in->from) &&
                                                    type_size(in->from) < type_size(in->type));
     if (type_is_half(in->from) || (HAS(in, sat) && to_real)) return on(PIPE_ANY, 1);
-    bool is_quick =
-        type_is_half(in->type) || (in->type == TYPE_F32 && !from_real && type_size(in->from) == 4);
+    bool is_quick = type_is_minifloat(in->type) ||
+                    (in->type == TYPE_F32 && !from_real && type_size(in->from) == 4);
     return on(is_quick ? PIPE_INTEGER : PIPE_SPECIAL, 1);
 }
 
@@ -124,6 +125,15 @@ static bool is_predication(const Instruction *in, const Usage *usage) {
     return false;
 }
 
+// Each fp8 of a pair asks for the conversion of both, and ptxas does that once.
+static bool widens_again(const Instruction *in, Usage *usage) {
+    if (in->opcode != PTX_CVT || !type_is_fp8(in->from)) return false;
+    Usage *pair = &usage[in->operands.at[0].reg];
+    bool was_widened = pair->is_widened;
+    pair->is_widened = pair->writes == 1;
+    return was_widened;
+}
+
 void ptx_estimate_costs(Arena *arena, PtxKernel *k) {
     Usage *usage = NEW_ARRAY(arena, Usage, k->registers);
     bool *has_absorbed = NEW_ARRAY(arena, bool, k->code.count);
@@ -134,8 +144,9 @@ void ptx_estimate_costs(Arena *arena, PtxKernel *k) {
         usage[in->guard].reads++;
     }
     EACH (in, k->code) {
-        Cost cost = is_predication(in, usage) ? on(PIPE_ANY, 0)
-                                              : cost_of(in, in->target - (int)(in - k->code.at));
+        Cost cost = is_predication(in, usage) || widens_again(in, usage)
+                        ? on(PIPE_ANY, 0)
+                        : cost_of(in, in->target - (int)(in - k->code.at));
         in->uses[cost.pipe] = cost.on_pipe;
         in->uses[PIPE_ANY] = cost.all;
         EACH (operand, in->operands) {

@@ -71,6 +71,8 @@ static Type type_named(const char *name) {
     char *end = NULL;
     if (text_equal(name, "pred")) return TYPE_BOOL;
     if (text_starts(name, "bf16")) return TYPE_BF16;
+    if (text_starts(name, "e4m3")) return TYPE_F8E4M3;
+    if (text_starts(name, "e5m2")) return TYPE_F8E5M2;
     long bits = *name && strchr("bsuf", *name) ? strtol(name + 1, &end, 10) : 0;
     if (!bits || bits > 64) return TYPE_COUNT;
     if (*name != 'f') return type_integer((int)bits / 8, *name == 's');

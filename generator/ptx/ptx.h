@@ -102,7 +102,7 @@ typedef struct {
     const char *text; // the opcode with its modifiers
     unsigned modifiers, comparison;
     Type type, from; // the first that it names, and the last
-    bool is_pair;    // `type` is that of each half of a register
+    bool is_pair;    // `type` is that of each half of the result
     int guard;       // a predicate register, or 0
     bool is_negated;
     LIST(PtxOperand) results, operands; // an address comes first

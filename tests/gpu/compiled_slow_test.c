@@ -70,6 +70,8 @@ static const struct {
     {"transpose", "r=36 c=140", "in each of 4 along"},
     {"grey", "h=5 w=48", "16 neighbours along w"},
     {"casts", "n=2048", "neighbours along n"},
+    {"fp8_casts", "n=2048", "neighbours along n"},
+    {"requantise", "r=9 c=128", "its packs are all aligned"},
     {"functions", "n=512", "neighbours along n"},
     {"blur_pixels", "h=21 w=32 c=3", "two to a register"},
     {"erode", "h=21 w=48", "two to a register"},

@@ -113,6 +113,31 @@ START_TEST(a_fault_is_named) {
                     faults[_i].fault);
 }
 
+// The first f32 gives the upper byte. They are 1 and infinity, and -448 and 2^-9.
+static const struct {
+    const char *opcode;
+    uint64_t operands[4], result;
+} conversions[] = {
+    {"cvt.rn.satfinite.e4m3x2.f32", {0x3F800000, 0x7F800000}, 0x387E},
+    {"cvt.rn.satfinite.e5m2x2.f32", {0x3F800000, 0x7F800000}, 0x3C7B},
+    {"cvt.rn.f16x2.e4m3x2", {0xFE01}, 0xDF001800},
+};
+
+START_TEST(fp8_is_converted_in_pairs) {
+    Grid grid = grid_of(format("%s %%r1, %%r2;", conversions[_i].opcode), 1, 32);
+    const Instruction *in = &grid.kernel->code.at[2];
+    ck_assert_uint_eq(ptx_compute(in, conversions[_i].operands, NULL), conversions[_i].result);
+    ck_assert_int_eq(in->uses[PIPE_ANY], 1);
+}
+
+START_TEST(a_pair_of_fp8_is_widened_once) {
+    Grid grid = grid_of(
+        "cvt.u16.u32 %rs0, %r0; cvt.rn.f16x2.e4m3x2 %r1, %rs0; cvt.rn.f16x2.e4m3x2 %r2, %rs0;", 1,
+        32);
+    ck_assert_int_eq(grid.kernel->code.at[3].uses[PIPE_ANY], 1);
+    ck_assert_int_eq(grid.kernel->code.at[4].uses[PIPE_ANY], 0);
+}
+
 START_TEST(an_unknown_instruction_is_named) {
     ck_assert_str_eq(ptx_parse(test_arena, ".entry k() { wgmma.fence.sync.aligned; ret; }", "k",
                                &(PtxKernel){0}),
@@ -125,5 +150,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, registers_and_shared_memory_limit_the_blocks, occupancies);
     tcase_add_test(tests, the_busiest_unit_binds);
     add_table_test(tests, a_fault_is_named, faults);
+    add_table_test(tests, fp8_is_converted_in_pairs, conversions);
+    tcase_add_test(tests, a_pair_of_fp8_is_widened_once);
     tcase_add_test(tests, an_unknown_instruction_is_named);
 }

@@ -12,6 +12,16 @@ const char *pack_lane(Printer *printer, Type type, int lanes, const char *pack, 
                        pack, lane);
 }
 
+void pack_bind(Scope *scope, Node *load, int lanes, const char *pack, const char *lane) {
+    Printer *printer = scope->printer;
+    scope_bind(scope, load, pack_lane(printer, load->type, lanes, pack, lane));
+    if (load->type != TYPE_F8E4M3 || !is_narrow(load->type, lanes)) return;
+    scope_bind(scope, ir_cast(printer->graph, TYPE_F32, load),
+               text_format(printer->graph->arena, "%s(%s, %s)",
+                           helper_vector(printer->helpers, "wide_lane", load->type, lanes), pack,
+                           lane));
+}
+
 Result result_declare(Scope *scope, const Tensor *tensor, Type type, int lanes, Nodes values) {
     Helpers *helpers = scope->printer->helpers;
     Arena *arena = scope->lines.arena;
@@ -20,7 +30,7 @@ Result result_declare(Scope *scope, const Tensor *tensor, Type type, int lanes, 
         scope_line(scope, "%s %s;", helper_vector(helpers, "type", type, lanes), name);
         return (Result){text_concat(arena, name, ".at"), name, false};
     }
-    bool rounds = type_is_half(type);
+    bool rounds = type_is_minifloat(type);
     EACH (value, values) rounds &= (*value)->op == OP_CAST && (*value)->args[0]->type == TYPE_F32;
     scope_line(scope, "%s %s[%d];", rounds ? "float" : print_type(type), name, lanes);
     const char *join = helper_get(helpers, (HelperKey){"join", type, lanes, rounds, TYPE_F32});

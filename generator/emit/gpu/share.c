@@ -59,8 +59,12 @@ static const char *pack_helper(Share share, const char *name, const Packed *pack
     return helper_vector(share.row->printer->helpers, name, pack->node->type, share.width);
 }
 
+static const char *held_pack(Share share, const Packed *pack) {
+    return text_concat(arena_of(share.row), name_of(share, pack), "[k]");
+}
+
 const char *share_element(Share share, const Packed *pack) {
-    const char *name = text_concat(arena_of(share.row), name_of(share, pack), "[k]");
+    const char *name = held_pack(share, pack);
     if (moves_whole(share, pack))
         return pack_lane(share.row->printer, pack->node->type, share.width, name, "j");
     return text_concat(arena_of(share.row), name, share.width > 1 ? "[j]" : "");
@@ -168,8 +172,7 @@ const char *share_effects(Share share, const PassRegisters *own, Scope *lane, No
         const char *name = print_name(row->printer, pack->node->tensor->name);
         scope_line(whole, "const %s %s = %s);", pack_helper(share, "type", pack), name,
                    move(share, whole, pack, "load", "gather"));
-        scope_bind(lane, pack->node,
-                   pack_lane(row->printer, pack->node->type, share.width, name, "j"));
+        pack_bind(lane, pack->node, share.width, name, "j");
     }
     Node *is_filled = is_tile(row) ? ir_variable(g, TYPE_BOOL, NULL, 0) : ir_bool(g, true);
     if (is_tile(row)) scope_bind(lane, is_filled, "(j < filled)");
@@ -195,7 +198,11 @@ const char *share_effects(Share share, const PassRegisters *own, Scope *lane, No
 }
 
 void share_bind_registers(Share share, Scope *lane, Registers packs) {
-    EACH (pack, packs) scope_bind(lane, pack->node, share_element(share, pack));
+    EACH (pack, packs)
+        if (moves_whole(share, pack))
+            pack_bind(lane, pack->node, share.width, held_pack(share, pack), "j");
+        else
+            scope_bind(lane, pack->node, share_element(share, pack));
 }
 
 void row_stash(Row *row) {

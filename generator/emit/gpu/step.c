@@ -129,9 +129,7 @@ static void bind_loads(Scope *scope, const Step *step, Strings names) {
         for (int lane = 0; lane < lanes.count; lane++) {
             Node *load = lanes.at[lane];
             if (!load) continue;
-            scope_bind(scope, load,
-                       pack_lane(scope->printer, load->type, lanes.count, names.at[i],
-                                 text_format(arena, "%d", lane)));
+            pack_bind(scope, load, lanes.count, names.at[i], text_format(arena, "%d", lane));
             if (load->type == TYPE_U8)
                 map_put(&bytes, load,
                         text_format(arena, "%s.words[%d], %d", names.at[i], lane / 4, lane % 4));
