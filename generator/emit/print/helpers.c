@@ -50,7 +50,7 @@ static const char helper_flags[] =
     "is_nearest is_pair_min is_eq is_ne is_lt is_load_clamp is_load_mirror is_load_wrap";
 
 Helpers *helpers_new(Arena *arena, const Arch *arch, const char *files, const char *qualifier) {
-    static const char last[] = "scalar.c.in fp8.c.in";
+    static const char last[] = "scalar.c.in fp8.c.in cpu/simd/series.c.in";
     files = files && *files ? text_format(arena, "%s %s", files, last) : last;
     return NEW(arena, (Helpers){arena, arch, files, qualifier, .types.arena = arena});
 }
