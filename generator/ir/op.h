@@ -5,22 +5,28 @@
 #include "ir/type.h"
 
 // The language's math functions, whose operands all have one floating type.
-// Each row: the op, its name, its arity, its cost in additions, and its value in double.
-// Those before FABS, but for the roots, are approximated.
+// Each row: the op, its name, its arity, its cost in additions, and its value in double, which
+// must be within 1 ulp. Those before FABS, but for sqrt and rsqrt, are approximated.
 #define MATH_FUNCTIONS(X)                                                         \
     X(EXP, exp, 1, 14, exp(a))                                                    \
     X(EXP2, exp2, 1, 14, exp2(a))                                                 \
     X(EXPM1, expm1, 1, 20, expm1(a))                                              \
+    X(SIGMOID, sigmoid, 1, 28, (double)(1 / (1 + expl(-a))))                      \
     X(LOG, log, 1, 22, log(a))                                                    \
     X(LOG2, log2, 1, 22, log2(a))                                                 \
+    X(LOG10, log10, 1, 24, (double)log10l(a))                                     \
     X(LOG1P, log1p, 1, 30, log1p(a))                                              \
     X(POW, pow, 2, 100, pow(a, b))                                                \
     X(SQRT, sqrt, 1, 16, sqrt(a))                                                 \
     X(RSQRT, rsqrt, 1, 28, 1 / sqrt(a))                                           \
+    X(HYPOT, hypot, 2, 30, hypot(a, b))                                           \
     X(SIN, sin, 1, 100, sin(a))                                                   \
     X(COS, cos, 1, 100, cos(a))                                                   \
+    X(ATAN, atan, 1, 30, atan(a))                                                 \
+    X(ATAN2, atan2, 2, 40, atan2(a, b))                                           \
     X(TANH, tanh, 1, 36, tanh(a))                                                 \
     X(ERF, erf, 1, 36, erf(a))                                                    \
+    X(ERFC, erfc, 1, 60, (double)erfcl(a))                                        \
     X(FABS, fabs, 1, 1, fabs(a))                                                  \
     X(FLOOR, floor, 1, 2, floor(a))                                               \
     X(CEIL, ceil, 1, 2, ceil(a))                                                  \

@@ -1,5 +1,6 @@
 // Most operations are monotonic in each operand, and so is rounding. So a result is furthest off
 // when each operand is at one end of its range, and trying those corners bounds the error.
+// So it does for a convex one, such as fabs or hypot, which rises at least as far as it falls.
 #include "ir/reference_error.h"
 
 #include <float.h>
@@ -50,7 +51,12 @@ static bool corners_bound_power(const Node *node, const Estimate *operands) {
     return !may_be(node, operands, 0, 0) && (operands[0].value.f >= 0 || operands[1].error == 0);
 }
 
-// Whether the result lies between those at the corners.
+// The angle jumps where y passes 0, unless x is surely positive.
+static bool corners_bound_angle(const Node *node, const Estimate *operands) {
+    return !may_be(node, operands, 0, 0) || operands[1].value.f > operands[1].error;
+}
+
+// Whether the result is no further off than those at the corners.
 static bool corners_bound(const Node *node, const Estimate *operands) {
     for (int i = 0; i < node->count; i++) {
         Type type = node->args[i]->type;
@@ -62,6 +68,7 @@ static bool corners_bound(const Node *node, const Estimate *operands) {
     switch (node->op) {
     case OP_DIV: return !may_be(node, operands, 1, 0);
     case OP_POW: return corners_bound_power(node, operands);
+    case OP_ATAN2: return corners_bound_angle(node, operands);
     case OP_CAST: return node->type != TYPE_BOOL || !may_be(node, operands, 0, 0);
     case OP_EQ:
     case OP_NE:

@@ -34,6 +34,7 @@ typedef union {
 } Number;
 
 #define rsqrt(x) (1 / sqrt(x))
+#define sigmoid(x) (1 / (1 + exp(-(x))))
 #define X(name, value, approximate)           \
     static Wide wide_##name(Wide x, Wide y) { \
         return (void)y, value;                \
@@ -87,7 +88,7 @@ static Real random_real(uint64_t *state) {
     case 3: return (Real)(rint(unit * 6000) * acos(0.0));
     case 4: return (Real)ldexp(unit, LIMIT(MIN_EXP) - (int)(bits % LIMIT(MANT_DIG)));
     case 5: return (Real)(unit * 1.2 * LIMIT(MAX_EXP));
-    default: return (Real)ldexp(unit, (int)(bits % 7) - 2);
+    default: return (Real)ldexp(unit, (int)(bits % 8) - 2);
     }
 }
 

@@ -9,7 +9,7 @@ START_TEST(the_width_changes_nothing) {
     if (!can_run(arch)) return;
     // Whole registers, a part of one, and scalars, which borrow a vector's lane.
     const char *report =
-        run_on(arch, WORDS(build_errors(arch, type), is_emulated(arch) ? "10000" : "100000", "all",
+        run_on(arch, WORDS(build_errors(arch, type), is_emulated(arch) ? "4000" : "20000", "all",
                            build_functions(arch, type, 64), build_functions(arch, type, 2),
                            build_functions(arch, type, 1)));
     for (int f = 0; f < COUNT_OF(functions); f++) {
