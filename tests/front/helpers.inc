@@ -351,6 +351,10 @@ HELPER(more_math) {
     return sqrtf(fabsf(a)) + sqrt(u) + fmaf(a, b, 0.1F) + fminf(a, NAN) + fmax(b, -INFINITY) +
            fminf(i, HUGE_VALF);
 }
+HELPER(approximate_math) { // in whole thousandths, as the last bits may differ
+    return rint(1000 * (atan(a) + atan2(a, b) + hypot(a, b) + erfc(b) + log10(u + 1.0))) +
+           hypotf(3 * (i % 9), 4 * (i % 9));
+}
 HELPER(classes) {
     float q = a / b;
     return !!isnan(q) + 2 * !!isinf(q) + 4 * !!isfinite((double)q);
@@ -367,5 +371,5 @@ static int defined_later(int v) {
     X(nested_ifs) X(early_returns) X(shadowing) X(cases) X(case_variables) X(enums) X(counted) \
     X(absent_clauses) X(whiles) X(breaks) X(continues) X(loop_in_branch) X(switch_in_loop) \
     X(sorted) X(copies) X(designated) X(overridden) X(elided) X(grids) X(globals) X(macros) \
-    X(exact_math) X(more_math) X(classes)
+    X(exact_math) X(more_math) X(approximate_math) X(classes)
 // NOLINTEND

@@ -141,6 +141,10 @@ static const char *plain_name(const char *name) {
 
 static const CTree *import_external(Importer *in, CXCursor cursor, const char *name, CTrees args) {
     Function math;
+    if (function_find(name, &math) && !unit_find_math(name, &math))
+        return import_refuse(
+            in, cursor,
+            text_format(in->arena, "'%s', which is not defined in the spec or its headers,", name));
     bool is_known = function_find(plain_name(name), &math) && (math.floating || math.op == OP_ABS);
     if (!is_known || !args.count || args.count != math.arity)
         return import_refuse(in, cursor,

@@ -99,6 +99,11 @@ static bool amend(Piece *piece, const Text *text) {
     return text->length;
 }
 
+// Many programs have a sigmoid, and not all mean the same by it.
+bool unit_find_math(const char *name, Function *function) {
+    return function_find(name, function) && function->op != OP_SIGMOID;
+}
+
 // A math function that <math.h> lacks, such as rsqrt, is declared only once it is missed: many
 // headers define their own. Returns whether any was.
 static bool declare_missed_math(Unit *unit, Complaints complaints) {
@@ -107,7 +112,7 @@ static bool declare_missed_math(Unit *unit, Complaints complaints) {
         const Name *name =
             quoted_name(unit->l, complaint->message, "call to undeclared function '");
         Function function;
-        if (!name || !function_find(name->text, &function) || !function.floating) continue;
+        if (!name || !unit_find_math(name->text, &function) || !function.floating) continue;
         const char *type = function.single ? "float" : "double";
         text_addf(&text, "%s %s(%s", type, name->text, type);
         for (int i = 1; i < function.arity; i++) text_addf(&text, ", %s", type);
@@ -124,7 +129,7 @@ static bool rename_hiding_helpers(Unit *unit, Complaints complaints) {
     EACH (complaint, complaints)
         for (int i = 0; i < COUNT_OF(leads); i++) {
             const Name *name = quoted_name(unit->l, complaint->message, leads[i]);
-            if (name && function_find(name->text, &(Function){0}))
+            if (name && unit_find_math(name->text, &(Function){0}))
                 text_addf(&text, "#define %s " RENAMED "%s\n", name->text, name->text);
         }
     return amend(&LAST(unit->pieces) - 2, &text); // so that earlier items keep the library's;

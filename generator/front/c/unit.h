@@ -63,6 +63,8 @@ bool unit_parse(Unit *unit);
 // Those that are not in system headers.
 Cursors unit_declarations(const Unit *unit);
 Position unit_position(Unit *unit, CXSourceLocation location);
+// As function_find, for those that C may call without defining them.
+bool unit_find_math(const char *name, Function *function);
 // Returns null once it has reported an error.
 const CFunction *import_function(Unit *unit, CXCursor definition);
 
