@@ -89,6 +89,12 @@ static const struct {
      36},
     {"c { float f(float v) { return rsqrtf(v); } }" ROW("y = f(sum(x) + 2);"), 0.25F},
     {"c { static float rsqrt(float v) { return v; } }" ROW("y = rsqrt(sum(x));"), 14},
+    {"c { int sigmoid(int a, int b) { return a - b; } static int hypot(int v) { return 2 * v; } "
+     "}" ROW("y = sigmoid(sum(x), hypot(3));"),
+     8},
+    {"const atan = 3; c { const float sigmoid = 2; float f(void) { return sigmoid; } }" ROW(
+         "y = f() + atan + sigmoid(0 * sum(x));"),
+     5.5F},
     {"c { int f(int v); int g(int v) { return f(v) + 1; } }" ROW(
          "const K = 5; c { int f(int v) { return K * v; } } const L = g(2); y = L;"),
      11},

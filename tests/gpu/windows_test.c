@@ -73,12 +73,22 @@ START_TEST(a_pool_reaches_past_32_bits) {
     for (int o = 0; o < COUNT_OF(at); o++) ck_assert_int_eq(at[o], o * stride + o % 3);
 }
 
-// The simulator's exponential is better than a card's, which may add half an ulp.
-START_TEST(erf_keeps_its_bound) {
+static double sigmoid(double x) {
+    return 1 / (1 + exp(-x));
+}
+
+// The simulator's exponential is better than a card's, so these bounds leave room.
+static const struct {
+    const char *name;
+    double (*exact)(double), ulps;
+} own_functions[] = {{"erf", erf, 3}, {"sigmoid", sigmoid, 2}};
+
+START_TEST(a_function_keeps_its_bound) {
+    const char *name = own_functions[_i].name;
     enum { COUNT = 1 << 21 };
     int (*function)(const float *, float *, int64_t, void *, void *) =
         (__typeof__(function))simulated_function(
-            "reduce k { in x: f32[n]; out y: f32[n]; y = erf(x); }", "block_size=256");
+            format("reduce k { in x: f32[n]; out y: f32[n]; y = %s(x); }", name), "block_size=256");
     float *x = NEW_ARRAY(test_arena, float, 2 * COUNT), *y = x + COUNT;
     for (uint32_t i = 0; i < COUNT; i++) {
         x[i] = 4.5F * (float)i / COUNT;
@@ -86,16 +96,17 @@ START_TEST(erf_keeps_its_bound) {
     }
     ck_assert_int_eq(function(x, y, COUNT, NULL, NULL), FOLDC_OK);
     for (int i = 0; i < COUNT; i++) {
-        double wanted = erf((double)x[i]),
+        double wanted = own_functions[_i].exact(x[i]),
                ulp = ldexp(1, wanted == 0 ? -149 : MAX(ilogb(wanted) - 23, -149));
         if (isnan(wanted) ? !isnan(y[i])
-                          : !(fabs(y[i] - wanted) <= 3 * ulp) || !signbit(y[i]) != !signbit(wanted))
-            ck_abort_msg("erf(%a) gives %a", x[i], y[i]);
+                          : !(fabs(y[i] - wanted) <= own_functions[_i].ulps * ulp) ||
+                                !signbit(y[i]) != !signbit(wanted))
+            ck_abort_msg("%s(%a) gives %a", name, x[i], y[i]);
     }
 }
 
 void add_tests(TCase *tests) {
-    tcase_add_test(tests, erf_keeps_its_bound);
+    add_table_test(tests, a_function_keeps_its_bound, own_functions);
     add_table_test(tests, each_kind_of_kernel_is_right, calls);
     tcase_add_loop_test(tests, a_pool_reaches_past_32_bits, 0, 2);
     tcase_add_test(tests, a_chain_of_stages_is_right);

@@ -137,7 +137,10 @@ static const struct {
     {ROW("y = max(pow(exp(x), NAN));"), "1", 0, 0},
     {ROW("y = max(pow(NAN, exp(x) - 1));"), "3e-16", INFINITY, INFINITY}, // and so is pow(NAN, 0)
     {ROW("y = max(pow(NAN, exp(x)));"), "1", 0, 0},
-    {ROW("y = max(pow(-2, exp(x)));"), "3e-16", INFINITY, INFINITY}, // a whole power is real
+    {ROW("y = max(pow(-2, exp(x)));"), "3e-16", INFINITY, INFINITY},   // a whole power is real
+    {ROW("y = max(atan2(exp(x) - 1, -1));"), "0", INFINITY, INFINITY}, // either side of the cut
+    {ROW("y = max(atan2(exp(x) - 1, 1));"), "0", 8, 12},
+    {ROW("y = max(hypot(exp(x) - 1, 0));"), "0", 8, 12},
     {ROW("y = max((u8)(i32)(exp(x) * 200));"), "0", 0x1p53, 0x1p53},
     {ROW("y = max((i32)(exp(x) * 0x1p16) * 0x10000);"), "0", INFINITY, INFINITY},
     {ROW("y = argmax(exp(x));"), "0 1e-16", INFINITY, INFINITY},
