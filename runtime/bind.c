@@ -98,7 +98,8 @@ static int bind_named(Binder *b, const foldc_value *value) {
         return is_tensor(formal) ? bind_tensor(b, i, value->pointer) : bind_param(b, formal, value);
     }
     for (int id = 0; id < m->extent_count; id++) {
-        if (!rt_equal(value->name, m->extents[id].name)) continue;
+        if (m->extents[id].kind == EXTENT_GROUP || !rt_equal(value->name, m->extents[id].name))
+            continue;
         if (value->kind == FOLDC_TENSOR || value->kind == FOLDC_REAL)
             return REFUSE("'%s' is a dim, and takes an integer", value->name);
         return tell_size(b, id, value->integer, m->extents[id].name);
@@ -135,10 +136,59 @@ static int fill_params(Binder *b, bool is_launch) {
     return FOLDC_OK;
 }
 
+// Of the sizes of these dims, or -1 if that overflows.
+static int64_t product_of(const Binder *b, uint64_t members) {
+    int64_t product = 1;
+    for (int id = 0; id < b->m->extent_count; id++)
+        if (members >> id & 1 && __builtin_mul_overflow(product, b->call->sizes[id], &product))
+            return -1;
+    return product;
+}
+
+// The dims whose sizes follow from what has been told. A derived one is worked out as it stands,
+// and only checked later.
+static uint64_t find_known(Binder *b) {
+    const Manifest *m = b->m;
+    uint64_t known = 0;
+    for (int id = 0; id < m->extent_count; id++) {
+        if (!b->told_by[id] && m->extents[id].known < 0) continue;
+        known |= UINT64_C(1) << id;
+        if (m->extents[id].kind == EXTENT_FREE)
+            put(b->call, m->extents[id].offset, b->call->sizes[id]);
+    }
+    rt_evaluate(m->steps, m->step_count, b->call->packet, b->call->values);
+    for (int id = 0; id < m->extent_count; id++) {
+        const Extent *extent = &m->extents[id];
+        if (extent->kind != EXTENT_DERIVED || known >> id & 1 || extent->needs & ~known) continue;
+        b->call->sizes[id] = (int64_t)b->call->values[extent->value];
+        if (b->call->sizes[id] >= 0) known |= UINT64_C(1) << id;
+    }
+    return known;
+}
+
+// Infers the one unknown dim of a group, and starts over, as that may make others known.
+static int infer_from_groups(Binder *b) {
+    for (int id = 0; id < b->m->extent_count; id++) {
+        const Extent *group = &b->m->extents[id];
+        if (group->kind != EXTENT_GROUP || !b->told_by[id]) continue;
+        uint64_t known = find_known(b), unknown = group->needs & ~known;
+        int64_t length = b->call->sizes[id], others = product_of(b, group->needs & known);
+        if (__builtin_popcountll(unknown) != 1 || others <= 0) continue;
+        if (length % others)
+            return REFUSE("'%s' is %" PRId64 " by '%s', which is not a multiple of %" PRId64,
+                          group->name, length, b->told_by[id], others);
+        TRY(tell_size(b, __builtin_ctzll(unknown), length / others, b->told_by[id]));
+        id = -1;
+    }
+    return FOLDC_OK;
+}
+
 static int fill_free_sizes(Binder *b) {
+    for (int id = 0; id < b->m->extent_count; id++)
+        if (!b->told_by[id]) b->call->sizes[id] = b->m->extents[id].known;
+    TRY(infer_from_groups(b));
     for (int id = 0; id < b->m->extent_count; id++) {
         const Extent *extent = &b->m->extents[id];
-        if (!b->told_by[id]) b->call->sizes[id] = extent->known;
         if (extent->kind != EXTENT_FREE) continue;
         if (b->call->sizes[id] < 0) return REFUSE("nothing gives the size of '%s'", extent->name);
         put(b->call, extent->offset, b->call->sizes[id]);
@@ -168,10 +218,13 @@ static int settle_other_sizes(Binder *b) {
         const Extent *extent = &b->m->extents[id];
         if (extent->kind == EXTENT_FREE) continue;
         bool is_derived = extent->kind == EXTENT_DERIVED;
-        int64_t size = is_derived ? (int64_t)b->call->values[extent->value] : extent->known;
+        int64_t size = is_derived                     ? (int64_t)b->call->values[extent->value]
+                       : extent->kind == EXTENT_GROUP ? product_of(b, extent->needs)
+                                                      : extent->known;
         if (b->told_by[id] && b->call->sizes[id] != size)
             return REFUSE("'%s' is %" PRId64 " by '%s', but the %s makes it %" PRId64, extent->name,
-                          b->call->sizes[id], b->told_by[id], is_derived ? "window" : "spec", size);
+                          b->call->sizes[id], b->told_by[id],
+                          extent->is_of_window ? "window" : "spec", size);
         b->call->sizes[id] = size;
         if (is_derived) put(b->call, extent->offset, size);
     }
@@ -258,7 +311,7 @@ static int check_memory(Call *call) {
     for (int i = 0; i < m->formal_count; i++)
         if (call->tensors[i]) TRY(fill_address(call, &m->formals[i], call->tensors[i]));
     for (int output = 0; output < m->formal_count; output++) {
-        if (m->formals[output].facts.role != FOLDC_OUTPUT) continue;
+        if (!rt_is_written(&m->formals[output])) continue;
         for (int other = 0; other < m->formal_count; other++)
             if (other != output && !may_overlap(call, output, other))
                 return FAIL(FOLDC_EOVERLAP, "the output '%s' overlaps '%s'",
@@ -270,7 +323,7 @@ static int check_memory(Call *call) {
 int rt_bind(Call *call, const foldc_value *values, size_t count, bool is_launch) {
     const Manifest *m = &call->kernel->manifest;
     Binder b = {.call = call, .m = m};
-    memset(call->packet, 0, (size_t)m->workspace_offset + sizeof(void *));
+    memset(call->packet, 0, (size_t)m->packet_bytes);
     for (int i = 0; i < m->formal_count; i++) call->tensors[i] = NULL;
     if (count && !values) return REFUSE("the values are null");
     for (size_t i = 0; i < count; i++) TRY(bind_value(&b, &values[i]));

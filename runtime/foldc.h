@@ -76,15 +76,15 @@ void foldc_release(foldc_kernel *kernel);
 
 // What a kernel takes. Strings and arguments live as long as it does.
 
-enum { FOLDC_INPUT = 1, FOLDC_OUTPUT, FOLDC_PARAM };
+enum { FOLDC_INPUT = 1, FOLDC_OUTPUT, FOLDC_PARAM, FOLDC_INOUT };
 
 typedef struct {
     const char *name;
-    int role;                 // FOLDC_INPUT, FOLDC_OUTPUT or FOLDC_PARAM
+    int role;                 // FOLDC_INPUT, FOLDC_OUTPUT, FOLDC_INOUT or FOLDC_PARAM
     const char *type;         // as a spec writes it: "f32"
     int type_code, type_bits; // as DLPack does
     int rank;
-    const char *const *dims; // their names
+    const char *const *dims; // their names; that of a group is like "(g,b)"
     const int64_t *shape;    // -1 where the call decides
     int strided;
     int has_default; // a param that may be left out

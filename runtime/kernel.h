@@ -27,18 +27,22 @@ typedef struct {
 } Call;
 
 // Declares a call with its arrays on the stack, so that a launch allocates nothing.
-#define DECLARE_CALL(call, of)                                                      \
-    uint64_t call##_packet[(of)->manifest.workspace_offset / sizeof(uint64_t) + 1]; \
-    uint64_t call##_values[(of)->manifest.step_count + 1];                          \
-    const DLTensor *call##_tensors[(of)->manifest.formal_count + 1];                \
-    Call call = {.kernel = (of),                                                    \
-                 .packet = (char *)call##_packet,                                   \
-                 .values = call##_values,                                           \
+#define DECLARE_CALL(call, of)                                              \
+    uint64_t call##_packet[(of)->manifest.packet_bytes / sizeof(uint64_t)]; \
+    uint64_t call##_values[(of)->manifest.step_count + 1];                  \
+    const DLTensor *call##_tensors[(of)->manifest.formal_count + 1];        \
+    Call call = {.kernel = (of),                                            \
+                 .packet = (char *)call##_packet,                           \
+                 .values = call##_values,                                   \
                  .tensors = call##_tensors}
 
 // Matches the values to the kernel's arguments, works out every size and runs the kernel's checks.
 // For a launch it also needs every tensor and param, and checks the tensors' memory.
 int rt_bind(Call *call, const foldc_value *values, size_t count, bool is_launch);
+
+static inline bool rt_is_written(const Formal *formal) {
+    return formal->facts.role == FOLDC_OUTPUT || formal->facts.role == FOLDC_INOUT;
+}
 
 // What the packet holds for a tensor.
 static inline char *rt_address(const Call *call, const Formal *formal) {

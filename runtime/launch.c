@@ -18,16 +18,16 @@ int foldc_shape(const foldc_kernel *kernel, const foldc_value *values, size_t co
     return FAIL(FOLDC_EARGUMENT, "'%s' has no tensor named '%s'", m->name, tensor);
 }
 
-// Enough for whichever variant the tensors' alignment leads to.
-static size_t workspace_bytes(const Call *call) {
+static bool has_output(const Call *call) {
     const Manifest *m = &call->kernel->manifest;
-    size_t most = 0;
-    for (const Route *route = m->routes; route < m->routes + m->route_count; route++) {
-        if (!call->values[route->when]) continue;
-        if (call->values[route->workspace] > most) most = call->values[route->workspace];
-        if (!route->alignment) break;
-    }
-    return most;
+    for (const Formal *formal = m->formals; formal < m->formals + m->formal_count; formal++)
+        if (rt_is_written(formal) && rt_elements(call, formal)) return true;
+    return false;
+}
+
+static size_t workspace_bytes(const Call *call) {
+    int bytes = call->kernel->manifest.workspace;
+    return bytes >= 0 && has_output(call) ? call->values[bytes] : 0;
 }
 
 int foldc_workspace_size(const foldc_kernel *kernel, const foldc_value *values, size_t count,
@@ -49,8 +49,8 @@ static int call_packed(const Call *call) {
             slots[count++] = call->packet + formal->offset + word * sizeof(int64_t);
     for (const Extent *extent = m->extents; extent < m->extents + m->extent_count; extent++)
         if (extent->kind == EXTENT_FREE) slots[count++] = call->packet + extent->offset;
-    slots[count++] = call->packet + m->workspace_offset; // only the simulator reads these two
-    slots[count] = (void *)&call->stream;
+    slots[count++] = call->packet + m->workspace_offset;
+    slots[count] = (void *)&call->stream; // only the simulator reads it
     int status = call->kernel->packed(slots);
     if (status == FOLDC_EDEVICE && call->kernel->simulator_error)
         return FAIL(status, "the simulator stopped %s", call->kernel->simulator_error());
@@ -58,34 +58,46 @@ static int call_packed(const Call *call) {
                   : FOLDC_OK;
 }
 
-static bool has_output(const Call *call) {
-    const Manifest *m = &call->kernel->manifest;
-    for (const Formal *formal = m->formals; formal < m->formals + m->formal_count; formal++)
-        if (formal->facts.role == FOLDC_OUTPUT && rt_elements(call, formal)) return true;
-    return false;
-}
-
-static const Route *choose_route(const Call *call) {
+// The first that suits the call, or null.
+static const Route *choose_route(const Call *call, const Route *first, const Route *end) {
     const Manifest *m = &call->kernel->manifest;
     uintptr_t addresses = 0;
     for (const Formal *formal = m->formals; formal < m->formals + m->formal_count; formal++)
         if (formal->facts.role != FOLDC_PARAM) addresses |= (uintptr_t)rt_address(call, formal);
-    for (const Route *route = m->routes; route < m->routes + m->route_count; route++)
+    for (const Route *route = first; route < end; route++)
         if (call->values[route->when] && (!route->alignment || addresses % route->alignment == 0))
             return route;
     return NULL;
 }
 
+// Pointer -1 is the workspace.
+static void set_pointer(const Call *call, int pointer, uintptr_t address) {
+    memcpy(call->packet + call->kernel->manifest.workspace_offset + (pointer + 1) * sizeof address,
+           &address, sizeof address);
+}
+
+static int launch_nest(const Call *call, const Route *nest) {
+    const Manifest *m = &call->kernel->manifest;
+    const Route *variant = choose_route(call, m->variants + nest->first, m->variants + nest->end);
+    if (!variant) return FAIL(FOLDC_EDEVICE, "no variant of '%s' takes these sizes", m->name);
+    for (int i = variant->first; i < variant->end; i++)
+        TRY(foldc_jit_launch(&call->kernel->module, i, (int64_t)call->values[m->blocks[i]],
+                             call->packet, call->stream));
+    return FOLDC_OK;
+}
+
 static int run(const Call *call, const void *workspace) {
-    const foldc_kernel *kernel = call->kernel;
-    const Manifest *m = &kernel->manifest;
-    memcpy(call->packet + m->workspace_offset, (void *)&workspace, sizeof workspace);
-    if (kernel->packed) return call_packed(call);
-    const Route *route = choose_route(call);
-    if (!route) return FAIL(FOLDC_EDEVICE, "no variant of '%s' takes these sizes", m->name);
-    for (int i = route->first; i < route->end; i++)
-        TRY(foldc_jit_launch(&kernel->module, i, (int64_t)call->values[m->blocks[i]], call->packet,
-                             call->stream));
+    const Manifest *m = &call->kernel->manifest;
+    set_pointer(call, -1, (uintptr_t)workspace);
+    if (call->kernel->packed) return call_packed(call);
+    const Route *sequence = choose_route(call, m->sequences, m->sequences + m->sequence_count);
+    if (!sequence) return FAIL(FOLDC_EDEVICE, "no variant of '%s' takes these sizes", m->name);
+    for (const Placement *p = m->placements; p < m->placements + m->placement_count; p++)
+        if (p->sequence == sequence - m->sequences)
+            set_pointer(call, p->pointer, (uintptr_t)workspace + call->values[p->offset]);
+    set_pointer(call, -1, (uintptr_t)workspace + call->values[sequence->bytes]);
+    for (const Route *nest = m->nests + sequence->first; nest < m->nests + sequence->end; nest++)
+        if (call->values[nest->when]) TRY(launch_nest(call, nest));
     return FOLDC_OK;
 }
 

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 
 // Once anything is amiss the reader gives zeros and empty words, and the caller looks only at the
 // end of the line.
@@ -63,10 +63,14 @@ static void read_dim(Reader *r) {
     const char *kind = word(r);
     extent->kind = rt_equal(kind, "free")    ? EXTENT_FREE
                    : rt_equal(kind, "fixed") ? EXTENT_FIXED
+                   : rt_equal(kind, "group") ? EXTENT_GROUP
                                              : EXTENT_DERIVED;
+    extent->is_of_window = rt_equal(kind, "window");
     extent->known = (int64_t)bits(r);
     extent->value = -1;
     r->amiss |= r->m->extent_count > DIM_LIMIT;
+    while (extent->kind == EXTENT_GROUP && r->rest && !r->amiss)
+        extent->needs |= UINT64_C(1) << below(r, r->m->extent_count - 1);
 }
 
 static Formal *read_formal(Reader *r, int role) {
@@ -102,6 +106,10 @@ static void read_in(Reader *r) {
 
 static void read_out(Reader *r) {
     read_tensor(r, FOLDC_OUTPUT);
+}
+
+static void read_inout(Reader *r) {
+    read_tensor(r, FOLDC_INOUT);
 }
 
 static void read_param(Reader *r) {
@@ -147,6 +155,8 @@ static void read_let(Reader *r) {
 static void read_derive(Reader *r) {
     Extent *extent = &r->m->extents[below(r, r->m->extent_count)];
     extent->value = value(r);
+    extent->needs = bits(r);
+    r->amiss |= extent->kind != EXTENT_DERIVED;
 }
 
 static void read_check(Reader *r) {
@@ -158,12 +168,45 @@ static void read_check(Reader *r) {
     r->rest = NULL;
 }
 
-static void read_variant(Reader *r) {
-    Route *route = &r->m->routes[r->m->route_count++];
+static void read_workspace(Reader *r) {
+    r->m->workspace = value(r);
+    r->m->pointer_count = below(r, ARGUMENT_LIMIT * RANK_LIMIT);
+}
+
+// One more item belongs to the last of these routes.
+static void extend(Reader *r, Route *routes, int count) {
+    r->amiss |= !count;
+    if (count) routes[count - 1].end++;
+}
+
+static void read_sequence(Reader *r) {
+    Route *route = &r->m->sequences[r->m->sequence_count++];
     route->when = value(r);
     route->alignment = below(r, INT_MAX);
-    route->workspace = value(r);
+    route->bytes = value(r);
+    route->first = route->end = r->m->nest_count;
+}
+
+static void read_temporary(Reader *r) {
+    Placement *placement = &r->m->placements[r->m->placement_count++];
+    placement->sequence = r->m->sequence_count - 1;
+    placement->pointer = below(r, r->m->pointer_count);
+    placement->offset = value(r);
+}
+
+static void read_nest(Reader *r) {
+    Route *route = &r->m->nests[r->m->nest_count++];
+    route->when = value(r);
+    route->first = route->end = r->m->variant_count;
+    extend(r, r->m->sequences, r->m->sequence_count);
+}
+
+static void read_variant(Reader *r) {
+    Route *route = &r->m->variants[r->m->variant_count++];
+    route->when = value(r);
+    route->alignment = below(r, INT_MAX);
     route->first = route->end = r->m->function_count;
+    extend(r, r->m->nests, r->m->nest_count);
 }
 
 static void read_launch(Reader *r) {
@@ -174,18 +217,30 @@ static void read_launch(Reader *r) {
     for (int axis = 0; axis < 3; axis++) function->block[axis] = below(r, INT_MAX);
     function->shared_bytes = below(r, INT_MAX);
     function->cluster = below(r, INT_MAX);
-    r->amiss |= !m->route_count || !function->block[0];
-    if (m->route_count) m->routes[m->route_count - 1].end++;
+    r->amiss |= !function->block[0];
+    extend(r, m->variants, m->variant_count);
 }
 
 static void read_line(Reader *r) {
     static const struct {
         const char *keyword;
         void (*read)(Reader *r);
-    } kinds[] = {{"let", read_let},         {"kernel", read_kernel}, {"dim", read_dim},
-                 {"in", read_in},           {"out", read_out},       {"param", read_param},
-                 {"alias", read_alias},     {"derive", read_derive}, {"check", read_check},
-                 {"variant", read_variant}, {"launch", read_launch}};
+    } kinds[] = {{"let", read_let},
+                 {"kernel", read_kernel},
+                 {"dim", read_dim},
+                 {"in", read_in},
+                 {"out", read_out},
+                 {"param", read_param},
+                 {"alias", read_alias},
+                 {"derive", read_derive},
+                 {"check", read_check},
+                 {"variant", read_variant},
+                 {"launch", read_launch},
+                 {"inout", read_inout},
+                 {"workspace", read_workspace},
+                 {"sequence", read_sequence},
+                 {"temporary", read_temporary},
+                 {"nest", read_nest}};
     const char *keyword = word(r);
     int kind = 0;
     while (kind < LENGTH_OF(kinds) && !rt_equal(keyword, kinds[kind].keyword)) kind++;
@@ -203,7 +258,10 @@ static void finish(Reader *r) {
         m->extents[i].offset = place(r, sizeof(int64_t), 1);
         r->amiss |= m->extents[i].value < 0;
     }
-    m->workspace_offset = place(r, sizeof(void *), 1);
+    m->workspace_offset = place(r, sizeof(void *), 1 + m->pointer_count);
+    m->packet_bytes = r->packet_bytes;
+    for (int i = 0; i < m->placement_count; i++)
+        r->amiss |= m->placements[i].pointer >= m->pointer_count;
     for (Step *step = m->steps; step < m->steps + m->step_count; step++)
         if (step->opcode == DO_SIZE) step->operands[0] = m->extents[step->operands[0]].offset;
     r->amiss |= !m->name;
@@ -223,13 +281,16 @@ static bool make_room(Manifest *m, const char *text) {
     m->text = strdup(text);
     return m->text && ROOM(formals, formals) && ROOM(extents, count_of(text, "\ndim")) &&
            ROOM(aliases, count_of(text, "\nalias")) && ROOM(steps, count_of(text, "\nlet")) &&
-           ROOM(refusals, count_of(text, "\ncheck")) && ROOM(routes, count_of(text, "\nvariant")) &&
+           ROOM(refusals, count_of(text, "\ncheck")) &&
+           ROOM(sequences, count_of(text, "\nsequence")) &&
+           ROOM(placements, count_of(text, "\ntemporary")) &&
+           ROOM(nests, count_of(text, "\nnest")) && ROOM(variants, count_of(text, "\nvariant")) &&
            ROOM(functions, launches) && ROOM(blocks, launches);
 #undef ROOM
 }
 
 int rt_manifest_read(Bytes text, Manifest *m) {
-    *m = (Manifest){0};
+    *m = (Manifest){.workspace = -1};
     if (!make_room(m, text.at ? text.at : "")) return OUT_OF_MEMORY;
     char *lines = m->text;
     Reader r = {.m = m, .rest = strsep(&lines, "\n")};
@@ -252,8 +313,9 @@ int rt_manifest_read(Bytes text, Manifest *m) {
 }
 
 void rt_manifest_free(Manifest *m) {
-    void *parts[] = {m->extents, m->formals,   m->aliases, m->steps, m->refusals,
-                     m->routes,  m->functions, m->blocks,  m->text};
+    void *parts[] = {m->extents,  m->formals,   m->aliases,    m->steps,
+                     m->refusals, m->sequences, m->placements, m->nests,
+                     m->variants, m->functions, m->blocks,     m->text};
     for (int i = 0; i < LENGTH_OF(parts); i++) free(parts[i]);
     *m = (Manifest){0};
 }

@@ -4,17 +4,20 @@
 
 #include "formula.h"
 
-enum { RANK_LIMIT = 8, DIM_LIMIT = 32, ARGUMENT_LIMIT = 256, STEP_LIMIT = 8192 };
+enum { RANK_LIMIT = 8, DIM_LIMIT = 64, ARGUMENT_LIMIT = 256, STEP_LIMIT = 8192 };
 
 // Each `offset` is into the packet: the struct that a GPU function takes, and that a CPU
 // function's slots point into. Each `value` is the number of a step.
 
+// A dim, or an axis that holds a group of them.
 typedef struct {
     const char *name;
-    enum { EXTENT_FREE, EXTENT_FIXED, EXTENT_DERIVED } kind;
-    int64_t known; // or -1
-    int offset;    // unless it is fixed
-    int value;     // if it is derived
+    bool is_of_window; // which derives it
+    enum { EXTENT_FREE, EXTENT_FIXED, EXTENT_DERIVED, EXTENT_GROUP } kind;
+    int64_t known;  // or -1
+    int offset;     // if it is free or derived
+    int value;      // if it is derived
+    uint64_t needs; // a bit for each free dim that a derived one reads, or each member of a group
 } Extent;
 
 typedef struct {
@@ -37,12 +40,20 @@ typedef struct {
     const char *message;
 } Refusal;
 
-// A GPU's variant, which launches the functions from `first` up to `end`.
+// On a GPU, a call takes the first sequence that suits it, and then the first variant of each of
+// its nests. The items that a route leads to are from `first` up to `end`.
 typedef struct {
-    int when, workspace; // values
+    int when; // a value
     int alignment;
-    int first, end;
+    int first, end; // of a sequence, nests; of a nest, variants; of a variant, functions
+    int bytes;      // of a sequence, a value: those that its temporaries take
 } Route;
+
+typedef struct {
+    int sequence;
+    int pointer; // its number, among those after the workspace in the packet
+    int offset;  // a value
+} Placement;
 
 typedef struct {
     const char *name, *symbol, *arch;
@@ -53,14 +64,17 @@ typedef struct {
     Alias *aliases;
     Step *steps;
     Refusal *refusals;
-    Route *routes;
+    Route *sequences, *nests, *variants;
+    Placement *placements;
     foldc_jit_function *functions; // one per launch
     int *blocks;                   // the value of each one's grid
-    int extent_count, formal_count, alias_count, step_count, refusal_count, route_count;
-    int function_count;
+    int extent_count, formal_count, alias_count, step_count, refusal_count;
+    int sequence_count, nest_count, variant_count, placement_count, function_count;
 
-    int workspace_offset; // the packet's last member
-    char *text;           // which the strings point into
+    int workspace;     // a value, which is its bytes; -1 for none
+    int pointer_count; // to temporaries
+    int workspace_offset, packet_bytes;
+    char *text; // which the strings point into
 } Manifest;
 
 // Checks every number in it. The caller frees the manifest, after a failure too.

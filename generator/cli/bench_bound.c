@@ -33,7 +33,7 @@ static void print_launch_json(const Report *r, const CompiledLaunch *launch, con
     printf("\n  {\"function\": \"%s\", \"blocks\": %" PRId64 ", \"block_size\": %d, "
            "\"registers\": %d, \"spilled_bytes\": %d,\n   \"resident_blocks\": %d, "
            "\"occupancy\": %.3g, \"binds\": \"%s\",\n   \"limits\": {%s},\n   \"counts\": {%s}}",
-           launch->launch->function, launch->grid.blocks, r->compiled.variant->block_size,
+           launch->launch->function, launch->grid.blocks, launch->variant->block_size,
            b->allocation.registers, b->allocation.spilled_bytes, b->resident_blocks, b->occupancy,
            limit_name(b->binds), limits.bytes, counts.bytes);
 }
@@ -51,7 +51,7 @@ static void print_json(const Options *o, const Report *r) {
 
 static void print_launch(const Report *r, const CompiledLaunch *launch, const Bound *b) {
     printf("\n%s: %" PRId64 " blocks of %d threads, with %d registers", launch->launch->function,
-           launch->grid.blocks, r->compiled.variant->block_size, b->allocation.registers);
+           launch->grid.blocks, launch->variant->block_size, b->allocation.registers);
     if (b->allocation.spilled_bytes) printf(" and %d bytes spilled", b->allocation.spilled_bytes);
     printf("\n  occupancy %.0f%%: %d on each multiprocessor\n", 100 * b->occupancy,
            b->resident_blocks);

@@ -1,10 +1,12 @@
 #include "cli/binding.h"
 
 #include "cli/print.h"
+#include "plan/workspace.h"
 #include "util/file.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #define FAULT(options, ...) (diag_error((options)->diag, NOWHERE, __VA_ARGS__), false)
 
@@ -17,6 +19,62 @@ static bool settle_size(const Options *o, Binding *b, const Dim *dim, int64_t si
     b->sized |= dim_bit(dim);
     b->call.sizes[dim->id] = size;
     b->sized_by[dim->id] = source;
+    return true;
+}
+
+// "rows" or "(g, b)"
+static const char *axis_name(Arena *arena, Dims dims) {
+    Text names = {.arena = arena};
+    EACH (dim, dims) text_item(&names, ", ", "%s", (*dim)->name);
+    return dims.count > 1 ? text_format(arena, "(%s)", names.bytes) : names.bytes;
+}
+
+static bool settle_axis(const Options *o, Binding *b, Dims dims, int64_t length,
+                        const char *source) {
+    if (dims.count == 1) return settle_size(o, b, dims.at[0], length, source);
+    PUSH(o->arena, b->groups, (GroupLength){dims, length, source});
+    return true;
+}
+
+// The dims whose sizes follow from those that are settled, which it puts in `call`.
+static DimSet find_known(const Options *o, const Kernel *kernel, const Binding *b, Call *call) {
+    DimSet known = b->sized;
+    EACH (dim, kernel->dims) {
+        if ((*dim)->kind != DIM_DERIVED || known & dim_bit(*dim) ||
+            dim_needs(kernel->graph, *dim) & ~known)
+            continue;
+        Node *size = for_any_sizes(kernel->graph, sizes_expand(kernel->graph, (*dim)->size));
+        call->sizes[(*dim)->id] = reference_value(reference_new(o->arena, kernel, call), size).i;
+        if (call->sizes[(*dim)->id] >= 0) known |= dim_bit(*dim);
+    }
+    return known;
+}
+
+// Infers the one unknown dim of a group, and starts over, as that may make others known.
+static bool infer_from_groups(const Options *o, const Kernel *kernel, Binding *b) {
+    for (int i = 0; i < b->groups.count; i++) {
+        const GroupLength *group = &b->groups.at[i];
+        Call call = b->call;
+        DimSet known = find_known(o, kernel, b, &call), members = dims_set(group->dims);
+        Dims unknown = kernel_dims(kernel, members & ~known);
+        int64_t others = call_product(&call, kernel_dims(kernel, members & known));
+        if (unknown.count != 1 || !others) continue;
+        if (group->length % others)
+            return FAULT(o, "the size of %s is %" PRId64 " %s, which is not a multiple of %" PRId64,
+                         axis_name(o->arena, group->dims), group->length, group->source, others);
+        settle_size(o, b, unknown.at[0], group->length / others, group->source);
+        i = -1;
+    }
+    return true;
+}
+
+static bool check_groups(const Options *o, const Kernel *kernel, const Binding *b) {
+    EACH (group, b->groups)
+        if (group->length != call_product(&b->call, group->dims))
+            return FAULT(o, "the size of %s is %" PRId64 " %s, but %" PRId64 " with %s",
+                         axis_name(o->arena, group->dims), group->length, group->source,
+                         call_product(&b->call, group->dims),
+                         call_describe(o->arena, kernel, &b->call));
     return true;
 }
 
@@ -67,9 +125,10 @@ static bool load_input(const Options *o, Binding *b, const Tensor *tensor, const
     const char *fault = stream ? read_array(o->arena, stream, &array) : strerror(errno);
     if (stream && !is_stdin) fclose(stream);
     if (fault) return FAULT(o, "cannot read '%s' from '%s': %s", tensor->name, path, fault);
-    if (array.rank != tensor->dims.count) {
+    if (array.rank != tensor_rank(tensor)) {
         Text dims = {.arena = o->arena}, shape = {.arena = o->arena};
-        EACH (dim, tensor->dims) text_item(&dims, ", ", "%s", (*dim)->name);
+        for (int axis = 0; axis < tensor_rank(tensor); axis++)
+            text_item(&dims, ", ", "%s", axis_name(o->arena, tensor_axis_dims(tensor, axis)));
         for (int axis = 0; axis < array.rank; axis++)
             text_item(&shape, ", ", "%" PRId64, array.shape[axis]);
         return FAULT(o, "'%s' has the dims [%s], but '%s' has the shape [%s]", tensor->name,
@@ -77,18 +136,37 @@ static bool load_input(const Options *o, Binding *b, const Tensor *tensor, const
     }
     const char *source = text_format(o->arena, "in '%s' (%s)", tensor->name, path);
     for (int axis = 0; axis < array.rank; axis++)
-        if (!settle_size(o, b, tensor->dims.at[axis], array.shape[axis], source)) return false;
+        if (!settle_axis(o, b, tensor_axis_dims(tensor, axis), array.shape[axis], source))
+            return false;
     if (!convert_elements(o, tensor, path, &array)) return false;
     operand->data = array.data;
     return true;
 }
 
-static bool bind_argument(const Options *o, Binding *b, Argument argument, const char *text,
-                          Operand *operand) {
+// An inout takes OLD or OLD:NEW. A path may hold a colon too, so OLD is the shortest that exists.
+static bool bind_inout(const Options *o, Binding *b, int argument, const Tensor *tensor,
+                       const char *text) {
+    const char *colon = strchr(text, ':');
+    while (colon && !text_starts(text, "-:") &&
+           access(text_slice(o->arena, text, (size_t)(colon - text)), F_OK))
+        colon = strchr(colon + 1, ':');
+    if (!colon && access(text, F_OK)) colon = strchr(text, ':');
+    if (colon && !colon[1])
+        return options_refuse(o, "'%s' has no path after its colon", tensor->name);
+    if (colon) b->saved[argument] = colon + 1;
+    return load_input(o, b, tensor,
+                      colon ? text_slice(o->arena, text, (size_t)(colon - text)) : text,
+                      &b->call.operands[argument]);
+}
+
+static bool bind_argument(const Options *o, Binding *b, Argument argument, int number,
+                          const char *text) {
     const Param *param = argument.param;
-    if (!param)
-        return argument.tensor->kind == TENSOR_OUT ||
-               load_input(o, b, argument.tensor, text, operand);
+    Operand *operand = &b->call.operands[number];
+    if (!param && argument.tensor->old) return bind_inout(o, b, number, argument.tensor, text);
+    if (!param && argument.tensor->kind == TENSOR_IN)
+        return load_input(o, b, argument.tensor, text, operand);
+    if (!param) return b->saved[number] = text, true;
     if (!front_parse_value(text, param->type, &operand->value))
         return FAULT(o, "'%s' takes a number of type %s, not '%s'", param->name,
                      type_name(param->type), text);
@@ -106,7 +184,7 @@ static bool bind_name(const Options *o, const Kernel *kernel, Binding *b, const 
         if (!text_equal(name, LAST(names))) continue;
         if (b->given[i]) return options_refuse(o, "'%s' is given twice", name);
         b->given[i] = text;
-        return bind_argument(o, b, argument, text, &b->call.operands[i]);
+        return bind_argument(o, b, argument, i, text);
     }
     EACH (dim, kernel->dims) {
         if ((*dim)->kind == DIM_HIDDEN) continue;
@@ -124,7 +202,8 @@ static bool bind_name(const Options *o, const Kernel *kernel, Binding *b, const 
 bool call_bind(const Options *o, const Kernel *kernel, Binding *b) {
     int count = kernel->arguments.count;
     *b = (Binding){.call.operands = NEW_ARRAY(o->arena, Operand, count),
-                   .given = NEW_ARRAY(o->arena, const char *, count)};
+                   .given = NEW_ARRAY(o->arena, const char *, count),
+                   .saved = NEW_ARRAY(o->arena, const char *, count)};
     for (int i = 0; i < count; i++)
         if (kernel->arguments.at[i].param)
             b->call.operands[i].value = kernel->arguments.at[i].param->default_value;
@@ -137,7 +216,7 @@ bool call_bind(const Options *o, const Kernel *kernel, Binding *b) {
         if (!bind_name(o, kernel, b, text_slice(o->arena, *text, length), *text + length + 1))
             return false;
     }
-    return true;
+    return infer_from_groups(o, kernel, b);
 }
 
 bool call_has_value(const Kernel *kernel, const Binding *b, int argument) {
@@ -152,8 +231,10 @@ bool call_resolve(const Options *o, const Kernel *kernel, Binding *b) {
         return FAULT(o, "%s, with %s", failed->message, call_describe(o->arena, kernel, &b->call));
     EACH (dim, kernel->dims)
         if ((*dim)->kind == DIM_DERIVED &&
-            !settle_size(o, b, *dim, derived.sizes[(*dim)->id], "by its window"))
+            !settle_size(o, b, *dim, derived.sizes[(*dim)->id],
+                         dim_is_of_window(kernel, *dim) ? "by its window" : "by the spec"))
             return false;
+    if (!check_groups(o, kernel, b)) return false;
     for (int i = 0; i < kernel->arguments.count; i++) {
         const Tensor *tensor = kernel->arguments.at[i].tensor;
         if (!tensor) continue;

@@ -5,11 +5,20 @@
 #include "cli/call.h"
 #include "cli/options.h"
 
+// The length of an axis that holds a group of dims.
+typedef struct {
+    Dims dims;
+    int64_t length;
+    const char *source;
+} GroupLength;
+
 typedef struct {
     Call call;          // its inputs are dense
     const char **given; // per argument: what followed NAME=, or null
+    const char **saved; // and the path for what is written to it, or null
     DimSet sized;       // the dims whose size is settled
     const char *sized_by[MAX_DIMS];
+    LIST(GroupLength) groups;
 } Binding;
 
 // These return false once they have reported an error.

@@ -1,6 +1,8 @@
 #include "cli/call.h"
 
 #include "cli/print.h"
+#include "ir/fold.h"
+#include "ir/rewrite.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -14,17 +16,31 @@ Npy call_element(Type type) {
     return (Npy){.kind = type_name(type)[0], .size = type_size(type)};
 }
 
+int64_t call_product(const Call *call, Dims dims) {
+    int64_t product = 1;
+    EACH (dim, dims)
+        if (__builtin_mul_overflow(product, call->sizes[(*dim)->id], &product)) product = INT64_MAX;
+    return product;
+}
+
 Npy call_array(const Call *call, const Tensor *tensor) {
     Npy array = call_element(tensor->type);
-    EACH (dim, tensor->dims) array.shape[array.rank++] = call->sizes[(*dim)->id];
+    for (; array.rank < tensor_rank(tensor); array.rank++)
+        array.shape[array.rank] = call_product(call, tensor_axis_dims(tensor, array.rank));
     return array;
 }
 
-Call call_copy(Arena *arena, const Kernel *kernel, const Call *call) {
-    Call copy = *call;
-    copy.operands =
-        arena_copy(arena, call->operands, sizeof(Operand) * (size_t)kernel->arguments.count);
-    return copy;
+void call_set_strides(const Call *call, const Tensor *tensor, const int64_t *of_axes,
+                      Operand *operand) {
+    for (int dim = tensor->dims.count; dim-- > 0;)
+        operand->strides[dim] =
+            tensor_ends_axis(tensor, dim)
+                ? of_axes[tensor_axis(tensor, dim)]
+                : operand->strides[dim + 1] * call->sizes[tensor->dims.at[dim + 1]->id];
+}
+
+int64_t call_stride(const Tensor *tensor, const Operand *operand, int axis) {
+    return operand->strides[&LAST(tensor_axis_dims(tensor, axis)) - tensor->dims.at];
 }
 
 void call_make_dense(const Call *call, const Tensor *tensor, Operand *operand) {
@@ -35,34 +51,60 @@ void call_make_dense(const Call *call, const Tensor *tensor, Operand *operand) {
     }
 }
 
-Extent call_extent(const Call *call, const Tensor *tensor, const Operand *operand) {
-    Extent extent = {.count = 1};
-    for (int axis = 0; axis < tensor->dims.count; axis++) {
-        int64_t size = call->sizes[tensor->dims.at[axis]->id];
-        if (size == 0) return (Extent){0};
-        int64_t reach = (size - 1) * operand->strides[axis];
-        extent.count += imaxabs(reach);
-        extent.origin -= MIN(reach, 0);
-    }
-    return extent;
-}
-
 int64_t call_bytes(const Kernel *kernel, const Call *call) {
     int64_t bytes = 0;
     EACH (argument, kernel->arguments) {
         if (!argument->tensor) continue;
         Npy array = call_array(call, argument->tensor);
-        bytes += npy_count(&array) * type_size(argument->tensor->type);
+        bytes +=
+            npy_count(&array) * type_size(argument->tensor->type) * (argument->tensor->old ? 2 : 1);
     }
     return bytes;
 }
 
-const Variant *call_variant(const Plan *plan, Reference *reference, uint64_t addresses) {
-    EACH (variant, plan->variants)
-        if (addresses % (uint64_t)MAX(variant->alignment, 1) == 0 &&
-            reference_value(reference, variant->when).i)
-            return variant;
-    return &LAST(plan->variants);
+static bool suits(Reference *reference, uint64_t addresses, Node *when, int alignment) {
+    return addresses % (uint64_t)MAX(alignment, 1) == 0 && reference_value(reference, when).i;
+}
+
+Route call_route(Arena *arena, const Plan *plan, Reference *reference, uint64_t addresses) {
+    const Sequence *s = plan->sequences.at;
+    while (s < &LAST(plan->sequences) && !suits(reference, addresses, s->when, s->alignment)) s++;
+    Route route = {.sequence = s};
+    EACH (nest, s->nests) {
+        if (!reference_value(reference, nest->runs).i) continue;
+        const Variant *v = plan->variants.at + nest->first,
+                      *last = v + nest->plan->variants.count - 1;
+        while (v < last && !suits(reference, addresses, v->when, v->alignment)) v++;
+        PUSH(arena, route.variants, v);
+    }
+    return route;
+}
+
+static double positions_of(const Kernel *kernel, const Call *call, DimSet dims) {
+    double positions = 1;
+    EACH (dim, kernel->dims)
+        if (dims & dim_bit(*dim)) positions *= fmax(1, (double)call->sizes[(*dim)->id]);
+    return positions;
+}
+
+// The most positions that one ranged fold visits.
+static double ranged_work(const Kernel *kernel, const Call *call) {
+    Arena scratch = {0};
+    Graph lists = {.arena = &scratch};
+    Nodes roots = {0};
+    EACH (output, kernel->outputs) PUSH(&scratch, roots, output->value);
+    Nodes all = ir_reach_stages(&lists, roots);
+    double most = 0;
+    EACH (node, all) {
+        if (!is_ranged_fold(*node)) continue;
+        DimSet dims = (*node)->dims | (*node)->fold->binds;
+        EACH (window, kernel->windows)
+            if (dims & dim_bit(window->at))
+                dims = (dims & ~dim_bit(window->at)) | dim_bit(window->dim);
+        most = fmax(most, positions_of(kernel, call, dims));
+    }
+    arena_free(&scratch);
+    return most;
 }
 
 double call_work(const Kernel *kernel, const Call *call, Reference *reference) {
@@ -76,13 +118,12 @@ double call_work(const Kernel *kernel, const Call *call, Reference *reference) {
         work += elements;
     }
     // Broadcasting can make a reduce visit more positions than any tensor has.
-    double positions = 1;
-    EACH (dim, kernel->dims)
-        if (kernel->kind == KERNEL_REDUCE && (*dim)->kind != DIM_HIDDEN &&
-            (dims_find(kernel->over, *dim) >= 0 ||
-             dims_find(kernel->outputs.at[0].tensor->dims, *dim) >= 0))
-            positions *= fmax(1, (double)call->sizes[(*dim)->id]);
-    return fmax(work, positions);
+    EACH (output, kernel->outputs)
+        if (kernel->kind == KERNEL_REDUCE)
+            work =
+                fmax(work, positions_of(kernel, call,
+                                        dims_set(kernel->over) | dims_set(output->tensor->dims)));
+    return kernel->has_scratch ? fmax(work, window * ranged_work(kernel, call)) : work;
 }
 
 const char *call_describe(Arena *arena, const Kernel *kernel, const Call *call) {

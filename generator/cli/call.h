@@ -6,8 +6,6 @@
 #include "plan/plan.h"
 #include "util/npy.h"
 
-// A copy that has its own operands, which point at the same data.
-Call call_copy(Arena *arena, const Kernel *kernel, const Call *call);
 // Whether NumPy lacks the type.
 bool call_saves_as_f32(Type type);
 // An element of the type, as a file holds it.
@@ -15,16 +13,22 @@ Npy call_element(Type type);
 // The shape and type of a tensor's file, without data. Its npy_count is negative if it overflows.
 Npy call_array(const Call *call, const Tensor *tensor);
 void call_make_dense(const Call *call, const Tensor *tensor, Operand *operand);
-// The elements from a tensor's lowest address to its highest, and which of them `data` points at.
-typedef struct {
-    int64_t count, origin;
-} Extent;
-Extent call_extent(const Call *call, const Tensor *tensor, const Operand *operand);
-// Of all the tensors.
+// An operand has a stride for each dim, and these two speak of axes.
+void call_set_strides(const Call *call, const Tensor *tensor, const int64_t *of_axes,
+                      Operand *operand);
+int64_t call_stride(const Tensor *tensor, const Operand *operand, int axis);
+// Of the sizes of these dims; INT64_MAX if it overflows.
+int64_t call_product(const Call *call, Dims dims);
+// Those that are read and written, of all the tensors.
 int64_t call_bytes(const Kernel *kernel, const Call *call);
-// The one that the reference's call runs, if its tensors' addresses, ORed, are these. The reference
-// is newer than the plan.
-const Variant *call_variant(const Plan *plan, Reference *reference, uint64_t addresses);
+// What a call runs: a variant for each nest that has anything to write.
+typedef struct {
+    const Sequence *sequence;
+    Variants variants;
+} Route;
+// That of the reference's call, if its tensors' addresses, ORed, are these. The reference is newer
+// than the plan.
+Route call_route(Arena *arena, const Plan *plan, Reference *reference, uint64_t addresses);
 // About how many elements a call reads and writes, as a double since it may be far too many.
 double call_work(const Kernel *kernel, const Call *call, Reference *reference);
 // "rows=3 cols=17 eps=1e-05"

@@ -85,14 +85,16 @@ static void draw_params(Search *s, Call *call, int64_t room) {
 // Padded rows, gaps between elements, swapped dims, reversed dims, and for an input repeated ones.
 static void draw_strides(Search *s, const Call *call, const Tensor *tensor, Operand *operand) {
     bool is_wild = draw(s, 2), is_transposed = is_wild && draw(s, 3) == 0;
-    int rank = tensor->dims.count, turned = !is_transposed ? 0 : draw(s, 2) ? rank : MIN(rank, 2);
-    int64_t stride = is_wild ? 1 + draw(s, 2) : 1;
-    for (int i = 0; i < tensor->dims.count; i++) {
+    Npy array = call_array(call, tensor);
+    int rank = array.rank, turned = !is_transposed ? 0 : draw(s, 2) ? rank : MIN(rank, 2);
+    int64_t stride = is_wild ? 1 + draw(s, 2) : 1, strides[MAX_RANK] = {0};
+    for (int i = 0; i < rank; i++) {
         int axis = i < turned ? rank - turned + i : rank - 1 - i; // the last few may be reversed
         bool is_free = is_wild && tensor->kind == TENSOR_IN;
-        operand->strides[axis] = is_free && draw(s, 3) == 0 ? -stride * draw(s, 2) : stride;
-        stride = stride * MAX(call->sizes[tensor->dims.at[axis]->id], 1) + draw(s, 2) * draw(s, 9);
+        strides[axis] = is_free && draw(s, 3) == 0 ? -stride * draw(s, 2) : stride;
+        stride = stride * MAX(array.shape[axis], 1) + draw(s, 2) * draw(s, 9);
     }
+    call_set_strides(call, tensor, strides, operand);
 }
 
 static void draw_layouts(Search *s, Trial *trial) {
@@ -117,6 +119,7 @@ static Search start_search(Arena *arena, const Kernel *kernel, const Plan *plan,
         if ((*dim)->kind == DIM_FREE && !(b->sized & dim_bit(*dim))) PUSH(arena, s.open, *dim);
     Nodes conditions = {0};
     EACH (variant, plan->variants) PUSH(arena, conditions, variant->when);
+    EACH (sequence, plan->sequences) PUSH(arena, conditions, sequence->when);
     Nodes nodes = ir_reach(kernel->graph, conditions);
     EACH (node, nodes)
         if (ir_is_const(*node) && (*node)->value.i > 1 && (*node)->value.i < INT32_MAX)
@@ -124,8 +127,8 @@ static Search start_search(Arena *arena, const Kernel *kernel, const Plan *plan,
     return s;
 }
 
-// Draws a call, and returns the number of the variant that it runs; or -1 if the kernel refuses it,
-// or its work is not between the bounds.
+// Draws a call, and returns the number of one of the variants that it runs; or -1 if the kernel
+// refuses it, or its work is not between the bounds.
 static int draw_trial(Search *s, int64_t room, double least, double most) {
     Call *call = &s->trial.call;
     int64_t halvings = 1 + draw(s, 4) * draw(s, 5); // to leave room for windows and fixed dims
@@ -136,7 +139,13 @@ static int draw_trial(Search *s, int64_t room, double least, double most) {
     double work = call_work(s->kernel, call, s->reference);
     if (work < least || work > most) return -1;
     draw_layouts(s, &s->trial);
-    return (int)(trial_variant(&s->trial, s->plan, s->reference) - s->plan->variants.at);
+    Arena scratch = {0};
+    Route route = trial_route(&scratch, &s->trial, s->plan, s->reference);
+    int count = route.variants.count, number = route.sequence->nests.at->first;
+    if (count)
+        number = (int)(route.variants.at[count > 1 ? draw(s, count) : 0] - s->plan->variants.at);
+    arena_free(&scratch);
+    return number;
 }
 
 static void keep_trial(Arena *arena, const Search *s, Reach *reach) {

@@ -2,6 +2,7 @@
 
 #include "cli/sample.h"
 #include "foldc.h"
+#include "plan/workspace.h"
 #include "survey.h"
 
 #include <stdlib.h>
@@ -47,8 +48,8 @@ static uint64_t add_arguments(Arena *arena, const Kernel *kernel, const Call *ca
             (uint64_t)(call_extent(call, tensor, operand).origin * type_size(tensor->type));
         add_member(grid, address, 8);
         addresses |= address;
-        for (int axis = 0; tensor->strided && axis < tensor->dims.count; axis++)
-            add_member(grid, (uint64_t)operand->strides[axis], 8);
+        for (int axis = 0; tensor->strided && axis < tensor_rank(tensor); axis++)
+            add_member(grid, (uint64_t)call_stride(tensor, operand, axis), 8);
     }
     for (DimKind kind = DIM_FREE; kind <= DIM_DERIVED; kind += DIM_DERIVED - DIM_FREE)
         EACH (dim, kernel->dims)
@@ -56,10 +57,22 @@ static uint64_t add_arguments(Arena *arena, const Kernel *kernel, const Call *ca
     return addresses;
 }
 
-static void add_workspace(Arena *arena, Grid *grid, uint64_t bytes) {
-    uint64_t period = MIN(bytes, 1 << 24);
-    PUSH(arena, grid->regions, (Region){bytes, arena_alloc(arena, period), period, 0});
-    add_member(grid, region_address(grid->regions, grid->regions.count - 1), 8);
+static void add_workspace(Arena *arena, const Unit *unit, Route route, Reference *reference,
+                          Grid *grid) {
+    uint64_t before = reference_value(reference, route.sequence->temporary_bytes).u, own = 0;
+    EACH (variant, route.variants)
+        if ((*variant)->workspace)
+            own = MAX(own, reference_value(reference, (*variant)->workspace).u);
+    uint64_t period = MIN(before + own, 1 << 24);
+    PUSH(arena, grid->regions, (Region){before + own, arena_alloc(arena, period), period, 0});
+    uint64_t start = region_address(grid->regions, grid->regions.count - 1);
+    add_member(grid, start + before, 8);
+    Tensors pointers = plans_temporaries(unit->plans);
+    uint64_t *offsets = NEW_ARRAY(arena, uint64_t, pointers.count);
+    EACH (temporary, route.sequence->temporaries)
+        offsets[temporaries_find(pointers, temporary->tensor)] =
+            reference_value(reference, temporary->offset).u;
+    for (int i = 0; i < pointers.count; i++) add_member(grid, start + offsets[i], 8);
 }
 
 // The number before a phrase in ptxas's report on a function.
@@ -72,7 +85,7 @@ static int reported(Arena *arena, const char *report, const char *function, cons
 }
 
 // Only the variant's own functions are compiled, and a later one may emit those.
-static bool compile(Arena *arena, const Unit *unit, Diag *diag, Compiled *c) {
+static bool compile(Arena *arena, const Unit *unit, Diag *diag, CompiledVariant *c) {
     Plan plan = *unit->plans.at[0];
     const Plan *plans[] = {&plan};
     plan.variants.at += c->variant - plan.variants.at;
@@ -91,7 +104,18 @@ static bool compile(Arena *arena, const Unit *unit, Diag *diag, Compiled *c) {
     return !status;
 }
 
-static bool add_launch(Arena *arena, Compiled *c, const Launch *launch, Grid grid, Diag *diag) {
+static const CompiledVariant *find_or_compile(Arena *arena, const Unit *unit,
+                                              const Variant *variant, Diag *diag, Compiled *c) {
+    EACH (known, c->variants)
+        if (known->variant == variant) return known;
+    CompiledVariant made = {.variant = variant};
+    if (!compile(arena, unit, diag, &made)) return NULL;
+    PUSH(arena, c->variants, made);
+    return &LAST(c->variants);
+}
+
+static bool add_launch(Arena *arena, Compiled *all, const CompiledVariant *c, const Launch *launch,
+                       Grid grid, Diag *diag) {
     PtxKernel *kernel = NEW_ARRAY(arena, PtxKernel, 1);
     const char *unread = ptx_parse(arena, c->ptx, launch->function, kernel);
     if (unread) diag_error(diag, NOWHERE, "foldc cannot read '%s' in this NVRTC's code", unread);
@@ -101,7 +125,8 @@ static bool add_launch(Arena *arena, Compiled *c, const Launch *launch, Grid gri
     memcpy(grid.block, launch->block, sizeof grid.block);
     Allocation allocation = {reported(arena, c->report, launch->function, " registers"),
                              reported(arena, c->report, launch->function, " bytes spill stores")};
-    if (grid.blocks) PUSH(arena, c->launches, (CompiledLaunch){launch, grid, allocation});
+    if (grid.blocks)
+        PUSH(arena, all->launches, (CompiledLaunch){c->variant, launch, grid, allocation});
     return !unread;
 }
 
@@ -122,15 +147,15 @@ bool compiled_call(Arena *arena, const Unit *unit, const Call *call, Diag *diag,
     EACH (region, grid.regions)
         if (region->bytes >> (WINDOW_BITS - 1))
             return diag_error(diag, NOWHERE, "no card holds a tensor of 8 TiB"), false;
-    const Variant *before = c->variant,
-                  *variant = call_variant(unit->plans.at[0], reference, addresses);
-    c->variant = variant;
-    add_workspace(arena, &grid,
-                  variant->workspace ? reference_value(reference, variant->workspace).u : 0);
-    if (variant != before && !compile(arena, unit, diag, c)) return false;
-    EACH (launch, variant->launches) {
-        grid.blocks = reference_value(reference, launch->blocks).i;
-        if (!add_launch(arena, c, launch, grid, diag)) return false;
+    Route route = call_route(arena, unit->plans.at[0], reference, addresses);
+    add_workspace(arena, unit, route, reference, &grid);
+    EACH (variant, route.variants) {
+        const CompiledVariant *code = find_or_compile(arena, unit, *variant, diag, c);
+        if (!code) return false;
+        EACH (launch, (*variant)->launches) {
+            grid.blocks = reference_value(reference, launch->blocks).i;
+            if (!add_launch(arena, c, code, launch, grid, diag)) return false;
+        }
     }
     return true;
 }

@@ -7,6 +7,7 @@
 #include "ptx/bound.h"
 
 typedef struct {
+    const Variant *variant;
     const Launch *launch;
     Grid grid;
     Allocation allocation;
@@ -15,7 +16,11 @@ typedef struct {
 typedef struct {
     const Variant *variant;
     const char *ptx, *report;
-    LIST(CompiledLaunch) launches; // but those of no blocks
+} CompiledVariant;
+
+typedef struct {
+    LIST(CompiledVariant) variants; // all that calls have needed so far
+    LIST(CompiledLaunch) launches;  // but those of no blocks
 } Compiled;
 
 // `unit` has one plan, for an NVIDIA arch. Tensors that have data are read and written in place,

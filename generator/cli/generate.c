@@ -75,12 +75,13 @@ static bool check_paths(const Options *o, Paths paths, Strings inputs) {
 }
 
 // Whether `name` is one of the functions that the header declares for the kernel `owner`.
-static bool declares(const char *owner, const char *name) {
+static bool declares(const Unit *owner, const char *name) {
     static const char *const suffixes[] = {
-        "",           "_sizes", "_cuda",          "_cuda_workspace",
-        "_cuda_load", "_hip",   "_hip_workspace", "_hip_load"};
-    for (int i = 0; i < COUNT_OF(suffixes) && text_starts(name, owner); i++)
-        if (text_equal(name + strlen(owner), suffixes[i])) return true;
+        "_cpu", "_cpu_workspace", "",         "_sizes", "_cuda", "_cuda_workspace", "_cuda_load",
+        "_hip", "_hip_workspace", "_hip_load"};
+    if (!text_starts(name, owner->name)) return false;
+    for (int i = owner->kernel->has_scratch ? 0 : 2; i < COUNT_OF(suffixes); i++)
+        if (text_equal(name + strlen(owner->name), suffixes[i])) return true;
     return false;
 }
 
@@ -95,7 +96,7 @@ static bool check_names(const Options *o, Units units) {
                        "a function cannot be named '%s': %s; rename it with --name or --prefix",
                        unit->name, why);
         EACH (other, units)
-            if (other != unit && declares(other->name, unit->name))
+            if (other != unit && declares(other, unit->name))
                 diag_error(o->diag, unit->kernel->at,
                            "'%s' is also the name of a function of the kernel '%s'", unit->name,
                            other->kernel->name);

@@ -3,6 +3,7 @@
 #include "cli/dump.h"
 #include "cli/print.h"
 #include "cli/units.h"
+#include "plan/workspace.h"
 
 typedef struct {
     const char *name;
@@ -24,7 +25,9 @@ static ShapeParts shape_parts(const PoolShape *s) {
 
 static const char *axis_names(Arena *arena, const Plan *plan, const char *quote) {
     Text names = {.arena = arena};
-    EACH (axis, plan->axes) text_item(&names, ", ", "%s%s%s", quote, (*axis)->name, quote);
+    EACH (axis, plan->axes)
+        text_item(&names, ", ", "%s%.*s%s", quote, (int)strcspn((*axis)->name, "'"), (*axis)->name,
+                  quote);
     return text_string(&names);
 }
 
@@ -33,8 +36,9 @@ static void print_json_variants(Arena *arena, const Plan *plan, const Variant *v
     Graph *g = plan->kernel->graph;
     printf("    {\"when\": %s, \"tier\": \"%s\", \"tile_width\": %d, \"block_size\": %d,\n"
            "     \"simd_width\": %d, \"phases\": %d, \"reason\": %s",
-           print_json_string(arena, emit_condition(plan, v)), tier_name(v->tier), v->tile_width,
-           v->block_size, v->simd_width, plan->phases, print_json_string(arena, v->reason));
+           print_json_string(arena, emit_condition(g, v->when, v->alignment)), tier_name(v->tier),
+           v->tile_width, v->block_size, v->simd_width, plan->phases,
+           print_json_string(arena, v->reason));
     if (v->splits)
         printf(", \"splits\": %s", print_json_string(arena, emit_describe(g, v->splits)));
     if (v->shape) {
@@ -53,28 +57,58 @@ static void print_json_variants(Arena *arena, const Plan *plan, const Variant *v
     if (has_fallback) printf("]}");
 }
 
+static void print_json_nest(Arena *arena, const NestPlan *nest) {
+    Text writes = {.arena = arena}, fused = {.arena = arena};
+    EACH (output, nest->plan->kernel->outputs)
+        text_item(&writes, ", ", "\"%s\"", emit_tensor_name(arena, output->tensor));
+    Strings fusions = emit_fusions(nest);
+    EACH (fusion, fusions) text_item(&fused, ", ", "\"%s\"", *fusion);
+    printf("\n   {\"axes\": [%s], \"writes\": [%s], \"fused\": [%s], \"variants\": [\n",
+           axis_names(arena, nest->plan, "\""), writes.bytes, text_string(&fused));
+    print_json_variants(arena, nest->plan, nest->plan->variants.at);
+    printf("]}");
+}
+
+static void print_json_sequences(Arena *arena, const Plan *plan) {
+    Graph *g = plan->kernel->graph;
+    EACH (sequence, plan->sequences) {
+        printf("%s\n  {\"when\": %s, \"workspace\": %s, \"stages\": [",
+               sequence == plan->sequences.at ? ", \"sequences\": [" : ",",
+               print_json_string(arena, emit_condition(g, sequence->when, sequence->alignment)),
+               print_json_string(arena, emit_describe(g, sequence_workspace(sequence))));
+        EACH (nest, sequence->nests) {
+            if (nest != sequence->nests.at) putchar(',');
+            print_json_nest(arena, nest);
+        }
+        printf("]}");
+    }
+    putchar(']');
+}
+
 static void print_json(Arena *arena, const Plan *plan) {
     const Arch *arch = plan->arch;
+    const Plan *first = plan->sequences.at->nests.at->plan;
     printf("  {\"name\": \"%s\", \"target\": \"%s\", \"arch\": \"%s\", \"warp_size\": %d, "
            "\"axes\": [%s], \"variants\": [\n",
            plan->kernel->name, target_name(arch->target), arch->name, MAX(arch->warp_size, 1),
            axis_names(arena, plan, "\""));
-    print_json_variants(arena, plan, plan->variants.at);
-    printf("]}");
+    print_json_variants(arena, first, first->variants.at);
+    putchar(']');
+    if (plan_has_nests(plan)) print_json_sequences(arena, plan);
+    putchar('}');
 }
 
 static const char *number(Arena *arena, int value) {
     return text_format(arena, "%d", value);
 }
 
-static void add_rows(Table *table, const Plan *plan, const Variant *v) {
+static void add_rows(Table *table, const NestPlan *nest, const Variant *v) {
     Arena *arena = table->arena;
-    const char *when = emit_condition(plan, v);
-    if (ir_is_const(v->when) && !v->alignment)
-        when = plan->variants.count > 1 ? "otherwise" : "always";
-    TABLE_ROW(table, "", number(arena, (int)(v - plan->variants.at) + 1), tier_name(v->tier),
-              number(arena, v->tile_width), number(arena, v->block_size),
-              number(arena, v->simd_width), when);
+    const Plan *plan = nest->plan;
+    TABLE_ROW(table, "", number(arena, nest->first + (int)(v - plan->variants.at) + 1),
+              tier_name(v->tier), number(arena, v->tile_width), number(arena, v->block_size),
+              number(arena, v->simd_width),
+              emit_choice(plan->kernel->graph, v->when, v->alignment, plan->variants.count));
     TABLE_ROW(table, "", "", v->reason);
     if (v->splits)
         TABLE_ROW(table, "", "",
@@ -88,16 +122,51 @@ static void add_rows(Table *table, const Plan *plan, const Variant *v) {
     TABLE_ROW(table, "", "", shape.bytes);
 }
 
+static void print_variants(Arena *arena, const NestPlan *nest) {
+    Table table = {.arena = arena};
+    TABLE_ROW(&table, "", "", "tier", "tile_width", "block_size", "simd_width", "when");
+    EACH (variant, nest->plan->variants) add_rows(&table, nest, variant);
+    table_print(&table);
+}
+
+static void print_sequence(Arena *arena, const Plan *plan, const Sequence *sequence) {
+    Graph *g = plan->kernel->graph;
+    if (plan->sequences.count > 1)
+        printf("%s%s:\n", sequence < &LAST(plan->sequences) ? "if " : "",
+               emit_choice(g, sequence->when, sequence->alignment, plan->sequences.count));
+    EACH (nest, sequence->nests) {
+        printf("%s\n", emit_nest_title(sequence, nest));
+        print_variants(arena, nest);
+    }
+    EACH (temporary, sequence->temporaries) {
+        Text sizes = {.arena = arena};
+        EACH (dim, temporary->tensor->dims)
+            text_item(&sizes, ", ", "%s",
+                      ir_is_const((*dim)->size) || (*dim)->kind != DIM_HIDDEN
+                          ? emit_describe(g, (*dim)->size)
+                          : "parts");
+        printf("in the workspace: %s: %s[%s]\n", emit_tensor_name(arena, temporary->tensor),
+               type_name(temporary->tensor->type), text_string(&sizes));
+    }
+    Node *bytes = sequence_workspace(sequence);
+    if (ir_is_const(bytes)) printf("workspace: %s bytes\n", emit_describe(g, bytes));
+}
+
 static void print_table(Arena *arena, const Plan *plan) {
     printf("%s on %s", plan->kernel->name, plan->arch->name);
     if (plan->arch->nearest) printf(", planned as %s", plan->arch->nearest);
     if (plan->arch->warp_size) printf(" (warps of %d)", plan->arch->warp_size);
-    printf(": %s%s, %d phase%s\n", plan->axes.count ? "along " : "elementwise",
+    if (plan_has_nests(plan)) {
+        printf(": in stages\n");
+        EACH (sequence, plan->sequences) print_sequence(arena, plan, sequence);
+        return;
+    }
+    const NestPlan *only = plan->sequences.at->nests.at;
+    printf(": %s%s, %d phase%s", plan->axes.count ? "along " : "elementwise",
            axis_names(arena, plan, ""), plan->phases, plan->phases == 1 ? "" : "s");
-    Table table = {.arena = arena};
-    TABLE_ROW(&table, "", "", "tier", "tile_width", "block_size", "simd_width", "when");
-    EACH (variant, plan->variants) add_rows(&table, plan, variant);
-    table_print(&table);
+    Strings fusions = emit_fusions(only);
+    printf("%s%s\n", fusions.count ? "; fused: " : "", text_join(arena, fusions, ", "));
+    print_variants(arena, only);
 }
 
 void command_plan(const Options *o) {

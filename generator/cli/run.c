@@ -18,7 +18,8 @@ static bool check_complete(const Options *o, const Kernel *kernel, const Binding
         Argument argument = kernel->arguments.at[i];
         if (argument.param && !call_has_value(kernel, b, i))
             text_item(&missing, " ", "%s=NUMBER", argument.param->name);
-        if (argument.param || is_output(argument) || b->given[i]) continue;
+        if (argument.param || (is_output(argument) && !argument.tensor->old) || b->given[i])
+            continue;
         text_item(&missing, " ", "%s=FILE.npy", argument.tensor->name);
         known |= dims_set(argument.tensor->dims);
     }
@@ -28,14 +29,13 @@ static bool check_complete(const Options *o, const Kernel *kernel, const Binding
     if (missing.length) return options_refuse(o, "'%s' also needs %s", kernel->name, missing.bytes);
 
     for (int i = 0; i < kernel->arguments.count; i++) {
-        if (!is_output(kernel->arguments.at[i]) || !b->given[i] || path_is_stream(b->given[i]))
-            continue;
-        if (path_same(o->arena, b->given[i], o->spec))
-            return options_refuse(o, "'%s' is the spec, and would be overwritten", b->given[i]);
+        const char *path = b->saved[i];
+        if (!path || path_is_stream(path)) continue;
+        if (path_same(o->arena, path, o->spec))
+            return options_refuse(o, "'%s' is the spec, and would be overwritten", path);
         for (int j = 0; j < i; j++)
-            if (is_output(kernel->arguments.at[j]) && b->given[j] &&
-                path_same(o->arena, b->given[i], b->given[j]))
-                return options_refuse(o, "two of the outputs would be '%s'", b->given[i]);
+            if (b->saved[j] && path_same(o->arena, path, b->saved[j]))
+                return options_refuse(o, "two of the outputs would be '%s'", path);
     }
     return true;
 }
@@ -76,8 +76,8 @@ static void deliver(const Options *o, const Kernel *kernel, const Binding *b) {
         const Tensor *tensor = kernel->arguments.at[i].tensor;
         Npy array = call_array(&b->call, tensor);
         array.data = b->call.operands[i].data;
-        if (b->given[i])
-            PUSH(o->arena, files, encode_tensor(o->arena, tensor, array, b->given[i]));
+        if (b->saved[i])
+            PUSH(o->arena, files, encode_tensor(o->arena, tensor, array, b->saved[i]));
         else
             print_tensor(tensor, &array);
     }
@@ -93,8 +93,8 @@ void command_run(const Options *o) {
         !check_complete(o, kernel, &b) || !call_resolve(o, kernel, &b))
         return;
     for (int i = 0; i < kernel->arguments.count; i++) {
-        if (!is_output(kernel->arguments.at[i])) continue;
         const Tensor *tensor = kernel->arguments.at[i].tensor;
+        if (!is_output(kernel->arguments.at[i]) || tensor->old) continue;
         Npy array = call_array(&b.call, tensor);
         b.call.operands[i].data =
             arena_alloc(o->arena, (size_t)(npy_count(&array) * type_size(tensor->type)));

@@ -124,8 +124,10 @@ static DLTensor *stage_tensor(const Runner *runner, Staged *staged, int argument
         .ndim = array.rank,
         .dtype = {(uint8_t)declared->type_code, (uint8_t)declared->type_bits, 1},
         .shape = arena_copy(arena, array.shape, sizeof(int64_t) * (size_t)array.rank),
-        .strides = tensor->strided ? operand->strides : NULL,
+        .strides = tensor->strided ? NEW_ARRAY(arena, int64_t, array.rank) : NULL,
     };
+    for (int axis = 0; dl.strides && axis < array.rank; axis++)
+        dl.strides[axis] = call_stride(tensor, operand, axis);
     if (!runner_is_remote(runner)) return NEW(arena, dl);
 
     // The copy is aligned as the original is, so that the same variant runs.
@@ -155,12 +157,20 @@ bool runner_stage(const Runner *runner, const Call *call, Staged *staged) {
              dl ? foldc_tensor(argument.tensor->name, dl)
                 : param_value(argument.param, call->operands[i].value));
     }
-    if (!runner_is_remote(runner)) return true;
+    // Only a tensor with groups can leave a size untold.
+    DimSet told = 0;
+    EACH (argument, runner->kernel->arguments)
+        if (argument->tensor && !argument->tensor->grouped)
+            told |= dims_set(argument->tensor->dims);
+    EACH (dim, runner->kernel->dims)
+        if ((*dim)->kind == DIM_FREE && !(told & dim_bit(*dim)))
+            PUSH(arena, staged->values, foldc_integer((*dim)->name, call->sizes[(*dim)->id]));
     size_t bytes = 0;
     if (!runner_succeeded(runner, foldc_workspace_size(runner->loaded, staged->values.at,
                                                        (size_t)staged->values.count, &bytes)))
         return false;
-    void *workspace = allocate(runner, staged, MAX(bytes, 1));
+    if (!bytes) return true;
+    void *workspace = allocate(runner, staged, bytes);
     PUSH(arena, staged->values, foldc_workspace(workspace, bytes));
     return workspace != NULL;
 }

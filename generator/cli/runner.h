@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     const Call *call;
     LIST(foldc_value) values;
-    LIST(void *) allocations; // on a GPU
+    LIST(void *) allocations;
 } Staged;
 
 // These return false once they have reported an error.

@@ -14,6 +14,7 @@ typedef struct Buffer {
     size_t bytes, padding;
     char *memory;   // the lowest element; the padding lies before it
     int replaces;   // the input that an output is computed over, or -1
+    char *old;      // of an inout: what `memory` starts as
     char *expected; // of an output, laid out as `memory` is
     double *errors;
 } Buffer;
@@ -32,7 +33,7 @@ static int64_t origin_bytes(const Buffer *b) {
     return b->extent.origin * type_size(b->tensor->type);
 }
 
-const Variant *trial_variant(const Trial *t, const Plan *plan, Reference *reference) {
+Route trial_route(Arena *arena, const Trial *t, const Plan *plan, Reference *reference) {
     size_t addresses = 0; // their low bits, ORed
     for (int i = 0; i < t->kernel->arguments.count; i++) {
         Buffer b = lay_out(t, i);
@@ -40,7 +41,7 @@ const Variant *trial_variant(const Trial *t, const Plan *plan, Reference *refere
             addresses |=
                 (t->placement == PLACE_LAST ? -b.bytes : b.padding) + (size_t)origin_bytes(&b);
     }
-    return call_variant(plan, reference, addresses);
+    return call_route(arena, plan, reference, addresses);
 }
 
 const char *trial_describe(Arena *arena, const Trial *t) {
@@ -53,8 +54,8 @@ const char *trial_describe(Arena *arena, const Trial *t) {
         const Tensor *tensor = t->kernel->arguments.at[i].tensor;
         if (!tensor || !tensor->strided) continue;
         text_addf(&text, ", strides of %s", tensor->name);
-        for (int axis = 0; axis < tensor->dims.count; axis++)
-            text_addf(&text, " %" PRId64, t->call.operands[i].strides[axis]);
+        for (int axis = 0; axis < tensor_rank(tensor); axis++)
+            text_addf(&text, " %" PRId64, call_stride(tensor, &t->call.operands[i], axis));
     }
     text_addf(&text, ", %s, %s%s", sample_name(t->kind), placements[t->placement],
               t->in_place ? ", in place where it may be" : "");
@@ -65,7 +66,8 @@ static void pair_in_place(Trial *t) {
     int count = t->kernel->arguments.count;
     bool *taken = NEW_ARRAY(&t->arena, bool, count);
     for (Buffer *out = t->buffers; out < t->buffers + count; out++) {
-        if (!out->tensor || out->tensor->kind != TENSOR_OUT || out->tensor->strided) continue;
+        if (!out->tensor || out->tensor->kind != TENSOR_OUT || out->tensor->strided || out->old)
+            continue;
         for (int i = 0; i < count && out->replaces < 0; i++) {
             const Tensor *in = t->buffers[i].tensor;
             if (in && !in->strided && !taken[i] && tensor_may_replace(out->tensor, in))
@@ -86,15 +88,18 @@ void trial_allocate(Trial *t) {
         b->memory = (char *)guarded_alloc(b->padding + b->bytes, guard) + b->padding;
         if (operand->data)
             memcpy(b->memory, operand->data, b->bytes);
-        else if (b->tensor->kind == TENSOR_IN)
+        else if (b->tensor->kind == TENSOR_IN || b->tensor->old)
             sample_fill(&t->random, b->memory, b->extent.count, b->tensor->type, t->kind);
+        if (b->tensor->old) b->old = arena_copy(&t->arena, b->memory, b->bytes);
         operand->data = b->memory + origin_bytes(b);
     }
     if (t->in_place) pair_in_place(t);
 }
 
 static void reset_output(const Trial *t, const Buffer *b, char *memory) {
-    if (b->replaces < 0)
+    if (b->old)
+        memcpy(memory, b->old, b->bytes);
+    else if (b->replaces < 0)
         memset(memory, UNWRITTEN, b->bytes);
     else
         memcpy(memory, t->buffers[b->replaces].memory, b->bytes);

@@ -27,8 +27,8 @@ typedef struct {
     int64_t elements, unjudged; // of the outputs; and those where any value would be right
 } Trial;
 
-// The variant that the trial will run. `reference` is of its call, and newer than the plan.
-const Variant *trial_variant(const Trial *trial, const Plan *plan, Reference *reference);
+// What the trial will run. `reference` is of its call, and newer than the plan.
+Route trial_route(Arena *arena, const Trial *trial, const Plan *plan, Reference *reference);
 const char *trial_describe(Arena *arena, const Trial *trial);
 
 // In this order; `expect` and `judge` only if the values matter.

@@ -69,11 +69,14 @@ static bool is_new(Tuner *t, const Point *point, Settings settings) {
     const Plan *plan = plan_kernel(t->trial.kernel, t->arch, settings, &(Diag){0});
     if (!plan) return false;
     Reference *reference = reference_new(&scratch, t->trial.kernel, &t->trial.call);
-    const Variant *v = trial_variant(&t->trial, plan, reference);
-    const char *tile = point->values[KEY_WARP_TILE];
-    const char *outcome = text_format(
-        arena, "%d %d %d %d %" PRId64 " %s", v->tier, v->tile_width, v->block_size, v->simd_width,
-        v->splits ? reference_value(reference, v->splits).i : 0, tile ? tile : "");
+    Route route = trial_route(&scratch, &t->trial, plan, reference);
+    const char *tile = point->values[KEY_WARP_TILE], *outcome = tile ? tile : "";
+    EACH (each, route.variants) {
+        const Variant *v = *each;
+        outcome = text_format(arena, "%s %d %d %d %d %" PRId64, outcome, v->tier, v->tile_width,
+                              v->block_size, v->simd_width,
+                              v->splits ? reference_value(reference, v->splits).i : 0);
+    }
     arena_free(&scratch);
     EACH (other, t->seen)
         if (text_equal(*other, outcome)) return false;
@@ -175,13 +178,15 @@ static Candidate *next_centre(const Tuner *t) {
 
 static void search(Tuner *t) {
     t->start = measure_now();
-    // The default's own tier goes first, in case the budget allows no more.
+    // The default goes first, in case the budget allows no more. No one tier names that of nests.
     const Options *o = t->options;
     const Plan *plan = plan_kernel(t->trial.kernel, t->arch, o->overrides, o->diag);
     if (!plan) return;
     Reference *reference = reference_new(o->arena, t->trial.kernel, &t->trial.call);
+    Variants own = trial_route(o->arena, &t->trial, plan, reference).variants;
     try_point(t,
-              (Point){{[KEY_TIER] = tier_name(trial_variant(&t->trial, plan, reference)->tier)}});
+              (Point){{[KEY_TIER] = own.count && !plan_has_nests(plan) ? tier_name(own.at[0]->tier)
+                                                                       : NULL}});
     for (Tier tier = TIER_COUNT - 1; tier > TIER_ANY; tier--)
         try_point(t, (Point){{[KEY_TIER] = tier_name(tier)}});
     if (t->arch->warp_size && t->trial.kernel->kind == KERNEL_POOL) try_pool_shapes(t);
@@ -197,6 +202,9 @@ static void print_result(const Tuner *t) {
     double seconds[2];
     if (!t->leader) {
         diag_error(t->options->diag, NOWHERE, "the planner takes no schedule for this kernel");
+    } else if (!t->leader->options.overrides.count) {
+        printf("// The best of %d for %s is the default, which needs no schedule.\n",
+               t->tried.count, call_describe(arena, t->trial.kernel, &t->trial.call));
     } else if (race(t, &t->leader->runner, &t->standard, seconds)) {
         printf("// The best of %d for %s: %s, and %s by default.\nschedule %s: %s;\n",
                t->tried.count, call_describe(arena, t->trial.kernel, &t->trial.call),

@@ -35,8 +35,13 @@ const char *emit_manifest(Arena *arena, const Unit *unit);
 
 // A condition or size of a plan, in the spec's terms: "cols <= 1024".
 const char *emit_describe(Graph *g, Node *node);
-// All that a variant needs in order to run, its alignment included.
-const char *emit_condition(const Plan *plan, const Variant *variant);
+// All that a variant or a sequence needs in order to run; and the same as one of so many choices.
+const char *emit_condition(Graph *g, Node *when, int alignment);
+const char *emit_choice(Graph *g, Node *when, int alignment, int choices);
+// Users know nests as stages. The first says what a nest does, with what the second lists.
+const char *emit_nest_title(const Sequence *sequence, const NestPlan *nest);
+Strings emit_fusions(const NestPlan *nest);
+const char *emit_tensor_name(Arena *arena, const Tensor *tensor);
 // Why a function cannot have this name, or null if it can.
 const char *emit_name_clash(Arena *arena, const char *name);
 

@@ -1,6 +1,7 @@
 #include "emit/interface.h"
 
 #include "emit/print/tidy.h"
+#include "plan/workspace.h"
 
 static const char *const status_names[] = {"FOLDC_OK",         "FOLDC_ESIZE",    "FOLDC_EWINDOW",
                                            "FOLDC_ENULL",      "FOLDC_EOVERLAP", "FOLDC_EFIXED",
@@ -40,8 +41,9 @@ static void add_argument(Signature *s, const Argument *argument) {
     const char *type = text_format(arena, "%s%s *", tensor->kind == TENSOR_IN ? "const " : "",
                                    type_c_name(tensor->type));
     add_member(s, type, c_name(arena, tensor->name), PASSED);
-    for (int axis = 0; tensor->strided && axis < tensor->dims.count; axis++)
-        add_member(s, "int64_t", stride_name(arena, tensor, axis), PASSED);
+    for (int dim = 0; tensor->strided && dim < tensor->dims.count; dim++)
+        if (tensor_ends_axis(tensor, dim))
+            add_member(s, "int64_t", stride_name(arena, tensor, dim), PASSED);
 }
 
 static void add_signature(Holes *holes, const Kernel *kernel) {
@@ -81,10 +83,6 @@ static bool reads_float_param(Graph *g, Node *node) {
     return false;
 }
 
-static Node *expand_derived(Rewriter *rewriter, Node *node) {
-    return node->op == OP_SIZE && node->dim->formula ? rewrite(rewriter, node->dim->formula) : NULL;
-}
-
 static void add_sizes(Holes *holes, const Kernel *kernel, Printer *printer) {
     Graph *g = kernel->graph;
     Scope *sizes = scope_new(printer, NULL), *floats = scope_new(printer, NULL);
@@ -96,14 +94,13 @@ static void add_sizes(Holes *holes, const Kernel *kernel, Printer *printer) {
         holes_set(item, "lines", scope_take(of_float ? floats : sizes));
         holes_set(item, "status", status_names[check->status]);
     }
-    Rewriter expand = rewriter_new(g, expand_derived, NULL);
     EACH (dim, kernel->dims) {
         if ((*dim)->kind != DIM_DERIVED) continue;
         Holes *item = holes_item(holes, "derived");
         holes_set(item, "dim", c_name(g->arena, (*dim)->name));
         holes_set(
             item, "formula",
-            print_bare(sizes, rewrite(&expand, (*dim)->formula ? (*dim)->formula : (*dim)->size)));
+            print_bare(sizes, sizes_expand(g, (*dim)->formula ? (*dim)->formula : (*dim)->size)));
         holes_set(item, "lines", scope_take(sizes));
     }
 }
@@ -157,23 +154,72 @@ void interface_add_tables(Holes *holes, const Unit *unit, const char *code, int 
     }
 }
 
-// The output with the fewest dims is the last to become empty.
+// Empty if that never holds.
 static const char *all_outputs_empty(const Kernel *kernel, Printer *printer) {
-    Dims fewest = kernel->outputs.at[0].tensor->dims;
-    EACH (output, kernel->outputs)
-        if (output->tensor->dims.count < fewest.count) fewest = output->tensor->dims;
-    Text terms = {.arena = kernel->graph->arena};
-    EACH (dim, fewest)
-        if (!ir_is_const((*dim)->size) || ir_is((*dim)->size, 0))
-            text_item(&terms, " || ", "%s == 0",
-                      print_bare(scope_new(printer, NULL), (*dim)->size));
-    return text_string(&terms);
+    Text all = {.arena = kernel->graph->arena};
+    Tensors smallest = kernel_smallest_outputs(kernel);
+    EACH (output, smallest) {
+        Text terms = {.arena = all.arena};
+        EACH (dim, (*output)->dims)
+            if (!ir_is_const((*dim)->size) || ir_is((*dim)->size, 0))
+                text_item(&terms, " || ", "%s == 0",
+                          print_bare(scope_new(printer, NULL), (*dim)->size));
+        if (!terms.length) return "";
+        text_item(&all, " && ", smallest.count > 1 ? "(%s)" : "%s", terms.bytes);
+    }
+    return text_string(&all);
+}
+
+static void add_workspace(Holes *holes, const Unit *unit, Printer *printer) {
+    Graph *g = printer->graph;
+    Tensors temporaries = plans_temporaries(unit->plans);
+    EACH (tensor, temporaries)
+        holes_setf(holes_item(holes, "all_temporaries"), "declaration", "%s *%s",
+                   type_c_name((*tensor)->type), member_name(g->arena, *tensor));
+    Text nulls = {.arena = g->arena};
+    for (int i = 0; i < temporaries.count; i++) text_add(&nulls, ", NULL");
+    holes_set(holes, "no_temporaries", text_string(&nulls));
+
+    Node *most = NULL;
+    EACH (plan, unit->plans)
+        most = most ? ix_max(g, most, plan_workspace(*plan)) : plan_workspace(*plan);
+    Scope *scope = scope_new(printer, NULL);
+    holes_set(holes, "most_workspace", print_scalar(scope, most));
+    holes_set(holes, "workspace_lines", scope_take(scope));
+}
+
+void interface_set_when(Holes *holes, Scope *choice, Node *when, int alignment) {
+    Text text = {.arena = choice->lines.arena};
+    print_expect(choice, NODES(when));
+    if (!ir_is(when, true)) text_add(&text, (alignment ? print_scalar : print_bare)(choice, when));
+    if (alignment) text_item(&text, " && ", "addresses %% %d == 0", alignment);
+    holes_set(holes, "when", text_string(&text));
+    holes_set(holes, "when_lines", scope_take(choice));
+}
+
+Holes *interface_add_sequence(Holes *holes, const Sequence *sequence, Scope *choice, Scope **body) {
+    Holes *item = holes_item(holes, "sequences");
+    interface_set_when(item, choice, sequence->when, sequence->alignment);
+    *body = scope_new(choice->printer, choice);
+    Nodes offsets = {0};
+    EACH (temporary, sequence->temporaries) PUSH(choice->lines.arena, offsets, temporary->offset);
+    print_expect(*body, offsets);
+    EACH (temporary, sequence->temporaries) {
+        Holes *place = holes_item(item, "temporaries");
+        holes_set(place, "pointer", print_pointer(choice->printer, temporary->tensor));
+        holes_set(place, "type", type_c_name(temporary->tensor->type));
+        holes_set(place, "offset", print_scalar(*body, temporary->offset));
+    }
+    holes_set(item, "offset_lines", scope_take(*body));
+    return item;
 }
 
 static Holes *common_holes(const Unit *unit, Printer *printer, const Holes *outer) {
     Holes *holes = holes_new(printer->graph->arena, outer);
     helpers_serve(printer->helpers, holes, TYPE_I64, 0);
-    holes_declare(holes, "members size_inputs checks float_checks derived tensors overlaps tables");
+    holes_declare(holes, "members size_inputs checks float_checks derived tensors overlaps tables "
+                         "all_temporaries temporaries");
+    holes_flag(holes, "has_scratch", unit->kernel->has_scratch);
     holes_set(holes, "name", unit->name);
     holes_setf(holes, "args", "struct fc_%s_args", unit->name);
     add_signature(holes, unit->kernel);
@@ -188,6 +234,7 @@ Holes *interface_holes(const Unit *unit, Helpers *host, const Holes *outer) {
     add_tensors(holes, unit->kernel, &printer);
     printer.prefix = NULL;
     holes_set(holes, "empty", all_outputs_empty(unit->kernel, &printer));
+    add_workspace(holes, unit, &printer);
     return holes;
 }
 

@@ -9,12 +9,22 @@
 const char *c_name(Arena *arena, const char *name);
 // The start of a local's name: a label, in a form that can clash with nothing once it has a suffix.
 const char *local_stem(Arena *arena, const char *label);
-const char *stride_name(Arena *arena, const Tensor *tensor, int axis);
+// Of a buffer or a temporary.
+const char *made_name(Arena *arena, const Tensor *tensor);
+// Of an argument or a temporary, in the struct of arguments.
+const char *member_name(Arena *arena, const Tensor *tensor);
+const char *stride_name(Arena *arena, const Tensor *tensor, int dim);
 const char *index_name(Arena *arena, const Dim *dim);
 
 // Holes for the sections of interface.c.in, which has the list. `host` gives the helpers that the
 // checks call; emit its text before them.
 Holes *interface_holes(const Unit *unit, Helpers *host, const Holes *outer);
+
+// Adds an item to the list `sequences`, for the section `temporaries`, and returns it. `choice` is
+// where its condition is computed.
+Holes *interface_add_sequence(Holes *holes, const Sequence *sequence, Scope *choice, Scope **body);
+// Sets the holes `when` and `when_lines` for a sequence or a variant.
+void interface_set_when(Holes *holes, Scope *choice, Node *when, int alignment);
 
 // Lists the tables that the code reads; one that is unrolled has become constants. Each has
 // room for at least `lanes` elements.

@@ -3,35 +3,45 @@
 //
 //   manifest VERSION
 //   kernel NAME SYMBOL ARCH WARP_SIZE
-//   dim NAME free|fixed|derived SIZE        -1 where it is not known
-//   in|out NAME TYPE STRIDED DIM...
+//   dim NAME free|fixed|derived|window SIZE    -1 where it is not known
+//   dim NAME group SIZE DIM...              an axis that holds several
+//   in|out|inout NAME TYPE STRIDED DIM...
 //   param NAME TYPE [DEFAULT_BITS]
 //   alias OUTPUT INPUT                      the two may be one buffer
 //   let TYPE OPERATION OPERAND...           a value, of those before it; or a leaf: const BITS,
 //                                           size DIM, param ARGUMENT or stride ARGUMENT AXIS
-//   derive DIM VALUE
+//   derive DIM VALUE NEEDS                  the last has a bit for each free dim that it reads
 //   check VALUE STATUS MESSAGE              the call is refused unless the value is 0
-//   variant WHEN ALIGNMENT WORKSPACE        on a GPU; its launches follow
+//   workspace VALUE TEMPORARIES             its bytes, and how many pointers follow it in a packet
+//
+// On a GPU, each of these belongs to the last line of the kind above it:
+//
+//   sequence WHEN ALIGNMENT BYTES           those that its temporaries take
+//   temporary POINTER OFFSET                of a sequence, as a nest is
+//   nest RUNS
+//   variant WHEN ALIGNMENT
 //   launch FUNCTION BLOCKS X Y Z SHARED_BYTES CLUSTER
 #include "emit/emit.h"
 #include "ir/rewrite.h"
+#include "plan/workspace.h"
 
 #include <assert.h>
 #include <inttypes.h>
 
-enum { MANIFEST_VERSION = 1 };
+enum { MANIFEST_VERSION = 2 };
 
 typedef struct {
     const Kernel *kernel;
     Text text;
     Dims dims;       // all but the hidden ones
+    Strings groups;  // their lines, which come after those
     NodeMap numbers; // of the values written so far
     int value_count;
 } Writer;
 
 static int argument_number(const Kernel *kernel, const void *tensor_or_param) {
     int i = 0;
-    while (kernel->arguments.at[i].tensor != tensor_or_param &&
+    while (!argument_holds(kernel->arguments.at[i], tensor_or_param) &&
            kernel->arguments.at[i].param != tensor_or_param)
         i++;
     return i;
@@ -48,7 +58,7 @@ static const char *operation(Writer *w, const Node *node) {
     case OP_PARAM: return text_format(arena, "param %d", argument_number(w->kernel, node->param));
     case OP_STRIDE:
         return text_format(arena, "stride %d %d", argument_number(w->kernel, node->tensor),
-                           node->slot);
+                           tensor_axis(node->tensor, node->slot));
     default: break;
     }
     assert(op_is_arithmetic(node->op) || node->op == OP_INSIDE);
@@ -79,18 +89,47 @@ static void write_dims(Writer *w) {
         const Dim *dim = *each;
         if (dim->kind == DIM_HIDDEN) continue;
         PUSH(w->text.arena, w->dims, dim);
-        text_addf(&w->text, "dim %s %s %" PRId64 "\n", dim->name, kinds[dim->kind],
+        text_addf(&w->text, "dim %s %s %" PRId64 "\n", dim->name,
+                  dim_is_of_window(w->kernel, dim) ? "window" : kinds[dim->kind],
                   ir_is_const(dim->size) ? dim->size->value.i : -1);
     }
+}
+
+// The number of the dim or group that is an axis. A group's line is written at its first use.
+static int axis_number(Writer *w, Dims dims) {
+    if (dims.count == 1) return dims_find(w->dims, dims.at[0]);
+    Text names = {.arena = w->text.arena}, members = names;
+    int64_t size = 1;
+    EACH (dim, dims) {
+        text_item(&names, ",", "%s", (*dim)->name);
+        text_addf(&members, " %d", dims_find(w->dims, *dim));
+        if (size < 0 || !ir_is_const((*dim)->size) ||
+            __builtin_mul_overflow(size, (*dim)->size->value.i, &size))
+            size = -1;
+    }
+    const char *line = text_format(names.arena, "dim (%s) group %" PRId64 "%s\n", names.bytes, size,
+                                   members.bytes);
+    int number = 0;
+    while (number < w->groups.count && !text_equal(w->groups.at[number], line)) number++;
+    if (number == w->groups.count) {
+        PUSH(names.arena, w->groups, line);
+        text_add(&w->text, line);
+    }
+    return w->dims.count + number;
 }
 
 static void write_argument(Writer *w, Argument argument) {
     const Tensor *tensor = argument.tensor;
     const Param *param = argument.param;
     if (tensor) {
-        text_addf(&w->text, "%s %s %s %d", tensor->kind == TENSOR_OUT ? "out" : "in", tensor->name,
-                  type_name(tensor->type), tensor->strided);
-        EACH (dim, tensor->dims) text_addf(&w->text, " %d", dims_find(w->dims, *dim));
+        Text axes = {.arena = w->text.arena};
+        for (int axis = 0; axis < tensor_rank(tensor); axis++)
+            text_addf(&axes, " %d", axis_number(w, tensor_axis_dims(tensor, axis)));
+        text_addf(&w->text, "%s %s %s %d%s",
+                  tensor->old                  ? "inout"
+                  : tensor->kind == TENSOR_OUT ? "out"
+                                               : "in",
+                  tensor->name, type_name(tensor->type), tensor->strided, text_string(&axes));
     } else {
         text_addf(&w->text, "param %s %s", param->name, type_name(param->type));
         if (param->has_default || param->fixed)
@@ -117,19 +156,36 @@ static void write_formulas(Writer *w) {
     EACH (dim, w->dims) {
         if ((*dim)->kind != DIM_DERIVED) continue;
         int size = value(w, (*dim)->formula);
-        text_addf(&w->text, "derive %d %d\n", dims_find(w->dims, *dim), size);
+        uint32_t needs = 0;
+        Dims read = kernel_dims(w->kernel, dim_needs(w->kernel->graph, *dim));
+        EACH (other, read) needs |= UINT32_C(1) << dims_find(w->dims, *other);
+        text_addf(&w->text, "derive %d %d %" PRIu32 "\n", dims_find(w->dims, *dim), size, needs);
     }
 }
 
 static void write_variant(Writer *w, const Variant *variant) {
     int when = value(w, variant->when);
-    int workspace = value(w, variant->workspace ? variant->workspace : ix(w->kernel->graph, 0));
-    text_addf(&w->text, "variant %d %d %d\n", when, variant->alignment, workspace);
+    text_addf(&w->text, "variant %d %d\n", when, variant->alignment);
     EACH (launch, variant->launches) {
         int blocks = value(w, launch->blocks);
         text_addf(&w->text, "launch %s %d %d %d %d %d %d\n", launch->function, blocks,
                   launch->block[0], launch->block[1], launch->block[2], launch->shared_bytes,
                   launch->cluster);
+    }
+}
+
+static void write_sequence(Writer *w, const Sequence *sequence, Tensors pointers) {
+    int when = value(w, sequence->when), bytes = value(w, sequence->temporary_bytes);
+    text_addf(&w->text, "sequence %d %d %d\n", when, sequence->alignment, bytes);
+    EACH (temporary, sequence->temporaries) {
+        int offset = value(w, temporary->offset);
+        text_addf(&w->text, "temporary %d %d\n", temporaries_find(pointers, temporary->tensor),
+                  offset);
+    }
+    EACH (nest, sequence->nests) {
+        int runs = value(w, nest->runs);
+        text_addf(&w->text, "nest %d\n", runs);
+        EACH (variant, nest->plan->variants) write_variant(w, variant);
     }
 }
 
@@ -145,7 +201,10 @@ const char *emit_manifest(Arena *arena, const Unit *unit) {
     EACH (argument, w.kernel->arguments) write_argument(&w, *argument);
     write_aliases(&w);
     write_formulas(&w);
+    Tensors pointers = plans_temporaries(unit->plans);
+    int workspace = value(&w, plan_workspace(plan));
+    text_addf(&w.text, "workspace %d %d\n", workspace, pointers.count);
     if (is_gpu)
-        EACH (variant, plan->variants) write_variant(&w, variant);
+        EACH (sequence, plan->sequences) write_sequence(&w, sequence, pointers);
     return text_string(&w.text);
 }

@@ -51,17 +51,30 @@ static const char *as_comment(Arena *arena, const char *at, int most_lines) {
     return text_string(&comment);
 }
 
-static void add_variants(Table *table, const Plan *plan) {
+static void add_variants(Table *table, const NestPlan *nest, const char *arch) {
     Arena *arena = table->arena;
-    EACH (variant, plan->variants) {
-        const char *when = emit_condition(plan, variant);
-        if (ir_is_const(variant->when) && !variant->alignment)
-            when = plan->variants.count > 1 ? "otherwise" : "always";
-        TABLE_ROW(table, variant == plan->variants.at ? plan->arch->name : "",
-                  text_format(arena, "%d", (int)(variant - plan->variants.at) + 1),
+    const Plan *plan = nest->plan;
+    EACH (variant, plan->variants)
+        TABLE_ROW(table, variant == plan->variants.at ? arch : "",
+                  text_format(arena, "%d", nest->first + (int)(variant - plan->variants.at) + 1),
                   tier_name(variant->tier), text_format(arena, "%d", variant->tile_width),
                   text_format(arena, "%d", variant->block_size),
-                  text_format(arena, "%d", variant->simd_width), when);
+                  text_format(arena, "%d", variant->simd_width),
+                  emit_choice(plan->kernel->graph, variant->when, variant->alignment,
+                              plan->variants.count));
+}
+
+static void add_plan(Table *table, const Plan *plan) {
+    bool has_nests = plan_has_nests(plan);
+    EACH (sequence, plan->sequences) {
+        if (has_nests)
+            TABLE_ROW(table, plan->arch->name,
+                      emit_choice(plan->kernel->graph, sequence->when, sequence->alignment,
+                                  plan->sequences.count));
+        EACH (nest, sequence->nests) {
+            if (has_nests) TABLE_ROW(table, "", emit_nest_title(sequence, nest));
+            add_variants(table, nest, has_nests ? "" : plan->arch->name);
+        }
     }
 }
 
@@ -72,7 +85,7 @@ void preamble_holes(Holes *holes, Arena *arena, Units units, const Origin *origi
     EACH (unit, units) {
         Table table = {.arena = arena};
         TABLE_ROW(&table, "arch", "", "tier", "tile_width", "block_size", "simd_width", "when");
-        EACH (plan, unit->plans) add_variants(&table, *plan);
+        EACH (plan, unit->plans) add_plan(&table, *plan);
         Holes *item = holes_item(holes, "variant_tables");
         holes_set(item, "function", unit->name);
         holes_set(item, "table", as_comment(arena, table_text(&table), INT32_MAX));

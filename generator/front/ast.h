@@ -56,12 +56,16 @@ struct Expr {
     };
     Exprs args;
     const Word *dim; // the `cols` of x[cols: t], held by t
+    Words range;     // of a call: the dims after `over`
+    Expr *condition; // and what follows `if`; may be null
+    DimSet varies;   // once it is lowered
 };
 
 // NAME or NAME=VALUE: a tensor's dim, or a window's option.
 typedef struct {
     Word word;
-    const Expr *value;
+    Expr *value;
+    bool is_grouped; // a dim that shares an axis with the next
 } Binding;
 
 typedef enum {
@@ -72,6 +76,7 @@ typedef enum {
     STATEMENT_KERNEL,
     STATEMENT_IN,
     STATEMENT_OUT,
+    STATEMENT_INOUT,
     STATEMENT_PARAM,
     STATEMENT_OVER,
     STATEMENT_WINDOW,

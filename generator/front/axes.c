@@ -31,6 +31,13 @@ DimSet axes_folded_only(const Lowering *l) {
     return dims;
 }
 
+DimSet axes_of_windows(const Lowering *l) {
+    DimSet dims = axes_folded_only(l);
+    EACH (window, l->kernel->windows)
+        if (window->out) dims |= dim_bit(window->out);
+    return dims;
+}
+
 unsigned axes_uses(const Lowering *l, DimSet dims) {
     DimSet reduced = l->kernel->kind == KERNEL_REDUCE ? dims_set(l->kernel->over) : 0;
     unsigned uses = dims & reduced ? USES_ELEMENT : 0;
@@ -106,6 +113,15 @@ static bool is_unclaimed(Lowering *l, Word word, const Dim *dim, bool may_be_out
            report_error(&l->report, word.at, "'%s' already has a part in a window", dim->name);
 }
 
+static bool claim_size(Lowering *l, Word word, const Dim *dim, const Statement *s) {
+    if (axis_of(l, dim)->formula)
+        return report_error(&l->report, word.at,
+                            "'%s' has its size from its declaration, so no window can give it one",
+                            dim->name);
+    axis_of(l, dim)->sized_by = s;
+    return true;
+}
+
 static const Dim *declare_taps(Lowering *l, const Statement *s, const Binding *taps) {
     if (taps->value->kind != EXPR_NAME || s->dims.count > 1) {
         report_error(&l->report, taps->word.at,
@@ -116,7 +132,7 @@ static const Dim *declare_taps(Lowering *l, const Statement *s, const Binding *t
     const Dim *dim = scope_dim_or_new(l, word);
     if (!dim || !is_unclaimed(l, word, dim, false)) return NULL;
     axis_of(l, dim)->is_taps = true;
-    if (window_option(s, "size")) axis_of(l, dim)->sized_by = s;
+    if (window_option(s, "size") && !claim_size(l, word, dim, s)) return NULL;
     return dim;
 }
 
@@ -129,7 +145,7 @@ static void add_window(Lowering *l, const Statement *s, int i, WindowForm form) 
         if (!out ||
             !is_unclaimed(l, s->outs.at[i], out, form != REGULAR || !axis_of(l, out)->sized_by))
             return;
-        if (form == REGULAR) axis_of(l, out)->sized_by = s;
+        if (form == REGULAR && !claim_size(l, s->outs.at[i], out, s)) return;
     }
     if (l->kernel->windows.count == MAX_RANK)
         report_limit(&l->report, s->at, "too many windows", MAX_RANK);

@@ -1,8 +1,7 @@
-// Calls: math functions, the functions of any type, index and center, and the built-in folds.
+// Calls: math functions, the functions of any type, and those that take a dim or a type.
 #include "front/call.h"
 
 #include "front/c/helpers.h"
-#include "ir/builtins.h"
 
 static Node *build_op(Graph *g, Op op, Node **a) {
     int arity = op_info(op)->arity;
@@ -62,6 +61,13 @@ bool call_has_arguments(Lowering *l, const Expr *call, int wanted) {
             text_format(l->arena, "; it is a fold, and for two values there is %simum(a, b)", name);
     return report_error(&l->report, call->at, "'%s' takes %d argument%s, not %d%s", name, wanted,
                         wanted == 1 ? "" : "s", call->args.count, hint);
+}
+
+bool call_is_plain(Lowering *l, const Expr *call) {
+    if (!call->range.count && !call->condition) return true;
+    return report_error(&l->report, call->range.count ? call->range.at->at : call->condition->at,
+                        "'%s' is not a fold, so it takes no '%s'", call->name->text,
+                        call->range.count ? "over" : "if");
 }
 
 // A constant integer is treated as a floating literal would be.
@@ -138,6 +144,7 @@ static Term call_center(Lowering *l, const Expr *call) {
         return FAIL(l, call->at, "center() needs a window");
     Term term = call_has_arguments(l, call, 1) ? lower_any(l, call->args.at[0]) : FAILED;
     if (!term.node) return FAILED;
+    if (term.needs.named) return FAIL(l, call->at, "center() cannot hold a fold that names dims");
     DimSet stray = term.needs.dims & axes_folded_only(l);
     if (stray)
         return FAIL(l, call->at, "center() has no position along '%s', which the output lacks",
@@ -154,83 +161,6 @@ static Term call_center(Lowering *l, const Expr *call) {
     if (term.needs.uses) term.needs.uses = (term.needs.uses & ~USES_ELEMENT) | USES_CENTER;
     term.needs.reach = reach_centered(l, term.needs.reach);
     return term;
-}
-
-bool fold_is_possible(Lowering *l, const Expr *call) {
-    const char *fault = NULL;
-    if (!l->frame->has_windows)
-        fault = "and may stand only in a let or an output, not in a declaration or an option";
-    else if (!l->kernel->windows.count)
-        fault = l->kernel->kind == KERNEL_REDUCE ? "so the kernel needs 'over'"
-                                                 : "so the kernel needs a window";
-    return !fault ||
-           report_error(&l->report, call->at, "'%s' is a fold, %s", call->name->text, fault);
-}
-
-Node *fold_element(Lowering *l, Node *value) {
-    Nodes from = {0}, to = {0};
-    EACH (window, l->kernel->windows) {
-        if (window->at == window->dim) continue;
-        Node *index = ir_index(l->g, window->dim), *center = axis_of(l, window->dim)->center;
-        PUSH(l->arena, from, index);
-        PUSH(l->arena, to, ir_index(l->g, window->at));
-        if (!center) continue;
-        PUSH(l->arena, from, center);
-        PUSH(l->arena, to, index);
-    }
-    return move_indices(l, NODES(value), from, to).at[0];
-}
-
-Needs fold_needs(Lowering *l, Needs element) {
-    unsigned kept = element.uses & ~(USES_CENTER | USES_ELEMENT | USES_WEIGHT);
-    Needs needs = {kept | USES_FOLD | (element.uses & USES_ELEMENT ? USES_FILTER : 0), element.dims,
-                   reach_folded(l, element.reach)};
-    EACH (window, l->kernel->windows) {
-        needs.dims &= ~(dim_bit(window->dim) | dim_bit(window->tap));
-        if (window->out) needs.dims |= dim_bit(window->out);
-    }
-    return needs;
-}
-
-void fold_warn_if_idle(Lowering *l, const Expr *call, Needs element) {
-    bool has_filter = element.uses & USES_FILTER, has_weight = element.uses & USES_WEIGHT;
-    if (element.uses & USES_ELEMENT || (has_weight && !has_filter)) return;
-    const char *what = has_weight ? "only the weights vary" : "the argument does not vary";
-    const char *why =
-        l->kernel->kind == KERNEL_REDUCE ? "along the 'over' dims"
-        : has_filter ? "in the window: an inner fold has one value for each output, so a second "
-                       "filter needs a second kernel"
-                     : "in the window";
-    report_warning(&l->report, call->at,
-                   text_format(l->arena, "in this '%s', %s %s", call->name->text, what, why));
-}
-
-// An element's position in the input has a meaning only if it lies there.
-static bool has_positions(Lowering *l, const Expr *call) {
-    EACH (window, l->kernel->windows) {
-        Boundary mode = axis_of(l, window->dim)->edge.mode;
-        if (window->out && mode != BOUNDARY_SKIP && mode != BOUNDARY_INTERIOR)
-            return report_error(&l->report, call->at,
-                                "'%s' needs the boundary skip or interior, but '%s' has %s",
-                                call->name->text, window->dim->name, boundary_name(mode));
-    }
-    return true;
-}
-
-static Term call_fold(Lowering *l, const Expr *call, const Builtin *builtin) {
-    FoldKind kind = builtin->kind;
-    Term term = FAILED;
-    int count = kind != FOLD_COUNT;
-    if (!call_has_arguments(l, call, count) || !fold_is_possible(l, call) ||
-        !lower_all(l, call->args.at, count, &term))
-        return FAILED;
-    if ((kind == FOLD_ARGMAX || kind == FOLD_ARGMIN) && !has_positions(l, call)) return FAILED;
-    if (count) fold_warn_if_idle(l, call, term.needs);
-    if (term.weak) term.node = ir_cast(l->g, l->frame->real, term.node);
-    Node *element = term.node ? fold_element(l, term.node) : NULL;
-    return (Term){.node = builtin_call(l->kernel, builtin, element, l->frame->real),
-                  .is_fold = true,
-                  .needs = fold_needs(l, term.needs)};
 }
 
 // Those whose arguments are not just values.
@@ -261,9 +191,11 @@ Term lower_call(Lowering *l, const Expr *call) {
     Function function;
     Term result = FAILED;
     if (helpers_call(l, call, &result)) return result;
-    if (function_find(name, &function)) return call_function(l, call, &function);
-    if (builtin_named(name)) return call_fold(l, call, builtin_named(name));
+    if (builtin_named(name)) return fold_builtin_call(l, call, builtin_named(name));
+    if (function_find(name, &function))
+        return call_is_plain(l, call) ? call_function(l, call, &function) : FAILED;
     for (int i = 0; i < COUNT_OF(forms); i++)
-        if (text_equal(name, forms[i].name)) return forms[i].call(l, call);
+        if (text_equal(name, forms[i].name))
+            return call_is_plain(l, call) ? forms[i].call(l, call) : FAILED;
     return refuse_unknown(l, call);
 }

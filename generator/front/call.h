@@ -3,6 +3,7 @@
 #define FOLDC_FRONT_CALL_H
 
 #include "front/lower.h"
+#include "ir/builtins.h"
 
 typedef struct {
     const char *name;
@@ -17,12 +18,24 @@ bool function_find(const char *name, Function *function);
 
 // These two report why not.
 bool call_has_arguments(Lowering *l, const Expr *call, int wanted);
-bool fold_is_possible(Lowering *l, const Expr *call);
+bool call_is_plain(Lowering *l, const Expr *call); // without a range or a condition
 
-// A value at the current position becomes one at the window's element.
-Node *fold_element(Lowering *l, Node *value);
-Needs fold_needs(Lowering *l, Needs element);
-// Warns of a fold whose elements are all the same, but for their weights.
-void fold_warn_if_idle(Lowering *l, const Expr *call, Needs element);
+// fold.c
+// A call of a fold, between its range and its results.
+typedef struct {
+    const Expr *call;
+    Fold fold;
+    Nodes values;
+    Needs needs; // of those
+} FoldCall;
+
+// Reads the range. Returns false once it has reported an error, as does the next.
+bool fold_begin(Lowering *l, const Expr *call, FoldCall *f);
+// Once `f` has its values, and its fold a name, a kind and any recipe: makes the values the fold's
+// operands, and the needs those of its results.
+bool fold_complete(Lowering *l, FoldCall *f);
+Node *fold_result(Lowering *l, const FoldCall *f, Type type, int slot);
+
+Term fold_builtin_call(Lowering *l, const Expr *call, const Builtin *builtin);
 
 #endif

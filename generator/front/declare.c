@@ -14,6 +14,7 @@ static bool refuse_definition(Lowering *l, Word word, const Definition *given, c
 }
 
 bool refuse_when(Lowering *l, Position at, Node *fails, Status status, const char *message) {
+    fails = sizes_expand(l->g, fails); // checks run before any size is derived
     if (ir_is(fails, true)) return report_error(&l->report, at, "%s", message);
     EACH (check, l->kernel->checks)
         if (check->fails == fails) return true;
@@ -78,6 +79,27 @@ static bool fix_size(Lowering *l, Position at, Dim *dim, int64_t size) {
     return true;
 }
 
+static bool declare_size(Lowering *l, const Statement *s, const Binding *binding, Dim *dim) {
+    Expr *expr = binding->value;
+    Term term = s->kind == STATEMENT_TABLE ? FAILED : lower(l, expr);
+    if (s->kind != STATEMENT_TABLE && !term.node) return false;
+    Value size = {0};
+    if (!term.needs.uses)
+        return lower_value(l, expr, "a dim's size", TYPE_I64, &size) &&
+               fix_size(l, expr->at, dim, size.i);
+    Axis *axis = axis_of(l, dim);
+    if (term.needs.uses & ~(USES_SIZE | USES_PARAM | USES_ARITHMETIC))
+        return report_error(&l->report, expr->at,
+                            "a dim's size may use only consts, dims and integer params");
+    if (axis->symbol->word.at.offset != binding->word.at.offset)
+        return report_error(&l->report, expr->at,
+                            "a size that is not constant must stand where '%s' first appears",
+                            dim->name);
+    axis->sized_by = s;
+    axis->formula = expr;
+    return true;
+}
+
 // Declares the dims that are new.
 static bool lay_out(Lowering *l, const Statement *s, Tensor *tensor) {
     bool valid = scope_type(l, s->type, &tensor->type);
@@ -85,15 +107,14 @@ static bool lay_out(Lowering *l, const Statement *s, Tensor *tensor) {
         return report_limit(&l->report, s->word.at, "this tensor has too many dims", MAX_RANK);
     EACH (binding, s->bindings) {
         Dim *dim = scope_dim_or_new(l, binding->word);
-        Value size = {0};
         if (!dim)
             valid = false;
         else if (dims_find(tensor->dims, dim) >= 0)
             valid = report_error(&l->report, binding->word.at, "'%s' names the dim '%s' twice",
                                  tensor->name, dim->name);
         else if (binding->value)
-            valid &= lower_value(l, binding->value, "a dim's size", TYPE_I64, &size) &&
-                     fix_size(l, binding->value->at, dim, size.i);
+            valid &= declare_size(l, s, binding, dim);
+        tensor->grouped |= (unsigned)binding->is_grouped << tensor->dims.count;
         if (dim) PUSH(l->arena, tensor->dims, dim);
     }
     return valid;
@@ -150,7 +171,12 @@ void declare_tensor(Lowering *l, const Statement *s) {
     if (!symbol || !valid) return;
     symbol->kind = SYMBOL_TENSOR;
     symbol->tensor = tensor;
-    if (kind == TENSOR_IN && tensor->type == TYPE_F64) l->frame->real = TYPE_F64;
+    if (s->kind == STATEMENT_INOUT) {
+        Tensor *old = NEW(l->arena, *tensor);
+        old->kind = TENSOR_IN;
+        tensor->old = old;
+    }
+    if (s->kind != STATEMENT_OUT && tensor->type == TYPE_F64) l->frame->real = TYPE_F64;
     add_argument(l, s->at, (Argument){.tensor = tensor});
 }
 
@@ -186,7 +212,7 @@ static void hold_to(Lowering *l, Word word, Node *passed, Node *given) {
                 text_format(l->arena, "'%s' is not the value that -D gave it", word.name->text));
 }
 
-// A size that a window derives is held to -D when the window is placed.
+// A derived size is held to -D when it is derived.
 static void define_dim(Lowering *l, const Symbol *symbol, const Definition *definition) {
     Dim *dim = symbol->dim;
     Value size = {0};
@@ -202,18 +228,21 @@ static void define_dim(Lowering *l, const Symbol *symbol, const Definition *defi
     }
 }
 
+bool refuse_size(Lowering *l, Position at, const Dim *dim, Node *size) {
+    Graph *g = l->g;
+    return refuse_when(
+        l, at,
+        ir_or(g, ir_binary(g, OP_LT, size, ix(g, 0)), ir_binary(g, OP_LT, ix(g, MAX_SIZE), size)),
+        STATUS_ESIZE,
+        text_format(l->arena, "the size of '%s' is negative or too large", dim->name));
+}
+
 void settle_arguments(Lowering *l) {
     Graph *g = l->g;
     EACH (each, l->kernel->dims) {
         const Axis *axis = axis_of(l, *each);
         if ((*each)->kind != DIM_FREE || axis->sized_by) continue;
-        Node *size = axis->symbol->dim->passed = (*each)->size;
-        refuse_when(
-            l, NOWHERE,
-            ir_or(g, ir_binary(g, OP_LT, size, ix(g, 0)),
-                  ir_binary(g, OP_LT, ix(g, MAX_SIZE), size)),
-            STATUS_ESIZE,
-            text_format(l->arena, "the size of '%s' is negative or too large", (*each)->name));
+        refuse_size(l, NOWHERE, *each, axis->symbol->dim->passed = (*each)->size);
     }
     for (int i = l->frame->outer_symbols; i < l->symbols.count; i++) {
         const Symbol *symbol = l->symbols.at[i];

@@ -12,7 +12,7 @@ static void (*const declarers[STATEMENT_COUNT])(Lowering *, const Statement *) =
     [STATEMENT_PARAM] = declare_param,   [STATEMENT_OVER] = declare_over,
     [STATEMENT_WINDOW] = declare_window, [STATEMENT_BOUNDARY] = declare_boundary,
     [STATEMENT_LET] = declare_let,       [STATEMENT_ASSIGN] = declare_assignment,
-    [STATEMENT_SCHEDULE] = add_settings,
+    [STATEMENT_SCHEDULE] = add_settings, [STATEMENT_INOUT] = declare_tensor,
 };
 
 // Each relies on those before it, so none runs after an error.
@@ -122,7 +122,7 @@ static void list_definable(Lowering *l, Statements statements, Strings *names) {
         if (s->kind == STATEMENT_KERNEL) list_definable(l, s->body, names);
         if (s->kind == STATEMENT_CONST || s->kind == STATEMENT_TYPE || s->kind == STATEMENT_PARAM)
             PUSH(l->arena, *names, s->word.name->text);
-        if (s->kind == STATEMENT_IN || s->kind == STATEMENT_OUT)
+        if (s->kind >= STATEMENT_IN && s->kind <= STATEMENT_INOUT)
             EACH (dim, s->bindings) PUSH(l->arena, *names, dim->word.name->text);
     }
 }

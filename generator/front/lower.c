@@ -39,6 +39,8 @@ Term lower_symbol(Lowering *l, Symbol *symbol, Position at) {
     case SYMBOL_PARAM: return lower_param(l, symbol->param);
     case SYMBOL_LET: return lower_defined(l, symbol, at);
     default:
+        if (symbol->tensor->old && (!symbol->definition || at.offset < symbol->definition->end))
+            return read_tensor(l, (Tensor *)symbol->tensor->old, NULL);
         if (symbol->tensor->kind == TENSOR_OUT) return lower_defined(l, symbol, at);
         return read_tensor(l, symbol->tensor, NULL);
     }
@@ -152,6 +154,7 @@ Term lower_any(Lowering *l, const Expr *expr) {
     Term term = lower_kind(l, expr);
     l->depth--;
     if (!term.node) return FAILED;
+    ((Expr *)expr)->varies = term.needs.dims;
     Nodes parts = term_parts(&term);
     l->work += parts.count / 4;
     EACH (part, parts)

@@ -15,7 +15,7 @@ typedef enum {
     USES_PARAM = 2,
     USES_POSITION = 4, // index(), or center()
     USES_TENSOR = 8,
-    USES_FOLD = 16,
+    USES_FOLD = 16,        // over the windows, or the `over` dims of a reduce
     USES_CENTER = 32,      // that no fold encloses yet
     USES_NON_INTEGER = 64, // a floating value that is not constant, or a bool param
     USES_ARITHMETIC = 128, // on something that is not constant
@@ -23,6 +23,7 @@ typedef enum {
     USES_ELEMENT = 256, // a position along a folded dim
     USES_WEIGHT = 512,  // a position along a dim that `taps` names
     USES_FILTER = 1024, // a fold of something that uses an element
+    USES_INPUT = 2048,  // a tensor that is no table
 } Uses;
 
 typedef struct Reach Reach;
@@ -33,6 +34,7 @@ typedef struct {
     unsigned uses; // none, for a constant
     DimSet dims;
     const Reach *reach; // null if it reads nothing that can move
+    DimSet named;       // by the ranged folds in it
 } Needs;
 
 // A lowered expression. After an error it has no node, and whatever uses it stays silent.
@@ -96,7 +98,8 @@ typedef struct {
     BoundaryRule edge;
     Term fill;                 // of the boundary `constant`
     const Statement *window;   // the window on it
-    const Statement *sized_by; // the window that gives it its size
+    const Statement *sized_by; // the window or the declaration that gives it its size
+    Expr *formula;             // of that declaration, until the size is derived
     bool is_taps;
     bool stays_inside; // its window never leaves the input
     Node *is_empty;    // its window, before a boundary leaves anything out; null if it cannot be
@@ -159,6 +162,18 @@ void declare_param(Lowering *l, const Statement *s);
 void settle_arguments(Lowering *l);
 // Adds a check; if it is certain to fail, reports that now and returns false.
 bool refuse_when(Lowering *l, Position at, Node *fails, Status status, const char *message);
+bool refuse_size(Lowering *l, Position at, const Dim *dim, Node *size); // unless it can be one
+
+// sizes.c
+// Gives a dim the size that a formula does. If the spec or -D has already, the two must agree;
+// `source` is the subject of the message that says so.
+bool derive_size(Lowering *l, Position at, const Dim *dim, DimKind kind, Node *formula,
+                 const char *source);
+// Whether a call can compute the value before it has derived any more sizes. With a `what` to name
+// the value by, it reports why not.
+bool size_is_ready(Lowering *l, Position at, Node *value, const char *what);
+// Derives the sizes that are declared as formulas, as far as those are ready; at `last`, all.
+bool derive_declared_sizes(Lowering *l, bool last);
 
 // axes.c
 void declare_over(Lowering *l, const Statement *s);
@@ -168,6 +183,8 @@ void settle_axes(Lowering *l);
 const Binding *window_option(const Statement *s, const char *name);
 // The dims that only a fold gives a position: those before an arrow, and taps.
 DimSet axes_folded_only(const Lowering *l);
+// The dims that a `window` statement names.
+DimSet axes_of_windows(const Lowering *l);
 // USES_ELEMENT and USES_WEIGHT, as they apply to a position along these dims.
 unsigned axes_uses(const Lowering *l, DimSet dims);
 
@@ -193,7 +210,7 @@ Node *operator_apply(Graph *g, const Operator *op, Type type, Node *a, Node *b);
 Node *convert(Graph *g, Type type, Node *value);
 // An integer as an i64, which saturates.
 Node *to_position(Graph *g, Node *value);
-// Replaces indices outside folds.
+// Replaces indices outside windowed folds. No ranged fold may name a dim of either list.
 Nodes move_indices(Lowering *l, Nodes values, Nodes from, Nodes to);
 
 // lower.c
@@ -220,11 +237,15 @@ Term lower_subscript(Lowering *l, const Expr *expr);
 const Reach *reach_here(Lowering *l, DimSet dims);
 const Reach *reach_join(Lowering *l, const Reach *a, const Reach *b);
 // Reports reads that would lie too far away.
-const Reach *reach_tapped(Lowering *l, Position at, const Reach *reach, const int64_t *offsets);
+const Reach *reach_tapped(Lowering *l, Position at, const Reach *reach, Nodes offsets);
 const Reach *reach_centered(Lowering *l, const Reach *reach);
 const Reach *reach_folded(Lowering *l, const Reach *reach);
+// Of a fold over these dims. Its elements count only where they are `inside`.
+const Reach *reach_ranged(Lowering *l, Needs element, DimSet range, Node **inside);
 // Whether every read lies inside the dims whose boundary is `interior`.
-Node *reach_is_inside(Lowering *l, const Reach *reach);
+Node *reach_is_inside(Lowering *l, Needs needs);
+// The least or greatest, by OP_MIN or OP_MAX, that an offset is at any position of these dims.
+Node *offset_extreme(Lowering *l, Op op, Node *offset, DimSet dims);
 
 // output.c
 void declare_let(Lowering *l, const Statement *s);

@@ -39,42 +39,56 @@ static const char *first_dim(const Lowering *l, DimSet dims) {
     return l->kernel->dims.at[__builtin_ctzll(dims)]->name;
 }
 
-static void check_dims(Lowering *l, const Symbol *output, const Tensor *first) {
-    const Kernel *kernel = l->kernel;
-    const char *name = output->tensor->name;
-    Position at = output->word.at;
-    DimSet dims = dims_set(output->tensor->dims), over = dims_set(kernel->over);
-    DimSet optional = kernel->kind == KERNEL_REDUCE ? over : 0, needed = over & ~optional;
-    EACH (window, kernel->windows) needed |= dim_bit(window->out);
-    DimSet unshared = (dims ^ dims_set(first->dims)) & ~optional;
-
-    if (dims & axes_folded_only(l))
-        report_error(&l->report, at,
-                     "the output '%s' cannot have the dim '%s', which a window folds", name,
-                     first_dim(l, dims & axes_folded_only(l)));
-    else if (needed & ~dims)
-        report_error(&l->report, at, "the output '%s' needs the dim '%s', along which %s", name,
-                     first_dim(l, needed & ~dims),
-                     over & ~dims ? "the stencil moves" : "the windows lie");
-    else if (dims & optional && optional & ~dims)
-        report_error(&l->report, at,
-                     "the output '%s' needs all of the 'over' dims or none, but lacks '%s'", name,
-                     first_dim(l, optional & ~dims));
-    else if (unshared)
-        report_error(&l->report, at,
-                     "outputs need the same dims, but only one of '%s' and '%s' has '%s'",
-                     first->name, name, first_dim(l, unshared));
+// What the plain folds bind, an output has all of or none; else they must be stored for it.
+static bool needs_stored_folds(const Lowering *l, DimSet dims) {
+    if (l->kernel->kind != KERNEL_REDUCE) return dims & axes_folded_only(l);
+    DimSet over = dims_set(l->kernel->over);
+    return dims & over && over & ~dims;
 }
 
 void check_output_dims(Lowering *l) {
-    const Tensor *first = NULL;
+    bool has_output = false;
     for (int i = l->frame->outer_symbols; i < l->symbols.count; i++) {
-        const Symbol *symbol = l->symbols.at[i];
-        if (!is_output(symbol)) continue;
-        if (!first) first = symbol->tensor;
-        check_dims(l, symbol, first);
+        const Symbol *output = l->symbols.at[i];
+        if (!is_output(output)) continue;
+        has_output = true;
+        l->kernel->has_scratch |= needs_stored_folds(l, dims_set(output->tensor->dims));
+        EACH (window, l->kernel->windows)
+            if (window->out != window->dim && dims_find(output->tensor->dims, window->dim) >= 0) {
+                report_error(&l->report, output->word.at,
+                             "the output '%s' cannot have the dim '%s', which a window folds",
+                             output->tensor->name, window->dim->name);
+                break;
+            }
     }
-    if (!first) report_error(&l->report, l->kernel->at, "'%s' has no output", l->kernel->name);
+    if (!has_output) report_error(&l->report, l->kernel->at, "'%s' has no output", l->kernel->name);
+}
+
+// The read, index() or windowed fold that makes a lowered expression vary on the dim.
+static const Expr *source_of(const Expr *expr, DimSet dim) {
+    const Symbol *symbol = expr->kind == EXPR_NAME ? expr->name->symbol : NULL;
+    if (symbol && symbol->definition && symbol->definition->end <= expr->at.offset)
+        return source_of(symbol->definition->value, dim);
+    EACH (arg, expr->args)
+        if ((*arg)->varies & dim) return source_of(*arg, dim);
+    return expr->condition && expr->condition->varies & dim ? source_of(expr->condition, dim)
+                                                            : expr;
+}
+
+static void refuse_stray_dim(Lowering *l, const Symbol *output, DimSet dim) {
+    const char *name = first_dim(l, dim), *fold = text_format(l->arena, "sum(... over %s)", name);
+    EACH (window, l->kernel->windows)
+        if (dim & (dim_bit(window->dim) | dim_bit(window->tap)) && window->out != window->dim)
+            fold = "sum(...)";
+    report_error(
+        &l->report, output->definition->at,
+        "the value varies along '%s', which '%s' lacks; fold it away, as in %s, or index it", name,
+        output->tensor->name, fold);
+    const Expr *source = source_of(output->definition->value, dim);
+    const Expr *named = source->kind == EXPR_SUBSCRIPT ? source->args.at[0] : source;
+    report_note(&l->report, source->at,
+                text_format(l->arena, "'%s' comes from this %s of '%s'", name,
+                            source->kind == EXPR_CALL ? "call" : "read", named->name->text));
 }
 
 static void store(Lowering *l, const Symbol *output) {
@@ -83,13 +97,7 @@ static void store(Lowering *l, const Symbol *output) {
     Position at = output->definition->at;
     DimSet stray = term.needs.dims & ~dims_set(tensor->dims);
     if (stray) {
-        bool can_fold = false;
-        EACH (window, l->kernel->windows)
-            can_fold |= (stray & -stray & (dim_bit(window->dim) | dim_bit(window->tap))) != 0;
-        report_error(&l->report, at, "the value varies along '%s', which '%s' lacks; %s",
-                     first_dim(l, stray), tensor->name,
-                     can_fold ? "put it inside a fold, or index it"
-                              : "fold over that dim, or index it");
+        refuse_stray_dim(l, output, stray & -stray);
     } else if (term.needs.uses & USES_CENTER) {
         report_error(&l->report, at, "'%s' uses center() outside a fold", tensor->name);
     } else if (type_is_float(term.node->type) && type_is_integer(tensor->type)) {
@@ -100,9 +108,7 @@ static void store(Lowering *l, const Symbol *output) {
                                    type_name(tensor->type), type_name(tensor->type)));
     }
     Node *value = ir_cast(l->g, tensor_element(tensor), ir_cast(l->g, tensor->type, term.node));
-    const Reach *reach = term.needs.reach;
-    if (term.needs.uses & USES_FOLD) reach = reach_join(l, reach, l->frame->ends_reach);
-    PUSH(l->arena, l->kernel->outputs, (Output){tensor, value, reach_is_inside(l, reach)});
+    PUSH(l->arena, l->kernel->outputs, (Output){tensor, value, reach_is_inside(l, term.needs)});
 }
 
 // Lists the tables that are read, and marks the inputs that are read away from the position.
@@ -112,7 +118,7 @@ static void note_reads(Lowering *l, Nodes roots, bool all_off_position) {
         if ((*node)->op != OP_LOAD) continue;
         const char *name = (*node)->tensor->name;
         Symbol *symbol = name_intern(&l->names, name, strlen(name))->symbol;
-        Tensor *tensor = symbol->tensor;
+        Tensor *tensor = symbol->tensor->old ? (Tensor *)symbol->tensor->old : symbol->tensor;
         if (tensor->kind == TENSOR_TABLE && !symbol->lowered)
             PUSH(l->arena, l->kernel->tables, tensor);
         symbol->lowered = true;
@@ -135,7 +141,7 @@ void lower_outputs(Lowering *l, Statements body) {
             lower_symbol(l, (*s)->word.name->symbol, (Position){(*s)->at.source, (*s)->end});
 
     EACH (s, body) {
-        if ((*s)->kind != STATEMENT_OUT) continue;
+        if ((*s)->kind != STATEMENT_OUT && (*s)->kind != STATEMENT_INOUT) continue;
         const Symbol *output = (*s)->word.name->symbol;
         if (!output->definition)
             report_error(&l->report, output->word.at, "the output '%s' is never defined",
@@ -145,7 +151,14 @@ void lower_outputs(Lowering *l, Statements body) {
     }
     Nodes values = {0};
     EACH (output, l->kernel->outputs) PUSH(l->arena, values, output->value);
-    note_reads(l, values, false);
+    note_reads(l, kernel_roots(l->kernel), false);
     note_reads(l, stage_values(l->g, values), true);
     EACH (window, l->kernel->windows) note_reads(l, NODES(window->start, window->count), true);
+    EACH (s, body)
+        if ((*s)->kind == STATEMENT_INOUT &&
+            (*s)->word.name->symbol->tensor->old->reads_off_position)
+            report_error(
+                &l->report, (*s)->word.at,
+                "'%s' is an inout, so no tap or window may touch it; use an 'in' and an 'out'",
+                (*s)->word.name->text);
 }

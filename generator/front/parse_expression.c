@@ -40,11 +40,15 @@ static Expr *new_expr(Parser *p, ExprKind kind, Position at) {
     return NEW(p->arena, (Expr){.kind = kind, .at = at});
 }
 
-static Expr *add_operand(Parser *p, Expr *expr, Expr *operand) {
-    PUSH(p->arena, expr->args, operand);
+static void deepen(Parser *p, Expr *expr, const Expr *operand) {
     expr->depth = MAX(expr->depth, operand->depth + 1);
     if (expr->depth > MAX_DEPTH && !p->lost)
         p->lost = !report_limit(p->report, expr->at, "too many operations in a row", MAX_DEPTH);
+}
+
+static Expr *add_operand(Parser *p, Expr *expr, Expr *operand) {
+    PUSH(p->arena, expr->args, operand);
+    deepen(p, expr, operand);
     return expr;
 }
 
@@ -68,7 +72,36 @@ static Expr *parse_number(Parser *p) {
     return expr;
 }
 
-// primary = NUMBER | NAME | NAME "(" [expression {"," expression}] ")" | "(" expression ")"
+// Whether a fold's range or condition begins so many tokens ahead. `over` is a good name too, but
+// then it is not followed by one name and no more.
+static bool starts_clause(const Parser *p, int distance) {
+    Token first = parser_peek(p, distance);
+    if (!token_is(first, "over")) return token_is(first, "if");
+    const Name *dim = parser_peek(p, distance + 1).name;
+    Token after = parser_peek(p, distance + 2);
+    return dim && !dim->is_keyword &&
+           (token_is(after, ")") || token_is(after, ",") || token_is(after, "if"));
+}
+
+// call = NAME "(" [expression {"," expression}] ["over" NAME {"," NAME}] ["if" expression] ")"
+static Expr *parse_call(Parser *p, Expr *call) {
+    call->kind = EXPR_CALL;
+    if (!token_is(p->token, ")") && !starts_clause(p, 0)) {
+        do add_operand(p, call, nested(p, parse_expression));
+        while (parser_accept(p, ","));
+    }
+    if (parser_accept(p, "over")) {
+        do PUSH(p->arena, call->range, parser_word(p, "a dim"));
+        while (parser_accept(p, ","));
+    }
+    if (parser_accept(p, "if")) deepen(p, call, call->condition = nested(p, parse_expression));
+    if (call->condition && token_is(p->token, "over"))
+        parser_fail(p, p->token.at, "'over' goes before 'if'");
+    parser_expect(p, ")");
+    return call;
+}
+
+// primary = NUMBER | NAME | call | "(" expression ")"
 static Expr *parse_primary(Parser *p) {
     if (p->token.kind == TOKEN_NUMBER) return parse_number(p);
     if (parser_accept(p, "(")) {
@@ -81,13 +114,7 @@ static Expr *parse_primary(Parser *p) {
     if (p->token.name && p->token.name->is_keyword) parser_miss(p, "an expression");
     Expr *expr = new_expr(p, EXPR_NAME, p->token.at);
     expr->name = parser_word(p, "an expression").name;
-    if (!parser_accept(p, "(")) return expr;
-    expr->kind = EXPR_CALL;
-    if (parser_accept(p, ")")) return expr;
-    do add_operand(p, expr, nested(p, parse_expression));
-    while (parser_accept(p, ","));
-    parser_expect(p, ")");
-    return expr;
+    return parser_accept(p, "(") ? parse_call(p, expr) : expr;
 }
 
 // subscript = [NAME ":"] expression
@@ -125,6 +152,7 @@ static bool starts_cast(const Parser *p) {
     if (!name || name->is_keyword) return name;
     if (!token_is(parser_peek(p, 2), ")")) return false;
     Token after = parser_peek(p, 3);
+    if (starts_clause(p, 3)) return false;
     return name->is_type || after.name || after.kind == TOKEN_NUMBER || token_is(after, "(");
 }
 

@@ -36,23 +36,35 @@ static Words parse_names(Parser *p) {
     return words;
 }
 
-// bindings = NAME ["=" expression] {"," NAME ["=" expression]}
-static void parse_bindings(Parser *p, Statement *s) {
-    do {
-        if (p->token.kind == TOKEN_NUMBER && s->kind != STATEMENT_WINDOW)
-            parser_fail(p, p->token.at, "a dim needs a name; fix its size as in [n=3]");
-        Binding binding = {.word = parse_new_name(p)};
-        if (parser_accept(p, "=")) binding.value = parse_expression(p);
-        PUSH(p->arena, s->bindings, binding);
-    } while (parser_accept(p, ","));
+// binding = NAME ["=" expression]
+static void parse_binding(Parser *p, Statement *s) {
+    if (p->token.kind == TOKEN_NUMBER && s->kind != STATEMENT_WINDOW)
+        parser_fail(p, p->token.at, "a dim needs a name; fix its size as in [n=3]");
+    Binding binding = {.word = parse_new_name(p)};
+    if (parser_accept(p, "=")) binding.value = parse_expression(p);
+    PUSH(p->arena, s->bindings, binding);
 }
 
-// layout = TYPE "[" [bindings] "]"
+// axis = binding | "(" binding {"," binding} ")"
+static void parse_axis(Parser *p, Statement *s) {
+    if (s->kind == STATEMENT_TABLE && token_is(p->token, "("))
+        parser_fail(p, p->token.at, "a table has no groups of dims");
+    bool is_group = parser_accept(p, "(");
+    parse_binding(p, s);
+    while (is_group && parser_accept(p, ",")) {
+        LAST(s->bindings).is_grouped = true;
+        parse_binding(p, s);
+    }
+    if (is_group) parser_expect(p, ")");
+}
+
+// layout = TYPE "[" [axis {"," axis}] "]"
 static void parse_layout(Parser *p, Statement *s) {
     s->type = parser_word(p, "an element type");
     parser_expect(p, "[");
     if (parser_accept(p, "]")) return;
-    parse_bindings(p, s);
+    do parse_axis(p, s);
+    while (parser_accept(p, ","));
     parser_expect(p, "]");
 }
 
@@ -88,7 +100,7 @@ static void parse_type(Parser *p, Statement *s) {
     s->type = parser_word(p, "an element type");
 }
 
-// tensor = ("in" | "out") NAME ":" layout ["strided"]
+// tensor = ("in" | "out" | "inout") NAME ":" layout ["strided"]
 static void parse_tensor(Parser *p, Statement *s) {
     s->word = parse_new_name(p);
     parser_expect(p, ":");
@@ -109,12 +121,13 @@ static void parse_over(Parser *p, Statement *s) {
     s->dims = parse_names(p);
 }
 
-// window = "window" names ["->" names] ":" bindings
+// window = "window" names ["->" names] ":" binding {"," binding}
 static void parse_window(Parser *p, Statement *s) {
     s->dims = parse_names(p);
     if (parser_accept(p, "->")) s->outs = parse_names(p);
     parser_expect(p, ":");
-    parse_bindings(p, s);
+    do parse_binding(p, s);
+    while (parser_accept(p, ","));
 }
 
 // boundary = "boundary" [names ":"] MODE ["(" expression ")"]
@@ -190,6 +203,7 @@ static const Form forms[] = {
     {"pool", STATEMENT_KERNEL, parse_kernel, IN_FILE},
     {"in", STATEMENT_IN, parse_tensor, IN_KERNEL},
     {"out", STATEMENT_OUT, parse_tensor, IN_KERNEL},
+    {"inout", STATEMENT_INOUT, parse_tensor, IN_KERNEL},
     {"param", STATEMENT_PARAM, parse_param, IN_KERNEL},
     {"over", STATEMENT_OVER, parse_over, IN_KERNEL},
     {"window", STATEMENT_WINDOW, parse_window, IN_KERNEL},

@@ -57,7 +57,8 @@ Term read_tensor(Lowering *l, Tensor *tensor, const Term *positions) {
     // An index outside the tensor gives 0 whatever the boundaries do, so it is tested first.
     value = ir_select(g, inside, value, ir_number(g, value->type, 0));
     bool is_constant = tensor->kind == TENSOR_TABLE && !here && !needs.uses;
-    Needs own = {is_constant ? 0 : USES_TENSOR | axes_uses(l, here), here, reach_here(l, bounded)};
+    unsigned uses = USES_TENSOR | (tensor->kind == TENSOR_IN ? USES_INPUT : 0) | axes_uses(l, here);
+    Needs own = {is_constant ? 0 : uses, here, .reach = reach_here(l, bounded)};
     return (Term){.node = value, .needs = needs_join(l, needs, own)};
 }
 
@@ -83,52 +84,77 @@ static Term lower_indexed(Lowering *l, const Expr *expr, const Symbol *symbol) {
     return read_tensor(l, symbol->tensor, positions);
 }
 
-static bool lower_offset(Lowering *l, const Expr *expr, const Dim *dim, int64_t *offset) {
+// Whether it is known when generating, at each position of a few dims.
+static bool is_tabulated(const Lowering *l, Needs needs) {
+    unsigned allowed = USES_TENSOR | USES_POSITION | USES_ARITHMETIC | USES_NON_INTEGER |
+                       USES_ELEMENT | USES_WEIGHT;
+    EACH (dim, l->kernel->dims)
+        if (needs.dims & dim_bit(*dim) && (*dim)->kind != DIM_FIXED) return false;
+    return !needs.uses || (needs.uses & USES_TENSOR && !(needs.uses & ~allowed));
+}
+
+static Term lower_offset(Lowering *l, const Expr *expr, const Dim *dim) {
     Term term = lower_integer(l, expr, "a tap's offset");
-    if (!term.node) return false;
-    if (term.needs.uses)
-        return report_error(&l->report, expr->at,
-                            "a tap's offset must be constant; [%s: t] reads at any position t, "
-                            "but ignores the boundary and gives 0 outside",
-                            dim->name);
-    *offset = to_position(l->g, term.node)->value.i;
-    if (*offset < -MAX_TAP_DISTANCE || *offset > MAX_TAP_DISTANCE)
-        return report_limit(&l->report, expr->at, "this tap reaches too far", MAX_TAP_DISTANCE);
+    if (!term.node) return FAILED;
+    if (!is_tabulated(l, term.needs))
+        return FAIL(l, expr->at,
+                    "a tap's offset must be constant, or come from tables; [%s: t] reads at any "
+                    "position t, but ignores the boundary and gives 0 outside",
+                    dim->name);
+    DimSet moving = term.needs.dims & dims_set(l->frame->moving);
+    if (moving)
+        return FAIL(l, expr->at,
+                    "a tap's offset cannot vary along '%s', which the stencil moves on",
+                    l->kernel->dims.at[__builtin_ctzll(moving)]->name);
+    term.node = to_position(l->g, term.node);
+    if (offset_extreme(l, OP_MIN, term.node, term.node->dims)->value.i < -MAX_TAP_DISTANCE ||
+        offset_extreme(l, OP_MAX, term.node, term.node->dims)->value.i > MAX_TAP_DISTANCE) {
+        report_limit(&l->report, expr->at, "this tap reaches too far", MAX_TAP_DISTANCE);
+        return FAILED;
+    }
     Boundary mode = axis_of(l, dim)->edge.mode;
-    if (*offset && mode == BOUNDARY_NONE)
-        return report_error(
-            &l->report, expr->at,
-            "this tap moves along '%s', which needs a boundary, such as 'boundary clamp;'",
-            dim->name);
-    if (*offset && mode == BOUNDARY_SKIP)
-        return report_error(
-            &l->report, expr->at,
-            "this tap moves along '%s', so its boundary cannot be skip, which has no value",
-            dim->name);
-    return true;
+    if (!ir_is(term.node, 0) && mode == BOUNDARY_NONE)
+        return FAIL(l, expr->at,
+                    "this tap moves along '%s', which needs a boundary, such as 'boundary clamp;'",
+                    dim->name);
+    if (!ir_is(term.node, 0) && mode == BOUNDARY_SKIP)
+        return FAIL(l, expr->at,
+                    "this tap moves along '%s', so its boundary cannot be skip, which has no value",
+                    dim->name);
+    return term;
 }
 
 // A let that computes something is read as a stage; anything else is simply moved. So is one that
 // only a fold can give a position, or that a window's option uses.
 static bool can_be_stage(const Lowering *l, Needs needs, const Node *value) {
     return (needs.uses & (USES_ARITHMETIC | USES_CENTER)) == USES_ARITHMETIC && value->reads &&
-           value->op != OP_TAP && l->frame->has_windows && !(value->dims & axes_folded_only(l));
+           value->op != OP_TAP && l->frame->has_windows && !(value->dims & axes_folded_only(l)) &&
+           __builtin_popcountll(value->dims) <= MAX_RANK;
 }
 
-static Term shift(Lowering *l, Term term, const int64_t *offsets) {
+static Term shift(Lowering *l, const Expr *expr, Term term, Nodes offsets) {
     Nodes from = {0}, to = {0};
     for (int i = 0; i < l->kernel->over.count; i++) {
         const Dim *dim = l->kernel->over.at[i];
         Node *indices[] = {ir_index(l->g, dim), axis_of(l, dim)->center};
-        for (int k = 0; k < 2 && indices[k] && offsets[i]; k++) {
+        for (int k = 0; k < 2 && indices[k] && !ir_is(offsets.at[i], 0); k++) {
             PUSH(l->arena, from, indices[k]);
-            PUSH(l->arena, to, ix_plus(l->g, indices[k], offsets[i]));
+            PUSH(l->arena, to, ix_add(l->g, indices[k], offsets.at[i]));
         }
     }
     Nodes parts = nodes_copy(l->g, term_parts(&term));
-    EACH (part, parts)
-        if ((*part)->dims & nodes_dims(from) && can_be_stage(l, term.needs, *part))
-            *part = tap_here(l->kernel, *part, TAP_UNDECIDED);
+    DimSet named = term.needs.named & nodes_dims(from);
+    EACH (part, parts) {
+        if (!((*part)->dims & nodes_dims(from))) continue;
+        if (can_be_stage(l, term.needs, *part)) *part = tap_here(l->kernel, *part, TAP_UNDECIDED);
+        // Moved into a fold that names its dim, an offset would take that fold's positions.
+        if ((*part)->op != OP_TAP) named |= term.needs.named & nodes_dims(offsets);
+    }
+    if (named)
+        return FAIL(l, expr->at, "'%s' holds a fold over '%s', so no tap on it can %s that dim",
+                    expr->args.at[0]->name->text, l->kernel->dims.at[__builtin_ctzll(named)]->name,
+                    named & nodes_dims(from) ? "move along" : "vary on");
+    term.needs.reach = reach_tapped(l, expr->at, term.needs.reach, offsets);
     return term_with(term, move_indices(l, parts, from, to));
 }
 
@@ -148,15 +174,20 @@ static Term lower_tap(Lowering *l, const Expr *expr, Symbol *symbol) {
     if (expr->args.count - 1 != over.count)
         return FAIL(l, expr->at, "a tap needs one offset for each 'over' dim: %d, not %d",
                     over.count, expr->args.count - 1);
-    int64_t offsets[MAX_RANK] = {0};
-    for (int i = 0; i < over.count; i++)
-        if (!lower_offset(l, expr->args.at[i + 1], over.at[i], &offsets[i])) return FAILED;
+    Nodes offsets = {0};
+    Needs needs = {0};
+    for (int i = 0; i < over.count; i++) {
+        Term offset = lower_offset(l, expr->args.at[i + 1], over.at[i]);
+        if (!offset.node) return FAILED;
+        PUSH(l->arena, offsets, offset.node);
+        needs = needs_join(l, needs, offset.needs);
+    }
     Term term = lower_any(l, expr->args.at[0]);
     if (!term.node) return FAILED;
     if (term.needs.uses & USES_FOLD)
         return FAIL(l, expr->at, "'%s' holds a fold, so it takes no tap", name);
-    term = shift(l, term, offsets);
-    term.needs.reach = reach_tapped(l, expr->at, term.needs.reach, offsets);
+    term = shift(l, expr, term, offsets);
+    if (term.node) term.needs = needs_join(l, term.needs, needs);
     return term;
 }
 

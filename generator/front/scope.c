@@ -6,6 +6,7 @@ const char *symbol_noun(const Symbol *symbol) {
     static const char *const nouns[] = {"a const", "a type", "a dim", NULL,
                                         "a param", "a let",  "a name"};
     static const char *const tensors[] = {"an input", "an output", "a table"};
+    if (symbol->kind == SYMBOL_TENSOR && symbol->tensor->old) return "an inout";
     return symbol->kind == SYMBOL_TENSOR ? tensors[symbol->tensor->kind] : nouns[symbol->kind];
 }
 

@@ -22,7 +22,8 @@ Term term_with(Term term, Nodes parts) {
 }
 
 Needs needs_join(Lowering *l, Needs a, Needs b) {
-    return (Needs){a.uses | b.uses, a.dims | b.dims, reach_join(l, a.reach, b.reach)};
+    return (Needs){a.uses | b.uses, a.dims | b.dims, reach_join(l, a.reach, b.reach),
+                   a.named | b.named};
 }
 
 Term term_result(Lowering *l, Node *node, const Term *terms, int count) {
@@ -73,9 +74,10 @@ Node *to_position(Graph *g, Node *value) {
     return ir_cast(g, TYPE_I64, value);
 }
 
-// An inner fold runs over the same window wherever it stands, so it does not move.
+// An inner fold over the windows runs over the same ones wherever it stands, so it does not move.
 static Node *keep_unmoved(Rewriter *rewriter, Node *node) {
-    return node->op != OP_FOLD && node->dims & *(const DimSet *)rewriter->context ? NULL : node;
+    bool is_windowed = node->op == OP_FOLD && node->fold->windows;
+    return !is_windowed && node->dims & *(const DimSet *)rewriter->context ? NULL : node;
 }
 
 // The nodes that have been moved in this way. It is a leaf in a tree of maps, whose path spells the

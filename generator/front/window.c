@@ -2,7 +2,7 @@
 // derive, and the checks that keep all this arithmetic from overflowing.
 #include "front/lower.h"
 
-#include <inttypes.h>
+#include "ir/window.h"
 
 // One window, while it is being placed.
 typedef struct {
@@ -19,35 +19,17 @@ static Node *less(Graph *g, Node *a, Node *b) {
     return ir_binary(g, OP_LT, a, b);
 }
 
-// Checks run before any size is derived, so they hold formulas in place of those.
-static Node *inline_formula(Rewriter *rewriter, Node *node) {
-    bool is_derived = node->op == OP_SIZE && node->dim->formula;
-    return is_derived ? rewrite(rewriter, node->dim->formula) : NULL;
+static const char *subject(const Placing *p) {
+    return text_format(p->l->arena, "the window on '%s'", p->window->dim->name);
 }
 
 static bool refuse(const Placing *p, Position at, Node *fails, Status status, const char *fault) {
-    Rewriter inliner = rewriter_new(p->g, inline_formula, NULL);
-    return refuse_when(
-        p->l, at, rewrite(&inliner, fails), status,
-        text_format(p->l->arena, "the window on '%s' %s", p->window->dim->name, fault));
+    return refuse_when(p->l, at, fails, status,
+                       text_format(p->l->arena, "%s %s", subject(p), fault));
 }
 
 static bool refuse_above(const Placing *p, Position at, Node *value, Node *most) {
     return refuse(p, at, less(p->g, most, value), STATUS_ESIZE, "is too large");
-}
-
-// Whether a call can compute the value before it has derived this window's sizes.
-static bool is_ready(const Placing *p, Position at, Node *value) {
-    Nodes all = ir_reach(p->g, NODES(value));
-    EACH (node, all) {
-        const Dim *dim = (*node)->dim;
-        if (type_is_float((*node)->type))
-            return report_error(&p->l->report, at, "an option may use only integer arithmetic");
-        if ((*node)->op == OP_SIZE && axis_of(p->l, dim)->sized_by && !dim->formula)
-            return report_error(&p->l->report, at, "the size of '%s' is not derived yet",
-                                dim->name);
-    }
-    return true;
 }
 
 // An option that is the same for all outputs; `least` if it is left out. Null after an error.
@@ -60,29 +42,15 @@ static Node *option(const Placing *p, const char *name, int least) {
         term = FAIL(p->l, at, "'%s' may use only consts, dims and integer params", name);
     if (!term.node) return NULL;
     Node *value = to_position(p->g, term.node);
-    bool valid = is_ready(p, at, value) &&
+    bool valid = size_is_ready(p->l, at, value, "an option") &&
                  refuse(p, at, ix_at_most(p->g, value, least - 1), STATUS_EWINDOW,
                         text_format(p->l->arena, "needs a %s of at least %d", name, least)) &&
                  refuse_above(p, at, value, ix(p->g, MAX_SIZE));
     return valid ? value : NULL;
 }
 
-// Gives a dim its size. If the spec or -D already has, the two must agree.
-static bool derive(const Placing *p, const Dim *target, DimKind kind, Node *formula) {
-    const Symbol *symbol = axis_of(p->l, target)->symbol;
-    Dim *dim = symbol->dim;
-    Node *given = ir_is_const(dim->size) ? dim->size : NULL;
-    Status status = dim->kind == DIM_FIXED ? STATUS_EWINDOW : STATUS_EFIXED;
-    dim->kind = kind;
-    if (kind == DIM_DERIVED) dim->formula = formula;
-    if (!given) {
-        if (ir_is_const(formula)) dim->size = formula;
-        return true;
-    }
-    Text fault = {.arena = p->l->arena};
-    text_addf(&fault, "does not give '%s' the size %" PRId64, dim->name, given->value.i);
-    if (ir_is_const(formula)) text_addf(&fault, ", but %" PRId64, formula->value.i);
-    return refuse(p, p->s->at, ir_binary(p->g, OP_NE, formula, given), status, text_string(&fault));
+static bool derive(const Placing *p, const Dim *dim, DimKind kind, Node *formula) {
+    return derive_size(p->l, p->s->at, dim, kind, formula, subject(p));
 }
 
 static Node *count_elements(const Placing *p) {
@@ -290,6 +258,10 @@ static const Dim *hidden_dim(const Placing *p, const char *role, Node *size) {
 
 static bool place(Lowering *l, Window *w) {
     Axis *axis = axis_of(l, w->dim);
+    if (!derive_declared_sizes(l, false)) return false;
+    const Dim *sized[] = {w->dim, w->out, w->tap};
+    for (int i = 0; i < COUNT_OF(sized); i++)
+        if (sized[i] && axis_of(l, sized[i])->formula) return derive_declared_sizes(l, true);
     Placing p = {l, l->g, axis->window, w, .size = w->dim->size, .mode = axis->edge.mode};
     bool placed = window_option(p.s, "from")       ? place_ranged(&p)
                   : window_option(p.s, "adaptive") ? place_adaptive(&p)
@@ -302,7 +274,6 @@ static bool place(Lowering *l, Window *w) {
 
 void place_windows(Lowering *l) {
     Kernel *kernel = l->kernel;
-    Graph *g = l->g;
     // Those that derive sizes go first, as the others may use any size.
     for (int round = 0; round < 2; round++)
         EACH (window, kernel->windows) {
@@ -310,14 +281,7 @@ void place_windows(Lowering *l) {
             bool derives = !window_option(s, "from") && !window_option(s, "adaptive");
             if (derives == (round == 0) && !place(l, window)) return;
         }
-    if (kernel->kind == KERNEL_REDUCE)
-        EACH (dim, kernel->over)
-            PUSH(l->arena, kernel->windows,
-                 (Window){.dim = *dim,
-                          .at = *dim,
-                          .tap = *dim,
-                          .start = ix(g, 0),
-                          .step = ix(g, 1),
-                          .count = (*dim)->size});
+    if (!derive_declared_sizes(l, true)) return;
+    if (kernel->kind == KERNEL_REDUCE) windows_over(kernel, kernel->over);
     l->frame->has_windows = true;
 }

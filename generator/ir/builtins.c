@@ -3,6 +3,7 @@
 #include "ir/fold.h"
 #include "ir/narrow.h"
 #include "ir/online.h"
+#include "ir/recipe.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -11,10 +12,15 @@ struct Folder {
     Kernel *kernel;
     Graph *graph;
     FoldMethod method;
+    Node *condition;  // of the elements that count
+    const Fold *like; // all that are made run over what it does
 };
 
 static Node *simple_fold(const Folder *f, FoldKind kind, Type type, Nodes values) {
-    return fold_node(f->graph, fold_builtin(f->kernel, kind, ALL_WINDOWS), type, 0, values);
+    Fold fold = *fold_builtin(f->kernel, kind, ALL_WINDOWS);
+    fold.range = f->like->range;
+    fold.windows = f->like->windows;
+    return fold_node(f->graph, fold_find(f->kernel, fold), type, 0, values);
 }
 
 static Node *named(const char *label, Node *node) {
@@ -22,8 +28,17 @@ static Node *named(const char *label, Node *node) {
     return node;
 }
 
+// An element that does not count becomes one that changes no such fold.
+static Node *masked(const Folder *f, FoldKind kind, Node *value) {
+    return ir_select(f->graph, f->condition, value,
+                     fold_monoid(f->graph, kind, value->type).identity);
+}
+
 static Node *per_element(const Folder *f, Node *total) {
-    Node *count = simple_fold(f, FOLD_COUNT, TYPE_I64, (Nodes){0});
+    Node *count = ir_is(f->condition, true)
+                      ? simple_fold(f, FOLD_COUNT, TYPE_I64, (Nodes){0})
+                      : simple_fold(f, FOLD_SUM, total->type,
+                                    NODES(ir_cast(f->graph, total->type, f->condition)));
     return ir_binary(f->graph, OP_DIV, total, ir_cast(f->graph, total->type, count));
 }
 
@@ -36,11 +51,17 @@ static Node *mean_of(const Folder *f, Type type, Nodes values) {
     return per_element(f, ir_cast(g, type, simple_fold(f, FOLD_SUM, TYPE_I64, values)));
 }
 
+static Node *masked_mean(const Folder *f, Type type, Nodes values) {
+    values.at[0] = masked(f, FOLD_SUM, values.at[0]);
+    return mean_of(f, type, values);
+}
+
 // The mean of the deviations would be 0 but for the error of the first mean, which it takes back.
 static Node *two_pass_var(const Folder *f, Type type, Node *value) {
     Graph *g = f->graph;
-    Node *deviation = named("deviation", ir_binary(g, OP_SUB, ir_cast(g, type, value),
-                                                   named("mean", mean_of(f, type, NODES(value)))));
+    Node *mean = named("mean", masked_mean(f, type, NODES(value)));
+    Node *deviation = named(
+        "deviation", masked(f, FOLD_SUM, ir_binary(g, OP_SUB, ir_cast(g, type, value), mean)));
     Node *square = named("square", mean_of(f, type, NODES(deviation, deviation)));
     Node *drift = named("drift", mean_of(f, type, NODES(deviation)));
     Node *corrected = ir_binary(g, OP_SUB, square, ir_binary(g, OP_MUL, drift, drift));
@@ -58,27 +79,30 @@ static Node *two_pass_logsumexp(const Folder *f, Type type, Node *value) {
                      top);
 }
 
-static Node *by_recipe(const Folder *f, const char *name, const Recipe *recipe, Node *value) {
-    Type type = recipe->values.at[0]->type;
-    return fold_node(f->graph, fold_user(f->kernel, name, recipe), type, 0,
-                     NODES(ir_cast(f->graph, type, value)));
+static Node *by_recipe(const Folder *f, const char *name, const Recipe *recipe, Nodes values) {
+    return fold_node(f->graph, fold_user(f->kernel, name, recipe), values.at[0]->type, 0, values);
 }
 
 static Node *var_of(const Folder *f, Type type, Nodes values) {
+    Graph *g = f->graph;
     if (f->method == METHOD_TWO_PASSES) return two_pass_var(f, type, values.at[0]);
-    return by_recipe(f, "var", online_var(f->graph, type, f->method == METHOD_BATCHES),
-                     values.at[0]);
+    const Recipe *recipe = online_var(g, type, f->method == METHOD_BATCHES);
+    Node *value = ir_cast(g, type, values.at[0]);
+    if (ir_is(f->condition, true)) return by_recipe(f, "var", recipe, NODES(value));
+    return by_recipe(f, "var", recipe_with_condition(g, recipe), NODES(value, f->condition));
 }
 
 static Node *logsumexp_of(const Folder *f, Type type, Nodes values) {
-    if (f->method == METHOD_TWO_PASSES) return two_pass_logsumexp(f, type, values.at[0]);
+    Node *value = masked(f, FOLD_MAX, values.at[0]);
+    if (f->method == METHOD_TWO_PASSES) return two_pass_logsumexp(f, type, value);
     return by_recipe(f, "logsumexp", online_logsumexp(f->graph, type, f->method == METHOD_BATCHES),
-                     values.at[0]);
+                     NODES(value));
 }
 
 // As integers as wide as the data that is compared, so that masks need no packing.
 static Node *extreme_of_bools(const Folder *f, FoldKind kind, Node *value) {
     Graph *g = f->graph;
+    value = masked(f, kind, value);
     Nodes narrowed = nodes_copy(g, NODES(value));
     int bytes = narrow_best(ranges_new(f->kernel, ir_bool(g, true)), &narrowed, value->dims);
     Type type = type_integer(MIN(bytes, 4), false);
@@ -101,7 +125,7 @@ static const Builtin builtins[] = {
     {"argmax", FOLD_ARGMAX, .result = RESULT_I64},
     {"argmin", FOLD_ARGMIN, .result = RESULT_I64},
     {"count", FOLD_COUNT, .result = RESULT_I64},
-    {"mean", FOLD_COMPOUND, .result = RESULT_AVERAGE, .expand = mean_of, .fuses = true},
+    {"mean", FOLD_COMPOUND, .result = RESULT_AVERAGE, .expand = masked_mean, .fuses = true},
     {"var", FOLD_COMPOUND, .result = RESULT_AVERAGE, .expand = var_of},
     {"logsumexp", FOLD_COMPOUND, .result = RESULT_REAL, .expand = logsumexp_of},
     {"any", FOLD_COMPOUND, .result = RESULT_BOOL, .expand = any_of},
@@ -134,32 +158,48 @@ static Type result_type(FoldResult result, Type value, Type real) {
     }
 }
 
-Node *builtin_call(Kernel *kernel, const Builtin *builtin, Node *value, Type real) {
-    Graph *g = kernel->graph;
-    const Fold *fold =
-        fold_find(kernel, (Fold){builtin->name, builtin->kind, .windows = ALL_WINDOWS});
-    if (!value) return fold_node(g, fold, TYPE_I64, 0, (Nodes){0});
-    Type type = result_type(builtin->result, value->type, real);
+Type builtin_result(Graph *g, const Builtin *builtin, Node **value, Type real) {
+    if (!value) return TYPE_I64;
+    Type type = result_type(builtin->result, (*value)->type, real);
     if (builtin->result == RESULT_REAL || builtin->result == RESULT_BOOL)
-        value = ir_cast(g, type, value);
-    return fold_node(g, fold, type, 0, NODES(value));
+        *value = ir_cast(g, type, *value);
+    return type;
 }
 
-Node *builtin_expand(Kernel *kernel, FoldMethod method, const Node *fold, Nodes values) {
-    const Folder folder = {kernel, kernel->graph, method}, *f = &folder;
-    const Builtin *builtin = builtin_of(fold);
-    if (values.at[0]->type == TYPE_BOOL && fold->type != TYPE_BOOL)
-        values.at[0] = ir_cast(f->graph, TYPE_U8, values.at[0]);
-    if (builtin->expand) return builtin->expand(f, fold->type, values);
-    return fold->type == TYPE_BOOL ? extreme_of_bools(f, builtin->kind, values.at[0])
-                                   : ir_rebuild(f->graph, fold, values.at);
+// All results of the fold get one recipe.
+static Node *with_condition_in_recipe(Kernel *kernel, const Node *node, Nodes values) {
+    const Recipe *given = node->fold->recipe, *recipe = NULL;
+    EACH (fold, kernel->folds)
+        if ((*fold)->recipe && (*fold)->recipe->unconditional == given) recipe = (*fold)->recipe;
+    if (!recipe) recipe = recipe_with_condition(kernel->graph, given);
+    return fold_node(kernel->graph, fold_user(kernel, node->fold->name, recipe), node->type,
+                     node->slot, values);
+}
+
+Node *fold_expand(Kernel *kernel, FoldMethod method, const Node *node, Nodes values) {
+    Graph *g = kernel->graph;
+    const Fold *fold = node->fold;
+    const Builtin *builtin = builtin_of(node);
+    if (!builtin && fold->has_condition) return with_condition_in_recipe(kernel, node, values);
+    if (!builtin || !values.count) return ir_rebuild(g, node, values.at);
+    Node *condition = fold->has_condition ? LAST(values) : ir_bool(g, true);
+    const Folder folder = {kernel, g, method, condition, fold}, *f = &folder;
+    if (values.at[0]->type == TYPE_BOOL && node->type != TYPE_BOOL)
+        values.at[0] = ir_cast(g, TYPE_U8, values.at[0]);
+    if (fold->kind == FOLD_COUNT) return simple_fold(f, FOLD_SUM, TYPE_I64, values);
+    if (fold_is_ordered(fold)) return ir_rebuild(g, node, values.at);
+    values.count -= fold->has_condition;
+    if (builtin->expand) return builtin->expand(f, node->type, values);
+    if (node->type == TYPE_BOOL) return extreme_of_bools(f, fold->kind, values.at[0]);
+    values.at[0] = masked(f, fold->kind, values.at[0]);
+    return simple_fold(f, fold->kind, node->type, values);
 }
 
 // Unless the maximum is finite, it is no distance from itself, and the sum is NaN.
 Nodes builtin_softmax(Kernel *kernel, Node *value) {
     Graph *g = kernel->graph;
-    const Folder folder = {kernel, g, METHOD_BATCHES};
     const Fold *fold = fold_user(kernel, "softmax", online_logsumexp(g, value->type, true));
+    const Folder folder = {kernel, g, METHOD_BATCHES, ir_bool(g, true), fold};
     Node *top = fold_node(g, fold, value->type, 1, NODES(value)),
          *sum = fold_node(g, fold, value->type, 2, NODES(value));
     Node *is_empty = ix_at_most(g, simple_fold(&folder, FOLD_COUNT, TYPE_I64, (Nodes){0}), 0);

@@ -38,12 +38,13 @@ const Builtin *builtin_at(int number);
 const Builtin *builtin_named(const char *name);
 const Builtin *builtin_of(const Node *node);
 
-// The fold of `value`, which is null for a count, over every window. `real` is the kernel's real
-// type.
-Node *builtin_call(Kernel *kernel, const Builtin *builtin, Node *value, Type real);
+// Its result of a value, whose type this converts if need be. `value` is null for a count, and
+// `real` is the kernel's real type.
+Type builtin_result(Graph *g, const Builtin *builtin, Node **value, Type real);
 
-// A built-in fold of these values, in terms of ones that are neither compound nor of bools.
-Node *builtin_expand(Kernel *kernel, FoldMethod method, const Node *fold, Nodes values);
+// The fold of these operands, in terms of ones that are neither compound nor of bools. Conditions
+// become masks, but for those of argmax and argmin. It may change the list.
+Node *fold_expand(Kernel *kernel, FoldMethod method, const Node *fold, Nodes values);
 
 // The maximum of the value, and the sum of exp(value - maximum), from one fold that takes batches.
 Nodes builtin_softmax(Kernel *kernel, Node *value);

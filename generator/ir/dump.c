@@ -52,9 +52,11 @@ static const char *fold_text(const Dump *d, const Node *node) {
         text_item(&windows, ", ", "%s", window->at->name);
         if (ir_is_const(window->count)) text_addf(&windows, " x %s", operand(d, window->count));
     }
-    return text_format(d->arena, "%s(%s%sover %s)%s", node->fold->name,
-                       operands(d, node, node->count), node->count ? " " : "",
-                       text_string(&windows),
+    EACH (dim, node->fold->range) text_item(&windows, ", ", "%s", (*dim)->name);
+    int values = node->count - node->fold->has_condition;
+    if (values < node->count) text_addf(&windows, " if %s", operand(d, node->args[values]));
+    return text_format(d->arena, "%s(%s%sover %s)%s", node->fold->name, operands(d, node, values),
+                       values ? " " : "", text_string(&windows),
                        node->slot ? text_format(d->arena, ".%d", node->slot) : "");
 }
 
@@ -69,6 +71,7 @@ static const char *operation(const Dump *d, const Node *node) {
     case OP_PARAM: return node->param->name;
     case OP_SIZE: return text_format(arena, "size(%s)", node->dim->name);
     case OP_INDEX: return node->dim->name;
+    case OP_VARIABLE: return ir_label(node);
     case OP_LOAD:
         return text_format(arena, "%s[%s]", node->tensor->name, operands(d, node, node->count));
     case OP_TAP:

@@ -4,10 +4,13 @@
 #include "util/text.h"
 
 const Fold *fold_find(Kernel *kernel, Fold wanted) {
-    wanted.windows &= (1U << kernel->windows.count) - 1;
+    wanted.windows &= wanted.range.count ? 0 : (1U << kernel->windows.count) - 1;
+    wanted.binds = dims_set(wanted.range);
+    wanted.needs = 0;
     EACH (fold, kernel->folds)
         if (text_equal((*fold)->name, wanted.name) && (*fold)->recipe == wanted.recipe &&
-            (*fold)->windows == wanted.windows)
+            (*fold)->windows == wanted.windows && dims_equal((*fold)->range, wanted.range) &&
+            (*fold)->has_condition == wanted.has_condition)
             return *fold;
     for (int w = 0; w < kernel->windows.count; w++) {
         const Window *window = &kernel->windows.at[w];
@@ -37,6 +40,27 @@ Node *fold_node(Graph *g, const Fold *fold, Type type, int slot, Nodes values) {
                              .slot = slot,
                              .count = values.count,
                              .args = values.at});
+}
+
+Node *fold_as(Graph *g, const Node *node, const Fold *fold) {
+    return fold_node(g, fold, node->type, node->slot, ir_args(node));
+}
+
+Nodes fold_values(const Node *node) {
+    return (Nodes){.at = node->args, .count = node->count - node->fold->has_condition};
+}
+
+Node *fold_condition(Graph *g, const Node *node) {
+    return node->fold->has_condition ? node->args[node->count - 1] : ir_bool(g, true);
+}
+
+Node *fold_key(Graph *g, const Node *node) {
+    return fold_node(g, node->fold, TYPE_BOOL, 0, ir_args(node));
+}
+
+bool fold_is_ordered(const Fold *fold) {
+    return fold->kind == FOLD_ARGMAX || fold->kind == FOLD_ARGMIN ||
+           (fold->recipe && !fold->recipe->join.count);
 }
 
 Monoid fold_monoid(Graph *g, FoldKind kind, Type type) {

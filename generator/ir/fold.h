@@ -6,7 +6,7 @@
 
 enum { ALL_WINDOWS = 0xFFFF };
 
-// The kernel's own of this name, kind, recipe and windows.
+// The kernel's own that is like this one, whose `binds` and `needs` are not read.
 const Fold *fold_find(Kernel *kernel, Fold wanted);
 // Of a kind before FOLD_COMPOUND.
 const Fold *fold_builtin(Kernel *kernel, FoldKind kind, unsigned windows);
@@ -14,6 +14,27 @@ const Fold *fold_user(Kernel *kernel, const char *name, const Recipe *recipe);
 
 // Result number `slot` of any fold.
 Node *fold_node(Graph *g, const Fold *fold, Type type, int slot, Nodes values);
+
+// The same result of the same operands, by another fold.
+Node *fold_as(Graph *g, const Node *node, const Fold *fold);
+// The operands of a fold, without its condition; and that, which is true if it has none.
+Nodes fold_values(const Node *node);
+Node *fold_condition(Graph *g, const Node *node);
+// What all results of one fold have in common.
+Node *fold_key(Graph *g, const Node *node);
+
+static inline bool is_ranged_fold(const Node *node) {
+    return node->op == OP_FOLD && node->fold->range.count;
+}
+
+// Whether it is of a reduce, and runs over only the last of its dims.
+static inline bool is_group_fold(const Kernel *kernel, const Node *node) {
+    return node->op == OP_FOLD && kernel->kind == KERNEL_REDUCE && node->fold->windows &&
+           !(node->fold->windows & 1);
+}
+
+// Whether its result depends on the order in which its dims are listed.
+bool fold_is_ordered(const Fold *fold);
 
 // A sum, prod, max or min is that same fold of its partial results.
 static inline bool fold_is_monoid(FoldKind kind) {

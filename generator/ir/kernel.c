@@ -15,12 +15,43 @@ int dims_find(Dims dims, const Dim *dim) {
     return -1;
 }
 
+bool dims_equal(Dims a, Dims b) {
+    for (int i = 0; i < a.count && a.count == b.count; i++)
+        if (a.at[i] != b.at[i]) return false;
+    return a.count == b.count;
+}
+
 const char *buffer_name(Arena *arena, const char *label, const char *kind, int number) {
     return text_format(arena, "%.*s'%s%d", (int)strcspn(label, "'"), label, kind, number);
 }
 
 Type tensor_element(const Tensor *tensor) {
     return tensor->type == TYPE_BOOL ? TYPE_U8 : tensor->type;
+}
+
+int tensor_axis(const Tensor *tensor, int dim) {
+    return dim - __builtin_popcount(tensor->grouped & ((1U << dim) - 1));
+}
+
+int tensor_rank(const Tensor *tensor) {
+    return tensor_axis(tensor, tensor->dims.count);
+}
+
+Dims tensor_axis_dims(const Tensor *tensor, int axis) {
+    Dims dims = {.at = tensor->dims.at};
+    for (int dim = 0; dim < tensor->dims.count; dim++) {
+        dims.at += tensor_axis(tensor, dim) < axis;
+        dims.count += tensor_axis(tensor, dim) == axis;
+    }
+    return dims;
+}
+
+bool tensor_ends_axis(const Tensor *tensor, int dim) {
+    return !(tensor->grouped >> dim & 1);
+}
+
+bool argument_holds(Argument argument, const Tensor *tensor) {
+    return argument.tensor && (argument.tensor == tensor || argument.tensor->old == tensor);
 }
 
 int64_t table_count(const Tensor *table) {
@@ -31,6 +62,8 @@ int64_t table_count(const Tensor *table) {
 
 Node *tensor_stride(Graph *g, const Tensor *tensor, int axis) {
     if (tensor->strides) return tensor->strides[axis];
+    if (tensor->strided && !tensor_ends_axis(tensor, axis))
+        return ix_mul(g, tensor_stride(g, tensor, axis + 1), tensor->dims.at[axis + 1]->size);
     if (tensor->strided)
         return ir_make(g,
                        (Node){.op = OP_STRIDE, .type = TYPE_I64, .tensor = tensor, .slot = axis});
@@ -58,12 +91,67 @@ Node *tensor_here(Graph *g, const Tensor *tensor) {
 }
 
 bool tensor_may_replace(const Tensor *output, const Tensor *input) {
-    if (input->kind != TENSOR_IN || input->reads_off_position || input->type != output->type ||
-        input->dims.count != output->dims.count)
-        return false;
-    for (int axis = 0; axis < input->dims.count; axis++)
-        if (input->dims.at[axis] != output->dims.at[axis]) return false;
-    return true;
+    if (output->viewed) output = output->viewed;
+    return input->kind == TENSOR_IN && !input->reads_off_position && !input->is_temporary &&
+           output->kind == TENSOR_OUT && !output->is_temporary && input->type == output->type &&
+           dims_equal(input->dims, output->dims);
+}
+
+Dims kernel_dims(const Kernel *kernel, DimSet set) {
+    Dims dims = {0};
+    EACH (dim, kernel->dims)
+        if (set & dim_bit(*dim)) PUSH(kernel->graph->arena, dims, *dim);
+    return dims;
+}
+
+static Node *expand_size(Rewriter *rewriter, Node *node) {
+    return node->op == OP_SIZE && node->dim->formula ? rewrite(rewriter, node->dim->formula) : NULL;
+}
+
+Node *sizes_expand(Graph *g, Node *node) {
+    return ir_rewrite(g, NODES(node), expand_size, NULL).at[0];
+}
+
+bool dim_is_of_window(const Kernel *kernel, const Dim *dim) {
+    EACH (window, kernel->windows)
+        if (window->out == dim && window->dim != dim) return dim->kind == DIM_DERIVED;
+    return false;
+}
+
+DimSet dim_needs(Graph *g, const Dim *dim) {
+    Nodes all = ir_reach(g, NODES(sizes_expand(g, dim->size)));
+    DimSet needs = 0;
+    EACH (node, all)
+        if ((*node)->op == OP_SIZE) needs |= dim_bit((*node)->dim);
+    return needs;
+}
+
+Node *tensor_has_elements(Graph *g, const Tensor *tensor) {
+    Node *all = ir_bool(g, true);
+    EACH (dim, tensor->dims) all = ir_and(g, all, ix_at_least(g, (*dim)->size, 1));
+    return all;
+}
+
+Tensors kernel_smallest_outputs(const Kernel *kernel) {
+    Tensors smallest = {0};
+    EACH (output, kernel->outputs) {
+        DimSet own = dims_set(output->tensor->dims);
+        bool is_smallest = true;
+        EACH (other, kernel->outputs) {
+            DimSet others = dims_set(other->tensor->dims);
+            is_smallest &= others & ~own || (others == own && other >= output);
+        }
+        if (is_smallest) PUSH(kernel->graph->arena, smallest, output->tensor);
+    }
+    return smallest;
+}
+
+Node *kernel_writes(const Kernel *kernel) {
+    Graph *g = kernel->graph;
+    Node *any = ir_bool(g, false);
+    Tensors smallest = kernel_smallest_outputs(kernel);
+    EACH (tensor, smallest) any = ir_or(g, any, tensor_has_elements(g, *tensor));
+    return any;
 }
 
 Dims kernel_kept_dims(const Kernel *kernel) {

@@ -15,7 +15,7 @@ enum {
 typedef enum {
     DIM_FREE,      // passed at the call
     DIM_FIXED,     // by the spec
-    DIM_DERIVED,   // by a window
+    DIM_DERIVED,   // by a window, or by its declaration
     DIM_HIDDEN,    // made by foldc, to count or place the elements of a window
     DIM_UNBOUNDED, // a planner's copy of another dim, whose index may lie outside it
 } DimKind;
@@ -35,14 +35,33 @@ typedef enum {
     TENSOR_OUT,
     TENSOR_TABLE,
     TENSOR_BUFFER, // made by the planner
+    TENSOR_FOLDED, // an output that is not stored, but folded into partial results
 } TensorKind;
+
+// Where a TENSOR_FOLDED goes: `op` joins its elements into `tensor`, whose first dim numbers the
+// parts. Which elements make a part is the planner's choice.
+typedef struct {
+    Op op;
+    Node *identity;
+    const Tensor *tensor;
+    Node *total; // a variable, for the current part's so far
+} Partials;
+
+static inline bool partials_may_repeat(const Partials *partials) {
+    return partials->op == OP_MAX || partials->op == OP_MIN;
+}
 
 struct Tensor {
     const char *name;
     TensorKind kind;
     Type type;
     Dims dims;
+    unsigned grouped; // bit d: dim d shares an axis with the next
     bool strided;
+    bool is_temporary; // it lies in the workspace, between the nests that write and read it
+    const Tensor *old; // of an output that is `inout` or a temporary: the same memory, as an input
+    const Tensor *viewed; // of an output that is given larger dims: the one that is declared
+    const Partials *partials;
     bool
         reads_off_position; // a tap, window or indexed read touches it, so no output may replace it
     const Value *values;    // of a table, row-major
@@ -85,7 +104,7 @@ typedef struct {
 } Window;
 
 // How to fold, as DAGs over OP_VARIABLE leaves. A state is a list of scalars.
-typedef struct {
+typedef struct Recipe {
     Nodes state, other, values; // the leaves: two states, and one element
     Nodes init;
     Nodes step;   // of state and values
@@ -99,6 +118,8 @@ typedef struct {
     Nodes survey_init, survey_step; // of survey and values
     Nodes rebase;                   // of state and survey
     Nodes batch_step;               // of state and values
+
+    const struct Recipe *unconditional; // that it was made from, by adding a condition
 } Recipe;
 
 typedef enum {
@@ -113,13 +134,15 @@ typedef enum {
     FOLD_USER,
 } FoldKind;
 
-// What an OP_FOLD node does. There is one for each name and set of windows: see ir/fold.h.
+// What an OP_FOLD node does. Equal ones are one object: see ir/fold.h.
 struct Fold {
     const char *name;
     FoldKind kind;
     const Recipe *recipe; // of a user's fold
     unsigned windows;     // bit w: it runs over the kernel's window w
-    DimSet binds, needs;  // the `at` and `tap` dims of those, and the dims that place them
+    Dims range;           // of a ranged fold, which has no windows: the dims that it names
+    bool has_condition;   // as its last operand
+    DimSet binds, needs;  // those dims or the windows' `at` and `tap`; the dims that place them
 };
 
 typedef struct {
@@ -127,6 +150,7 @@ typedef struct {
     Node *value;   // of the type that a load of the tensor would have
     Node *written; // false where the `interior` boundary leaves the element alone
 } Output;
+typedef LIST(Output) Outputs;
 
 // The results of generated functions.
 typedef enum {
@@ -168,12 +192,14 @@ struct Kernel {
     Dims dims; // all of them, by id; the named ones in order of first appearance
     Dims over;
     LIST(Window) windows; // in the order listed
-    LIST(Output) outputs;
+    Outputs outputs;
     // In order: each may rely on those before it, and reads no derived size. Once all have passed,
     // the formulas are safe. The sizes of whole tensors, and pointers, are not checked here.
     LIST(Check) checks;
     Settings settings;
     LIST(const Fold *) folds;
+    bool has_scratch; // its CPU function may take a workspace
+    bool is_fused;    // its products are, once and for all of its nests
     // Of a lowered kernel: the last pass, and what that was given.
     const char *pass;
     const Kernel *before;
@@ -191,11 +217,25 @@ static inline DimSet dim_state_bit(const Dim *dim) {
 DimSet dims_set(Dims dims);
 // The dim's place in the list, or -1.
 int dims_find(Dims dims, const Dim *dim);
+// The same dims, in the same order.
+bool dims_equal(Dims a, Dims b);
+
+static inline bool tensor_is_written(const Tensor *tensor) {
+    return tensor->kind == TENSOR_OUT || tensor->kind == TENSOR_FOLDED;
+}
 
 // For a TENSOR_BUFFER that holds a value with this label; `kind` and `number` make it unique.
 const char *buffer_name(Arena *arena, const char *label, const char *kind, int number);
 // The type of a load: a bool is a byte, of any value.
 Type tensor_element(const Tensor *tensor);
+// How many axes it has; the axis that holds a dim; and the dims that an axis holds.
+int tensor_rank(const Tensor *tensor);
+int tensor_axis(const Tensor *tensor, int dim);
+Dims tensor_axis_dims(const Tensor *tensor, int axis);
+// Whether the dim is the last of its axis, and so has the axis's stride.
+bool tensor_ends_axis(const Tensor *tensor, int dim);
+// Whether an argument is the tensor, or its old value.
+bool argument_holds(Argument argument, const Tensor *tensor);
 // How many values a table has.
 int64_t table_count(const Tensor *table);
 // In elements.
@@ -206,6 +246,18 @@ Node *tensor_here(Graph *g, const Tensor *tensor);
 // Whether a call may pass one buffer as both.
 bool tensor_may_replace(const Tensor *output, const Tensor *input);
 
+// The dims of a set, by id.
+Dims kernel_dims(const Kernel *kernel, DimSet set);
+// The node, with each derived size replaced by its formula.
+Node *sizes_expand(Graph *g, Node *node);
+bool dim_is_of_window(const Kernel *kernel, const Dim *dim); // derived by one
+// The free dims that its size is made from.
+DimSet dim_needs(Graph *g, const Dim *dim);
+// Whether the tensor has any elements; and whether any output has.
+Node *tensor_has_elements(Graph *g, const Tensor *tensor);
+Node *kernel_writes(const Kernel *kernel);
+// The outputs that are the last to become empty: each of the others has all dims of one of these.
+Tensors kernel_smallest_outputs(const Kernel *kernel);
 // The dims that are not folded, in the order of the first output's layout.
 Dims kernel_kept_dims(const Kernel *kernel);
 // Whether it holds an argmax or an argmin.

@@ -177,7 +177,7 @@ static Range of_binary(Op op, Range a, Range b, Type type) {
 }
 
 static Range of_fold(Ranges *ranges, const Node *fold) {
-    if (fold->fold->kind != FOLD_SUM) return whole(fold->type);
+    if (fold->fold->kind != FOLD_SUM || !fold->fold->windows) return whole(fold->type);
     Range range = hull(range_of(ranges, fold->args[0]), point(0));
     for (int w = 0; w < ranges->kernel->windows.count; w++)
         if (fold->fold->windows >> w & 1)

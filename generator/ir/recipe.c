@@ -92,11 +92,25 @@ static Node *beats(Graph *g, FoldKind kind, Node *a, Node *b) {
 }
 
 static Nodes choose(Graph *g, Node *condition, Nodes yes, Nodes no) {
-    return nodes_copy(g, NODES(ir_select(g, condition, yes.at[0], no.at[0]),
-                               ir_select(g, condition, yes.at[1], no.at[1])));
+    Nodes chosen = {0};
+    for (int i = 0; i < yes.count; i++)
+        PUSH(g->arena, chosen, ir_select(g, condition, yes.at[i], no.at[i]));
+    return chosen;
+}
+
+const Recipe *recipe_with_condition(Graph *g, const Recipe *recipe) {
+    Recipe r = *recipe;
+    Node *counts = ir_variable(g, TYPE_BOOL, NULL, 0);
+    r.values = nodes_concat(g, r.values, NODES(counts));
+    r.unconditional = recipe;
+    r.step = choose(g, counts, r.step, r.state);
+    r.batch_step = choose(g, counts, r.batch_step, r.state);
+    r.survey_step = choose(g, counts, r.survey_step, r.survey);
+    return NEW(g->arena, r);
 }
 
 // The state starts at the first element's place, which is right if nothing beats the worst value.
+// With a condition it starts past every place, which is also where elements are that do not count.
 static Accumulator arg_of(const Kernel *kernel, Ranges *ranges, Node *fold, Folding folding) {
     Graph *g = kernel->graph;
     FoldKind kind = fold->fold->kind;
@@ -107,18 +121,22 @@ static Accumulator arg_of(const Kernel *kernel, Ranges *ranges, Node *fold, Fold
 
     Accumulator a = {0};
     Recipe *r = &a.part;
+    Node *counts = fold_condition(g, fold), *nowhere = ir_constant(g, place, type_highest(place));
+    bool all_count = ir_is(counts, true);
     add_state(g, r, "best", ir_constant(g, value->type, worst));
-    add_state(g, r, "place", ir_cast(g, place, windows_first_place(kernel)));
-    add_value(g, &a, value);
-    add_value(g, &a, ir_cast(g, place, windows_place(kernel)));
+    add_state(g, r, "place", all_count ? ir_cast(g, place, windows_first_place(kernel)) : nowhere);
+    add_value(g, &a, ir_select(g, counts, value, r->init.at[0]));
+    add_value(g, &a, ir_select(g, counts, ir_cast(g, place, windows_place(kernel)), nowhere));
     Node *holds = beats(g, kind, r->state.at[0], r->other.at[0]),
          *loses = beats(g, kind, r->other.at[0], r->state.at[0]);
     Node *is_earlier = ir_binary(g, OP_LT, r->other.at[1], r->state.at[1]);
     r->join =
         choose(g, ir_or(g, loses, ir_and(g, ir_not(g, holds), is_earlier)), r->other, r->state);
-    PUSH(g->arena, r->finish, ir_cast(g, TYPE_I64, r->state.at[1]));
+    Node *is_found = all_count ? counts : ir_binary(g, OP_NE, r->state.at[1], nowhere);
+    PUSH(g->arena, r->finish,
+         ir_cast(g, TYPE_I64, ir_select(g, is_found, r->state.at[1], ir_number(g, place, -1))));
     step_by_joining(g, &a);
-    if (folding.in_order)
+    if (folding.in_order && all_count)
         r->step = choose(g, beats(g, kind, r->values.at[0], r->state.at[0]), r->values, r->state);
     total_like_part(g, &a);
     return a;

@@ -21,6 +21,9 @@ typedef struct {
 // For an OP_FOLD node that expand_folds has left, but a count. No state is a bool.
 Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Folding folding);
 
+// The same recipe with one more value, a bool: where that is false, the element is left out.
+const Recipe *recipe_with_condition(Graph *g, const Recipe *recipe);
+
 // Whether all of the kernel's folds may be split and joined.
 bool folds_can_join(const Kernel *kernel);
 // Whether one of them rounds more, the longer its chain of steps.

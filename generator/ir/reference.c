@@ -5,6 +5,7 @@
 #include "ir/reference_fold.h"
 #include "ir/stage_memo.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum {
@@ -26,6 +27,7 @@ struct Reference {
     const Call *call;
     Memo *memos; // by node id
     StageMemo stages;
+    StageMemo folds;     // of a kernel whose outputs do not come to each fold's row only once
     size_t first_points; // that one output took, when it found no others there
     int64_t position[MAX_DIMS];
     Time now, moved[MAX_DIMS];
@@ -54,7 +56,8 @@ static int64_t integer(Reference *r, const Node *node, double *doubt) {
 
 static Operand *operand_of(const Reference *r, const Node *node) {
     const Argument *argument = r->kernel->arguments.at;
-    while (node->op == OP_PARAM ? argument->param != node->param : argument->tensor != node->tensor)
+    while (node->op == OP_PARAM ? argument->param != node->param
+                                : !argument_holds(*argument, node->tensor))
         argument++;
     return &r->call->operands[argument - r->kernel->arguments.at];
 }
@@ -117,7 +120,7 @@ void reference_apply(Reference *r, const Recipe *recipe, Nodes part, const Estim
 
 // The elements of one window that are not left out: taps from `first` up to `end`.
 typedef struct {
-    const Window *window;
+    const Dim *dim, *at, *tap; // as in a Window
     int64_t start, step, first, end;
 } Span;
 
@@ -167,8 +170,9 @@ static int64_t first_tap(const Span *span, int64_t count, int64_t position) {
 }
 
 static Span place_window(Reference *r, const Window *window, double *doubt) {
-    Span span = {window, integer(r, window->start, doubt), integer(r, window->step, doubt), 0,
-                 integer(r, window->count, doubt)};
+    Span span = {window->dim, window->at, window->tap, .start = integer(r, window->start, doubt)};
+    span.step = integer(r, window->step, doubt);
+    span.end = integer(r, window->count, doubt);
     if (span.end <= 0) return span;
     if (window->low) span.first = first_tap(&span, span.end, integer(r, window->low, doubt));
     if (window->high) span.end = first_tap(&span, span.end, integer(r, window->high, doubt));
@@ -178,12 +182,14 @@ static Span place_window(Reference *r, const Window *window, double *doubt) {
 static void add_element(Reference *r, Folding *f, uint64_t place) {
     const Node *node = f->node;
     const Recipe *recipe = node->fold->recipe;
+    int values = node->count - node->fold->has_condition;
+    if (values < node->count && !integer(r, node->args[values], &f->doubt)) return;
     if (!f->state) {
         if (f->factor_count) add_factors(r, f);
-        tally_add(&f->tally, node->count ? evaluate(r, node->args[0]) : exactly(0), (int64_t)place);
+        tally_add(&f->tally, values ? evaluate(r, node->args[0]) : exactly(0), (int64_t)place);
         return;
     }
-    for (int i = 0; i < node->count; i++) {
+    for (int i = 0; i < values; i++) {
         f->values[i] = evaluate(r, node->args[i]);
         // Few joins keep their laws on NaN and infinities, so there the order may show.
         if (recipe->join.count && type_is_float(node->args[i]->type) &&
@@ -197,17 +203,16 @@ static void add_element(Reference *r, Folding *f, uint64_t place) {
 static void fold_elements(Reference *r, Folding *f, int level, uint64_t place) {
     if (level == f->span_count) return add_element(r, f, place);
     const Span *span = &f->spans[level];
-    const Window *window = span->window;
-    int64_t outer_at = r->position[window->at->id], outer_tap = r->position[window->tap->id];
-    place *= (uint64_t)r->call->sizes[window->dim->id];
+    int64_t outer_at = r->position[span->at->id], outer_tap = r->position[span->tap->id];
+    place *= (uint64_t)r->call->sizes[span->dim->id];
     for (int64_t tap = span->first; tap < span->end; tap++) {
         uint64_t at = (uint64_t)span->start + (uint64_t)tap * (uint64_t)span->step;
-        move(r, window->tap, tap);
-        move(r, window->at, (int64_t)at);
+        move(r, span->tap, tap);
+        move(r, span->at, (int64_t)at);
         fold_elements(r, f, level + 1, place + at);
     }
-    move(r, window->tap, outer_tap);
-    move(r, window->at, outer_at);
+    move(r, span->tap, outer_tap);
+    move(r, span->at, outer_at);
 }
 
 static Estimate fold(Reference *r, const Node *node) {
@@ -218,6 +223,10 @@ static Estimate fold(Reference *r, const Node *node) {
         if (!(node->fold->windows >> w & 1)) continue;
         Span span = f.spans[f.span_count++] = place_window(r, &r->kernel->windows.at[w], &f.doubt);
         is_empty |= span.first >= span.end;
+    }
+    EACH (dim, node->fold->range) {
+        f.spans[f.span_count++] = (Span){*dim, *dim, *dim, 0, 1, 0, r->call->sizes[(*dim)->id]};
+        is_empty |= !r->call->sizes[(*dim)->id];
     }
     if (recipe) {
         Memo *memo = &r->memos[node->id];
@@ -232,6 +241,22 @@ static Estimate fold(Reference *r, const Node *node) {
     Estimate result = recipe ? f.state[node->slot] : tally_result(&f.tally);
     result.error = r->bounding ? result.error + f.doubt : 0;
     return result;
+}
+
+// Without this, the folds of a row would be computed again for each element of a column.
+static Estimate remembered_fold(Reference *r, const Node *node) {
+    StagePoint point = {.stage = node};
+    int axis = 0;
+    EACH (dim, r->kernel->dims) {
+        if (!(node->dims & dim_bit(*dim))) continue;
+        if ((*dim)->kind == DIM_HIDDEN) return fold(r, node);
+        point.at[axis++] = r->position[(*dim)->id];
+    }
+    const Estimate *known = stage_memo_get(&r->folds, &point);
+    if (known) return *known;
+    Estimate estimate = fold(r, node);
+    stage_memo_put(&r->folds, &point, estimate);
+    return estimate;
 }
 
 static Estimate arithmetic(Reference *r, const Node *node) {
@@ -255,7 +280,7 @@ static Estimate compute(Reference *r, const Node *node) {
         return exactly(r->call->sizes[node->dim->id]);
     case OP_LOAD: return load(r, node);
     case OP_TAP: return tap(r, node);
-    case OP_FOLD: return fold(r, node);
+    case OP_FOLD: return (r->kernel->has_scratch ? remembered_fold : fold)(r, node);
     case OP_BOUND:
     case OP_INSIDE:
         position = integer(r, node->args[0], &result.error);
@@ -288,6 +313,7 @@ static Reference *reference_of(Arena *arena, const Kernel *kernel, const Call *c
                                   .call = call,
                                   .memos = NEW_ARRAY(arena, Memo, nodes),
                                   .stages.arena = arena,
+                                  .folds.arena = arena,
                                   .now = 1,
                                   .oldest = 1,
                                   .bounding = true});
@@ -297,9 +323,14 @@ Reference *reference_new(Arena *arena, const Kernel *kernel, const Call *call) {
     return reference_of(arena, kernel, call, kernel->graph->count);
 }
 
-Value reference_value(Reference *r, Node *node) {
+static void forget(Reference *r) {
     r->oldest = ++r->now;
     stage_memo_clear(&r->stages);
+    stage_memo_clear(&r->folds);
+}
+
+Value reference_value(Reference *r, Node *node) {
+    forget(r);
     return evaluate(r, node).value;
 }
 
@@ -347,9 +378,9 @@ static void store_all(Reference *r, const Store *store, int level, int64_t offse
     }
 }
 
-static void run_output(Reference *r, const Output *output) {
+static void run_output(Reference *r, const Output *output, const Operand *operand) {
     const Tensor *tensor = output->tensor;
-    Store store = {.output = output, .operand = operand_of(r, &(Node){.tensor = tensor})};
+    Store store = {.output = output, .operand = operand};
     EACH (dim, tensor->dims)
         if (r->call->sizes[(*dim)->id] == 0) return;
     // A row's elements come one after another, so that its folds are computed once.
@@ -359,14 +390,53 @@ static void run_output(Reference *r, const Output *output) {
             if (((inner & dim_bit(tensor->dims.at[axis])) != 0) == folded)
                 store.axes[count++] = axis;
     r->bounding = store.operand->errors != NULL;
-    r->oldest = ++r->now;
-    stage_memo_clear(&r->stages);
+    forget(r);
     store_all(r, &store, 0, 0);
+}
+
+Extent call_extent(const Call *call, const Tensor *tensor, const Operand *operand) {
+    Extent extent = {.count = 1};
+    for (int axis = 0; axis < tensor->dims.count; axis++) {
+        int64_t size = call->sizes[tensor->dims.at[axis]->id];
+        if (size == 0) return (Extent){0};
+        int64_t reach = (size - 1) * operand->strides[axis];
+        extent.count += imaxabs(reach);
+        extent.origin -= MIN(reach, 0);
+    }
+    return extent;
+}
+
+Call call_copy(Arena *arena, const Kernel *kernel, const Call *call) {
+    Call copy = *call;
+    copy.operands =
+        arena_copy(arena, call->operands, sizeof(Operand) * (size_t)kernel->arguments.count);
+    return copy;
+}
+
+// The call that is read: each `inout` is a copy of its old value.
+static Call inputs_of(Arena *arena, const Kernel *kernel, const Call *call) {
+    Call inputs = call_copy(arena, kernel, call);
+    for (int i = 0; i < kernel->arguments.count; i++) {
+        const Tensor *tensor = kernel->arguments.at[i].tensor;
+        Operand *operand = &inputs.operands[i];
+        if (!tensor || !tensor->old) continue;
+        Extent extent = call_extent(call, tensor, operand);
+        int64_t size = type_size(tensor->type), before = extent.origin * size;
+        if (extent.count)
+            operand->data = (char *)arena_copy(arena, (char *)operand->data - before,
+                                               (size_t)(extent.count * size)) +
+                            before;
+    }
+    return inputs;
 }
 
 void reference_run(const Kernel *kernel, const Call *call) {
     Arena arena = {0};
-    Reference *r = reference_new(&arena, kernel, call);
-    EACH (output, kernel->outputs) run_output(r, output);
+    Call inputs = inputs_of(&arena, kernel, call);
+    Reference *r = reference_new(&arena, kernel, &inputs);
+    EACH (output, kernel->outputs) {
+        const Operand *read = operand_of(r, &(Node){.tensor = output->tensor});
+        run_output(r, output, &call->operands[read - inputs.operands]);
+    }
     arena_free(&arena);
 }

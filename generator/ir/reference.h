@@ -18,6 +18,14 @@ typedef struct {
     int64_t sizes[MAX_DIMS]; // by dim id
 } Call;
 
+// A copy that has its own operands, which point at the same data.
+Call call_copy(Arena *arena, const Kernel *kernel, const Call *call);
+// The elements from a tensor's lowest address to its highest, and which of them `data` points at.
+typedef struct {
+    int64_t count, origin;
+} Extent;
+Extent call_extent(const Call *call, const Tensor *tensor, const Operand *operand);
+
 // Given the params and free sizes, fills in the other sizes. Returns the check that fails, or null.
 const Check *reference_sizes(const Kernel *kernel, Call *call);
 // Needs all of the sizes. No output may overlap an input.

@@ -130,6 +130,8 @@ static bool is_product(const Node *node) {
 }
 
 double error_of_op(const Node *node, const Estimate *operands, Value value, bool reordered) {
+    if (node->op == OP_BITCAST && type_is_float(node->args[0]->type) && isnan(operands[0].value.f))
+        return INFINITY; // a NaN may have any bits
     if (!type_is_float(node->type)) return inherited_error(node, operands, value);
     if (node->op == OP_MUL && isinf(value.f) && isfinite(operands[0].value.f) &&
         isfinite(operands[1].value.f))

@@ -179,7 +179,7 @@ Tally tally_start(const Node *fold) {
         abort();
     }
     Tally t = {.definition = d,
-               .element = fold->count ? fold->args[0]->type : TYPE_I64,
+               .element = fold->fold->kind != FOLD_COUNT ? fold->args[0]->type : TYPE_I64,
                .result = fold->type,
                .best.value.i = d->empty,
                .best_place = -1,

@@ -233,3 +233,13 @@ Nodes ir_substitute(Graph *g, Nodes roots, Nodes from, Nodes to) {
 Node *ir_replace(Graph *g, Node *root, Node *from, Node *to) {
     return ir_substitute(g, NODES(root), NODES(from), NODES(to)).at[0];
 }
+
+Nodes ir_loads_outside_loops(Graph *g, Nodes roots) {
+    Nodes all = ir_reach(g, roots), loads = {0};
+    DimSet counters = 0;
+    EACH (node, all)
+        if ((*node)->op == OP_LOOP) counters |= dim_bit((*node)->dim);
+    EACH (node, all)
+        if ((*node)->op == OP_LOAD && !((*node)->dims & counters)) PUSH(g->arena, loads, *node);
+    return loads;
+}

@@ -6,9 +6,8 @@
 
 static Nodes indices_of(const Kernel *kernel, DimSet dims) {
     Nodes indices = {0};
-    EACH (dim, kernel->dims)
-        if (dims & dim_bit(*dim))
-            PUSH(kernel->graph->arena, indices, ir_index(kernel->graph, *dim));
+    Dims list = kernel_dims(kernel, dims);
+    EACH (dim, list) PUSH(kernel->graph->arena, indices, ir_index(kernel->graph, *dim));
     return indices;
 }
 

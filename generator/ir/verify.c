@@ -33,8 +33,8 @@ static const char *check_node(const Kernel *kernel, const Node *node) {
     switch (node->op) {
     case OP_VARIABLE:
     case OP_LOOP:
-    case OP_GATHER:
-    case OP_PICK: return "belongs in a recipe or a plan";
+    case OP_PICK: return kernel->has_scratch ? NULL : "belongs in a recipe or a plan";
+    case OP_GATHER: return "belongs in a plan";
     case OP_BOUND:
     case OP_INSIDE: return check_positions(node, op_info(node->op)->arity);
     case OP_LOAD:
@@ -42,10 +42,14 @@ static const char *check_node(const Kernel *kernel, const Node *node) {
         return check_positions(node, node->tensor->dims.count);
     case OP_TAP:
         if (node->type != node->stage->type) return "has another type than its stage";
-        if (node->slot == TAP_UNDECIDED && node->stage->phase) return "may inline a fold";
+        // Ranged folds leave stages when the kernel is split into nests.
+        if (node->slot == TAP_UNDECIDED && node->stage->phase &&
+            (kernel->pass || !kernel->has_scratch))
+            return "may inline a fold";
         return check_positions(node, __builtin_popcountll(node->stage->dims));
     case OP_FOLD:
-        if (!node->fold->windows || node->fold->windows >> kernel->windows.count)
+        if (!node->fold->windows == !node->fold->range.count ||
+            node->fold->windows >> kernel->windows.count)
             return "does not run over the kernel's windows";
         return NULL;
     default: return op_is_arithmetic(node->op) ? check_arithmetic(node) : NULL;
@@ -71,6 +75,7 @@ const char *kernel_verify(const Kernel *kernel) {
         if ((output->value->dims | output->written->dims) & ~dims_set(tensor->dims))
             return text_format(g->arena, "'%s' varies on a dim that it lacks", tensor->name);
     }
+    EACH (fold, kernel->folds) domain |= dims_set((*fold)->range);
     Nodes all = ir_reach_stages(g, kernel_roots(kernel));
     EACH (item, all) {
         const Node *node = *item;

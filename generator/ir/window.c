@@ -3,6 +3,16 @@
 
 #include "ir/linear.h"
 
+void windows_over(Kernel *kernel, Dims over) {
+    Graph *g = kernel->graph;
+    kernel->kind = KERNEL_REDUCE;
+    kernel->over = over;
+    kernel->windows.count = kernel->windows.room = kernel->folds.count = kernel->folds.room = 0;
+    EACH (dim, over)
+        PUSH(g->arena, kernel->windows,
+             (Window){*dim, .at = *dim, .tap = *dim, ix(g, 0), ix(g, 1), (*dim)->size});
+}
+
 Node *window_position(Graph *g, const Window *window, Node *tap) {
     return ix_add(g, window->start, ix_mul(g, tap, window->step));
 }

@@ -14,8 +14,7 @@ int join_size(const Kernel *kernel) {
     int size = 0;
     EACH (node, all) {
         if (!has_users_join(*node)) continue;
-        // A fold has a node for each of its results.
-        const Node *key = fold_node(g, (*node)->fold, TYPE_BOOL, 0, ir_args(*node));
+        const Node *key = fold_key(g, *node);
         if (!map_get(&counted, key)) size += ir_size(g, (*node)->fold->recipe->join);
         map_put(&counted, key, key);
     }
@@ -39,8 +38,8 @@ static Node *strip_join(Rewriter *rewriter, Node *node) {
         recipe = NEW(rewriter->graph->arena, in_order);
         map_put(&s->recipes, key, recipe);
     }
-    return fold_node(rewriter->graph, fold_user(s->kernel, fold.name, recipe), node->type,
-                     node->slot, rewrite_all(rewriter, ir_args(node)));
+    fold.recipe = recipe;
+    return fold_as(rewriter->graph, rewrite_args(rewriter, node), fold_find(s->kernel, fold));
 }
 
 const Kernel *without_joins(const Kernel *kernel) {

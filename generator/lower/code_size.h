@@ -9,7 +9,9 @@
 enum {
     LARGE_JOIN = 256, // past this, a join is neither unrolled nor inlined, and few variants have it
     HUGE_JOIN = 2048, // past this, only a schedule can have it used
-    UNROLLED_STEPS = 512, // of a user's fold, over a window that is written out
+    WRITTEN_OUT_RANGE = 15,  // elements of a ranged fold that is written out where it stands
+    WRITTEN_OUT_SIZE = 4096, // and the operations of all of them
+    UNROLLED_STEPS = 512,    // of a user's fold, over a window that is written out
 };
 
 // Of all the users' folds together.

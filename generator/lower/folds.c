@@ -1,4 +1,5 @@
-// Writes the compound folds, and folds of bools, in simple ones: see ir/builtins.c.
+// Writes the compound folds, folds of bools and folds with conditions in simple ones: see
+// ir/builtins.c.
 #include "lower/lower.h"
 
 typedef struct {
@@ -10,16 +11,17 @@ typedef struct {
 static bool is_below_max(const Kernel *kernel, const Node *node) {
     if (node->op != OP_SUB || kernel->kind != KERNEL_REDUCE) return false;
     const Node *value = node->args[0], *top = node->args[1];
-    return top->op == OP_FOLD && top->fold->kind == FOLD_MAX && top->args[0] == value &&
-           value->dims & top->fold->binds;
+    return top->op == OP_FOLD && top->fold->kind == FOLD_MAX && !top->fold->has_condition &&
+           top->args[0] == value && value->dims & top->fold->binds;
 }
 
 static Node *expand_fold(Rewriter *rewriter, Node *node) {
     const Expansion *e = rewriter->context;
     if (node->op == OP_EXP && is_below_max(e->kernel, node->args[0]))
         return ir_marked_exp(rewriter->graph, EXP_OF_NO_POSITIVE, rewrite(rewriter, node->args[0]));
-    if (!builtin_of(node) || !node->count) return NULL;
-    Node *result = builtin_expand(e->kernel, e->method, node, rewrite_all(rewriter, ir_args(node)));
+    if (node->op != OP_FOLD || !node->count) return NULL;
+    if (!builtin_of(node) && !node->fold->has_condition) return NULL;
+    Node *result = fold_expand(e->kernel, e->method, node, rewrite_all(rewriter, ir_args(node)));
     // The spec's name replaces one that the result got as part of another fold.
     if (node->label || !result->label) result->label = ir_label(node);
     return result;

@@ -30,7 +30,7 @@ static bool is_worth_keeping(const Keeper *k, Node *node) {
 
 static void visit(Keeper *k, const Pass *pass, Node *node) {
     if (!(node->dims & loops_dims(k->passes->folded)) || map_get(&k->seen, node) ||
-        nodes_find(k->held, node) >= 0)
+        nodes_find(k->held, node) >= 0 || node->op == OP_LOOP)
         return;
     map_put(&k->seen, node, node);
     const Pass *first = map_get(&k->first_pass, node);

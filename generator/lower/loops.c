@@ -38,6 +38,14 @@ Stores stores_if(Graph *g, Node *condition, Stores stores) {
     return guarded;
 }
 
+Node *partial_place(Graph *g, const Tensor *results, const Node *folded, Node *part) {
+    Nodes positions = nodes_copy(g, NODES(part));
+    for (int axis = 1; axis < results->dims.count; axis++)
+        PUSH(g->arena, positions,
+             folded->args[dims_find(folded->tensor->dims, results->dims.at[axis])]);
+    return ir_load(g, results, positions.at);
+}
+
 Loops loops_kept(const Kernel *kernel) {
     Loops loops = {0};
     Dims kept = kernel_kept_dims(kernel);
@@ -201,14 +209,17 @@ static Node *drop_own_bound(Rewriter *rewriter, Node *node) {
     return node->op == OP_BOUND ? node->args[0] : ir_bool(rewriter->graph, true);
 }
 
+Nodes loops_drop_bounds(Graph *g, Nodes roots, DimSet dims) {
+    return ir_rewrite(g, roots, drop_own_bound, &dims);
+}
+
 Nodes loops_drop_own_bounds(const Kernel *kernel, Nodes roots, DimSet but) {
-    DimSet kept = dims_set(kernel_kept_dims(kernel)) & ~but;
-    return ir_rewrite(kernel->graph, roots, drop_own_bound, &kept);
+    return loops_drop_bounds(kernel->graph, roots, dims_set(kernel_kept_dims(kernel)) & ~but);
 }
 
 static Node *guard_load(Rewriter *rewriter, Node *node) {
     DimSet dims = *(const DimSet *)rewriter->context;
-    if (node->op != OP_LOAD || node->tensor->kind == TENSOR_OUT ||
+    if (node->op != OP_LOAD || tensor_is_written(node->tensor) ||
         node->tensor->kind == TENSOR_BUFFER)
         return NULL;
     Nodes positions = rewrite_all(rewriter, ir_args(node));

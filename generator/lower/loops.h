@@ -25,6 +25,9 @@ Nodes stores_values(Graph *g, Stores stores);
 // The same stores, made only where the condition holds too.
 Stores stores_if(Graph *g, Node *condition, Stores stores);
 
+// The element of a part's `results` that the place of a folded output goes to.
+Node *partial_place(Graph *g, const Tensor *results, const Node *folded, Node *part);
+
 // Over the dims that are not folded, outermost first.
 Loops loops_kept(const Kernel *kernel);
 DimSet loops_dims(Loops loops);
@@ -49,6 +52,8 @@ Nodes loops_hold_at_zero(Graph *g, Nodes roots, DimSet dims);
 
 // Drops the boundaries of positions that are the output's own, unless along `but`.
 Nodes loops_drop_own_bounds(const Kernel *kernel, Nodes roots, DimSet but);
+// The same along these dims, in code that has no stages.
+Nodes loops_drop_bounds(Graph *g, Nodes roots, DimSet dims);
 // Makes the loads safe for loops that run past the ends of these dims, and discard the results.
 Nodes loops_guard_loads(Graph *g, Nodes roots, DimSet dims);
 

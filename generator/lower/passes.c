@@ -1,5 +1,6 @@
 #include "lower/passes.h"
 
+#include "ir/fold.h"
 #include "ir/recipe.h"
 #include "ir/window.h"
 #include "lower/code_size.h"
@@ -27,8 +28,12 @@ static Nodes add_variables(Graph *g, Nodes *list, const Node *fold, Nodes like, 
 // Adds the fold to the pass of its level. Returns its results, from the totals.
 static Nodes add_fold(Builder *b, Node *fold, int level) {
     Graph *g = b->kernel->graph;
+    bool is_of_groups = is_group_fold(b->kernel, fold);
+    if (is_of_groups) level += kernel_phases(b->kernel);
     while (b->passes->passes.count < level) PUSH(g->arena, b->passes->passes, (Pass){0});
     Pass *pass = &b->passes->passes.at[level - 1];
+    pass->is_of_groups = is_of_groups;
+    DimSet varies = b->kept | (is_of_groups ? dim_bit(b->kernel->windows.at->dim) : 0);
     Accumulator a = accumulator_for(b->kernel, b->passes->ranges, fold, b->folding);
     DimSet changes = b->kept;
     EACH (window, b->kernel->windows) changes |= dim_state_bit(window->tap);
@@ -54,8 +59,8 @@ static Nodes add_fold(Builder *b, Node *fold, int level) {
     nodes_append(g, &pass->widen, ir_substitute(g, a.part.finish, from, to));
 
     from = nodes_concat(g, a.total.state, a.total.other);
-    to = add_variables(g, &pass->total, fold, a.total.state, b->kept);
-    to = nodes_concat(g, to, add_variables(g, &pass->other_total, fold, a.total.other, b->kept));
+    to = add_variables(g, &pass->total, fold, a.total.state, varies);
+    to = nodes_concat(g, to, add_variables(g, &pass->other_total, fold, a.total.other, varies));
     nodes_append(g, &pass->total_init, a.total.init);
     nodes_append(g, &pass->total_join, ir_substitute(g, a.total.join, from, to));
     return ir_substitute(g, a.total.finish, from, to);
@@ -66,10 +71,7 @@ static Node *replace_fold(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
     if (node->op != OP_FOLD) return NULL;
     if (node->fold->kind == FOLD_COUNT) return windows_count(b->kernel);
-    Node pattern = *node;
-    pattern.slot = 0;
-    pattern.type = TYPE_BOOL;
-    Node *key = ir_make(g, pattern);
+    Node *key = fold_key(g, node);
     const Nodes *results = map_get(&b->results, key);
     if (!results) {
         Nodes added = add_fold(b, rewrite_args(rewriter, node), node->phase);
@@ -137,6 +139,12 @@ void passes_replace(Graph *g, Passes *passes, Nodes roots) {
     visit_lists(g, passes, hand_out, &roots);
 }
 
+bool passes_have_groups(const Passes *passes) {
+    EACH (pass, passes->passes)
+        if (pass->is_of_groups) return true;
+    return false;
+}
+
 Nodes pass_roots(Graph *g, const Pass *pass) {
     return nodes_concat(g, pass->step, stores_roots(g, pass->stores));
 }
@@ -185,6 +193,11 @@ static void add_stores(const Kernel *kernel, Passes *passes, Stores stores) {
     for (int i = 0; i < stores.count; i++) {
         Stores *list =
             output_is_per_element(kernel, &kernel->outputs.at[i]) ? &last.stores : &passes->stores;
+        // An output per group is stored with the group's first element.
+        const Dim *member = kernel->windows.count ? LAST(kernel->windows).dim : NULL;
+        if (list == &last.stores && dims_find(kernel->outputs.at[i].tensor->dims, member) < 0)
+            stores.at[i].when =
+                ir_and(g, stores.at[i].when, ir_binary(g, OP_EQ, ir_index(g, member), ix(g, 0)));
         PUSH(g->arena, *list, stores.at[i]);
     }
     // A count is a level of folds that needs no pass.
@@ -217,6 +230,7 @@ Passes passes_build(const Kernel *kernel, Node *when, int64_t part_size, bool on
     loops_order(g, passes.kept, roots);
     loops_merge(passes.ranges, &passes.kept, &roots);
     passes_replace(g, &passes, roots);
+    if (passes_have_groups(&passes)) return passes;
     Loops folded = passes.folded;
     loops_merge(passes.ranges, &folded, &roots);
     passes_replace(g, &passes, roots);

@@ -19,7 +19,8 @@ typedef struct {
     // If a fold takes batches (see ir/kernel.h), each is surveyed and the state rebased before its
     // steps.
     Nodes survey, survey_init, survey_step, rebase;
-    Stores stores; // made at each element, after its step is computed
+    bool is_of_groups; // it has totals for each run of the last loop, and only the stores read them
+    Stores stores;     // made at each element, after its step is computed
 } Pass;
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
 // variant's condition: argmax counts in 32 bits if it bounds the folded sizes.
 Passes passes_build(const Kernel *kernel, Node *when, int64_t part_size, bool one_part);
 
+bool passes_have_groups(const Passes *passes);
 // Everything that is computed at each element; and the same without the stores' places.
 Nodes pass_roots(Graph *g, const Pass *pass);
 Nodes pass_values(Graph *g, const Pass *pass);

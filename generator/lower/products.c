@@ -53,8 +53,8 @@ static Node *fuse(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
     Fusing *fusing = rewriter->context;
     if (!type_is_float(node->type)) return NULL;
-    if (builtin_of(node) && builtin_of(node)->fuses && type_is_float(node->args[0]->type) &&
-        can_fuse(fusing, node->args[0]))
+    if (builtin_of(node) && builtin_of(node)->fuses && !node->fold->has_condition &&
+        type_is_float(node->args[0]->type) && can_fuse(fusing, node->args[0]))
         return fold_node(g, node->fold, node->type, 0,
                          rewrite_all(rewriter, ir_args(node->args[0])));
     if (node->op != OP_ADD && node->op != OP_SUB) return NULL;
@@ -72,6 +72,7 @@ static Node *fuse(Rewriter *rewriter, Node *node) {
 Kernel *fuse_products(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Nodes roots = kernel_roots(kernel);
+    if (kernel->is_fused) return kernel_with_roots(kernel, roots);
     Arena scratch = {0};
     Fusing fusing = {{g, erase_positions, .done.arena = &scratch}, {.arena = &scratch}};
     count_uses(g, &fusing, roots);

@@ -44,9 +44,7 @@ static Node *specialise_node(Rewriter *rewriter, Node *node) {
     if (node->op == OP_LOAD) {
         pattern.tensor = tensor_copy(s, node->tensor);
     } else {
-        const Fold *fold = node->fold;
-        pattern.fold = fold_find(
-            s->kernel, (Fold){fold->name, fold->kind, fold->recipe, .windows = fold->windows});
+        pattern.fold = fold_find(s->kernel, *node->fold);
     }
     return ir_rebuild(g, &pattern, rewrite_all(rewriter, ir_args(node)).at);
 }
@@ -66,10 +64,10 @@ static Window window_copy(Specialiser *s, Rewriter *rewriter, Window window) {
     return window;
 }
 
-const Kernel *specialise_dim(const Kernel *kernel, const Dim *dim, int64_t size) {
+const Kernel *specialise_dim(const Kernel *kernel, const Dim *dim, Node *size) {
     Graph *g = kernel->graph;
     Dim *copy = arena_copy(g->arena, dim, sizeof(Dim));
-    copy->size = ix(g, size);
+    copy->size = size;
     Specialiser s = {arena_copy(g->arena, kernel, sizeof(Kernel)), dim, .copy = copy};
     Kernel *k = s.kernel;
     Rewriter rewriter = rewriter_new(g, specialise_node, &s);

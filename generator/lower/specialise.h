@@ -5,6 +5,6 @@
 #include "ir/kernel.h"
 
 // Only the planners may be given the result: its checks still speak of the free dim.
-const Kernel *specialise_dim(const Kernel *kernel, const Dim *dim, int64_t size);
+const Kernel *specialise_dim(const Kernel *kernel, const Dim *dim, Node *size);
 
 #endif

@@ -16,6 +16,7 @@ typedef struct {
     int budget, chained_steps;
     const Dim *outermost;
     Neighbour neighbour; // its dim may be null
+    bool only_own;
 } Unrolling;
 
 typedef struct {
@@ -198,6 +199,9 @@ static Nodes results_of(const Unrolling *unrolling, Node *fold) {
 static Node *unroll_fold(Rewriter *rewriter, Node *node) {
     const Unrolling *unrolling = rewriter->context;
     if (node->op != OP_FOLD) return NULL;
+    bool is_wanted = !unrolling->only_own;
+    EACH (own, unrolling->kernel->folds) is_wanted |= *own == node->fold;
+    if (!is_wanted) return NULL;
     if (node->fold->kind == FOLD_COUNT) return windows_count_by_tests(unrolling->kernel);
     Node *fold = rewrite_args(rewriter, node);
     Nodes results = results_of(unrolling, fold);
@@ -219,7 +223,12 @@ Nodes unroll_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget
 
 Nodes unroll_for_neighbour(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget,
                            int chained_steps, const Dim *outermost, Neighbour neighbour) {
-    Unrolling unrolling = {kernel, ranges, budget, chained_steps, outermost, neighbour};
+    Unrolling unrolling = {kernel, ranges, budget, chained_steps, outermost, neighbour, false};
+    return ir_rewrite(kernel->graph, roots, unroll_fold, &unrolling);
+}
+
+Nodes unroll_own_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget) {
+    Unrolling unrolling = {kernel, ranges, budget, MAX_CHAIN, .only_own = true};
     return ir_rewrite(kernel->graph, roots, unroll_fold, &unrolling);
 }
 

@@ -23,6 +23,9 @@ typedef struct {
 Nodes unroll_for_neighbour(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget,
                            int chained_steps, const Dim *outermost, Neighbour neighbour);
 
+// The same of a kernel whose operands hold the folds of another, which are left alone.
+Nodes unroll_own_folds(const Kernel *kernel, Ranges *ranges, Nodes roots, int budget);
+
 // The condition under which this form will do at all; false for windows of uneven lengths.
 Node *unroll_limit(const Kernel *kernel);
 // The same, with sums short enough to be kept in their own type.

@@ -2,6 +2,7 @@
 
 #include "lower/code_size.h"
 #include "lower/lower.h"
+#include "lower/nests.h"
 #include "plan/cpu/cpu.h"
 #include "plan/gpu/gpu.h"
 
@@ -81,17 +82,17 @@ static Dims axes_of(const Kernel *kernel) {
     return axes;
 }
 
-const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrides, Diag *diag) {
-    Schedule schedule;
-    if (!schedule_resolve(kernel, arch, overrides, diag, &schedule)) return NULL;
-    Plan *plan =
-        NEW(kernel->graph->arena,
-            (Plan){.arch = arch, .axes = axes_of(kernel), .phases = kernel_phases(kernel)});
-    bool in_order = join_size(kernel) > HUGE_JOIN && schedule_is_empty(&schedule);
+Plan *plan_nest(const Kernel *kernel, const Arch *arch, const Schedule *schedule, Diag *diag,
+                int launches_before, Node **uncovered) {
+    Plan *plan = NEW(kernel->graph->arena, (Plan){.arch = arch,
+                                                  .axes = axes_of(kernel),
+                                                  .phases = kernel_phases(kernel),
+                                                  .launches_before = launches_before});
+    bool in_order = join_size(kernel) > HUGE_JOIN && schedule_is_empty(schedule);
     plan->kernel = in_order ? without_joins(kernel) : kernel;
     int errors = diag->errors;
-    Node *uncovered = (arch->target == TARGET_C ? cpu_plan : gpu_plan)(plan, &schedule, diag);
-    if (!ir_is(uncovered, false))
+    *uncovered = (arch->target == TARGET_C ? cpu_plan : gpu_plan)(plan, schedule, diag);
+    if (!ir_is(*uncovered, false) && !nest_fusions(kernel))
         diag_error(diag, kernel->at, "no plan was found for '%s' on %s", kernel->name, arch->name);
     return diag->errors == errors ? plan : NULL;
 }

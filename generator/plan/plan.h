@@ -31,6 +31,7 @@ typedef struct {
     Tier tier;
     int tile_width, block_size, simd_width;
     Node *splits;           // parts per row; null outside the split tier
+    Node *partials;         // how many partial results it makes of each folded output; may be null
     const PoolShape *shape; // of a GPU pool
 
     const Kernel *lowered; // that it was planned from
@@ -43,17 +44,58 @@ typedef struct {
     LIST(Launch) launches;
 } Variant;
 
+typedef LIST(const Variant *) Variants;
+
+// The label of a number of partial results, which plans show by name.
+#define PARTS_LABEL "parts'"
+
+typedef struct Plan Plan;
+typedef LIST(const Plan *) Plans;
+
 typedef struct {
+    const Plan *plan;
+    Node *runs;        // whether it has anything to write
+    int first;         // its first variant's place among those of the whole kernel
+    bool follows_rows; // on a CPU: it takes each block of rows right after the nest before it
+} NestPlan;
+
+typedef struct {
+    const Tensor *tensor;
+    Node *offset; // in the workspace
+} Temporary;
+
+// One way to run a kernel: nests in turn. A call takes the first whose condition holds.
+typedef struct {
+    Node *when;
+    int alignment; // as a variant's
+    LIST(NestPlan) nests;
+    LIST(Temporary) temporaries;
+    Node *temporary_bytes; // the nests' own workspace comes after them
+} Sequence;
+
+struct Plan {
     const Kernel *kernel;
     const Arch *arch;
     Dims axes; // what the folds or taps run along
     int phases;
-    LIST(Variant) variants;
-} Plan;
-typedef LIST(const Plan *) Plans;
+    LIST(Variant) variants;   // of all its nests
+    LIST(Sequence) sequences; // a simple kernel has one, whose only nest has this very plan
+    int launches_before;      // of a nest: those of earlier ones
+};
 
 // `overrides` are those of -S. Returns null once it has reported that a schedule is refused.
 const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrides, Diag *diag);
+
+// Whether it is more than one nest, which always runs.
+bool plan_has_nests(const Plan *plan);
+
+// A kernel of the simple kind: see lower/nests.h. If it needs a fusion, its variants may leave
+// calls `uncovered`; else that is an error.
+Plan *plan_nest(const Kernel *kernel, const Arch *arch, const Schedule *schedule, Diag *diag,
+                int launches_before, Node **uncovered);
+
+// Makes it the plan of a whole kernel.
+Plan *plan_run_alone(Graph *g, Plan *nest);
 
 // Planners add variants in the order that a call tries them. Each takes the condition under which
 // no variant so far would run, which starts as true, and returns what is still `uncovered`.

@@ -67,6 +67,13 @@ FIGURE(split_elements, CPU(8 * KiB))
 FIGURE(tile_splits, CPU(4))
 // The parts of a split window whose length varies.
 FIGURE(ragged_splits, CPU(8))
+// A fold down the columns of a reduce has about so many parts, each of at least so many rows.
+FIGURE(row_parts, CPU(32))
+FIGURE(fewest_part_rows, CPU(8))
+// The elements that a sweep folds into one partial result.
+FIGURE(swept_part, CPU(8 * KiB))
+// The input that two nests take at a time, if they take turns.
+FIGURE(row_block_bytes, CPU(16 * KiB))
 
 // ---- Any kernel on a CPU ----
 
@@ -321,6 +328,11 @@ FIGURE(held_tiles, GPU(8))
 FIGURE(reread_tile_width, GPU(4))
 // The same where its rows are not aligned.
 FIGURE(unaligned_tile_width, GPU(4))
+
+// With a fold down the columns: the bytes in each thread's registers, for rows that are too long for
+// `held_bytes`; and the fewest rows in a part.
+FIGURE(long_held_bytes, GPU(320))
+FIGURE(team_part_rows, GPU(4))
 
 // ---- Stencils, pools and elementwise kernels on a GPU ----
 

@@ -54,10 +54,9 @@ static Meter meter_for(Arena *arena, const Arch *arch, const Grid *grid, int res
     Meter meter = meter_new(arena, WINDOW_FIRST_TENSOR + grid->regions.count,
                             fits_l2(arch, bytes_of(grid)) ? L2_LATENCY : MEMORY_LATENCY);
     uint64_t room = 1024 * (uint64_t)card_of(arch)->l1_kilobytes / 4;
-    for (int i = 0;
-         grid->blocks > (int64_t)resident_blocks * arch->multiprocessors && i < grid->regions.count;
-         i++)
-        meter.stays_in_l1[WINDOW_FIRST_TENSOR + i] = grid->regions.at[i].bytes <= room;
+    meter.is_warm = grid->blocks > (int64_t)resident_blocks * arch->multiprocessors;
+    for (int i = 0; i < grid->regions.count; i++)
+        meter.fits_l1[WINDOW_FIRST_TENSOR + i] = grid->regions.at[i].bytes <= room;
     return meter;
 }
 

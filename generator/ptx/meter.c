@@ -11,7 +11,7 @@ typedef struct Visit {
 } Visit;
 
 Meter meter_new(Arena *arena, int windows, int miss_latency) {
-    return (Meter){arena, miss_latency, .stays_in_l1 = NEW_ARRAY(arena, bool, windows),
+    return (Meter){arena, miss_latency, .fits_l1 = NEW_ARRAY(arena, bool, windows),
                    .touched = NEW_ARRAY(arena, int64_t, windows)};
 }
 
@@ -41,7 +41,7 @@ static int touch(Meter *m, const Access *a, uint64_t sector) {
     uint64_t window = sector * SECTOR_BYTES >> WINDOW_BITS;
     bool is_own = last.sector && last.block == a->block;
     if (!last.sector) m->visit_count++, m->touched[window]++;
-    if (!a->is_store && m->stays_in_l1[window]) return L1_LATENCY;
+    if (!a->is_store && m->fits_l1[window] && (is_own || m->is_warm)) return L1_LATENCY;
     m->counts[COUNT_L2_SECTORS] += a->is_store || !is_own || last.epoch != a->epoch;
     m->counts[COUNT_REREAD] += !a->is_store && is_own && last.epoch != a->epoch;
     return is_own ? L1_LATENCY : m->miss_latency;

@@ -34,8 +34,9 @@ typedef struct {
     Arena *arena;
     int miss_latency;
     double counts[COUNT_KINDS];
-    bool *stays_in_l1; // for each window: earlier blocks have brought it there
-    int64_t *touched;  // the distinct sectors in each window
+    bool *fits_l1;    // for each window
+    bool is_warm;     // earlier blocks have brought those there
+    int64_t *touched; // the distinct sectors in each window
     struct Visit *visits;
     size_t visit_count, visit_room;
 } Meter;

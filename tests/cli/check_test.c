@@ -89,7 +89,8 @@ START_TEST(each_dim_is_tried_empty_while_the_others_are_not) {
     Plan plan = {.variants = {&variant, 1, 0}};
     Binding binding;
     ck_assert(call_bind(&(Options){.arena = test_arena}, kernel, &binding));
-    const Reach *found = check_find_trials(test_arena, kernel, &plan, &binding, CHECK_LOG2_WORK);
+    const Reach *found = check_find_trials(test_arena, kernel, plan_run_alone(kernel->graph, &plan),
+                                           &binding, CHECK_LOG2_WORK);
     bool tried[1 << 4] = {0}; // by the set of empty dims
     EACH (trial, found->trials) {
         int empty = 0;
@@ -114,7 +115,8 @@ START_TEST(sizes_are_found_for_narrow_conditions) {
     Plan plan = {.variants = {variants, COUNT_OF(variants), 0}};
     Binding binding;
     ck_assert(call_bind(&(Options){.arena = test_arena}, kernel, &binding));
-    const Reach *found = check_find_trials(test_arena, kernel, &plan, &binding, CHECK_LOG2_WORK);
+    const Reach *found = check_find_trials(test_arena, kernel, plan_run_alone(kernel->graph, &plan),
+                                           &binding, CHECK_LOG2_WORK);
     ck_assert(found[0].trials.count && found[1].trials.count && !found[2].trials.count &&
               found[3].trials.count && found[4].trials.count);
     assert_contains(found[2].too_large, "rows=");

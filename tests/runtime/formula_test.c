@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define HEAD "manifest 1\nkernel k k scalar 0\n"
+#define HEAD "manifest 2\nkernel k k scalar 0\n"
 
 static int read_text(const char *text, Manifest *m) {
     return rt_manifest_read((Bytes){(char *)text, strlen(text)}, m);
@@ -101,8 +101,8 @@ START_TEST(fp8_params_saturate) {
 
 static const char *const malformed[] = {
     "",
-    "manifest 2\nkernel k k scalar 0\n",
-    "manifest 1\n",
+    "manifest 3\nkernel k k scalar 0\n",
+    "manifest 2\n",
     HEAD "novelty 1\n",
     HEAD "in x f32 0 0\n",
     HEAD "in x f31 0\n",
@@ -113,6 +113,9 @@ static const char *const malformed[] = {
     HEAD "let i64 param 0\n",
     HEAD "dim n free -1\nin x f32 1 0\nlet i64 stride 0 1\n",
     HEAD "let i64 const 1\ncheck 0 0 fine\n",
+    HEAD "dim (a,b) group -1 0\n",
+    HEAD "let i64 const 1\nnest 0\n",
+    HEAD "let i64 const 1\nworkspace 0 1\nsequence 0 0 0\ntemporary 1 0\n",
     HEAD "let i64 const 1\nlaunch f 0 32 1 1 0 1\n",
 };
 

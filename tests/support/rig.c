@@ -133,7 +133,7 @@ static bool make_plans(const Rig *rig, Subject *s) {
         Plan *plan =
             (Plan *)plan_kernel(s->unit.kernel, *arch, s->options.overrides, s->options.diag);
         if (!plan) return false;
-        if (rig->mode == LAST_VARIANT) {
+        if (rig->mode == LAST_VARIANT && !plan_has_nests(plan)) {
             plan->variants.at = &LAST(plan->variants);
             plan->variants.count = 1;
         }

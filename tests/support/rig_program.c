@@ -27,16 +27,17 @@ static const char *call_of(const Unit *unit) {
         Type type = tensor ? tensor->type : argument->param->type;
         add_argument(&a, format("%s%s", type_c_name(type), tensor ? " *" : ""),
                      !tensor && !type_is_float(type));
-        for (int axis = 0; tensor && tensor->strided && axis < tensor->dims.count; axis++)
+        for (int axis = 0; tensor && tensor->strided && axis < tensor_rank(tensor); axis++)
             add_argument(&a, "int64_t", false);
     }
     EACH (dim, unit->kernel->dims)
         if ((*dim)->kind == DIM_FREE) add_argument(&a, "int64_t", true);
     Target target = unit->plans.at[0]->arch->target;
-    if (target == TARGET_C) return format("%s(%s)", unit->name, a.all.bytes);
-    const char *name = format("%s_%s", unit->name, target_name(target));
-    return format("%s(%s, callee_workspace(%s_workspace(%s)), NULL)", name, a.all.bytes, name,
-                  text_string(&a.sizes));
+    bool is_cpu = target == TARGET_C;
+    if (is_cpu && !unit->kernel->has_scratch) return format("%s(%s)", unit->name, a.all.bytes);
+    const char *name = format("%s_%s", unit->name, is_cpu ? "cpu" : target_name(target));
+    return format("%s(%s, callee_workspace(%s_workspace(%s))%s)", name, a.all.bytes, name,
+                  text_string(&a.sizes), is_cpu ? "" : ", NULL");
 }
 
 static const char *program_source(Units units) {
@@ -129,8 +130,8 @@ static void add_tensor(Slots *slots, const Trial *trial, const Tensor *tensor, O
                                        .bytes = extent.count * size,
                                        .origin = extent.origin * size,
                                        .same_as = -1};
-    for (int axis = 0; tensor->strided && axis < tensor->dims.count; axis++)
-        add_scalar(slots, (uint64_t)operand->strides[axis]);
+    for (int axis = 0; tensor->strided && axis < tensor_rank(tensor); axis++)
+        add_scalar(slots, (uint64_t)call_stride(tensor, operand, axis));
 }
 
 static void fill_slots(Slots *slots, const Trial *trial, Call call) {

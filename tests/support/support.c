@@ -103,3 +103,14 @@ const char *repeated(const char *head, const char *step, int times, const char *
     text_add(&text, tail);
     return text_string(&text);
 }
+
+const char *join_specs(Strings paths) {
+    static const char shared[] = "type T = bf16;";
+    Text all = {.arena = test_arena};
+    text_add(&all, shared);
+    EACH (path, paths) {
+        const char *text = read_file(*path), *own = strstr(text, shared);
+        text_addf(&all, "\n%s", own ? own + strlen(shared) : text);
+    }
+    return all.bytes;
+}

@@ -1,4 +1,4 @@
-// The C file: each arch's variants, and the code that picks one.
+// The C file: each arch's variants, and the entry points.
 #include "emit/cpu/cpu.h"
 
 #include "emit/print/tidy.h"
@@ -39,6 +39,10 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
                    each->meaning);
         if (each->value->count) scope_bind(top, each->value, each->name);
     }
+    holes_declare(holes, "row_count");
+    if (cpu->part)
+        holes_set(holes, "row_count", print_bare(top, loops_count(printer->graph, cpu->tasks)));
+    if (cpu->part_rows) holes_set(holes, "part_rows", print_scalar(top, cpu->part_rows));
     holes_flag(holes, "split", variant->splits);
     if (variant->splits) holes_set(holes, "parts", print_bare(top, variant->splits));
     if (cpu->sweep) holes_set(holes, "height", print_bare(top, cpu->sweep->height));
@@ -51,6 +55,13 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     holes_set(holes, "setup", scope_take(top));
 
     cpu_declare_indices(task, cpu->tasks, "task");
+    if (cpu->part) {
+        scope_line(task, "const int64_t row_part = task / %s;", holes_get(holes, "part_rows"));
+        scope_line(task, "const int begins_part = task == row_part * %s;",
+                   holes_get(holes, "part_rows"));
+        scope_bind(task, cpu->part, "row_part");
+        scope_bind(task, cpu->begins_part, "begins_part");
+    }
     if (cpu->left_value) {
         scope_line(task, "const int64_t left = %s;", print_bare(task, cpu->left_value));
         scope_bind(task, cpu->left, "left");
@@ -67,23 +78,6 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     return (cpu->sweep->sliding ? cpu_emit_sliding_window : cpu_emit_sweep)(function);
 }
 
-static void add_dispatch(Holes *holes, const Variant *variant, Printer *host) {
-    Graph *g = host->graph;
-    const CpuVariant *cpu = variant->cpu;
-    Scope *scope = scope_new(host, NULL);
-    Node *tasks = loops_count(g, cpu->tasks);
-    if (cpu->sweep) tasks = ix_mul(g, tasks, cpu->sweep->height);
-    print_expect(scope, NODES(variant->when));
-    holes_set(holes, "when", ir_is(variant->when, true) ? "" : print_bare(scope, variant->when));
-    holes_set(holes, "before", scope_take(scope));
-    scope = scope_new(host, scope);
-    print_expect(scope, NODES(tasks, cpu->threaded));
-    holes_flag(holes, "is_uneven", cpu->is_uneven);
-    holes_set(holes, "tasks", print_bare(scope, tasks));
-    holes_set(holes, "threaded", print_bare(scope, cpu->threaded));
-    holes_set(holes, "lines", scope_take(scope));
-}
-
 static void add_function(Text *functions, const char *function) {
     Arena scratch = {0};
     text_add(functions, "\n");
@@ -95,24 +89,23 @@ static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers 
                      Helpers *host, Text *functions) {
     Graph *g = unit->kernel->graph;
     Holes *arch = holes_item(kernel, "choices");
-    Printer dispatch = {.graph = g, .helpers = host, .unit = unit->name, .prefix = "a->"};
     holes_set(arch, "arch", plan->arch->name);
     holes_set(arch, "compiles_if", plan->arch->compiles_if);
     holes_set(arch, "runs_if", plan->arch->runs_if);
     holes_set(arch, "features", plan->arch->features);
     EACH (variant, plan->variants) {
-        Holes *item = holes_item(arch, "variants");
+        Holes *holes = holes_new(g->arena, arch);
         Printer printer = {
             .graph = g, .helpers = helpers, .ranges = variant->cpu->ranges, .unit = unit->name};
-        holes_setf(item, "function", "fc_%s_%s_%d_%s", unit->name, plan->arch->name,
-                   (int)(variant - plan->variants.at) + 1, tier_name(variant->tier));
-        holes_set(item, "condition",
+        holes_set(holes, "function",
+                  cpu_function_name(unit->name, plan, (int)(variant - plan->variants.at)));
+        holes_set(holes, "condition",
                   ir_is(variant->when, true) ? "" : emit_describe(g, variant->when));
-        holes_flag(item, "split", variant->splits);
-        add_dispatch(item, variant, &dispatch);
-        add_function(functions, emit_function(variant, &printer, holes_new(g->arena, item)));
+        add_function(functions, emit_function(variant, &printer, holes));
     }
-    add_function(functions, template_render(FILES, "dispatch", arch));
+    Strings dispatchers =
+        cpu_dispatchers(arch, plan, &(Printer){.graph = g, .helpers = host, .unit = unit->name});
+    EACH (dispatcher, dispatchers) add_function(functions, *dispatcher);
 }
 
 // Adds the helpers and functions of the arch that each unit's plan of this number is for.
@@ -148,12 +141,14 @@ const char *cpu_emit(Arena *arena, Units units, Form form, Holes *file) {
         helpers_new(arena, NULL, "cpu/threads.c.in cpu/mode.c.in cpu/cache.c.in", "static inline");
     Holes **kernels = NEW_ARRAY(arena, Holes *, units.count);
     Text code = {.arena = arena}, heads = {.arena = arena}, entries = {.arena = arena};
-    holes_declare(file, "any_inlines detects_cpu has_vectors workspace gpu avx512");
+    holes_declare(file, "any_inlines detects_cpu has_vectors gpu avx512 any_scratch");
     holes_flag(file, "packed", form == FORM_MODULE);
     for (int u = 0; u < units.count; u++) {
         kernels[u] = interface_holes(&units.at[u], host, file);
         holes_setf(holes_item(file, "signatures"), "signature", "int %s(%s);", units.at[u].name,
                    holes_get(kernels[u], "parameters"));
+        holes_flag(kernels[u], "workspace", units.at[u].kernel->has_scratch);
+        if (units.at[u].kernel->has_scratch) holes_flag(file, "any_scratch", true);
     }
     int most_lanes = 0;
     for (int p = 0; p < units.at[0].plans.count; p++) {

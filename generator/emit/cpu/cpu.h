@@ -8,6 +8,11 @@
 // `file` has the holes of the preamble.
 const char *cpu_emit(Arena *arena, Units units, Form form, Holes *file);
 
+// Of the plan's variant with this number.
+const char *cpu_function_name(const char *unit, const Plan *plan, int variant);
+// The functions that pick among a plan's variants, of which the last takes a whole call.
+Strings cpu_dispatchers(const Holes *arch, const Plan *plan, Printer *host);
+
 // A variant's function, as it is being written. In the scope `task`, a task's indices are known.
 typedef struct {
     const Variant *variant;
@@ -24,6 +29,11 @@ const char *cpu_emit_running_window(Function f);
 
 // Adds an item to the list, for the section `stage` of cpu/sweep.c.in.
 void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage);
+
+// For a sweep with folded outputs: the vectors that a part's elements are folded into; and what
+// follows an edge of `n` columns.
+void cpu_fill_totals(Function f, const RowLoop *outputs);
+void cpu_rotate_totals(Scope *edge, Stores stores);
 
 // A scope whose lanes run along the dim; with a `count`, only so many are in use.
 Scope *cpu_lanes(const Scope *outer, const Dim *dim, int width, const char *count, DimSet states);

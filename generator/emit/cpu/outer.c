@@ -174,7 +174,7 @@ static void declare_streams(Function f) {
 static const char *emit_tiles(Function f) {
     const CpuFolds *folds = f.variant->cpu->folds;
     const Interleaving *in = folds->interleaving;
-    TileText t = {f, folds, LAST(folds->passes.kept).dim, f.task,
+    TileText t = {f, folds, LAST(folds->passes.kept).dim, scope_new(f.task->printer, f.task),
                   scope_new(f.task->printer, f.task)};
     holes_declare(f.holes, "arrays passes");
     holes_flag(f.holes, "lanes", folds->lanes > 1);
@@ -190,7 +190,7 @@ static const char *emit_tiles(Function f) {
     }
     declare_streams(f);
     for (int i = 0; i < folds->passes.passes.count; i++) fill_pass(&t, i);
-    Scope *results = folds->group ? t.group : vector_scope(&t, f.task, !folds->columns.has_tail);
+    Scope *results = folds->group ? t.group : vector_scope(&t, t.tile, !folds->columns.has_tail);
     print_effects(results, (Nodes){0}, (Nodes){0}, folds->passes.stores);
     holes_set(f.holes, "stores", scope_take(results));
     return template_render(FILES, "tiles", f.holes);

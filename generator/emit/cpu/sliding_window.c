@@ -16,7 +16,9 @@ static const char *step_text(Function f, const Scope *column, const Carry *carry
 static void fill_middle(Function f, Holes *holes, Scope *column, const SlidingBody *body) {
     Graph *g = column->printer->graph;
     const Dim *row = f.variant->cpu->sweep->stages.at[0].row;
-    print_hoist(column, carry_roots(g, body->middle), dim_bit(row));
+    // Its loads have no guards, so they may be made early only if there is always a middle.
+    if (ir_is(body->rows.holds, true))
+        print_hoist(column, carry_roots(g, body->middle), dim_bit(row));
     holes_set(holes, "middle_first", print_bare(column, body->rows.first));
     holes_set(holes, "middle_end",
               print_bare(column, ir_select(g, body->rows.holds, body->rows.end, ix(g, 0))));

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 static void fill_body(Holes *holes, const char *hole, Scope *scope, Stores stores) {
-    print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
+    print_folding_effects(scope, (Nodes){0}, (Nodes){0}, stores,
+                          scope->lanes.count ? cpu_lanes_in_use : NULL);
     holes_set(holes, hole, scope_take(scope));
 }
 
@@ -16,8 +17,9 @@ static void fill_pipeline(Holes *holes, Scope *interior, Scope *inner, const Pip
     print_declare_zeros(interior, pipeline->held);
     holes_set(holes, "held", scope_take(interior));
     scope_bind(inner, has_begun, text_format(g->arena, "%s > begin", holes_get(holes, "i")));
-    print_effects(inner, pipeline->held, pipeline->values,
-                  stores_if(g, has_begun, pipeline->stores));
+    Stores stores = stores_if(g, has_begun, pipeline->stores);
+    EACH (store, pipeline->folded) PUSH(g->arena, stores, *store);
+    print_folding_effects(inner, pipeline->held, pipeline->values, stores, NULL);
     holes_set(holes, "inner", scope_take(inner));
     Scope *after = scope_new(inner->printer, interior);
     after->lanes = interior->lanes;
@@ -46,7 +48,10 @@ static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const R
     if (stage->edge.count) {
         Scope *edge = cpu_lanes(row, stage->column, stage->lanes, "n", 0);
         cpu_prefetch(edge, cpu, stage->prefetches, NULL);
-        fill_body(holes, "edge", edge, stage->edge);
+        print_folding_effects(edge, (Nodes){0}, (Nodes){0}, stage->edge,
+                              edge->lanes.count ? cpu_lanes_in_use : NULL);
+        if (stage->aligned_from) cpu_rotate_totals(edge, stage->edge);
+        holes_set(holes, "edge", scope_take(edge));
     }
     if (stage->border.count) {
         bool is_whole = stage->is_even || stage->form == ROW_PIXEL;
@@ -78,6 +83,14 @@ static void fill_columns(Holes *holes, Scope *row, const RowLoop *stage) {
                                  : "from");
     holes_set(holes, "inner_to",
               stage->inner_end ? print_bare(row, ix_min(g, stage->end, stage->inner_end)) : "to");
+    if (stage->piece) {
+        Helpers *helpers = row->printer->helpers;
+        holes_number(holes, "piece", stage->piece);
+        holes_setf(holes, "inner_from", "%s(from, %s)", helper_scalar(helpers, "max", TYPE_I64),
+                   holes_get(holes, "inner_from"));
+        holes_setf(holes, "inner_to", "%s(to, %s)", helper_scalar(helpers, "min", TYPE_I64),
+                   holes_get(holes, "inner_to"));
+    }
     holes_flag(holes, "is_whole", stage->form == ROW_WHOLE);
     holes_flag(holes, "has_tail", stage->form == ROW_TAIL);
     holes_flag(holes, "is_pixel", stage->form == ROW_PIXEL);
@@ -110,7 +123,7 @@ void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage) {
     Holes *holes = holes_item(f.holes, list);
     Scope *row = scope_new(f.task->printer, f.task);
     const Tensor *target = stage->inner.at[0].place->tensor;
-    holes_declare(holes, "border long_row shifted_end is_pixel");
+    holes_declare(holes, "border long_row shifted_end is_pixel piece");
     holes_set(holes, "buffer",
               target->kind == TENSOR_BUFFER ? print_pointer(row->printer, target) : "");
     holes_set(holes, "row_index", stage->row ? index_name(arena, stage->row) : "");
@@ -156,7 +169,8 @@ const char *cpu_emit_sweep(Function f) {
     holes_set(f.holes, "band", ir_is(sweep->top, 0) ? "" : print_bare(f.task, sweep->top));
     holes_set(f.holes, "rows", print_bare(f.task, sweep->rows.count));
     holes_set(f.holes, "band_lines", scope_take(f.task));
-    holes_declare(f.holes, "for_all_rows transposes");
+    holes_declare(f.holes, "for_all_rows transposes totals");
+    if (f.variant->partials) cpu_fill_totals(f, &LAST(sweep->stages));
     holes_flag(f.holes, "has_several", sweep->stages.count > 1);
     fill_transposes(f, sweep);
     if (sweep->columns) cpu_fill_row_loop(f, "for_all_rows", sweep->columns);

@@ -4,6 +4,7 @@
 #include "emit/gpu/device.h"
 #include "emit/interface.h"
 #include "emit/print/tidy.h"
+#include "plan/workspace.h"
 
 #define FILES "gpu/gpu.c.in " DEVICE_FILES " interface.c.in ieee.c.in preamble.c.in"
 #define MACROS \
@@ -15,33 +16,6 @@ typedef struct {
     Holes *holes;
     Helpers *host, *device;
 } GpuFile;
-
-static bool reads_strides(Graph *g, Node *node) {
-    Nodes all = ir_reach(g, NODES(node));
-    EACH (part, all)
-        if ((*part)->op == OP_STRIDE) return true;
-    return false;
-}
-
-// The sizes alone cannot tell whether a variant that asks for strides or an alignment will run.
-static Node *most_workspace(const Plan *plan) {
-    Graph *g = plan->kernel->graph;
-    Node *most = ix(g, 0);
-    for (int i = plan->variants.count - 1; i >= 0; i--) {
-        const Variant *variant = &plan->variants.at[i];
-        Node *bytes = variant->workspace ? variant->workspace : ix(g, 0), *when = ir_bool(g, true);
-        bool certain = !variant->alignment;
-        Nodes terms = ir_conjuncts(g, variant->when);
-        EACH (term, terms) {
-            if (reads_strides(g, *term))
-                certain = false;
-            else
-                when = ir_and(g, when, *term);
-        }
-        most = ir_select(g, when, certain ? bytes : ix_max(g, bytes, most), most);
-    }
-    return most;
-}
 
 static const char *all_addresses(const Kernel *kernel, Printer *printer) {
     Text text = {.arena = kernel->graph->arena};
@@ -68,22 +42,14 @@ static int most_shared_bytes(const Plan *plan, const Launch *launch) {
     return most;
 }
 
-static void add_variants(Holes *holes, const Plan *plan, Printer *printer) {
-    Arena *arena = printer->graph->arena;
+// `all` lists the launches of the whole plan, and counts them.
+static void add_variants(Holes *holes, Holes *all, int *launches, const Plan *plan,
+                         Printer *printer) {
     Scope *choice = scope_new(printer, NULL);
-    int launches = 0;
     EACH (variant, plan->variants) {
         Holes *item = holes_item(holes, "variants");
-        Text when = {.arena = arena};
-        if (!ir_is(variant->when, true))
-            text_add(&when,
-                     (variant->alignment ? print_scalar : print_bare)(choice, variant->when));
-        if (variant->alignment) {
-            text_item(&when, " && ", "addresses %% %d == 0", variant->alignment);
-            holes_set(holes, "addresses", all_addresses(plan->kernel, printer));
-        }
-        holes_set(item, "when", text_string(&when));
-        holes_set(item, "when_lines", scope_take(choice));
+        interface_set_when(item, choice, variant->when, variant->alignment);
+        if (variant->alignment) holes_flag(holes, "tests_addresses", true);
         holes_set(item, "reason", variant->reason);
 
         Scope *body = scope_new(printer, choice);
@@ -91,12 +57,34 @@ static void add_variants(Holes *holes, const Plan *plan, Printer *printer) {
             holes_set(item, "workspace_bytes", print_scalar(body, variant->workspace));
         EACH (launch, variant->launches) {
             Holes *call = holes_item(item, "launches");
-            describe_launch(call, launch, launches);
-            describe_launch(holes_item(holes, "all_launches"), launch, launches++);
+            describe_launch(call, launch, *launches);
+            describe_launch(holes_item(all, "all_launches"), launch, (*launches)++);
             holes_number(call, "most_shared", most_shared_bytes(plan, launch));
             holes_set(call, "blocks", print_bare(body, launch->blocks));
         }
         holes_set(item, "lines", scope_take(body));
+    }
+}
+
+static void add_sequences(Holes *holes, const Plan *plan, Printer *printer) {
+    Scope *choice = scope_new(printer, NULL), *body = NULL;
+    int launches = 0, nests = 0;
+    holes_set(holes, "addresses", all_addresses(plan->kernel, printer));
+    holes_flag(holes, "has_nests", plan_has_nests(plan));
+    EACH (sequence, plan->sequences) {
+        Holes *item = interface_add_sequence(holes, sequence, choice, &body);
+        if (sequence->alignment) holes_flag(holes, "sequences_test_addresses", true);
+        holes_set(item, "temporary_bytes", print_scalar(body, sequence->temporary_bytes));
+        holes_set(item, "all_bytes", print_scalar(body, sequence_workspace(sequence)));
+        EACH (nest, sequence->nests) {
+            Holes *own = holes_item(item, "nests");
+            holes_setf(own, "dispatcher", plan_has_nests(plan) ? "fc_%s_%s_stage%d" : "fc_%s_%s",
+                       printer->unit, plan->arch->name, ++nests);
+            holes_set(own, "title", emit_nest_title(sequence, nest));
+            holes_set(own, "runs", ir_is(nest->runs, true) ? "" : print_scalar(body, nest->runs));
+            add_variants(own, holes, &launches, nest->plan, printer);
+        }
+        holes_set(item, "sequence_lines", scope_take(body));
     }
     holes_number(holes, "launch_count", launches);
 }
@@ -133,7 +121,7 @@ static const char *add_plan(const GpuFile *file, const Unit *unit, const Plan *p
     bool is_bare = file->form == FORM_JIT || file->form == FORM_MODULE;
     Printer printer = {.graph = plan->kernel->graph, .helpers = file->host, .unit = unit->name};
     gpu_arch_holes(holes, plan->arch);
-    add_variants(holes, plan, &printer);
+    add_sequences(holes, plan, &printer);
     EACH (variant, plan->variants)
         EACH (launch, variant->launches)
             if (launch->cluster > 1) holes_flag(is_bare ? holes : file->holes, "clusters", true);
@@ -149,22 +137,14 @@ static const char *add_plan(const GpuFile *file, const Unit *unit, const Plan *p
 
 // Returns the bare device source of the last plan.
 static const char *add_unit(const GpuFile *file, const Unit *unit, Holes *holes) {
-    Graph *g = unit->kernel->graph;
     const char *source = "";
-    Node *workspace = ix(g, 0);
     for (int i = 0; i < unit->plans.count; i++) {
         Holes *plan = holes_item(holes, "plans");
         source = add_plan(file, unit, unit->plans.at[i], plan);
         holes_set(plan, "source", quoted(file->arena, source));
         holes_number(plan, "plan_number", i);
-        Node *most = most_workspace(unit->plans.at[i]);
-        workspace = i ? ix_max(g, workspace, most) : most;
     }
-    Printer printer = {.graph = g, .helpers = file->host, .unit = unit->name};
-    Scope *scope = scope_new(&printer, NULL);
     holes_number(holes, "plan_count", unit->plans.count);
-    holes_set(holes, "most_workspace", print_scalar(scope, workspace));
-    holes_set(holes, "workspace_lines", scope_take(scope));
     return source;
 }
 
@@ -173,7 +153,8 @@ const char *gpu_emit(Arena *arena, Units units, Form form, Holes *holes) {
     GpuFile file = {arena, form, holes, helpers_new(arena, NULL, NULL, "static inline"),
                     gpu_helpers(arena, arch, form == FORM_SIMULATED)};
     gpu_arch_holes(holes, arch);
-    holes_declare(holes, "clusters addresses workspace_bytes launches");
+    holes_declare(holes,
+                  "clusters tests_addresses sequences_test_addresses workspace_bytes launches");
     holes_flag(holes, "gpu", true);
     holes_flag(holes, "workspace", true);
     holes_flag(holes, "jit", form == FORM_JIT);

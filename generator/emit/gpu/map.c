@@ -5,12 +5,40 @@
 #include "emit/gpu/step.h"
 #include "emit/interface.h"
 
+// Declares each thread's totals of the folded outputs, which its block joins at the end.
+static void fill_totals(Functions *f, const Variant *variant, Holes *holes, Scope *function) {
+    Graph *g = f->printer->graph;
+    Pass pass = {0};
+    Scope *after = scope_new(f->printer, function);
+    EACH (output, variant->lowered->outputs) {
+        const Partials *p = output->tensor->partials;
+        if (!p) continue;
+        Holes *item = holes_item(holes, "totals");
+        holes_setf(item, "member", "totals.s%d", pass.total.count);
+        holes_set(item, "identity", print_bare(after, p->identity));
+        holes_set(item, "results", print_pointer(f->printer, p->tensor));
+        scope_bind(function, p->total, holes_get(item, "member"));
+        PUSH(g->arena, pass.total, p->total);
+        PUSH(g->arena, pass.other_total, ir_variable(g, p->total->type, NULL, 0));
+        PUSH(g->arena, pass.total_join, ir_binary(g, p->op, p->total, LAST(pass.other_total)));
+    }
+    const Holes *state =
+        gpu_define_state(f, gpu_function_holes(f, variant->launches.at), &pass, pass.total_join);
+    gpu_define(f, state, "between_lanes");
+    gpu_define(f, state, "in_a_block");
+    holes_set(holes, "state", holes_get(state, "state"));
+    holes_set(holes, "parts", print_bare(after, variant->partials));
+    holes_set(holes, "parts_lines", scope_take(after));
+}
+
 void gpu_map_emit(Functions *f, const Variant *variant) {
     const GpuMap *map = variant->gpu->map;
     Printer *printer = f->printer;
     Arena *arena = printer->graph->arena;
     Holes *holes = gpu_kernel_holes(f, variant, map->ranges);
     Scope *function = print_grid(holes, printer, map->digits, "patches", 1);
+    holes_declare(holes, "totals");
+    if (variant->partials) fill_totals(f, variant, holes, function);
     Scope *patch = print_grid_step(holes, function, map->digits, "patch", map->is_32_bit,
                                    map->valid, &map->step);
     holes_declare(holes, "sliding warm_up");

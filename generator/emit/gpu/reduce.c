@@ -17,7 +17,9 @@ static Holes *define_total(Functions *f, const GpuReduce *r, const Pass *pass, c
     Holes *holes =
         gpu_define_state(f, outer, pass, r->passes.joins ? pass->total_join : pass->other_total);
     for (const char *const *section = collectives[r->team]; *section; section++)
-        if (!has_one_member(r)) gpu_define(f, holes, *section);
+        if (!has_one_member(r) && !pass->is_of_groups) gpu_define(f, holes, *section);
+    for (const char *const *section = collectives[TEAM_LANES]; *section; section++)
+        if (pass->is_of_groups) gpu_define(f, holes, *section);
     return holes;
 }
 
@@ -32,13 +34,17 @@ static Holes *add_pass(Row *row, int number, const Holes *type) {
     Graph *g = row->printer->graph;
     Holes *holes = holes_item(row->holes, "passes");
     holes_set(holes, "join", "");
+    holes_flag(holes, "of_groups", pass->is_of_groups);
+    holes_flag(holes, "fetches_next", r->part && number == 0);
     if (!pass->state.count) return holes;
 
     holes_set(holes, "state", holes_get(type, "state"));
     holes_set(holes, "prefix", holes_get(type, "prefix"));
     const char *name = print_name(row->printer, "total");
-    const char *total =
-        text_format(g->arena, "%s%s", name, *holes_get(row->holes, "per_output") ? "[j]" : "");
+    const char *total = text_format(g->arena, "%s%s", name,
+                                    pass->is_of_groups                     ? "[k]"
+                                    : *holes_get(row->holes, "per_output") ? "[j]"
+                                                                           : "");
     holes_set(holes, "total_name", name);
     holes_set(holes, "total", total);
     for (int i = 0; i < pass->total.count; i++)
@@ -46,7 +52,7 @@ static Holes *add_pass(Row *row, int number, const Holes *type) {
     Scope *init = scope_new(row->printer, row->output);
     print_effects(init, pass->total, pass->total_init, (Stores){0});
     holes_set(holes, "total_init", row_each_output(row, scope_take(init)));
-    if (!has_one_member(r)) set_per_output(row, holes, "join", "join_team");
+    if (!has_one_member(r) && !pass->is_of_groups) set_per_output(row, holes, "join", "join_team");
     if (!r->parts) return holes;
 
     holes_number(holes, "bytes_before", gpu_reduce_part_bytes(r, number));
@@ -73,6 +79,8 @@ static Scope *set_up(const GpuReduce *r, Printer *printer, Holes *holes) {
     if (r->parts) holes_set(holes, "parts", print_bare(scope, r->parts));
     if (r->parts && r->team == TEAM_COLUMN)
         holes_set(holes, "outputs", print_bare(scope, loops_count(g, r->passes.kept)));
+    if (r->part) holes_set(holes, "row_parts", print_bare(scope, r->part->size));
+    holes_number(holes, "group_lanes", r->group_lanes);
     holes_flag(holes, "fixed_parts", r->parts && ir_is_const(r->parts));
     holes_set(holes, "setup", scope_take(scope));
     holes_set(holes, "block_size", r->any_block ? "(int)blockDim.x" : holes_get(holes, "threads"));
@@ -110,12 +118,17 @@ static void fill_split(Row *row, int number, Holes *const *types) {
         row_pass(row, number, add_pass(row, number, types[number]));
 }
 
-void gpu_reduce_emit(Functions *f, const Variant *variant) {
+static const char *section_of(const GpuReduce *r) {
     static const char *const sections[] = {[TEAM_THREAD] = "serial",
                                            [TEAM_LANES] = "warp",
                                            [TEAM_BLOCK] = "block_per_row",
                                            [TEAM_CLUSTER] = "cluster_per_row",
                                            [TEAM_COLUMN] = "tiled"};
+    if (r->part) return r->team == TEAM_BLOCK ? "block_per_part" : "warp_per_part";
+    return r->parts ? "split" : sections[r->team];
+}
+
+void gpu_reduce_emit(Functions *f, const Variant *variant) {
     const GpuReduce *r = variant->gpu->reduce;
     if (variant->launches.at[0].reuses_function) return;
     Printer *printer = f->printer;
@@ -129,8 +142,9 @@ void gpu_reduce_emit(Functions *f, const Variant *variant) {
     for (int number = 0; number < variant->launches.count; number++) {
         Holes *holes = gpu_function_holes(f, &variant->launches.at[number]);
         const GpuReduce *own = r->parts && number == count ? r->finish : r;
-        Row *row =
-            row_new(own, set_up(own, printer, holes), holes, r->parts ? number < count : count);
+        const Scope *function = set_up(own, printer, holes);
+        Row *row = row_new(own, function, holes, r->parts ? number < count : count);
+        if (r->part) row_parts(row, function);
         if (r->parts) {
             fill_split(row, number, types);
         } else {
@@ -138,6 +152,6 @@ void gpu_reduce_emit(Functions *f, const Variant *variant) {
             for (int p = 0; p < count; p++) row_pass(row, p, add_pass(row, p, types[p]));
             holes_set(holes, "results", row_results(row));
         }
-        gpu_add_kernel(f, REDUCE_FILES, r->parts ? "split" : sections[r->team], holes);
+        gpu_add_kernel(f, REDUCE_FILES, section_of(r), holes);
     }
 }

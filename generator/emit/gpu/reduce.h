@@ -5,7 +5,7 @@
 #include "emit/gpu/device.h"
 #include "plan/gpu/reduce.h"
 
-#define REDUCE_FILES "gpu/reduce.cu.in gpu/reduce_passes.cu.in " DEVICE_FILES
+#define REDUCE_FILES "gpu/reduce.cu.in gpu/reduce_passes.cu.in gpu/reduce_parts.cu.in " DEVICE_FILES
 
 // One row of one function.
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
     Scope *output;   // for what is computed per output, which in a tile is inside a loop over `j`
     NodeMap names;   // of the registers
     NodeMap stashed; // of the loads in shared memory: the thread's first pack there
+    NodeMap fetched; // of those that were made during the row before: their registers
 } Row;
 
 // Sets the hole `place`, which turns the row's number into positions, and measures it if it
@@ -27,6 +28,8 @@ const char *row_each_output(const Row *row, const char *lines);
 void row_stash(Row *row);
 // Fills in a pass that reads the row. Its totals must be bound, and `holes` know their type.
 void row_pass(Row *row, int pass, Holes *holes);
+// Fills in what a team that keeps partial results does before, between and after its rows.
+void row_parts(Row *row, const Scope *function);
 // The stores per row.
 const char *row_results(const Row *row);
 

@@ -48,15 +48,21 @@ static Scope *element_scope(Share share, const PassRegisters *own, const Scope *
 static const char *elements(Share share, const Pass *pass, const PassRegisters *own,
                             const Scope *state) {
     Graph *g = share.row->printer->graph;
-    Scope *lane = element_scope(share, own, state);
+    const GpuReduce *r = share.row->reduce;
+    Scope *pack = scope_new(share.row->printer, state);
+    if (r->group_lanes)
+        print_hoist(pack, pass_values(g, pass), dim_bit(LAST(r->passes.folded).dim) | STATE_DIMS);
+    const char *per_group = scope_take(pack);
+    Scope *lane = element_scope(share, own, pack);
     Nodes variables = {0}, values = {0};
     add_changes(g, pass->state, pass->step, &variables, &values);
-    EACH (pack, own->kept) {
-        PUSH(g->arena, variables, ir_variable(g, pack->node->type, NULL, 0));
-        PUSH(g->arena, values, pack->node);
-        scope_bind(lane, LAST(variables), share_element(share, pack));
+    EACH (kept, own->kept) {
+        PUSH(g->arena, variables, ir_variable(g, kept->node->type, NULL, 0));
+        PUSH(g->arena, values, kept->node);
+        scope_bind(lane, LAST(variables), share_element(share, kept));
     }
-    return share_effects(share, own, lane, variables, values, pass->stores);
+    return text_concat(g->arena, per_group,
+                       share_effects(share, own, lane, variables, values, pass->stores));
 }
 
 // Binds the variables in the scope, one for each output. Returns the lines that declare them.

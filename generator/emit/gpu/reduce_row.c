@@ -47,8 +47,14 @@ Row *row_new(const GpuReduce *r, const Scope *function, Holes *holes, bool reads
     Printer *printer = function->printer;
     Graph *g = printer->graph;
     Scope *scope = scope_new(printer, function);
-    Row *row = NEW(
-        g->arena, (Row){r, printer, holes, scope, scope, {.arena = g->arena}, {.arena = g->arena}});
+    Row *row = NEW(g->arena, (Row){r,
+                                   printer,
+                                   holes,
+                                   scope,
+                                   scope,
+                                   {.arena = g->arena},
+                                   {.arena = g->arena},
+                                   {.arena = g->arena}});
     holes_declare(holes, "shares runs leader edges batches loaded kept tests survey");
     holes_number(holes, "width", r->width);
     holes_set(holes, "per_output", is_tile(row) ? text_format(g->arena, "[%d]", r->width) : "");

@@ -118,7 +118,10 @@ static const char *fetches(Share share, const Holes *holes, Registers packs, con
     Scope *whole = scope_new(row->printer, row->scope),
           *lane = share_lane_scope(share, row->output);
     EACH (pack, packs) {
-        if (stash_of(share, pack))
+        if (map_get(&row->fetched, pack->node))
+            scope_line(whole, "%s[k] = %s[k];", name_of(share, pack),
+                       (const char *)map_get(&row->fetched, pack->node));
+        else if (stash_of(share, pack))
             scope_line(whole, "%s[k] = %s(%s + (turn%s + k) * (stash_step / %d));",
                        name_of(share, pack), pack_helper(share, "load", pack),
                        stash_of(share, pack), holes_get(holes, "pass_number"),
@@ -192,7 +195,7 @@ const char *share_effects(Share share, const PassRegisters *own, Scope *lane, No
         nodes_append(g, &values, NODES(result_lane(result, store->value)));
         text_addf(&after, "%s, %s);\n", move(share, whole, pack, "put", "scatter"), result.pack);
     }
-    print_effects(lane, variables, values, singly);
+    print_folding_effects(lane, variables, values, singly, NULL);
     return text_format(g->arena, "%s%s%s", scope_take(whole),
                        each_lane(row, share.width, scope_take(lane)), text_string(&after));
 }

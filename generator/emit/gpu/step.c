@@ -203,8 +203,8 @@ const char *print_step(Scope *outer, const Step *step) {
         }
         PUSH(g->arena, packs, filled);
     }
-    print_effects(scope, nodes_concat(g, variables, step->variables),
-                  nodes_concat(g, values, step->values), step->stores);
+    print_folding_effects(scope, nodes_concat(g, variables, step->variables),
+                          nodes_concat(g, values, step->values), step->stores, NULL);
     EACH (filled, packs) print_packed_store(scope, filled);
     return scope_take(scope);
 }

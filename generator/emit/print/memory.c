@@ -7,13 +7,11 @@
 
 const char *print_pointer(Printer *printer, const Tensor *tensor) {
     Arena *arena = printer->graph->arena;
-    if (tensor->kind == TENSOR_BUFFER)
-        return text_format(arena, "%s_%s", local_stem(arena, tensor->name),
-                           strchr(tensor->name, '\'') + 1);
+    if (tensor->kind == TENSOR_BUFFER && !tensor->is_temporary) return made_name(arena, tensor);
     if (tensor->kind == TENSOR_TABLE)
         return text_format(arena, "fc_%s_table_%s", printer->unit, tensor->name);
     return text_format(arena, "%s%s", printer->prefix ? printer->prefix : "a.",
-                       c_name(arena, tensor->name));
+                       member_name(arena, tensor));
 }
 
 static bool has_elements(const Scope *scope, Node *size) {

@@ -69,8 +69,19 @@ const char *local_stem(Arena *arena, const char *label) {
                : stem;
 }
 
-const char *stride_name(Arena *arena, const Tensor *tensor, int axis) {
-    return text_format(arena, "%s_stride_%d", c_name(arena, tensor->name), axis);
+const char *made_name(Arena *arena, const Tensor *tensor) {
+    return text_format(arena, "%s_%s", local_stem(arena, tensor->name),
+                       strchr(tensor->name, '\'') + 1);
+}
+
+const char *member_name(Arena *arena, const Tensor *tensor) {
+    return tensor->is_temporary ? text_concat(arena, "fc_", made_name(arena, tensor))
+                                : c_name(arena, tensor->name);
+}
+
+const char *stride_name(Arena *arena, const Tensor *tensor, int dim) {
+    return text_format(arena, "%s_stride_%d", c_name(arena, tensor->name),
+                       tensor_axis(tensor, dim));
 }
 
 const char *index_name(Arena *arena, const Dim *dim) {

@@ -297,3 +297,33 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
     for (int i = 0; i < stores.count; i++)
         if (texts[i]) print_store(scope, &stores.at[i], texts[i]);
 }
+
+// In pairs, which keeps the chain of a sum short.
+static Node *joined(Graph *g, Op op, Node **values, int count) {
+    if (count == 1) return *values;
+    return ir_binary(g, op, joined(g, op, values, count / 2),
+                     joined(g, op, values + count / 2, count - count / 2));
+}
+
+void print_folding_effects(Scope *scope, Nodes variables, Nodes values, Stores stores,
+                           Node *(*in_use)(Scope *scope)) {
+    Graph *g = scope->printer->graph;
+    Stores plain = {0};
+    variables = nodes_copy(g, variables), values = nodes_copy(g, values);
+    EACH (first, stores) {
+        const Partials *p = first->place->tensor->partials;
+        if (!p) PUSH(g->arena, plain, *first);
+        if (!p || nodes_find(variables, p->total) >= 0) continue;
+        Nodes elements = {0};
+        EACH (store, stores) {
+            if (store->place->tensor->partials != p) continue;
+            Node *counts = in_use ? ir_and(g, store->when, in_use(scope)) : store->when;
+            PUSH(g->arena, elements,
+                 ir_select(g, counts, ir_cast(g, p->total->type, store->value), p->identity));
+        }
+        PUSH(g->arena, variables, p->total);
+        PUSH(g->arena, values,
+             ir_binary(g, p->op, p->total, joined(g, p->op, elements.at, elements.count)));
+    }
+    print_effects(scope, variables, values, plain);
+}

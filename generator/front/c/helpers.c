@@ -2,7 +2,6 @@
 #include "front/c/helpers.h"
 
 #include "front/c/unit.h"
-#include "ir/fold.h"
 
 typedef enum { INIT, STEP, JOIN, FINISH, ROLE_COUNT } Role;
 
@@ -48,7 +47,9 @@ static Term call_function(Lowering *l, const Expr *call, const Helper *helper) {
     const CFunction *function = import_function(helper->unit, helper->cursor);
     Nodes arguments = {0};
     Needs needs = {0};
-    if (!function || !pass_arguments(l, call, function, 0, &arguments, &needs)) return FAILED;
+    if (!function || !call_is_plain(l, call) ||
+        !pass_arguments(l, call, function, 0, &arguments, &needs))
+        return FAILED;
     if (!function->result->size) return FAIL(l, call->at, "'%s' returns nothing", function->name);
     if (needs.uses) needs.uses |= USES_ARITHMETIC;
     Node **result = c_evaluate(l, function, arguments.at);
@@ -111,23 +112,21 @@ static const Recipe *make_recipe(Lowering *l, const char *name, const CFunction 
 
 static Term call_fold(Lowering *l, const Expr *call, Helper *step) {
     const CFunction *functions[ROLE_COUNT] = {0};
-    Nodes values = {0};
-    Needs needs = {0};
-    if (!fold_is_possible(l, call) || !import_roles(l, call, functions) ||
-        !pass_arguments(l, call, functions[STEP], 1, &values, &needs))
+    FoldCall f;
+    if (!fold_begin(l, call, &f) || !import_roles(l, call, functions) ||
+        !pass_arguments(l, call, functions[STEP], 1, &f.values, &f.needs))
         return FAILED;
-    fold_warn_if_idle(l, call, needs);
     const Shape *shape = functions[functions[FINISH] ? FINISH : INIT]->result;
     if (step->recipe_owner != l->kernel) step->recipe = make_recipe(l, call->name->text, functions);
     step->recipe_owner = l->kernel;
-    if (!step->recipe) return FAILED;
+    f.fold.kind = FOLD_USER;
+    f.fold.recipe = step->recipe;
+    if (!step->recipe || !fold_complete(l, &f)) return FAILED;
 
-    const Fold *fold = fold_user(l->kernel, call->name->text, step->recipe);
-    EACH (value, values) *value = fold_element(l, *value);
     Node **results = NEW_ARRAY(l->arena, Node *, shape->size);
     for (int slot = 0; slot < shape->size; slot++)
-        results[slot] = fold_node(l->g, fold, step->recipe->finish.at[slot]->type, slot, values);
-    Term term = term_of_parts(shape, results, fold_needs(l, needs));
+        results[slot] = fold_result(l, &f, step->recipe->finish.at[slot]->type, slot);
+    Term term = term_of_parts(shape, results, f.needs);
     term.is_fold = true;
     return term;
 }

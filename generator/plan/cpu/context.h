@@ -14,8 +14,9 @@ typedef struct {
     const Kernel *lowered; // the same, in two passes; for sweeps, with its stages undecided
     Node *when;
     int most_lanes;
-    bool is_fallback; // it is seldom run, so it should be one small variant
-    bool is_special;  // it is for one size of a dim, and leaves its rarer calls to the next family
+    bool is_fallback;  // it is seldom run, so it should be one small variant
+    bool has_partials; // some outputs are folded, which only rows and plain sweeps can do
+    bool is_special;   // it is for one size of a dim, and leaves its rarer calls to the next family
 } PlanContext;
 
 // Each adds variants, and returns the calls that are still uncovered.

@@ -4,6 +4,7 @@
 #include "ir/narrow.h"
 #include "ir/recipe.h"
 #include "ir/window.h"
+#include "lower/nests.h"
 #include "plan/cpu/gather.h"
 
 enum { SMALL_SIZE = 1 << 29 }; // up to this, positions and their sums fit in 32 bits
@@ -230,10 +231,16 @@ static void assume_small(PlanContext *context) {
     context->when = ir_and(g, context->when, gather_limits(context));
 }
 
+static bool folds_rows(const Kernel *kernel) {
+    return kernel->kind == KERNEL_REDUCE && kernel->windows.count;
+}
+
 static Node *plan_family(PlanContext *context, Node *uncovered) {
     if (plan_covers(context->plan, uncovered, context->when)) return uncovered;
     context->lowered = lower_kernel(context->kernel, METHOD_TWO_PASSES, NULL);
     if (!context->is_fallback && context->most_lanes > 1) assume_small(context);
+    if (context->has_partials)
+        return (folds_rows(context->kernel) ? cpu_plan_folds : cpu_plan_sweeps)(context, uncovered);
     uncovered = cpu_plan_colours(context, uncovered);
     // A reduction's special sizes go before transposed tiles, as their rows are long. A pool's go
     // after, as its images may still be tiny.
@@ -262,7 +269,9 @@ Node *cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
                         plan->arch->tuning,
                         plan->kernel,
                         .when = any_call,
-                        .most_lanes = lanes};
+                        .most_lanes = lanes,
+                        .is_fallback = nest_joins_parts(plan->kernel),
+                        .has_partials = nest_part_dim(plan->kernel)};
     PlanContext general = fast;
     general.is_fallback = true;
     assume_contiguous(&fast, false);

@@ -138,6 +138,7 @@ typedef enum {
 typedef struct {
     Nodes held, values; // variables, and what a step assigns to them
     Stores stores;      // of those, at the step before
+    Stores folded;      // which are not delayed
 } Pipeline;
 
 // The loop over one row of a line buffer or, for the last stage, of the outputs.
@@ -165,6 +166,7 @@ typedef struct {
     int64_t aligned_from;     // in a row of this many columns, `inner` is aligned; 0 for never
     int64_t streamed_from;    // and in one of this many, it may be stored non-temporally
     bool unswitches;          // `inner` has a loop for each kind of store
+    int64_t piece;            // unless 0, its sums are set aside after so many columns
     const Pipeline *pipeline; // for `inner`; may be null
     Prefetches prefetches;
     AliasingLoads aliasing;
@@ -252,11 +254,27 @@ struct CpuVariant {
     LIST(Buffer) buffers;
     // Variables for the current tile's columns, and their values from the task's indices.
     Node *left, *right, *left_value, *right_value;
+    // With folded outputs: the rows in a part, which no two threads share. In a reduce, variables
+    // for the current row's part, and for whether the row is its first.
+    Node *part_rows, *part, *begins_part;
     const CpuFolds *folds;
     const CpuSweep *sweep;
 };
 
 // Returns the calls that it leaves uncovered: see plan/plan.h.
 Node *cpu_plan(Plan *plan, const Schedule *schedule, Diag *diag);
+
+// Two nests that read the same rows take them a block at a time, so that the second finds them in
+// the cache. This marks such pairs.
+void cpu_pair_nests(Sequence *sequence);
+typedef struct {
+    Node *when;  // they do so; else they run in turn
+    Node *rows;  // the positions of the dims that both have outermost
+    Node *block; // how many of those they take at a time
+    Node *threaded;
+} RowBlocks;
+RowBlocks cpu_row_blocks(const NestPlan *second);
+// Whether each row has an equal run of the variant's tasks.
+bool cpu_follows_rows(const Variant *variant);
 
 #endif

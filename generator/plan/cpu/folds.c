@@ -4,6 +4,7 @@
 #include "ir/narrow.h"
 #include "plan/cpu/gather.h"
 #include "plan/cpu/memory.h"
+#include "plan/cpu/partials.h"
 
 // A 32-bit value that no step changes is computed once, so the 64-bit totals and positions that it
 // is made from need not halve the lanes.
@@ -165,6 +166,7 @@ Node *cpu_add_folds(const PlanContext *context, Node *uncovered, TierChoice choi
     p.variant.cpu = p.cpu =
         NEW(g->arena, (CpuVariant){p.tuning, p.passes->ranges, .folds = p.folds});
     EACH (loop, p.passes->kept) PUSH(g->arena, p.cpu->tasks, *loop);
+    if (context->has_partials) partials_of_rows(&p.variant, p.cpu, p.passes);
 
     Node *width = layout.is_outer ? outer_add_tiles(&p) : ix(g, 1);
     int64_t states = layout.is_outer ? outer_state_bytes(&p) : layout.is_short * BATCH_STATE_BYTES;

@@ -53,10 +53,11 @@ static Node *place_in_output(Graph *g, const Passes *passes, KeptValue kept) {
                                       NODES(ir_variable(g, kept.value->type, NULL, 0))));
     EACH (store, LAST(passes->passes).stores) {
         // With a stride of 0, elements would share a place.
-        bool is_free = store->place->type == kept.value->type && !store->place->tensor->strided;
+        const Tensor *output = store->place->tensor;
+        bool is_free = output->kind == TENSOR_OUT && store->place->type == kept.value->type &&
+                       !output->strided;
         EACH (node, later)
-            is_free &= (*node)->op != OP_LOAD ||
-                       !tensor_may_replace(store->place->tensor, (*node)->tensor);
+            is_free &= (*node)->op != OP_LOAD || !tensor_may_replace(output, (*node)->tensor);
         if (is_free) return store->place;
     }
     return NULL;

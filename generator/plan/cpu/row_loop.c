@@ -48,13 +48,17 @@ static bool looks_back(Graph *g, const RowLoop *stage) {
     return found && stage->lanes > 1 && stage->inner.at[0].place->tensor->kind == TENSOR_OUT;
 }
 
-// Computing an element twice is harmless, unless the first time may have replaced its input.
+// Computing an element twice is harmless, unless it is counted, or the first time may have replaced
+// its input.
 static bool can_repeat(Graph *g, const RowLoop *stage) {
     Nodes all = ir_reach(g, stores_values(g, stage->inner));
-    EACH (store, stage->inner)
+    EACH (store, stage->inner) {
+        const Partials *partials = store->place->tensor->partials;
+        if (partials && !partials_may_repeat(partials)) return false;
         EACH (node, all)
             if ((*node)->op == OP_LOAD && tensor_may_replace(store->place->tensor, (*node)->tensor))
                 return false;
+    }
     return !stage->accumulates;
 }
 
@@ -87,6 +91,7 @@ static bool choose_steps(const SweepPlanner *s, RowLoop *stage, bool runs_along_
         (int64_t)(is_loaded ? t->long_row_vectors_loaded : t->long_row_vectors) * stage->lanes;
     stage->is_even = stage->lanes == 1 || (known >= 0 && known % stage->lanes == 0);
     bool is_contiguous = ir_is(linear_stride(g, stage->inner.at[0].place, stage->column), 1);
+    is_contiguous &= stage->inner.at[0].place->tensor->kind != TENSOR_FOLDED;
     if (stage->lanes > 1 && is_contiguous && !runs_along_channels &&
         stage->inner.count <= t->many_stores && !stage->accumulates &&
         (known < 0 || known >= long_row))
@@ -96,8 +101,13 @@ static bool choose_steps(const SweepPlanner *s, RowLoop *stage, bool runs_along_
 
 static const Pipeline *delay_stores(Graph *g, const RowLoop *stage) {
     Node *index = ir_index(g, stage->column);
-    Pipeline pipeline = {.values = stores_values(g, stage->inner)};
+    Pipeline pipeline = {0};
     EACH (store, stage->inner) {
+        if (store->place->tensor->partials) {
+            PUSH(g->arena, pipeline.folded, *store);
+            continue;
+        }
+        PUSH(g->arena, pipeline.values, store->value);
         PUSH(g->arena, pipeline.held, ir_variable(g, store->value->type, "held", index->dims));
         Node *place = ir_replace(g, store->place, index, ix_plus(g, index, -stage->lanes));
         PUSH(g->arena, pipeline.stores, (Store){place, LAST(pipeline.held), store->when});

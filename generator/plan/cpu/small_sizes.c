@@ -23,7 +23,7 @@ static PlanContext specialised(const PlanContext *general, Dims dims, int64_t si
     PlanContext special = *general;
     special.is_special = true;
     EACH (dim, dims) {
-        special.kernel = specialise_dim(special.kernel, *dim, size);
+        special.kernel = specialise_dim(special.kernel, *dim, ix(g, size));
         special.when = ir_and(g, ir_binary(g, OP_EQ, (*dim)->size, ix(g, size)), special.when);
     }
     special.lowered = lower_kernel(special.kernel, METHOD_TWO_PASSES, NULL);

@@ -9,6 +9,7 @@
 #include "lower/unroll.h"
 #include "plan/cpu/gather.h"
 #include "plan/cpu/memory.h"
+#include "plan/cpu/partials.h"
 
 DimSet sweep_moved_dims(const Kernel *kernel) {
     DimSet dims = kernel->kind == KERNEL_REDUCE ? 0 : dims_set(kernel->over);
@@ -304,8 +305,9 @@ bool sweep_along(SweepPlanner *s, const char *reason) {
         reason = text_format(g->arena, "%s, with %d line buffer%s", reason, buffers,
                              buffers > 1 ? "s" : "");
     }
-    if (!buffers) split_into_pieces(s, roots);
+    if (!buffers && !s->context->has_partials) split_into_pieces(s, roots);
     sweep_finish(s, reason, forced ? forced : strip, cost);
+    if (s->context->has_partials) partials_of_sweep(s, strip);
     RowLoop *last = &LAST(s->sweep->stages);
     // A task decides once whether its pixels stream, so they must be in one piece.
     bool cuts_pixels =

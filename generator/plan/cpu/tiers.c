@@ -89,7 +89,8 @@ static FoldShape find_shape(const PlanContext *context, Node *uncovered) {
         context->tuning,
         g,
         .joins = passes.joins,
-        .can_be_outer = passes.kept.count && passes_are_equally_long(&passes),
+        .can_be_outer =
+            passes.kept.count && passes_are_equally_long(&passes) && !context->has_partials,
         .keeps = cpu_worth_keeping(context, &passes),
         .rows = loops_count(g, passes.kept),
         .columns = passes.kept.count ? LAST(passes.kept).count : ix(g, 1),
@@ -191,7 +192,7 @@ static Node *add_grouped(const FoldShape *s, Node *uncovered) {
     Graph *g = s->graph;
     const PlanContext *context = s->context;
     if (context->kernel->kind != KERNEL_REDUCE || context->kernel->windows.count < 2 ||
-        context->is_special)
+        context->is_special || context->has_partials)
         return uncovered;
     Passes passes = passes_build(context->lowered, context->when, PART_SIZE, false);
     int bytes = 0;
@@ -289,6 +290,9 @@ Node *cpu_plan_folds(const PlanContext *family, Node *uncovered) {
     inlined.lowered = plan_inlined(family->kernel, METHOD_TWO_PASSES, family->diag);
     if (!inlined.lowered) return plan_refused(family->plan);
     FoldShape s = find_shape(context, uncovered);
+    // Lanes are better spent across such rows, in a nest for each kind of fold.
+    if (context->has_partials && ir_is(ix_at_most(s.graph, s.run, s.tuning->tiny_row), true))
+        return uncovered;
     Tier tier = scheduled_tier(&s, uncovered);
     if (tier) return add_scheduled(&s, uncovered, tier);
     if (context->is_special && (!s.joins || s.is_outer)) return uncovered;

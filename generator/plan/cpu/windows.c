@@ -106,7 +106,7 @@ static Node *suits_sliding(const SweepPlanner *s) {
 
 static Node *add_sliding(const PlanContext *context, Node *uncovered, Node *when) {
     if (cpu_covers(context, uncovered, when) || context->is_fallback || context->most_lanes == 1 ||
-        context->schedule->of[KEY_TILE_WIDTH].from)
+        context->schedule->of[KEY_TILE_WIDTH].from || context->has_partials)
         return uncovered;
     SweepPlanner s = sweep_begin(context, when, PLAIN);
     when = ir_and(s.graph, when, suits_sliding(&s));

@@ -1,6 +1,7 @@
 #include "plan/gpu/gpu.h"
 
 #include "lower/lower.h"
+#include "lower/nests.h"
 #include "plan/gpu/map.h"
 #include "plan/gpu/pool.h"
 #include "plan/gpu/reduce.h"
@@ -23,7 +24,7 @@ int gpu_outputs(const Schedule *schedule) {
 Launch *gpu_add_launch(const Plan *plan, const Schedule *schedule, Variant *variant,
                        const char *what, Node *blocks) {
     Graph *g = plan->kernel->graph;
-    int number = variant->launches.count;
+    int number = plan->launches_before + variant->launches.count;
     EACH (earlier, plan->variants) number += earlier->launches.count;
     Launch launch = {text_format(g->arena, "fc_%s_%s_%d", plan->kernel->name, what, number),
                      ix_min(g, blocks, ix(g, GPU_MAX_BLOCKS)),
@@ -131,10 +132,23 @@ static Node *plan_special_patches(Plan *plan, const Schedule *schedule, Node *un
     return kernel && !is_reduce ? gpu_map_large(&patches, uncovered) : uncovered;
 }
 
+// It leaves the calls that it cannot fuse, which may be all, to a sequence of simple nests.
+static Node *plan_fused(Plan *plan, const Schedule *schedule) {
+    Node *any_call = ir_bool(plan->kernel->graph, true);
+    const Kernel *kernel = plan_inlined(plan->kernel, METHOD_TWO_PASSES, &(Diag){0});
+    if (!kernel || kernel->kind == KERNEL_POOL) return any_call;
+    if (kernel->kind == KERNEL_REDUCE && kernel->windows.count)
+        return gpu_reduce_plan_fused(plan, kernel, schedule);
+    bool is_light = ir_size(kernel->graph, kernel_roots(kernel)) <= plan->arch->tuning->patch_nodes;
+    return is_light && gpu_map_fits(plan, kernel) ? plan_patches(plan, kernel, schedule, any_call)
+                                                  : any_call;
+}
+
 Node *gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
     const Kernel *kernel = plan->kernel;
     Tier tier = gpu_choice(schedule, KEY_TIER, TIER_ANY);
     if (!check_for_any_kernel(plan, schedule, diag)) return plan_refused(plan);
+    if (nest_fusions(kernel)) return plan_fused(plan, schedule);
     Node *uncovered = plan_special_patches(plan, schedule, ir_bool(kernel->graph, true));
     bool splits = tier == TIER_SPLIT || schedule->of[KEY_SPLITS].from;
     if (kernel->windows.count && (kernel->kind == KERNEL_REDUCE || splits))

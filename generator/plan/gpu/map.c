@@ -34,8 +34,8 @@ static void add_three_channels(const Patches *patches, const Mapping *m, Node *u
                           (Plane){.column = channel[-1].dim, .channel = channel->dim}))
         return;
     Patches *special = arena_copy(m->graph->arena, patches, sizeof *patches);
-    special->source = specialise_dim(patches->source, channel->dim, 3);
-    special->kernel = specialise_dim(patches->kernel, channel->dim, 3);
+    special->source = specialise_dim(patches->source, channel->dim, ix(m->graph, 3));
+    special->kernel = specialise_dim(patches->kernel, channel->dim, ix(m->graph, 3));
     special->only = ir_binary(m->graph, OP_EQ, channel->dim->size, ix(m->graph, 3));
     Mapping *three = mapping_new(special, special->kernel, true, m->unrolled);
     BestPatch best = patch_improved(

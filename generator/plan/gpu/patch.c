@@ -91,6 +91,7 @@ static Carry carry_patch(const Mapping *m, Nodes patch, const Dim *dim, CarryMet
 }
 
 const Loop *mapping_sliding_loop(const Mapping *m, CarryMethod method) {
+    if (ir_count(m->graph, m->roots, OP_LOOP)) return NULL;
     for (const Loop *loop = m->loops.at; !m->is_huge && m->loops.count && loop < &LAST(m->loops);
          loop++)
         if (m->tapped & dim_bit(loop->dim) &&
@@ -180,7 +181,7 @@ static Node *drop_known_test(Rewriter *rewriter, Node *node) {
 static Node *hoist_load(Rewriter *rewriter, Node *node) {
     GpuMap *map = rewriter->context;
     Graph *g = rewriter->graph;
-    if (!node->reads || (node->op == OP_LOAD && node->tensor->kind == TENSOR_OUT)) return node;
+    if (!node->reads || (node->op == OP_LOAD && tensor_is_written(node->tensor))) return node;
     if (node->dims & dim_bit(map->sliding) || type_is_minifloat(node->type)) return NULL;
     if (node->op == OP_BOUND) return NULL; // it stays with its load, which it guards
     PUSH(g->arena, map->start.variables, ir_variable(g, node->type, ir_label(node), node->dims));

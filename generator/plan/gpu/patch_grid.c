@@ -1,4 +1,6 @@
 // From a patch to a variant: which thread takes which, and how far it slides.
+#include "lower/accuracy.h"
+#include "lower/nests.h"
 #include "plan/gpu/index32.h"
 #include "plan/gpu/patch.h"
 #include "plan/gpu/shape.h"
@@ -101,6 +103,16 @@ static const char *reason_of(const Mapping *m, const Patch *patch) {
     return text.bytes;
 }
 
+// A block makes one. Their number is the same in every variant, and enough to fill the GPU.
+static Node *partial_results(const Plan *plan, int threads) {
+    Graph *g = plan->kernel->graph;
+    Node *elements = loops_count(g, loops_kept(plan->kernel));
+    Node *busy =
+        ix(g, MAX(1, plan->arch->multiprocessors * plan->arch->tuning->resident_threads / threads));
+    return ix_max(g, ix_ceil_div(g, elements, ix(g, (int64_t)threads * MAP_PART_STEPS)),
+                  ix_min(g, ix_ceil_div(g, elements, ix(g, threads)), busy));
+}
+
 Node *patch_add(const Mapping *m, Patch *patch, Node *uncovered) {
     Graph *g = m->graph;
     const Patches *patches = m->patches;
@@ -135,11 +147,16 @@ Node *patch_add(const Mapping *m, Patch *patch, Node *uncovered) {
         PoolShape shape = shape_of(plan->arch->warp_size, variant.block_size, 1, 1, outputs);
         shape_describe(g->arena, &shape, &variant);
     }
+    Node *blocks = ix_ceil_div(g, digits_count(g, map->digits), ix(g, variant.block_size));
+    if (nest_part_dim(plan->kernel)) {
+        variant.partials = partial_results(plan, patches->block_size);
+        blocks = ix_min(g, blocks, variant.partials);
+    }
     gpu_add_launch(plan, patches->schedule, &variant,
                    variant.alignment ? "wide"
                    : m->index32      ? "spread"
                                      : "general",
-                   ix_ceil_div(g, digits_count(g, map->digits), ix(g, variant.block_size)));
+                   blocks);
     gpu_limit_registers(plan, &variant);
     if (is_heavy)
         variant.launches.at->resident_blocks = MAX(1, variant.launches.at->resident_blocks / 2);

@@ -1,6 +1,7 @@
 // Chooses the shape of a patch. The plainest one is kept if memory hides its work; otherwise others
 // are built, and the cheapest is taken.
 #include "lower/lower.h"
+#include "lower/nests.h"
 #include "lower/pairs.h"
 #include "plan/gpu/patch.h"
 
@@ -115,7 +116,7 @@ static void try_rows(BestPatch *best, Mapping *m, PatchShape shape) {
 
 static void search(BestPatch *best, Mapping *m, bool is_wide) {
     const Loop *sliding = mapping_sliding_loop(m, CARRY_PARTIALS), *inner = &LAST(m->loops);
-    bool may_pair = is_wide && m->patches->plan->arch->has_pairs &&
+    bool may_pair = is_wide && !nest_part_dim(m->kernel) && m->patches->plan->arch->has_pairs &&
                     pairs_zip(m->ranges, m->roots, inner->dim, 1).count;
     for (int lanes = is_wide ? widest_lanes(m) : 1; lanes >= 1 + is_wide; lanes /= 2) {
         PatchShape shape = {inner, lanes, is_wide, .regroups = true, .pairs = may_pair};

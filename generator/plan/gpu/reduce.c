@@ -104,3 +104,33 @@ Node *gpu_reduce_plan(Plan *plan, const Schedule *schedule, Diag *diag, Node *un
     choose_packs(&p);
     return (p.tiled ? gpu_reduce_plan_columns : gpu_reduce_plan_rows)(&p, uncovered);
 }
+
+// The first thread of a group could overwrite what the others have still to read.
+static bool group_replaces_input(const Kernel *kernel) {
+    EACH (output, kernel->outputs)
+        EACH (argument, kernel->arguments)
+            if (argument->tensor && output_is_per_element(kernel, output) &&
+                dims_find(output->tensor->dims, LAST(kernel->over)) < 0 &&
+                tensor_may_replace(output->tensor, argument->tensor))
+                return true;
+    return false;
+}
+
+Node *gpu_reduce_plan_fused(Plan *plan, const Kernel *nested, const Schedule *schedule) {
+    Graph *g = plan->kernel->graph;
+    Node *any_call = ir_bool(g, true);
+    ReducePlanner p = {plan,
+                       plan->arch->tuning,
+                       schedule,
+                       g,
+                       TIER_ANY,
+                       nested,
+                       nested,
+                       passes_build(nested, any_call, PART_SIZE, false),
+                       row_size(plan->kernel),
+                       .rereads = true};
+    choose_packs(&p);
+    if (p.tiled || p.tier != TIER_ANY || group_replaces_input(nested)) return any_call;
+    gpu_reduce_plan_held(&p);
+    return any_call;
+}

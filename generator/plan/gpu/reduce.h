@@ -55,11 +55,19 @@ struct GpuReduce {
     int edges;       // the most elements of a run that lie outside its packs
     int edge_depth;  // those per thread in a batch
 
+    int group_lanes; // the neighbouring threads whose packs make up a group; 0 if there are none
+    // With folded outputs, a team takes every so many rows, and keeps its partial results in
+    // registers. It loads each row's packs while it works on the one before.
+    const Dim *part;
+
     bool replaces; // a row's output may overwrite something that its team reads
 };
 
 // Returns the calls that are still uncovered.
 Node *gpu_reduce_plan(Plan *plan, const Schedule *schedule, Diag *diag, Node *uncovered);
+
+// For a nest that needs a fusion, which is given lowered too.
+Node *gpu_reduce_plan_fused(Plan *plan, const Kernel *nested, const Schedule *schedule);
 
 // The loop that packs run along; its dim is null if there is none.
 Loop gpu_reduce_along(Graph *g, const GpuReduce *r);

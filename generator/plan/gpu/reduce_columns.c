@@ -2,6 +2,8 @@
 // in the block share its columns.
 #include "plan/gpu/reduce_variants.h"
 
+#include "lower/nests.h"
+
 // The most threads that may share a tile, if a block is to have so many tiles side by side.
 static int column_limit(const GpuReduce *r, int side_by_side) {
     bool can_join = r->passes.joins && r->threads == 1 << floor_log2(r->threads) &&
@@ -97,7 +99,7 @@ static Node *add_variants(const ReducePlanner *p, Node *uncovered) {
 
 Node *gpu_reduce_plan_columns(const ReducePlanner *p, Node *uncovered) {
     ReducePlanner aligned = *p;
-    if (reduce_align(&aligned)) add_variants(&aligned, uncovered);
+    if (!nest_joins_parts(p->flat) && reduce_align(&aligned)) add_variants(&aligned, uncovered);
     // Without wide loads, a narrower tile keeps a warp's loads closer together.
     ReducePlanner singly = *p;
     singly.width =

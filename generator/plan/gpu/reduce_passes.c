@@ -48,9 +48,10 @@ Nodes gpu_reduce_streams(Graph *g, const Passes *passes) {
     Nodes roots = {0}, places = {0}, streams = {0};
     EACH (pass, passes->passes) {
         nodes_append(g, &roots, pass_values(g, pass));
-        EACH (store, pass->stores) PUSH(g->arena, places, store->place);
+        EACH (store, pass->stores)
+            if (!store->place->tensor->partials) PUSH(g->arena, places, store->place);
     }
-    Nodes all = ir_reach(g, roots);
+    Nodes all = ir_loads_outside_loops(g, roots);
     int most = 0;
     EACH (node, all) {
         int rank = __builtin_popcountll((*node)->dims);
@@ -114,14 +115,15 @@ static void visit(RegisterPlanner *s, int pass, Node *node) {
     if (is_stream || kept) {
         bool is_held = s->reduce->held && map_get(&s->last_pass, node);
         if (!is_held && kept) PUSH(arena, all[kept->pass].kept, (Packed){.node = node});
-        if (!is_held && !kept) PUSH(arena, own->ahead, packed(s, node));
+        Registers *list = s->reduce->held && s->reduce->part ? &all->ahead : &own->ahead;
+        if (!is_held && !kept) PUSH(arena, *list, packed(s, node));
         map_put(&s->last_pass, node, own);
     } else if (is_direct_load(node, folded)) {
         if (!packed(s, node).stride || map_get(&s->last_pass, node)) return;
         if (s->reduce->preloads) map_put(&s->last_pass, node, own);
         Registers *list = s->reduce->preloads ? &all->ahead : &own->cached;
         PUSH(arena, *list, packed(s, node));
-    } else {
+    } else if (node->op != OP_LOOP) {
         for (int i = 0; i < node->count; i++) visit(s, pass, node->args[i]);
     }
 }
@@ -129,7 +131,8 @@ static void visit(RegisterPlanner *s, int pass, Node *node) {
 static void pack_stores(const RegisterPlanner *s, PassRegisters *own, Stores stores) {
     EACH (store, stores) {
         Packed result = packed(s, store->place);
-        if (result.stride && ir_is(store->when, true)) PUSH(s->graph->arena, own->results, result);
+        if (result.stride && ir_is(store->when, true) && !store->place->tensor->partials)
+            PUSH(s->graph->arena, own->results, result);
     }
 }
 
@@ -165,7 +168,10 @@ int gpu_reduce_registers(Graph *g, GpuReduce *r, KeepCosts costs) {
     if (r->team == TEAM_COLUMN) pack_stores(&s, &r->totals, r->passes.stores);
     int most = 1;
     EACH (own, r->registers) most = MAX(most, bytes_at(&s, own));
-    return most;
+    if (!r->part) return most;
+    EACH (store, LAST(r->passes.passes).stores)
+        if (store->place->tensor->partials) most += type_size(store->place->type);
+    return most + bytes_read_by(&s, r->registers.at->ahead, r->registers.at);
 }
 
 static bool has_factor(const Node *product, const Node *factor) {

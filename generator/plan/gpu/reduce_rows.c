@@ -4,6 +4,7 @@
 #include "plan/gpu/reduce_variants.h"
 
 #include "lower/accuracy.h"
+#include "lower/nests.h"
 
 // Enough lanes for the row, each with a few loads in flight.
 static Node *lane_bits(const ReducePlanner *p, const GpuReduce *r) {
@@ -14,6 +15,7 @@ static Node *lane_bits(const ReducePlanner *p, const GpuReduce *r) {
     // A store of one pack would leave half of a sector for the next.
     if (r->aligned && LAST(r->registers).results.count)
         bits = ix_max(g, bits, reduce_bits_for(g, p->size, r->width, 2));
+    if (r->group_lanes) bits = ix_max(g, bits, ix(g, floor_log2(r->group_lanes)));
     if (!r->held || !r->edges) return bits;
     return ix_max(g, bits, reduce_bits_for(g, reduce_edge_count(g, r), r->edge_depth, warp));
 }
@@ -23,7 +25,8 @@ static Node *lane_bits(const ReducePlanner *p, const GpuReduce *r) {
 static Node *should_spread(const ReducePlanner *p, int team) {
     Graph *g = p->graph;
     int64_t threads = (int64_t)p->plan->arch->multiprocessors * p->tuning->busy_threads;
-    if (p->tier != TIER_ANY || p->schedule->of[KEY_BLOCK_SIZE].from) return ir_bool(g, false);
+    if (p->tier != TIER_ANY || p->schedule->of[KEY_BLOCK_SIZE].from || nest_part_dim(p->flat))
+        return ir_bool(g, false);
     return ir_and(g, ix_at_most(g, loops_count(g, p->passes.kept), threads / team),
                   ix_at_least(g, p->size, (int64_t)p->width * team / 2 + 1));
 }
@@ -50,7 +53,7 @@ static Node *hold_in_lanes(const ReducePlanner *p, Node *uncovered, int64_t long
     GpuReduce *r = reduce_new(p, TEAM_LANES, ROW_HELD, threads, when);
     r->depth = probe->depth;
     r->team_bits = lane_bits(p, r);
-    if (ir_is(r->team_bits, 0) && p->tier == TIER_ANY) r->team = TEAM_THREAD;
+    if (ir_is(r->team_bits, 0) && p->tier == TIER_ANY && !r->part) r->team = TEAM_THREAD;
     reduce_trim(p, r, reduce_team_size(g, r));
     return reduce_add(p, uncovered, r, when, reason);
 }
@@ -63,16 +66,20 @@ static Node *hold_in_warps(const ReducePlanner *p, Node *uncovered) {
 static Node *hold_in_blocks(const ReducePlanner *p, Node *uncovered) {
     if (ir_is(uncovered, false) || !reduce_allows(p, TIER_BLOCK)) return uncovered;
     Graph *g = p->graph;
-    int most = !p->rereads           ? p->tuning->block_size
-               : reduce_may_stash(p) ? GPU_MAX_THREADS / 2
-                                     : GPU_MAX_THREADS;
+    bool has_parts = nest_part_dim(p->flat);
+    int least = has_parts ? 2 * p->plan->arch->warp_size : p->tuning->small_block_size;
+    int most = !p->rereads ? p->tuning->block_size
+               : has_parts || reduce_may_stash(p) || passes_have_groups(&p->passes)
+                   ? GPU_MAX_THREADS / 2
+                   : GPU_MAX_THREADS;
     const GpuReduce *probe = reduce_new(p, TEAM_BLOCK, ROW_HELD, most, ir_bool(g, true));
     Ladder ladder = {0};
-    for (int threads = gpu_choice(p->schedule, KEY_BLOCK_SIZE, p->tuning->small_block_size);
-         threads <= probe->threads; threads *= 2) {
+    for (int threads = gpu_choice(p->schedule, KEY_BLOCK_SIZE, least); threads <= probe->threads;
+         threads *= 2) {
         Node *when = reduce_fits(p, probe, threads);
         if (p->aligned && threads < probe->threads)
             when = unless(g, when, should_spread(p, 2 * threads));
+        if (p->held_bytes && threads < probe->threads) continue;
         if (!ir_is(when, false)) PUSH(g->arena, ladder, (Rung){when, threads, 0});
         if (ir_is(when, true)) break;
     }
@@ -204,6 +211,24 @@ static void add_aligned(const ReducePlanner *general, Node *uncovered) {
     if (has_runs && p.tier != TIER_WARP) add_long_rows(&p, uncovered);
 }
 
+// A group is the packs of a few neighbouring lanes.
+static bool fit_groups(ReducePlanner *p) {
+    Loop run = LAST(p->passes.folded);
+    if (run.dim != LAST(p->flat->over)) return false;
+    int64_t size = run.count->value.i;
+    p->width = (int)MIN(p->width, size);
+    return size > 1 && !(size & (size - 1)) && size / p->width <= p->plan->arch->warp_size;
+}
+
+void gpu_reduce_plan_held(const ReducePlanner *general) {
+    ReducePlanner p = *general;
+    if ((passes_have_groups(&p.passes) && !fit_groups(&p)) || p.width == 1 || !reduce_align(&p))
+        return;
+    Node *uncovered = hold_in_blocks(&p, hold_in_warps(&p, ir_bool(p.graph, true)));
+    p.held_bytes = p.tuning->long_held_bytes;
+    if (nest_part_dim(p.flat)) hold_in_blocks(&p, uncovered);
+}
+
 Node *gpu_reduce_plan_rows(const ReducePlanner *wide, Node *uncovered) {
     Graph *g = wide->graph;
     Node *always = ir_bool(g, true);
@@ -214,6 +239,10 @@ Node *gpu_reduce_plan_rows(const ReducePlanner *wide, Node *uncovered) {
                       wide->passes.joins
                           ? "the schedule leaves each output to one thread"
                           : "a fold has no join, or a huge one, so one thread takes it in order");
+    if (wide->tier == TIER_ANY && nest_joins_parts(wide->flat)) {
+        GpuReduce *r = reduce_new(wide, TEAM_BLOCK, ROW_ANY, GPU_MAX_THREADS / 2, always);
+        return reduce_add(wide, uncovered, r, always, "one block joins the partial results");
+    }
     add_aligned(wide, uncovered);
     int64_t shortest_run = (int64_t)wide->tuning->short_run_packs * wide->width;
     Node *has_short_runs = ir_and(g, ir_bool(g, wide->passes.folded.count > 1 && wide->width > 1),

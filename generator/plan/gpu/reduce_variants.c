@@ -2,6 +2,7 @@
 
 #include "ir/narrow.h"
 #include "lower/accuracy.h"
+#include "lower/nests.h"
 #include "lower/quotients.h"
 
 Node *reduce_bits_for(Graph *g, Node *count, int64_t each, int most) {
@@ -45,11 +46,15 @@ GpuReduce *reduce_new(const ReducePlanner *p, Team team, RowLength length, int t
                                   .held = held,
                                   .is_short = length != ROW_ANY,
                                   .aligned = p->aligned,
+                                  .part = nest_part_dim(p->flat),
                                   .replaces = replaces_input(p->flat)});
     r->passes = passes_build(held ? p->nested : p->flat, when, PART_SIZE, r->is_short);
     DimSet folded = loops_dims(r->passes.folded);
     Nodes roots = narrow_to(r->passes.ranges, passes_roots(g, &r->passes), folded, 4);
-    passes_replace(g, &r->passes, quotients_share(g, roots, folded));
+    Loop run = LAST(r->passes.folded);
+    if (passes_have_groups(&r->passes)) r->group_lanes = (int)run.count->value.i / width;
+    passes_replace(g, &r->passes,
+                   quotients_share(g, roots, r->group_lanes ? dim_bit(run.dim) : folded));
     // The rows of a tile are all aligned, or few of them are.
     r->wide = width > 1 && width == 1 << floor_log2(width) && (team != TEAM_COLUMN || r->aligned) &&
               width <= gpu_choice(p->schedule, KEY_SIMD_WIDTH, width);
@@ -60,7 +65,8 @@ GpuReduce *reduce_new(const ReducePlanner *p, Team team, RowLength length, int t
     }
     int bytes = gpu_reduce_registers(g, r, tuning_pass_costs(p->tuning)),
         along = team == TEAM_COLUMN ? 1 : width;
-    int depth = (held ? p->tuning->held_bytes : p->tuning->in_flight_bytes) / (width * bytes);
+    int held_bytes = p->held_bytes ? p->held_bytes : p->tuning->held_bytes;
+    int depth = (held ? held_bytes : p->tuning->in_flight_bytes) / (width * bytes);
     int elements = MIN(p->tuning->batch_elements, GPU_PART_STEPS);
     r->depth = MAX(1, MIN(depth, MIN(p->tuning->batch_packs, elements / width)));
     r->batches = held || !r->passes.joins ? 0 : GPU_PART_STEPS / (r->depth * along);
@@ -124,12 +130,28 @@ int reduce_stash_bytes(const ReducePlanner *p, const GpuReduce *r, int resident_
            GPU_RESERVED_SHARED - totals * gpu_reduce_total_bytes(&r->passes);
 }
 
-// The blocks that give each row one team.
-static Node *blocks_of(Graph *g, const GpuReduce *r) {
-    Node *rows = loops_count(g, gpu_reduce_rows(g, r));
+// The blocks that give each of so many rows one team.
+static Node *blocks_for(Graph *g, const GpuReduce *r, Node *rows) {
     if (r->team == TEAM_CLUSTER)
         return ix_times(g, ix_min(g, rows, ix(g, GPU_MAX_BLOCKS)), r->cluster);
     return ix_ceil_div(g, rows, ix_div(g, ix(g, r->threads), reduce_team_size(g, r)));
+}
+
+static Node *blocks_of(Graph *g, const GpuReduce *r) {
+    return blocks_for(g, r, loops_count(g, gpu_reduce_rows(g, r)));
+}
+
+// As many teams as fill the GPU, unless each would then have too few rows to pay for its partial
+// results, or too many for a sum's bound.
+static Node *partial_rows(const ReducePlanner *p, const GpuReduce *r, int threads) {
+    Graph *g = p->graph;
+    Node *rows = loops_count(g, r->passes.kept);
+    Node *busy =
+        ix(g, (int64_t)p->plan->arch->multiprocessors * MAX(p->tuning->busy_threads, threads));
+    busy =
+        r->team_bits ? ir_binary(g, OP_SHR, busy, r->team_bits) : ix_div(g, busy, ix(g, threads));
+    return ix_max(g, ix_min(g, busy, ix_ceil_div(g, rows, ix(g, p->tuning->team_part_rows))),
+                  ix_ceil_div(g, rows, ix(g, GPU_PART_STEPS)));
 }
 
 static Variant variant_of(const ReducePlanner *p, const GpuReduce *r, Node *when,
@@ -173,8 +195,10 @@ Node *reduce_add_ladder(const ReducePlanner *p, Node *uncovered, GpuReduce *r, L
         Variant variant = variant_of(p, r, rung->when, reason);
         variant.block_size = rung->threads;
         const char *word = r->team == TEAM_CLUSTER ? "cluster" : tier_name(variant.tier);
-        Launch *launch =
-            gpu_add_launch(p->plan, p->schedule, &variant, word, blocks_of(p->graph, r));
+        if (r->part) variant.partials = partial_rows(p, r, rung->threads);
+        Launch *launch = gpu_add_launch(p->plan, p->schedule, &variant, word,
+                                        r->part ? blocks_for(p->graph, r, variant.partials)
+                                                : blocks_of(p->graph, r));
         launch->cluster = r->cluster;
         launch->shared_bytes = rung->shared_bytes;
         uncovered = add_variant(p, uncovered, variant);

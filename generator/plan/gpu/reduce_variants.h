@@ -18,6 +18,7 @@ typedef struct {
     bool tiled;           // packs run across the rows
     int width;            // of a pack
     Node *only;           // a condition of all the variants that are being added; may be null
+    int held_bytes;       // in place of the tuning table's, unless it is 0
     bool aligned;         // which makes their packs whole and aligned
 } ReducePlanner;
 
@@ -25,6 +26,8 @@ typedef struct {
 // the planner has `only`, that is of the calls that meet it.
 Node *gpu_reduce_plan_rows(const ReducePlanner *p, Node *uncovered);
 Node *gpu_reduce_plan_columns(const ReducePlanner *p, Node *uncovered);
+// Only the variants that hold aligned rows in registers, as fusions need.
+void gpu_reduce_plan_held(const ReducePlanner *p);
 
 static inline bool reduce_allows(const ReducePlanner *p, Tier tier) {
     return p->tier == TIER_ANY || p->tier == tier;

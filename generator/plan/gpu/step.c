@@ -200,7 +200,7 @@ static Rewriter share_tests(Graph *g, Packs packs) {
 
 Step packer_step(Packer *p, Nodes variables, Nodes values, Stores stores) {
     Graph *g = p->ranges->graph;
-    Nodes all = ir_reach(g, nodes_concat(g, values, stores_roots(g, stores)));
+    Nodes all = ir_loads_outside_loops(g, nodes_concat(g, values, stores_roots(g, stores)));
     Step step = {packs_of(p, all, TENSOR_IN), packs_of(p, all, TENSOR_OUT), variables, values, {0}};
     Rewriter tests = share_tests(g, step.loads);
     if (step.loads.count) step.values = rewrite_all(&tests, values);

@@ -1,0 +1,187 @@
+#include "lower/nests.h"
+
+#include "ir/fold.h"
+#include "ir/window.h"
+#include "lower/lower.h"
+#include "lower/specialise.h"
+
+// The dims that outputs share if they are of one nest, in a kernel that has no ranged folds.
+static DimSet shared_dims(const Kernel *kernel, const Output *output) {
+    DimSet dims = dims_set(output->tensor->dims);
+    return kernel->kind == KERNEL_REDUCE ? dims & ~dims_set(kernel->over) : dims;
+}
+
+bool kernel_is_simple(const Kernel *kernel) {
+    DimSet first = shared_dims(kernel, kernel->outputs.at), moving = 0;
+    if (kernel->kind != KERNEL_REDUCE) moving = dims_set(kernel->over);
+    EACH (window, kernel->windows)
+        if (window->out) moving |= dim_bit(window->out) | window->start->dims | window->count->dims;
+    bool is_simple = !kernel->has_scratch && !(moving & ~first);
+    EACH (output, kernel->outputs)
+        is_simple &= !output->tensor->old && shared_dims(kernel, output) == first;
+    return is_simple;
+}
+
+void nest_list_arguments(Kernel *nest) {
+    Graph *g = nest->graph;
+    Nodes roots = kernel_roots(nest);
+    EACH (window, nest->windows) nodes_append(g, &roots, NODES(window->start, window->count));
+    Nodes all = ir_reach_stages(g, roots);
+    __typeof__(nest->arguments) used = {0};
+    EACH (argument, nest->arguments)
+        if (argument->param) PUSH(g->arena, used, *argument);
+    EACH (node, all) {
+        bool is_new = (*node)->op == OP_LOAD && (*node)->tensor->kind == TENSOR_IN;
+        EACH (known, used) is_new = is_new && known->tensor != (*node)->tensor;
+        if (is_new) PUSH(g->arena, used, (Argument){.tensor = (*node)->tensor});
+    }
+    EACH (output, nest->outputs)
+        if (output->tensor->kind == TENSOR_OUT)
+            PUSH(g->arena, used, (Argument){.tensor = output->tensor});
+    nest->arguments = used;
+}
+
+// Only a stencil stores stages, and only along dims that it has.
+static bool must_inline_stages(const Kernel *nest, DimSet domain) {
+    Nodes values = stage_values(nest->graph, kernel_roots(nest));
+    return values.count && (nest->kind == KERNEL_REDUCE || nodes_dims(values) & ~domain);
+}
+
+static bool has_moving_loads(const Kernel *nest) {
+    Nodes all = ir_reach(nest->graph, kernel_roots(nest));
+    EACH (node, all)
+        if ((*node)->op == OP_TAP || ((*node)->op == OP_BOUND && (*node)->args[0]->op != OP_INDEX &&
+                                      (*node)->dims & dims_set(nest->over)))
+            return true;
+    return false;
+}
+
+// Takes from a stencil or pool the windows and dims that its outputs do not need.
+static void drop_what_is_unused(Kernel *nest, DimSet domain) {
+    Dims over = {0};
+    EACH (dim, nest->over)
+        if (domain & dim_bit(*dim)) PUSH(nest->graph->arena, over, *dim);
+    nest->over = over;
+    if (holds_windowed_fold(nest->graph, kernel_roots(nest))) return;
+    nest->windows.count = nest->windows.room = 0;
+    if (!has_moving_loads(nest)) windows_over(nest, (Dims){0});
+}
+
+Kernel *nest_complete(Splitter *s, Kernel *nest, Outputs outputs) {
+    Graph *g = s->graph;
+    DimSet domain = nest->kind == KERNEL_REDUCE ? dims_set(nest->over) : 0;
+    EACH (output, outputs) domain |= dims_set(output->tensor->dims);
+    nest->outputs = outputs;
+    if (nest->kind != KERNEL_REDUCE) drop_what_is_unused(nest, domain);
+    if (must_inline_stages(nest, domain)) {
+        Kernel *inlined = inline_stages(nest, &(Storage){.most_inlined = MAX_INLINED});
+        if (!inlined) s->result.fault = "has tapped lets that are too many operations written out";
+        if (inlined) nest = inlined;
+    }
+    if (nest->kind == KERNEL_REDUCE)
+        nest = kernel_with_roots(nest, loops_drop_bounds(g, kernel_roots(nest), domain));
+    nest_list_arguments(nest);
+    return nest;
+}
+
+// Without scratch, each nest computes all that its outputs need. An output may replace an input
+// only if it has that input's dims, so the nests that may read it have more, and go first.
+static void split_by_shape(Splitter *s) {
+    const Kernel *kernel = s->kernel;
+    bool *is_done = NEW_ARRAY(s->graph->arena, bool, kernel->outputs.count);
+    for (int rank = MAX_RANK; rank >= 0; rank--)
+        EACH (first, kernel->outputs) {
+            DimSet dims = shared_dims(kernel, first);
+            if (is_done[first - kernel->outputs.at] || __builtin_popcountll(dims) != rank) continue;
+            Kernel *nest = kernel_with_roots(kernel, (Nodes){0});
+            bool is_per_row = false, is_per_element = false;
+            EACH (output, kernel->outputs) {
+                if (shared_dims(kernel, output) != dims) continue;
+                is_done[output - kernel->outputs.at] = true;
+                *(output_is_per_element(kernel, output) ? &is_per_element : &is_per_row) = true;
+                PUSH(s->graph->arena, nest->outputs, *output);
+            }
+            if (kernel->kind == KERNEL_REDUCE && is_per_row != is_per_element &&
+                !holds_windowed_fold(s->graph, kernel_roots(nest)))
+                windows_over(nest, (Dims){0});
+            PUSH(s->graph->arena, s->result.nests, nest_complete(s, nest, nest->outputs));
+        }
+}
+
+// In a reduce, a fold without a range has that of `over`.
+static Node *give_range(Rewriter *rewriter, Node *node) {
+    Kernel *kernel = rewriter->context;
+    if (node->op != OP_FOLD || node->fold->range.count || kernel->kind != KERNEL_REDUCE)
+        return NULL;
+    Fold fold = *node->fold;
+    fold.range = kernel->over;
+    return fold_as(rewriter->graph, rewrite_args(rewriter, node), fold_find(kernel, fold));
+}
+
+static Node *count_range(Rewriter *rewriter, Node *node) {
+    Graph *g = rewriter->graph;
+    if (!is_ranged_fold(node) || node->count) return NULL;
+    Node *count = ix(g, 1);
+    EACH (dim, node->fold->range) count = ir_binary(g, OP_MUL, count, (*dim)->size);
+    return count;
+}
+
+static void apply(Splitter *s, Rule *rule) {
+    Nodes roots = ir_rewrite(s->graph, kernel_roots(s->kernel), rule, s->kernel);
+    s->kernel = kernel_with_roots(s->kernel, roots);
+}
+
+static void split_with_scratch(Splitter *s, unsigned fusions) {
+    apply(s, give_range);
+    apply(s, count_range);
+    if (s->kernel->kind == KERNEL_REDUCE) windows_over(s->kernel, (Dims){0});
+    settle_moved_folds(s);
+    store_unsafe_outputs(s);
+    if (fusions & FUSE_PARTIALS) fold_into_partials(s);
+    apply(s, count_range);
+    store_windowed_folds(s);
+    if (!s->result.fault) partition_nests(s, fusions & FUSE_GROUPS);
+}
+
+Nests nests_of(const Kernel *kernel, unsigned fusions, int named_before) {
+    // An expression has one value in all nests only if its products are fused before they part.
+    Splitter s = {fuse_products(link_stages(kernel)), kernel->graph, .named = named_before};
+    s.kernel->is_fused = true;
+    s.kernel->dims.room = s.kernel->dims.count;
+    if (kernel->has_scratch)
+        split_with_scratch(&s, fusions);
+    else
+        split_by_shape(&s);
+    merge_shapes(&s);
+    EACH (nest, s.result.nests) {
+        (*nest)->pass = "split nests";
+        (*nest)->before = kernel;
+        s.result.fusions |= nest_fusions(*nest);
+    }
+    return s.result;
+}
+
+const Dim *nest_part_dim(const Kernel *nest) {
+    EACH (output, nest->outputs)
+        if (output->tensor->partials) return output->tensor->partials->tensor->dims.at[0];
+    return NULL;
+}
+
+bool nest_joins_parts(const Kernel *nest) {
+    return nest->kind == KERNEL_REDUCE && nest->over.count && nest->over.at[0]->kind == DIM_HIDDEN;
+}
+
+unsigned nest_fusions(const Kernel *nest) {
+    unsigned fusions = nest_part_dim(nest) ? FUSE_PARTIALS : 0;
+    Nodes all = ir_reach(nest->graph, kernel_roots(nest));
+    EACH (node, all)
+        if (is_group_fold(nest, *node)) fusions |= FUSE_GROUPS;
+    return fusions;
+}
+
+Kernel *nest_with_parts(const Kernel *nest, const Dim *part, Node *size) {
+    const Kernel *sized = specialise_dim(nest, part, size);
+    Kernel *copy = kernel_with_roots(sized, kernel_roots(sized));
+    nest_list_arguments(copy);
+    return copy;
+}

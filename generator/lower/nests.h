@@ -1,0 +1,77 @@
+// A kernel as loop nests that run in turn. Each nest is a kernel of the simple kind, which planners
+// take: its folds all run over the same dims or windows, and its outputs share the other dims. What
+// one nest passes to a later one lies in a temporary, in the workspace.
+//
+// nests.c lists the steps. On the way, a temporary is one more output of the whole kernel, and is
+// read through its `old`.
+#ifndef FOLDC_LOWER_NESTS_H
+#define FOLDC_LOWER_NESTS_H
+
+#include "ir/kernel.h"
+
+// What a target can do in one nest, beyond the simple kind.
+typedef enum {
+    // Fold elements across the nest's rows too, or all of a map's into one: see Partials.
+    FUSE_PARTIALS = 1,
+    // Fold each group of a row that runs along its last dim, once the row's own folds are done.
+    FUSE_GROUPS = 2,
+} Fusions;
+
+typedef struct {
+    Kernels nests;
+    Tensors temporaries;
+    unsigned fusions;  // that the nests need
+    const char *fault; // the limit that the kernel passes; null for none
+} Nests;
+
+bool kernel_is_simple(const Kernel *kernel);
+// The names of its temporaries follow the first so many.
+Nests nests_of(const Kernel *kernel, unsigned fusions, int named_before);
+// The nest, once a dim that numbers partial results has its size.
+Kernel *nest_with_parts(const Kernel *nest, const Dim *part, Node *size);
+// That dim, if the nest has partial results; else null.
+const Dim *nest_part_dim(const Kernel *nest);
+// Whether it folds such partial results, which are so few that one variant will do.
+bool nest_joins_parts(const Kernel *nest);
+// The Fusions that it needs.
+unsigned nest_fusions(const Kernel *nest);
+
+// The rest is for the steps, which change one kernel in place.
+typedef struct {
+    Kernel *kernel;
+    Graph *graph;
+    Nests result;
+    int named;
+} Splitter;
+
+// moved_folds.c: leaves no ranged fold in a window or a stage, and writes out the shortest others.
+void settle_moved_folds(Splitter *s);
+// partials.c: folds, as parts, what another nest reads anyway.
+void fold_into_partials(Splitter *s);
+// temporaries.c: stores the windowed folds that a nest without those windows needs.
+void store_windowed_folds(Splitter *s);
+// And the outputs that could overwrite what their own nest has still to read.
+void store_unsafe_outputs(Splitter *s);
+// partition.c: gives each ranged fold and each output a nest.
+void partition_nests(Splitter *s, bool has_groups);
+// shapes.c: runs maps over nearly equal shapes as one.
+void merge_shapes(Splitter *s);
+
+// The dims in the order that the kernel's tensors have them.
+Dims layout_of(const Kernel *kernel, DimSet dims);
+// The output that holds a value in a new temporary, which it does not add to any kernel.
+Output temporary_new(Splitter *s, Dims dims, Node *value);
+// The value again, from the temporary's element at these positions; or the current one, if null.
+Node *temporary_read(Graph *g, Output temporary, Type type, Node **positions);
+// Whether a load, or a position under a boundary, is of the current element.
+bool load_is_here(const Node *load);
+bool holds_windowed_fold(Graph *g, Nodes roots);
+// A dim that no spec names, or null past the limit on dims.
+Dim *splitter_new_dim(Splitter *s, const char *name, Node *size);
+// Rewrites the outputs that the kernel has; the rule may add more.
+void splitter_rewrite(Splitter *s, Nodes (*rewrite)(void *context, Nodes roots), void *context);
+// A nest of these outputs. With a range it is a reduce, and its folds are already its own.
+Kernel *nest_complete(Splitter *s, Kernel *nest, Outputs outputs);
+void nest_list_arguments(Kernel *nest);
+
+#endif

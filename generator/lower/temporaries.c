@@ -1,0 +1,140 @@
+// Temporaries, and the values that are put in them before the kernel is partitioned.
+#include "ir/fold.h"
+#include "ir/rewrite.h"
+#include "lower/nests.h"
+
+enum { SPARE_DIMS = 4 }; // for the planners' own
+
+Dims layout_of(const Kernel *kernel, DimSet dims) {
+    Dims model = {0};
+    EACH (argument, kernel->arguments) {
+        Dims own = argument->tensor ? argument->tensor->dims : (Dims){0};
+        if (__builtin_popcountll(dims_set(own) & dims) >
+            __builtin_popcountll(dims_set(model) & dims))
+            model = own;
+    }
+    Dims layout = kernel_dims(kernel, dims & ~dims_set(model));
+    EACH (dim, model)
+        if (dims & dim_bit(*dim)) PUSH(kernel->graph->arena, layout, *dim);
+    return layout;
+}
+
+Dim *splitter_new_dim(Splitter *s, const char *name, Node *size) {
+    Kernel *kernel = s->kernel;
+    if (kernel->dims.count >= MAX_DIMS - SPARE_DIMS) return NULL;
+    Dim *dim = NEW(s->graph->arena, (Dim){name, kernel->dims.count, DIM_HIDDEN, .size = size});
+    if (!size) dim->size = ir_make(s->graph, (Node){.op = OP_SIZE, .type = TYPE_I64, .dim = dim});
+    PUSH(s->graph->arena, kernel->dims, dim);
+    return dim;
+}
+
+Output temporary_new(Splitter *s, Dims dims, Node *value) {
+    Graph *g = s->graph;
+    if (dims.count > MAX_RANK) s->result.fault = "must store a value of too many dims";
+    Tensor *read = NEW(g->arena, (Tensor){buffer_name(g->arena, ir_label(value), "", ++s->named),
+                                          TENSOR_IN, value->type, dims, .is_temporary = true});
+    Tensor *written = NEW(g->arena, *read);
+    written->kind = TENSOR_OUT;
+    written->old = read;
+    PUSH(g->arena, s->result.temporaries, written);
+    return (Output){written, ir_cast(g, tensor_element(written), value), ir_bool(g, true)};
+}
+
+Node *temporary_read(Graph *g, Output temporary, Type type, Node **positions) {
+    const Tensor *tensor = temporary.tensor->old;
+    return ir_cast(g, type, positions ? ir_load(g, tensor, positions) : tensor_here(g, tensor));
+}
+
+void splitter_rewrite(Splitter *s, Nodes (*rewrite)(void *context, Nodes roots), void *context) {
+    Nodes roots = rewrite(context, kernel_roots(s->kernel));
+    for (int i = 0; i < roots.count; i += 2) {
+        s->kernel->outputs.at[i / 2].value = roots.at[i];
+        s->kernel->outputs.at[i / 2].written = roots.at[i + 1];
+    }
+}
+
+bool load_is_here(const Node *load) {
+    for (int axis = 0; axis < load->count; axis++) {
+        const Node *position = load->args[axis];
+        if (position->op == OP_BOUND) position = position->args[0];
+        if (position->op != OP_INDEX || position->dim != load->tensor->dims.at[axis]) return false;
+    }
+    return true;
+}
+
+static bool is_windowed_fold(const Node *node) {
+    return node->op == OP_FOLD && node->fold->windows;
+}
+
+bool holds_windowed_fold(Graph *g, Nodes roots) {
+    Nodes all = ir_reach(g, roots);
+    EACH (node, all)
+        if (is_windowed_fold(*node)) return true;
+    return false;
+}
+
+typedef struct {
+    Splitter *splitter;
+    NodeMap seen, stored;
+} WindowStorer;
+
+static void mark_outermost(WindowStorer *w, Node *node) {
+    if (!node->phase || map_get(&w->seen, node)) return;
+    map_put(&w->seen, node, node);
+    if (is_windowed_fold(node))
+        map_put(&w->stored, node, node);
+    else
+        for (int i = 0; i < node->count; i++) mark_outermost(w, node->args[i]);
+}
+
+static Node *store_if_marked(Rewriter *rewriter, Node *node) {
+    WindowStorer *w = rewriter->context;
+    if (!map_get(&w->stored, node)) return NULL;
+    Splitter *s = w->splitter;
+    Node *value = rewrite_args(rewriter, node);
+    DimSet dims = value->dims;
+    EACH (window, s->kernel->windows)
+        dims |= dim_bit(window->out) | window->start->dims | window->count->dims;
+    Output temporary = temporary_new(s, layout_of(s->kernel, dims), value);
+    PUSH(s->graph->arena, s->kernel->outputs, temporary);
+    return temporary_read(s->graph, temporary, node->type, NULL);
+}
+
+static Nodes store_marked(void *context, Nodes roots) {
+    WindowStorer *w = context;
+    return ir_rewrite(w->splitter->graph, roots, store_if_marked, w);
+}
+
+void store_windowed_folds(Splitter *s) {
+    Graph *g = s->graph;
+    WindowStorer w = {s, {.arena = g->arena}, {.arena = g->arena}};
+    Nodes all = ir_reach(g, kernel_roots(s->kernel));
+    EACH (node, all)
+        if (is_ranged_fold(*node) || (*node)->op == OP_LOOP) mark_outermost(&w, *node);
+    EACH (output, s->kernel->outputs)
+        EACH (window, s->kernel->windows)
+            if (dims_find(output->tensor->dims, window->tap) >= 0 ||
+                (window->out != window->dim && dims_find(output->tensor->dims, window->dim) >= 0))
+                mark_outermost(&w, output->value);
+    splitter_rewrite(s, store_marked, &w);
+}
+
+// A fold that has been written out reads other elements of an input than the output's own.
+void store_unsafe_outputs(Splitter *s) {
+    Graph *g = s->graph;
+    Kernel *kernel = s->kernel;
+    for (int count = kernel->outputs.count, i = 0; i < count; i++) {
+        Output output = kernel->outputs.at[i];
+        Nodes own = ir_reach_stages(g, NODES(output.value));
+        bool is_unsafe = false;
+        EACH (load, own)
+            EACH (other, kernel->outputs)
+                is_unsafe |= (*load)->op == OP_LOAD && !load_is_here(*load) &&
+                             tensor_may_replace(other->tensor, (*load)->tensor) &&
+                             dims_set(other->tensor->dims) == dims_set(output.tensor->dims);
+        if (!is_unsafe || output.tensor->is_temporary) continue;
+        Output temporary = temporary_new(s, output.tensor->dims, output.value);
+        PUSH(g->arena, kernel->outputs, temporary);
+        kernel->outputs.at[i].value = temporary_read(g, temporary, output.value->type, NULL);
+    }
+}
