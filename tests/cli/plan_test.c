@@ -1,4 +1,4 @@
-// foldc plan --dump.
+// foldc plan: stages, and --dump.
 #include "cli/cli.h"
 
 #define SPEC                                                                             \
@@ -27,7 +27,30 @@ START_TEST(a_dump_is_not_json) {
     assert_fails(foldc("plan k.fold --dump --json"), 2, "--dump prints text");
 }
 
+static const struct {
+    const char *example, *options, *shown;
+} fusions[] = {
+    {"rmsnorm_grad", "--arch=avx2",
+     "stage 1 of 2, along cols, writes dx; fused: partial results in dg_1"},
+    {"rmsnorm_grad", "--arch=sm_90", "in the workspace: dg_1: f32[parts, cols]"},
+    {"layernorm_grad", "--arch=gfx942", "fused: partial results in dg_1, partial results in db_2"},
+    {"jacobi", "--arch=avx2", "writes v; fused: partial results in change_1"},
+    {"jacobi", "--arch=sm_90", "writes v; fused: partial results in change_1"},
+    {"fp8_groups", "--arch=avx2", "fused: the stage before, on each block of rows"},
+    {"fp8_groups", "--arch=sm_90",
+     "stage 1 of 1, along group, member, writes q, scale; fused: the folds of groups"},
+    {"shallow_water", "--arch=avx2", "1 phase; fused: outputs of several shapes"},
+    {"attention", "--json", "\"writes\": [\"o\"], \"fused\": ["},
+};
+
+START_TEST(a_plan_shows_its_stages_and_what_they_fuse) {
+    assert_contains(
+        RUN_OK(FOLDC, "plan", format("examples/%s.fold", fusions[_i].example), fusions[_i].options),
+        fusions[_i].shown);
+}
+
 void add_tests(TCase *tests) {
+    add_table_test(tests, a_plan_shows_its_stages_and_what_they_fuse, fusions);
     tcase_add_test(tests, a_dump_shows_the_graph_after_each_pass);
     tcase_add_test(tests, a_dump_is_not_json);
 }

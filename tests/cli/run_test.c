@@ -16,6 +16,10 @@ static void prepare(void) {
                         "  y = (T)(x * w * scale + shift); top = argmax(x); }");
     temp_file("pool.fold", "pool k { in w: f32[c]; out y: f32[d]; param n: i64;"
                            "  window c -> d: size=n; y = sum(w); }");
+    temp_file("pairs.fold",
+              "reduce k { inout x: f32[r, (g, b=2)]; out y: f32[m = g + 1]; out z: f32[g];"
+              "  y = index(m); z = mean(x over r, b if x != 6); x = x - min(x over b); }");
+    save("eight.npy", (Npy){'f', 4, 2, {2, 4}, (float[]){1, 2, 4, 8, 3, 6, 9, 7}});
     save("x.npy", (Npy){'f', 8, 2, {2, 3}, (double[]){1, 2, 300, 6, 5, 4}});
     save("w.npy", (Npy){'u', 1, 1, {3}, (uint8_t[]){1, 2, 1}});
     save("four.npy", (Npy){'f', 4, 1, {4}, (float[]){1, 2, 3, 4}});
@@ -32,6 +36,16 @@ START_TEST(outputs_without_a_path_are_printed) {
     ck_assert_str_eq(
         run_ok(foldc(format("run k.fold x=x.npy w=w.npy scale=0.25 --device %s", devices[_i]))),
         "y: f32[2, 3]\n1.25 2 76\n2.5 3.5 2\ntop: i64[2]\n2 0\n");
+}
+END_TEST
+
+START_TEST(groups_are_inferred_and_an_inout_is_read_and_written) {
+    prepare();
+    ck_assert_str_eq(
+        run_ok(foldc(format("run pairs.fold x=eight.npy:new.npy --device %s", devices[_i]))),
+        "y: f32[3]\n0 1 2\nz: f32[2]\n2 7\n");
+    assert_contains(run_ok(foldc("run pairs.fold x=new.npy --device ref")),
+                    "x: f32[2, 4]\n0 1 0 4\n0 3 2 0\n");
 }
 END_TEST
 
@@ -89,6 +103,11 @@ static const struct {
     {"k.fold x=half.npy -DT=i32", 1, "cannot hold 2.5"},
     {"k.fold x=nan.npy -DT=i32", 1, "cannot hold nan"},
     {"k.fold x=minus.npy -DT=u64", 1, "cannot hold -1"},
+    {"pairs.fold", 2, "also needs x=FILE.npy"},
+    {"pairs.fold x=x.npy", 1, "(g, b) is 3 in 'x' (x.npy), which is not a multiple of 2"},
+    {"pairs.fold x=eight.npy g=3", 1, "(g, b) is 4 in 'x' (eight.npy), but 6 with r=2 g=3"},
+    {"pairs.fold x=eight.npy m=2", 1, "'m' is 3 by the spec, but 2"},
+    {"pairs.fold x=eight.npy:y.npy", 2, "two of the outputs"},
     {"pool.fold w=w.npy n=4", 1, "with c=3 n=4"},
     {"pool.fold w=w.npy n=2 d=3", 1, "'d' is 2 by its window, but 3"},
     {"pool.fold w=w.npy n=2 --device cuda:99", 3, "error: "},
@@ -113,6 +132,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     add_table_test(tests, outputs_without_a_path_are_printed, devices);
+    add_table_test(tests, groups_are_inferred_and_an_inout_is_read_and_written, devices);
     tcase_add_test(tests, bf16_is_written_as_f32);
     tcase_add_test(tests, raw_items_are_the_bits_of_bf16);
     tcase_add_test(tests, the_spec_may_be_piped);

@@ -15,6 +15,7 @@
 #define HUGE_SIZE (INT64_C(1) << 40)
 
 HAS_TYPE(peak, int (*)(const float *, int32_t, float *, double, int64_t, int64_t));
+HAS_TYPE(margins_cpu, int (*)(float *, float *, float *, int64_t, int64_t, void *));
 HAS_TYPE(peak_sizes, int (*)(int32_t, int64_t, int64_t, int64_t *));
 HAS_TYPE(peak_cuda,
          int (*)(const float *, int32_t, float *, double, int64_t, int64_t, void *, void *));
@@ -107,7 +108,23 @@ static void many_threads_may_call(void) {
     for (int i = 0; i < CALLERS; i++) pthread_join(threads[i], NULL);
 }
 
+static void scratch_is_allocated_or_given(void) {
+    _Alignas(256) static char workspace[4096];
+    float x[] = {1, 2, 3, 5}, across[2], down[2];
+    int64_t more = 0;
+    EXPECT(margins_sizes(2, 1, &more) == FOLDC_OK && more == 2);
+    EXPECT(margins_cpu_workspace(2, 1) > 0 && margins_cpu_workspace(2, 1) <= sizeof workspace);
+    EXPECT(margins_cpu(x, across, down, 2, 1, NULL) == FOLDC_EWORKSPACE);
+    EXPECT(margins_cpu(x, across, down, 2, 1, workspace + 8) == FOLDC_EWORKSPACE);
+    EXPECT(margins_cpu(x, across, down, 2, 1, workspace) == FOLDC_OK);
+    EXPECT(HOLDS(x, float, -2, -3, 0, 0) && HOLDS(across, float, 3, 8) &&
+           HOLDS(down, float, 11, 12));
+    EXPECT(margins(x, across, down, 2, 1) == FOLDC_OK && HOLDS(down, float, -5, -4));
+    EXPECT(margins(NULL, NULL, down, 0, 1) == FOLDC_OK && HOLDS(down, float, 0, 1));
+}
+
 int main(void) {
+    scratch_is_allocated_or_given();
     results();
     refusals_write_nothing();
     buffers_may_touch_or_be_one();

@@ -31,7 +31,8 @@ static inline void assert_compiles_as_promised(const char *compiler) {
         ck_assert_msg(!strstr(compiler, "gcc") || !text_starts(kind, "\tdynamic\n"), "%.99s", at);
     }
     const char *needed = RUN_OK("nm", "-u", temp_path("kernels.o"));
-    ck_assert_msg(!strstr(needed, "alloc") && !strstr(needed, "memalign") &&
+    bool has_scratch = strstr(read_file(temp_path("kernels.h")), "_cpu_workspace(");
+    ck_assert_msg((has_scratch || !strstr(needed, "alloc")) && !strstr(needed, "memalign") &&
                       !strstr(needed, "mmap") && !strstr(needed, "foldc"),
                   "%s", needed);
     if (!strstr(compiler, "-fopenmp"))

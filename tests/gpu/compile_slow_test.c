@@ -45,8 +45,9 @@ START_TEST(the_run_time_compilers_take_every_example) {
     SKIP_UNLESS(compiler->find(compiler, library) == FOLDC_OK, "NVRTC or hiprtc");
     Strings specs = all_specs();
     EACH (path, specs) {
-        // Each vendor's two archs share the specs between them.
-        if (!getenv("FOLDC_TEST_ARCH") && (path - specs.at + _i) % 2) continue;
+        // nvcc builds every spec for NVIDIA, so those archs take a quarter each, and AMD's a half.
+        int sharing = text_equal(target, "cuda") ? 4 : 2;
+        if (!getenv("FOLDC_TEST_ARCH") && (path - specs.at + _i) % sharing) continue;
         const char *at = RUN_OK(FOLDC, "plan", "--json", "--arch", arch, *path);
         assert_contains(at, key);
         while ((at = strstr(at, key))) {
@@ -89,12 +90,16 @@ START_TEST(nvcc_takes_every_example_and_spills_nothing) {
     }
 }
 
-// The code itself is built by hiprtc, above.
+// The code itself is built by hiprtc, above. HIP's headers take longer than any spec, so the specs
+// share a file.
 START_TEST(hipcc_takes_every_example) {
     SKIP_UNLESS(have_program("hipcc"), "hipcc");
     setenv("HIP_PLATFORM", "amd", 1);
+    Strings specs = all_specs();
+    const char *spec = specs.at[--specs.count];
+    if (_i) spec = format("%s -Iexamples", temp_file("all.fold", join_specs(specs)));
     RUN_OK("hipcc", "--offload-arch=gfx90a", "-fsyntax-only", "-Wall", "-Wextra", "-Werror",
-           "-Wno-unused-command-line-argument", generate(all_specs().at[_i], "k.hip", "gfx90a"));
+           "-Wno-unused-command-line-argument", generate(spec, "k.hip", "gfx90a"));
 }
 
 static const char *assembly_of(const char *spec, bool hip) {
@@ -223,7 +228,7 @@ void add_tests(TCase *tests) {
                         only_one ? 1 : COUNT_OF(rtc_archs));
     if (only_one) return;
     tcase_add_loop_test(tests, nvcc_takes_every_example_and_spills_nothing, 0, all_specs().count);
-    tcase_add_loop_test(tests, hipcc_takes_every_example, 0, all_specs().count);
+    tcase_add_loop_test(tests, hipcc_takes_every_example, 0, 2);
     tcase_add_loop_test(tests, the_first_variant_moves_16_bytes_at_a_time, 0,
                         2 * COUNT_OF(wide_examples));
     tcase_add_test(tests, a_small_block_does_not_make_hipcc_spill);

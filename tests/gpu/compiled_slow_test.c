@@ -76,6 +76,9 @@ static const struct {
     {"blur_pixels", "h=21 w=32 c=3", "two to a register"},
     {"erode", "h=21 w=48", "two to a register"},
     {"depthwise", "n=1 h=19 w=7 c=8", "its open windows"},
+    {"rmsnorm_grad", "r=11 c=520", "a block holds a row in registers"},
+    {"fp8_groups", "r=3 g=5", "holds a row in registers"},
+    {"jacobi", "h=21 w=48", "neighbours along w"},
 };
 
 START_TEST(the_compiled_code_is_right) {
@@ -88,7 +91,7 @@ START_TEST(the_compiled_code_is_right) {
             s,
             &(Trial){s->unit.kernel, s->binding.call, kind, .in_place = kind % 2, .random = {{7}}},
             &compiled);
-    assert_contains(compiled.variant->reason, calls[_i].reason);
+    assert_contains(compiled.launches.at->variant->reason, calls[_i].reason);
 }
 
 // An H200 has time for 8 instructions of a thread for each byte, and a sixteenth of a pass through
@@ -113,6 +116,10 @@ static const struct {
     {"depthwise", "n=256 h=56 w=56 c=144", 0.9},
     {"to_pixels", "h=4096 w=8192", 0.8},
     {"pyramid", "n=65536 h=20 w=20", 1.2},
+    {"rmsnorm_grad", "r=32768 c=4096", 1},
+    {"fp8_groups", "r=32768 g=32", 1.4},
+    {"attention", "n=8 t=131072 d=128", 0.9},
+    {"jacobi", "h=8192 w=8192", 0.8},
 };
 
 START_TEST(a_kernel_keeps_its_budget) {

@@ -2,6 +2,8 @@
 // dims, then statements that use them, and last a schedule, which the planner may refuse.
 #include "draft.h"
 
+#include "front/front.h"
+
 enum { MOST_FIXED = 3000 }; // elements, in all of the dims whose size is fixed
 
 typedef struct {
@@ -68,14 +70,18 @@ static Type some_type(Writer *w) {
 static const char *declare(Writer *w, const char *role, const char *name, Type type,
                            Layout layout) {
     Text dims = {.arena = test_arena};
+    int group = w->draft.has_ranges && layout.count > 1 && chance(&w->draft, 15)
+                    ? draw(&w->draft, layout.count - 1)
+                    : -2;
     EACH (at, layout) {
         Axis *axis = &w->draft.axes.at[*at];
-        text_item(&dims, ", ", "%s", axis->name);
+        text_item(&dims, ", ", "%s%s", at - layout.at == group ? "(" : "", axis->name);
         if (axis->size && !axis->is_named && axis->by_option)
             PUSH(test_arena, w->result.definitions, format("%s=%d", axis->name, axis->size));
         else if (axis->size && !axis->is_named)
             text_addf(&dims, "=%d", axis->size);
         axis->is_named = true;
+        if (at - layout.at == group + 1) text_add(&dims, ")");
     }
     return format("    %s %s: %s[%s]%s;\n", role, name, type_name(type), text_string(&dims),
                   chance(&w->draft, 9) ? " strided" : "");
@@ -315,22 +321,31 @@ static void add_statement(Writer *w, bool is_output) {
     bool is_reduce = text_equal(w->kind, "reduce");
     bool is_inner = is_output ? is_reduce && chance(d, 55) : chance(d, is_reduce ? 75 : 40);
     Axes visible = is_inner ? d->inner : d->outer;
+    if (d->has_ranges && chance(d, 45)) visible &= (Axes)draw(d, 256);
     Type type = some_type(w);
     bool is_real = chance(d, 85) == type_is_float(is_output ? type : w->type);
     const char *name = fresh(w, is_output ? "y" : "e");
+    Layout layout = is_output ? some_order(d, is_inner ? w->in : w->out, visible, 6) : (Layout){0};
+    bool is_inout = is_output && d->has_ranges && chance(d, 15);
+    if (is_inout)
+        PUSH(test_arena, d->terms, (Term){name, type_is_float(type), .needs = visible, .phase = 1});
     d->phase = 0;
-    const char *value =
-        some_value(w, is_real, visible, d->has_folds && chance(d, is_output ? 80 : 15));
+    const char *value = some_value(w, is_real, visible,
+                                   d->has_folds && chance(d, d->has_ranges ? 25
+                                                             : is_output   ? 80
+                                                                           : 15));
+    if (d->has_ranges && chance(d, 65))
+        value =
+            format("%s + %s", value, draft_ranged_fold(d, is_real, visible, NUMBER(d, 0, 0, 1, 2)));
     text_addf(&w->body, "    %s%s = %s;\n", is_output ? "" : "let ", name, value);
     PUSH(test_arena, d->terms,
          (Term){.name = name,
                 .is_real = is_real,
                 .needs = visible,
                 .phase = d->phase,
-                .takes_taps = !is_output && !d->phase});
+                .takes_taps = !is_output && (!d->phase || (d->has_ranges && chance(d, 50)))});
     if (is_output)
-        text_add(&w->outputs,
-                 declare(w, "out", name, type, some_order(d, is_inner ? w->in : w->out, ~0U, 6)));
+        text_add(&w->outputs, declare(w, is_inout ? "inout" : "out", name, type, layout));
 }
 
 static void add_schedules(Writer *w) {
@@ -351,11 +366,12 @@ static void add_schedules(Writer *w) {
                    text_equal(w->kind, "pool") ? format("block_warps=%s", shape) : block));
 }
 
-Case draft_spec(int seed) {
+static Case write_spec(int seed, Random *random, bool has_ranges) {
     Writer w = {.room = MOST_FIXED, .result.may_drop_schedule = true};
     w.inputs = w.outputs = w.frame = w.body = (Text){.arena = test_arena};
     Draft *d = &w.draft;
-    d->random = draft_random(seed);
+    d->random = *random;
+    d->has_ranges = has_ranges;
     w.kind = WORD(d, "reduce", "reduce", "reduce", "stencil", "stencil", "stencil", "pool", "pool");
     w.type =
         chance(d, 45) ? ONE_OF(d, Type, TYPE_F32, TYPE_F32, TYPE_U8) : (Type)draw(d, TYPE_COUNT);
@@ -372,5 +388,21 @@ Case draft_spec(int seed) {
     if (chance(d, 40)) add_schedules(&w);
     w.result.spec = format("%s%s seed%d {\n%s%s%s%s}", draft_helpers(d), w.kind, seed,
                            w.inputs.bytes, w.outputs.bytes, text_string(&w.frame), w.body.bytes);
+    *random = d->random;
     return w.result;
+}
+
+Case draft_spec(int seed) {
+    Random random = draft_random(seed);
+    return write_spec(seed, &random, false);
+}
+
+// Where a ranged fold may stand is left to the front end, whose own tests have those rules.
+Case draft_ranged_spec(int seed) {
+    for (Random random = draft_random(seed);;) {
+        Case c = write_spec(seed, &random, true);
+        const Source *source = NEW(test_arena, (Source){"spec.fold", c.spec, strlen(c.spec)});
+        FrontOptions options = {.definitions = c.definitions, .folder = "."};
+        if (front_read(test_arena, &(Diag){0}, source, &options, &(Spec){0})) return c;
+    }
 }

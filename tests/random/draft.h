@@ -34,22 +34,28 @@ typedef struct {
     Layout over;       // what taps move along
     Axes skipped;      // but not along these
     bool has_folds, has_places, has_center, has_helpers;
-    int reach;      // of a tap, at most
-    int wildness;   // the percentage of operations that are not plain arithmetic
-    int phase;      // the most levels of folds in the expression being written
-    int open_folds; // around the place where it has got to
-    unsigned used;  // the helpers that are called
+    bool has_ranges; // folds may name their dims, and have conditions
+    int reach;       // of a tap, at most
+    int wildness;    // the percentage of operations that are not plain arithmetic
+    int phase;       // the most levels of folds in the expression being written
+    int open_folds;  // around the place where it has got to
+    unsigned used;   // the helpers that are called
 } Draft;
 
 // In one build, a seed always gives the same spec.
 Case draft_spec(int seed);
-// The same of everyday specs, from plain.c and shaped.c.
+// With ranged folds, groups and inouts too.
+Case draft_ranged_spec(int seed);
+// The same of everyday specs, from plain.c, shaped.c and staged.c.
 Case draft_plain_spec(int seed);
 Case draft_shaped_spec(int seed);
+Case draft_staged_spec(int seed);
 
 const char *draft_expression(Draft *d, bool is_real, Axes visible, int depth);
 // One that holds a fold.
 const char *draft_fold(Draft *d, bool is_real, int depth);
+// A fold over dims that it names, whose result varies on no more than those that are visible.
+const char *draft_ranged_fold(Draft *d, bool is_real, Axes visible, int depth);
 // Several uses of one term, by taps or in two phases, so that it is worth keeping. It may be null.
 const char *draft_reuse(Draft *d, const Term *term, Axes visible);
 // The C for the helpers that have been called.
@@ -66,6 +72,10 @@ static inline int draw(Draft *d, int end) {
 
 static inline bool chance(Draft *d, int percent) {
     return draw(d, 100) < percent;
+}
+
+static inline int between(Draft *d, int least, int most) {
+    return least + draw(d, most - least + 1);
 }
 
 #define ONE_OF(d, T, ...) ((T[]){__VA_ARGS__}[draw(d, COUNT_OF(((T[]){__VA_ARGS__})))])

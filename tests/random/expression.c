@@ -8,21 +8,56 @@ enum { MAX_PHASES = 3 };
 static const char *const plain_reals[] = {
     "(R + R)", "(R + R)",       "(R - A)",       "(R * R)", "(A * R)",     "(R * R + R)",
     "(- R)",   "maximum(R, A)", "minimum(R, R)", "fabs(R)", "(C ? R : R)", "(R * 0.25)"};
-static const char *const wild_reals[] = {
-    "(R / A)",     "exp(R)",        "exp(R)",         "exp2(R)",     "expm1(R)",
-    "log(R)",      "log(fabs(R))",  "log2(R + 3)",    "log1p(R)",    "pow(fabs(R), R)",
-    "sqrt(R)",     "sqrt(fabs(R))", "rsqrt(R + 3)",   "sin(R)",      "cos(R)",
-    "tanh(R)",     "erf(R)",        "floor(R)",       "ceil(R)",     "trunc(R)",
-    "rint(R)",     "round(R)",      "fma(R, R, R)",   "fmod(R, R)",  "fmin(R, R)",
-    "fmax(R, R)",  "abs(R)",        "clamp(R, A, A)", "(F)A",        "(F)A",
-    "(F)(R * 99)", "expf(A)",       "(R - R * R)",    "(C ? A : R)", "copysign(R, floor(I + 0.5))"};
+static const char *const wild_reals[] = {"(R / A)",
+                                         "exp(R)",
+                                         "exp(R)",
+                                         "exp2(R)",
+                                         "expm1(R)",
+                                         "log(R)",
+                                         "log(fabs(R))",
+                                         "log2(R + 3)",
+                                         "log1p(R)",
+                                         "pow(fabs(R), R)",
+                                         "sqrt(R)",
+                                         "sqrt(fabs(R))",
+                                         "rsqrt(R + 3)",
+                                         "sin(R)",
+                                         "cos(R)",
+                                         "tanh(R)",
+                                         "erf(R)",
+                                         "floor(R)",
+                                         "ceil(R)",
+                                         "trunc(R)",
+                                         "rint(R)",
+                                         "round(R)",
+                                         "fma(R, R, R)",
+                                         "fmod(R, R)",
+                                         "fmin(R, R)",
+                                         "fmax(R, R)",
+                                         "abs(R)",
+                                         "clamp(R, A, A)",
+                                         "(F)A",
+                                         "(F)A",
+                                         "(F)(R * 99)",
+                                         "expf(A)",
+                                         "(R - R * R)",
+                                         "(C ? A : R)",
+                                         "copysign(R, floor(I + 0.5))",
+                                         "sigmoid(R)",
+                                         "atan(R)",
+                                         "atan2(R, R)",
+                                         "hypot(R, R)",
+                                         "erfc(R)",
+                                         "log10(fabs(R))",
+                                         "decode(F, I)"};
 static const char *const plain_integers[] = {
     "(I + I)",       "(I + I)",       "(I - I)",     "(I * I)", "(I * 3)", "(I >> 2)",
     "maximum(I, I)", "minimum(I, I)", "(C ? I : I)", "abs(I)",  "(I / 3)", "clamp(I, 0, 255)"};
 static const char *const wild_integers[] = {
-    "(I / I)", "(I % I)",  "(I % 5)", "(I / 4)", "(I / -1)", "(I & I)",      "(I | I)",
-    "(I ^ I)", "(I & 15)", "(~I)",    "(- I)",   "(I << I)", "(I >> I)",     "(I << 3)",
-    "(T)I",    "(T)I",     "(T)R",    "(T)R",    "C",        "(T)(R * 1e4)", "clamp(I, I, I)"};
+    "(I / I)",  "(I % I)",      "(I % 5)",        "(I / 4)",     "(I / -1)", "(I & I)",
+    "(I | I)",  "(I ^ I)",      "(I & 15)",       "(~I)",        "(- I)",    "(I << I)",
+    "(I >> I)", "(I << 3)",     "(T)I",           "(T)I",        "(T)R",     "(T)R",
+    "C",        "(T)(R * 1e4)", "clamp(I, I, I)", "encode(F, I)"};
 static const char *const conditions[] = {
     "(A < A)",  "(A <= A)", "(A > A)", "(A >= A)", "(A == A)", "(A != A)",    "(I < I)", "(R > 0)",
     "(C && C)", "(C || A)", "(!A)",    "isnan(R)", "isinf(R)", "isfinite(R)", "(bool)A"};
@@ -179,7 +214,7 @@ static const char *expand(Draft *d, const char *form, Axes visible, int depth) {
         case 'A': text_add(&text, draft_expression(d, is_real, visible, draw(d, depth + 1))); break;
         case 'C': text_add(&text, expand(d, ANY(d, conditions), visible, depth / 2)); break;
         case 'E': text_add(&text, some_term(d, visible, &is_real)); break;
-        case 'F': text_add(&text, WORD(d, "f16", "bf16", "f32", "f64")); break;
+        case 'F': text_add(&text, WORD(d, "f16", "bf16", "f32", "f64", "f8e4m3", "f8e5m2")); break;
         case 'T': text_add(&text, type_name((Type)(TYPE_I8 + draw(d, 8)))); break;
         default: text_append(&text, form, 1);
         }
@@ -187,16 +222,36 @@ static const char *expand(Draft *d, const char *form, Axes visible, int depth) {
     return text.bytes;
 }
 
-const char *draft_fold(Draft *d, bool is_real, int depth) {
-    const char *form = d->has_helpers && chance(d, 50)  ? helper_form(d, true, is_real)
-                       : is_real                        ? ANY(d, real_folds)
-                       : d->has_places && chance(d, 30) ? ANY(d, placing_folds)
-                                                        : ANY(d, integer_folds);
+// `range` is null, or the text that names the dims.
+static const char *fold_of(Draft *d, bool is_real, Axes visible, int depth, const char *range) {
+    const char *form = d->has_helpers && chance(d, 50)             ? helper_form(d, true, is_real)
+                       : is_real                                   ? ANY(d, real_folds)
+                       : (range || d->has_places) && chance(d, 30) ? ANY(d, placing_folds)
+                                                                   : ANY(d, integer_folds);
     int around = d->phase;
-    d->phase = 0, d->open_folds++;
-    const char *text = expand(d, form, d->inner, depth);
-    d->phase = MAX(around, d->phase + 1), d->open_folds--;
-    return text;
+    d->phase = 0, d->open_folds += !range;
+    const char *text = expand(d, form, visible, depth);
+    const char *condition =
+        d->has_ranges && chance(d, 20) ? expand(d, " if C", visible, depth) : "";
+    d->phase = MAX(around, d->phase + 1), d->open_folds -= !range;
+    return format("%.*s%s%s)", (int)strlen(text) - 1, text, range ? range : "", condition);
+}
+
+const char *draft_fold(Draft *d, bool is_real, int depth) {
+    return fold_of(d, is_real, d->inner, depth, NULL);
+}
+
+const char *draft_ranged_fold(Draft *d, bool is_real, Axes visible, int depth) {
+    Text names = {.arena = test_arena};
+    Axes among = d->has_center && chance(d, 80) ? d->outer : d->inner, range = 0;
+    for (int count = NUMBER(d, 1, 1, 1, 2, 2, 3); count > 0; count--) {
+        const Axis *axis =
+            some_axis(d, among & ~visible && chance(d, 80) ? among & ~visible : among);
+        if (range >> (axis - d->axes.at) & 1) continue;
+        range |= 1U << (axis - d->axes.at);
+        text_item(&names, ", ", "%s", axis->name);
+    }
+    return fold_of(d, is_real, visible | range, depth, format(" over %s", names.bytes));
 }
 
 const char *draft_reuse(Draft *d, const Term *term, Axes visible) {
@@ -210,6 +265,7 @@ const char *draft_reuse(Draft *d, const Term *term, Axes visible) {
 
 const char *draft_expression(Draft *d, bool is_real, Axes visible, int depth) {
     if (depth <= 0) return leaf(d, is_real, visible);
+    if (d->has_ranges && chance(d, 25)) return draft_ranged_fold(d, is_real, visible, depth - 1);
     if (d->has_folds && chance(d, visible == d->inner ? 12 : 50))
         return draft_fold(d, is_real, depth - 1);
     if (d->has_center && d->open_folds && chance(d, 12)) {

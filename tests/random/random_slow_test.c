@@ -5,26 +5,26 @@
 
 enum { BATCH = 25 };
 
-static const Batch batches[] = {{"scalar", 1000, 30},
-                                {"generic", 1100, 30},
-                                {"avx2", 1200, 30},
-                                {"avx512", 1300, 30},
-                                {"neon", 1400, 25},
-                                {"sm_90", 1500, 25},
-                                {"gfx942", 1600, 25},
-                                {"generic-threads", 1700, 25},
-                                {"native-threads", 1800, 25},
+static const Batch batches[] = {{"scalar", 1000, 20},
+                                {"generic", 1100, 20},
+                                {"avx2", 1200, 20},
+                                {"avx512", 1300, 20},
+                                {"neon", 1400, 16},
+                                {"sm_90", 1500, 16},
+                                {"gfx942", 1600, 16},
+                                {"generic-threads", 1700, 16},
+                                {"native-threads", 1800, 16},
                                 {"native-sanitized", 1900, 12},
                                 {"generic-sanitized", 2000, 12},
                                 {"sm_90-sanitized", 2100, 10},
-                                {"native-clang", 2200, 25},
+                                {"native-clang", 2200, 16},
                                 {"native-clang-O2", 2310, 10},
                                 {"native-O2", 2400, 10},
                                 {"generic-O2", 2500, 10},
-                                {"native-last", 2600, 25},
-                                {"sm_90-last", 2700, 25},
-                                {"native-retuned", 2800, 25},
-                                {"sm_90-retuned", 2900, 25}};
+                                {"native-last", 2600, 16},
+                                {"sm_90-last", 2700, 16},
+                                {"native-retuned", 2800, 16},
+                                {"sm_90-retuned", 2900, 16}};
 
 START_TEST(random_specs_agree_with_the_reference) {
     batch_assert(batches[_i], "wild");

@@ -3,10 +3,6 @@
 // tiles and blocks, so each comes with some of its own.
 #include "draft.h"
 
-static int between(Draft *d, int least, int most) {
-    return least + draw(d, most - least + 1);
-}
-
 // "=3", or nothing for a free size.
 static const char *channels(Draft *d) {
     return chance(d, 75) ? format("=%d", NUMBER(d, 2, 3, 3, 3, 4, 5, 6, 9)) : "";

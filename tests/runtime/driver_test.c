@@ -324,14 +324,19 @@ START_TEST(a_kernel_stays_on_its_device) {
 }
 
 // The launcher that --jit writes and the runtime's reading of a manifest share no code.
-START_TEST(a_generated_jit_file_launches_as_a_loaded_kernel_does) {
-    START_WITH_STAND_IN;
-    RUN_OK(FOLDC, temp_file("k.fold", pooled), "--jit", "--target", vendor->target, "--arch",
+static void *open_jit_file(const Vendor *vendor, const char *spec) {
+    RUN_OK(FOLDC, temp_file("k.fold", spec), "--jit", "--target", vendor->target, "--arch",
            vendor->arch, "-o", temp_path("k.c"));
     RUN_OK("cc", "-shared", "-fPIC", "-Iruntime", temp_path("k.c"), "-L", BUILD_FOLDER, "-lfoldc",
            "-Xlinker", "-rpath", "-Xlinker", BUILD_FOLDER, "-o", temp_path("k.so"));
     void *file = dlopen(temp_path("k.so"), RTLD_NOW);
     ck_assert_msg(file, "%s", dlerror());
+    return file;
+}
+
+START_TEST(a_generated_jit_file_launches_as_a_loaded_kernel_does) {
+    START_WITH_STAND_IN;
+    void *file = open_jit_file(vendor, pooled);
     int (*k)(const float *, int64_t, int8_t, float *, float, int64_t, void *, void *);
     int (*k_load)(void);
     *(void **)&k = dlsym(file, format("k_%s", vendor->target));
@@ -352,6 +357,33 @@ START_TEST(a_generated_jit_file_launches_as_a_loaded_kernel_does) {
         foldc_free(kernel, x.data);
         foldc_free(kernel, y.data);
     }
+    foldc_release(kernel);
+}
+
+// The last launch's parameter has the workspace and each temporary.
+START_TEST(stages_launch_alike_from_a_jit_file_and_a_loaded_kernel) {
+    START_WITH_STAND_IN;
+    const char *spec = "reduce k { in x: f32[r, c=8]; out y: f32[r]; out z: f32[c]; y = max(x over "
+                       "c); z = min(x over r); }";
+    int (*k)(const float *, float *, float *, int64_t, void *, void *);
+    *(void **)&k = dlsym(open_jit_file(vendor, spec), format("k_%s", vendor->target));
+    foldc_kernel *kernel = LOAD({FOLDC_SPEC_TEXT, spec}, {FOLDC_DEVICE, vendor->target});
+    DLTensor x = on_device(kernel, F32(NULL, 1000, 8)), y = on_device(kernel, F32(NULL, 1000)),
+             z = on_device(kernel, F32(NULL, 8)), scratch = on_device(kernel, F32(NULL, 1 << 16));
+    char parameter[6 * sizeof(void *)];
+    gpu->parameter_bytes = sizeof parameter;
+    ck_assert_int_eq(k(x.data, y.data, z.data, 1000, NULL, NULL), FOLDC_EWORKSPACE);
+    calls(gpu);
+    ck_assert_int_eq(k(x.data, y.data, z.data, 1000, scratch.data, NULL), FOLDC_OK);
+    const char *generated = calls(gpu);
+    memcpy(parameter, gpu->parameter, sizeof parameter);
+    assert_ok(foldc_launch(kernel,
+                           VALUES(foldc_tensor("x", &x), foldc_tensor("y", &y),
+                                  foldc_tensor("z", &z), foldc_workspace(scratch.data, 4 << 16))));
+    const char *loaded = calls(gpu);
+    assert_contains(generated + 1, "launch(");
+    ck_assert_str_eq(generated, loaded);
+    ck_assert_mem_eq(parameter, gpu->parameter, sizeof parameter);
     foldc_release(kernel);
 }
 
@@ -458,6 +490,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_jit_file_gets_the_plan_that_fits);
     add_table_test(tests, a_kernel_stays_on_its_device, vendors);
     add_table_test(tests, a_generated_jit_file_launches_as_a_loaded_kernel_does, vendors);
+    add_table_test(tests, stages_launch_alike_from_a_jit_file_and_a_loaded_kernel, vendors);
     tcase_add_test(tests, cuda_loads_in_the_callers_context_and_a_hit_needs_no_tools);
     add_table_test(tests, a_gpu_without_a_row_is_planned_from_what_it_reports, vendors);
     add_table_test(tests, a_workspace_is_given_back_whatever_fails, vendors);

@@ -155,6 +155,31 @@ START_TEST(a_window_gives_the_shape) {
     foldc_release(kernel);
 }
 
+START_TEST(a_group_is_inferred_and_scratch_is_supplied) {
+    foldc_kernel *kernel = LOAD(
+        {FOLDC_SPEC_TEXT, "reduce k { inout x: f32[(g, b=2)] strided; out y: f32[(m = g + 1, c)];"
+                          "y = sum(x over g, b); x = x - max(x over g); }"},
+        SCALAR);
+    const foldc_argument *first = foldc_argument_at(kernel, 0);
+    ck_assert(first->role == FOLDC_INOUT && first->rank == 1 && first->shape[0] == -1);
+    ck_assert_str_eq(first->dims[0], "(g,b)");
+    float both[] = {1, 0, 2, 0, 4, 0, 8, 0}, out[6];
+    DLTensor x = F32(both, 4), y = F32(out, 6);
+    x.strides = (int64_t[]){2};
+    foldc_value values[] = {foldc_tensor("x", &x), foldc_tensor("y", &y), foldc_workspace(out, 1)};
+    assert_fails(foldc_launch(kernel, values, 3), FOLDC_EWORKSPACE, "aligned to 256");
+    assert_ok(foldc_launch(kernel, values, 2));
+    ck_assert(out[0] == 15 && out[5] == 15 && both[0] == -3 && both[2] == -6 && both[4] == 0);
+    y.shape[0] = 5;
+    assert_fails(foldc_launch(kernel, values, 2), FOLDC_EARGUMENT,
+                 "'(m,c)' is 5 by 'y', which is not a multiple of 3");
+    int64_t shape[1];
+    assert_ok(
+        foldc_shape(kernel, VALUES(foldc_tensor("x", &x), foldc_integer("c", 7)), "y", shape));
+    ck_assert_int_eq(shape[0], 21);
+    foldc_release(kernel);
+}
+
 START_TEST(params_of_every_width_arrive) {
     foldc_kernel *kernel =
         LOAD({FOLDC_SPEC_TEXT, "reduce k { param a: bool; param b: f64; param c: f16; param d: u64;"
@@ -253,6 +278,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, empty_tensors_and_unused_strides_are_fine);
     tcase_add_test(tests, an_output_may_be_its_input);
     tcase_add_test(tests, a_window_gives_the_shape);
+    tcase_add_test(tests, a_group_is_inferred_and_scratch_is_supplied);
     tcase_add_test(tests, params_of_every_width_arrive);
     tcase_add_test(tests, the_typed_function_outlives_the_kernel);
     tcase_add_test(tests, a_workspace_is_supplied_unless_the_caller_does);

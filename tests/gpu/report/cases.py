@@ -47,6 +47,27 @@ def layernorm_dx(x, dy, g):
     return ((d - d.mean(1, keepdim=True) - n * (d * n).mean(1, keepdim=True)) * r).to(x.dtype)
 
 
+def norm_gradients(x, dy, g, centred):
+    x, dy = x.float(), dy.float()
+    if centred:
+        x = x - x.mean(1, keepdim=True)
+    r = torch.rsqrt((x * x).mean(1, keepdim=True) + 1e-5)
+    n, d = x * r, dy * g.float()
+    dx = (d - centred * d.mean(1, keepdim=True) - n * (d * n).mean(1, keepdim=True)) * r
+    return dx.to(g.dtype), (dy * n).sum(0), *([dy.sum(0)] if centred else [])
+
+
+def fp8_groups(x, w, size):
+    n = F.rms_norm(x.float(), w.shape, w.float(), 1e-6).unflatten(1, (-1, size))
+    scale = n.abs().amax(2) / 448
+    return (n / scale[..., None]).clamp(-448, 448).flatten(1).to(torch.float8_e4m3fn), scale
+
+
+def jacobi(x):
+    y = ring(taps(x, 1), 1, 2) / 4
+    return y, (y - x).abs().amax()
+
+
 def labels(sizes, device):
     return torch.randint(sizes["c"], (sizes["r"],), device=device)
 
@@ -85,6 +106,18 @@ ROWS = {
         "let n = (x - mean(x)) * s; let d = dy * g; dx = (d - mean(d) - n * mean(d * n)) * s;",
         layernorm_dx,
     ),
+    "rmsnorm-grad": (
+        "in dy: T[r, c]; in g: T[c]; out dx: T[r, c]; out dg: f32[c]; over c; let s = rsqrt(mean(x * x) + 1e-5); "
+        "let n = x * s; dx = (dy * g - n * mean(dy * g * n)) * s; dg = sum(dy * n over r);",
+        lambda x, dy, g: norm_gradients(x, dy, g, False),
+    ),
+    "layernorm-grad": (
+        "in dy: T[r, c]; in g: T[c]; out dx: T[r, c]; out dg: f32[c]; out db: f32[c]; over c; "
+        "let s = rsqrt(var(x) + 1e-5); let n = (x - mean(x)) * s; let d = dy * g; "
+        "dx = (d - mean(d) - n * mean(d * n)) * s; dg = sum(dy * n over r); db = sum(dy over r);",
+        lambda x, dy, g: norm_gradients(x, dy, g, True),
+    ),
+    "nanmean": ("out y: f32[r]; over c; y = mean(x if !isnan(x));", lambda x: x.float().nanmean(1)),
     "sum": ("out y: T[r]; over c; y = sum(x);", lambda x: x.sum(1)),
     "argmax": ("out y: i64[r]; over c; y = argmax(x);", lambda x: x.argmax(1)),
     "column-sum": ("out y: T[c]; over r; y = sum(x);", lambda x: x.sum(0)),
@@ -445,6 +478,40 @@ def bandwidth():
     )
 
 
+def staged():
+    for c in 1024, 4096, 8192:
+        yield from (rows(kernel, "bf16", c) for kernel in ("rmsnorm-grad", "layernorm-grad"))
+    yield rows("nanmean", "f32", 4096)
+    for size in 32, 128:
+        yield Case(
+            f"fp8-groups{size}",
+            "bf16",
+            dict(r=32768, g=4096 // size),
+            f"reduce k {{ in x: T[r, (g, b={size})]; in w: T[(g, b)]; out q: f8e4m3[r, (g, b)]; out s: f32[r, g]; "
+            "let n = x * rsqrt(mean(x * x over g, b) + 1e-6) * w; s = max(abs(n) over b) / 448; q = n / s; }",
+            lambda x, w, size=size: fp8_groups(x, w, size),
+        )
+    for heads, t in (8, 131072), (1024, 1024):
+        yield Case(
+            "attention",
+            "bf16",
+            dict(n=heads, t=t, d=128),
+            "reduce k { in q: T[n, d]; in k: T[n, t, d]; in v: T[n, t, d]; out o: T[n, d]; "
+            "let s = sum(q * k over d) * rsqrt(d); let e = exp(s - max(s over t)); "
+            "o = sum(e * v over t) / sum(e over t); }",
+            lambda q, k, v: F.scaled_dot_product_attention(q[None, :, None], k[None], v[None])[0, :, 0],
+        )
+    yield stencil(
+        "jacobi",
+        "f32",
+        f"out y: T[@]; out change: T[]; over @; boundary clamp; y = ({ring_text(1, 2)}) / 4; "
+        "change = max(abs(y - x) over @);",
+        jacobi,
+        h=8192,
+        w=8192,
+    )
+
+
 def latency():
     """Decoding a few tokens: the data is in the L2 cache, and what counts is microseconds."""
     for r in 1, 32, 256:
@@ -458,4 +525,4 @@ def latency():
     )
 
 
-CASES = {case.name: case for case in (*bandwidth(), *latency())}
+CASES = {case.name: case for case in (*bandwidth(), *staged(), *latency())}

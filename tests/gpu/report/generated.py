@@ -19,12 +19,12 @@ from typing import Any
 RUNTIME = Path(__file__).resolve().parents[3] / "runtime"
 CODES = {"f16": "e", "f32": "f", "f64": "d", "i8": "b", "u8": "B", "i16": "h", "u16": "H", "i32": "i", "u32": "I"}
 CODES |= {"i64": "q", "u64": "Q", "bool": "B"}
-TOLERANCES = {"f16": 2e-3, "bf16": 2e-2, "f32": 1e-4, "f64": 1e-12}  # of the largest value
+TOLERANCES = {"f8e4m3": 0.1, "f16": 2e-3, "bf16": 2e-2, "f32": 1e-4, "f64": 1e-12}  # of the largest value
 SCALARS = {"float": C.c_float, "double": C.c_double, "int32_t": C.c_int32, "int64_t": C.c_int64}
 
 # From <foldc.h>.
 SPEC_FILE, DEVICE = 1, 7
-OUTPUT, PARAM = 2, 3
+OUTPUT, PARAM, INOUT = 2, 3, 4
 INTEGER = 2
 
 
@@ -41,12 +41,16 @@ class Argument(C.Structure):
 
 
 def pack(kind: str, values: list[float]) -> bytes:
+    if kind == "f8e4m3":  # only outputs have it
+        return bytes(len(values))
     if kind == "bf16":
         return b"".join(struct.pack("<f", value)[2:] for value in values)
     return struct.pack(f"<{len(values)}{CODES[kind]}", *values)
 
 
 def unpack(kind: str, data: bytes) -> list[float]:
+    if kind == "f8e4m3":
+        return [(-1) ** (b >> 7) * math.ldexp((b & 7) + 8 * (b & 120 > 0), max(b >> 3 & 15, 1) - 10) for b in data]
     if kind == "bf16":
         return [struct.unpack("<f", b"\0\0" + data[at : at + 2])[0] for at in range(0, len(data), 2)]
     return [value for (value,) in struct.iter_unpack(f"<{CODES[kind]}", data)]
@@ -147,7 +151,7 @@ def compare(kernel: Kernel, header: str, suffix: str, functions: tuple[Any, Any,
         data = pack(kind, sample(kind, kernel.elements(argument, integers)))
         host.append(C.create_string_buffer(data, len(data)))
         device.append(kernel.upload(data))
-        if argument.role == OUTPUT:
+        if argument.role in (OUTPUT, INOUT):
             outputs.append((name, kind, host[-1], device[-1]))
     workspace_size.restype = C.c_size_t
     size = workspace_size(*(SCALARS[c_type](integers[name]) for name, c_type in sized.items()))

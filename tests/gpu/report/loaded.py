@@ -9,7 +9,7 @@ import torch
 from cases import Case
 
 TYPES = {"bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64, "u8": torch.uint8}
-TYPES |= {"i8": torch.int8, "i16": torch.int16, "i64": torch.int64}
+TYPES |= {"i8": torch.int8, "i16": torch.int16, "i64": torch.int64, "f8e4m3": torch.float8_e4m3fn}
 SPEC_TEXT, DEFINE, SCHEDULE, DEVICE = 2, 4, 5, 7
 TENSOR, INTEGER, STREAM, WORKSPACE, INPUT = 1, 2, 5, 6, 1
 DLPACK_DEVICES = {"sim": 1, "cuda": 2, "hip": 10}
@@ -59,7 +59,7 @@ class Kernel:
             if given := self.case.given.get(argument.name.decode()):
                 return given(self.case.sizes, place)
             if kind.is_floating_point:
-                return torch.randn(list(shape), dtype=kind, device=place)
+                return torch.randn(list(shape), device=place).to(kind)
             return torch.randint(min(256, torch.iinfo(kind).max + 1), list(shape), dtype=kind, device=place)
 
         return [make(argument) for argument in self.arguments]

@@ -8,6 +8,9 @@ LARGE_BYTES = 1 << 27  # a smaller case fits the L2, and has no share of a copy
 
 # The share of a copy that a hand-written kernel reached on an H200.
 SKETCHES = {
+    "rmsnorm-grad bf16 131072x1024": 0.95,
+    "rmsnorm-grad bf16 32768x4096": 0.95,
+    "rmsnorm-grad bf16 16384x8192": 0.92,
     "gauss5 f32 8192x8192": 0.80,
     "gauss11 f32 8192x8192": 0.63,
     "dilate5 u8 8192x16384": 0.84,

@@ -57,7 +57,7 @@ def microseconds(run: Callable[[], object], moved: int) -> float:
 
 def is_right(got: torch.Tensor, wanted: torch.Tensor) -> bool:
     gap = (got.double() - wanted.double()).abs().nan_to_num(math.inf).max().item()
-    share = {torch.bfloat16: 2e-2, torch.float32: 1e-4, torch.float64: 1e-7}.get(got.dtype)
+    share = {torch.float8_e4m3fn: 0.1, torch.bfloat16: 2e-2, torch.float32: 1e-4, torch.float64: 1e-7}.get(got.dtype)
     return gap <= (share * wanted.double().abs().max().item() if share else got.dtype == torch.int8)
 
 
