@@ -60,8 +60,8 @@ static Meter meter_for(Arena *arena, const Arch *arch, const Grid *grid, int res
     return meter;
 }
 
-// Sets the counts, and the bytes of each region that are touched. Samples are spread by the golden
-// ratio, so as not to fall in step with a tensor's edges.
+// Sets the counts, and the bytes of each region that are read, and written. Samples are spread by
+// the golden ratio, so as not to fall in step with a tensor's edges.
 static const char *sample(const Arch *arch, const Grid *grid, Bound *b, double *touched) {
     int64_t clusters = grid->blocks / grid->cluster;
     int samples = 0;
@@ -75,12 +75,12 @@ static const char *sample(const Arch *arch, const Grid *grid, Bound *b, double *
         fault = machine_run(&arena, grid, clusters <= MOST_SAMPLES ? samples : spread, &meter,
                             MOST_INSTRUCTIONS);
         for (int i = 0; i < COUNT_KINDS; i++) b->counts[i] += meter.counts[i];
-        for (int i = 0; i < grid->regions.count; i++)
-            touched[i] += (double)meter.touched[WINDOW_FIRST_TENSOR + i] * SECTOR_BYTES;
+        for (int i = 0; i < 2 * grid->regions.count; i++)
+            touched[i] += (double)meter.touched[2 * WINDOW_FIRST_TENSOR + i] * SECTOR_BYTES;
         arena_free(&arena);
     }
     for (int i = 0; i < COUNT_KINDS; i++) b->counts[i] *= (double)clusters / samples;
-    for (int i = 0; i < grid->regions.count; i++) touched[i] *= (double)clusters / samples;
+    for (int i = 0; i < 2 * grid->regions.count; i++) touched[i] *= (double)clusters / samples;
     return fault;
 }
 
@@ -88,8 +88,8 @@ static const char *sample(const Arch *arch, const Grid *grid, Bound *b, double *
 // from the nearest memory that holds what all the resident blocks touch.
 static void limit_by_memories(const Arch *arch, const Grid *grid, Bound *b, const double *touched) {
     double once = 0, reread = b->counts[COUNT_REREAD] * SECTOR_BYTES, blocks = (double)grid->blocks;
-    for (int i = 0; i < grid->regions.count; i++)
-        once += fmin(touched[i], (double)grid->regions.at[i].bytes);
+    for (int i = 0; i < 2 * grid->regions.count; i++)
+        once += fmin(touched[i], (double)grid->regions.at[i / 2].bytes);
     double resident = once * fmin(1, b->resident_blocks * arch->multiprocessors / blocks);
     bool in_l1 =
         resident / fmin(blocks, arch->multiprocessors) <= 1024.0 * card_of(arch)->l1_kilobytes;
@@ -116,7 +116,7 @@ static void limit_by_multiprocessors(const Arch *arch, const Grid *grid, Bound *
 
 const char *bound_of_launch(const Arch *arch, const Grid *grid, Bound *b) {
     Arena arena = {0};
-    double *touched = NEW_ARRAY(&arena, double, grid->regions.count);
+    double *touched = NEW_ARRAY(&arena, double, 2 * grid->regions.count);
     find_occupancy(arch, grid, b);
     const char *fault = sample(arch, grid, b, touched);
     limit_by_memories(arch, grid, b, touched);

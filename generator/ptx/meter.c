@@ -8,11 +8,12 @@ enum { BANKS = 32 };
 typedef struct Visit {
     uint64_t sector; // 0 if the entry is free
     int block, epoch;
+    bool is_written;
 } Visit;
 
 Meter meter_new(Arena *arena, int windows, int miss_latency) {
     return (Meter){arena, miss_latency, .fits_l1 = NEW_ARRAY(arena, bool, windows),
-                   .touched = NEW_ARRAY(arena, int64_t, windows)};
+                   .touched = NEW_ARRAY(arena, int64_t, 2 * windows)};
 }
 
 static Visit *find_visit(const Meter *m, uint64_t sector) {
@@ -37,10 +38,11 @@ static void make_room(Meter *m) {
 static int touch(Meter *m, const Access *a, uint64_t sector) {
     make_room(m);
     Visit *visit = find_visit(m, sector), last = *visit;
-    *visit = (Visit){sector, a->block, a->epoch};
+    *visit = (Visit){sector, a->block, a->epoch, last.is_written || a->is_store};
     uint64_t window = sector * SECTOR_BYTES >> WINDOW_BITS;
     bool is_own = last.sector && last.block == a->block;
-    if (!last.sector) m->visit_count++, m->touched[window]++;
+    m->visit_count += !last.sector;
+    m->touched[2 * window + a->is_store] += a->is_store ? !last.is_written : !last.sector;
     if (!a->is_store && m->fits_l1[window] && (is_own || m->is_warm)) return L1_LATENCY;
     m->counts[COUNT_L2_SECTORS] += a->is_store || !is_own || last.epoch != a->epoch;
     m->counts[COUNT_REREAD] += !a->is_store && is_own && last.epoch != a->epoch;

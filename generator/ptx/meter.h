@@ -36,7 +36,7 @@ typedef struct {
     double counts[COUNT_KINDS];
     bool *fits_l1;    // for each window
     bool is_warm;     // earlier blocks have brought those there
-    int64_t *touched; // the distinct sectors in each window
+    int64_t *touched; // for each window: the distinct sectors that are read, and written
     struct Visit *visits;
     size_t visit_count, visit_room;
 } Meter;

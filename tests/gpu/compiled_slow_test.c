@@ -77,6 +77,7 @@ static const struct {
     {"erode", "h=21 w=48", "two to a register"},
     {"depthwise", "n=1 h=19 w=7 c=8", "its open windows"},
     {"rmsnorm_grad", "r=11 c=520", "a block holds a row in registers"},
+    {"rmsnorm_grad", "r=5 c=12296", "a cluster of blocks holds a row in registers"},
     {"fp8_groups", "r=3 g=5", "holds a row in registers"},
     {"jacobi", "h=21 w=48", "neighbours along w"},
 };

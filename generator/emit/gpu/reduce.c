@@ -124,8 +124,10 @@ static const char *section_of(const GpuReduce *r) {
                                            [TEAM_BLOCK] = "block_per_row",
                                            [TEAM_CLUSTER] = "cluster_per_row",
                                            [TEAM_COLUMN] = "tiled"};
-    if (r->part) return r->team == TEAM_BLOCK ? "block_per_part" : "warp_per_part";
-    return r->parts ? "split" : sections[r->team];
+    static const char *const with_parts[] = {[TEAM_LANES] = "warp_per_part",
+                                             [TEAM_BLOCK] = "block_per_part",
+                                             [TEAM_CLUSTER] = "cluster_per_part"};
+    return r->parts ? "split" : (r->part ? with_parts : sections)[r->team];
 }
 
 void gpu_reduce_emit(Functions *f, const Variant *variant) {

@@ -68,6 +68,18 @@ static long double gathers_per_store(const SweepPlanner *s) {
     return count / stores_from(s->graph, s->roots).count;
 }
 
+// Whether the rows are a few that each choose their own reads, as the halves of a rotation do.
+static bool has_rows_that_choose(const SweepPlanner *s) {
+    Loop rows = s->sweep->rows;
+    if (!rows.dim || s->kernel->kind != KERNEL_REDUCE || rows.count != rows.dim->size ||
+        !ir_is(ix_at_most(s->graph, rows.count, MAX_LANE_STRIDE), true) || ir_is(rows.count, 0))
+        return false;
+    Nodes all = ir_reach(s->graph, s->roots);
+    EACH (node, all)
+        if ((*node)->op == OP_SELECT && (*node)->args[0]->dims == dim_bit(rows.dim)) return true;
+    return false;
+}
+
 static bool is_sound(const SweepPlanner *s) {
     return s->roots.count && !ir_count(s->graph, s->roots, OP_LOOP) &&
            ir_size(s->graph, s->roots) <= s->tuning->written_out_size;
@@ -117,6 +129,10 @@ bool small_dims_choose(const PlanContext *context, SweepForm *form) {
             (members *= size->value.i) > MAX_MEMBERS)
             return false;
         PUSH(g->arena, form->written_out, kept.at[--kept.count]);
+        s = sweep_begin(context, ir_bool(g, true), *form);
+    }
+    if (is_sound(&s) && !form->written_out.count && has_rows_that_choose(&s)) {
+        PUSH(g->arena, form->written_out, s.sweep->rows.dim);
         s = sweep_begin(context, ir_bool(g, true), *form);
     }
     if (!is_sound(&s)) return false;

@@ -211,6 +211,18 @@ static void add_aligned(const ReducePlanner *general, Node *uncovered) {
     if (has_runs && p.tier != TIER_WARP) add_long_rows(&p, uncovered);
 }
 
+static void hold_in_clusters(const ReducePlanner *p, Node *uncovered) {
+    enum { CLUSTER = PORTABLE_CLUSTER / 2, MOST = GPU_MAX_THREADS / 2 };
+    if (ir_is(uncovered, false) || !has_clusters(p) || p->schedule->of[KEY_BLOCK_SIZE].from) return;
+    GpuReduce *r = reduce_new(p, TEAM_CLUSTER, ROW_HELD, MOST, ir_bool(p->graph, true));
+    r->cluster = CLUSTER;
+    Rung rungs[] = {{reduce_fits(p, r, CLUSTER * MOST / 2), MOST / 2, 0},
+                    {reduce_fits(p, r, CLUSTER * MOST), MOST, 0}};
+    reduce_trim(p, r, ix(p->graph, CLUSTER * MOST / 2));
+    reduce_add_ladder(p, uncovered, r, (Ladder){.at = rungs, .count = COUNT_OF(rungs)},
+                      "a cluster of blocks holds a row in registers, so memory is read once");
+}
+
 // A group is the packs of a few neighbouring lanes.
 static bool fit_groups(ReducePlanner *p) {
     Loop run = LAST(p->passes.folded);
@@ -226,7 +238,7 @@ void gpu_reduce_plan_held(const ReducePlanner *general) {
         return;
     Node *uncovered = hold_in_blocks(&p, hold_in_warps(&p, ir_bool(p.graph, true)));
     p.held_bytes = p.tuning->long_held_bytes;
-    if (nest_part_dim(p.flat)) hold_in_blocks(&p, uncovered);
+    if (nest_part_dim(p.flat)) hold_in_clusters(&p, hold_in_blocks(&p, uncovered));
 }
 
 Node *gpu_reduce_plan_rows(const ReducePlanner *wide, Node *uncovered) {

@@ -148,8 +148,8 @@ static Node *partial_rows(const ReducePlanner *p, const GpuReduce *r, int thread
     Node *rows = loops_count(g, r->passes.kept);
     Node *busy =
         ix(g, (int64_t)p->plan->arch->multiprocessors * MAX(p->tuning->busy_threads, threads));
-    busy =
-        r->team_bits ? ir_binary(g, OP_SHR, busy, r->team_bits) : ix_div(g, busy, ix(g, threads));
+    busy = r->team_bits ? ir_binary(g, OP_SHR, busy, r->team_bits)
+                        : ix_div(g, busy, ix(g, (int64_t)threads * r->cluster));
     return ix_max(g, ix_min(g, busy, ix_ceil_div(g, rows, ix(g, p->tuning->team_part_rows))),
                   ix_ceil_div(g, rows, ix(g, GPU_PART_STEPS)));
 }
