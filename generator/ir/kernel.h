@@ -38,13 +38,15 @@ typedef enum {
     TENSOR_FOLDED, // an output that is not stored, but folded into partial results
 } TensorKind;
 
-// Where a TENSOR_FOLDED goes: `op` joins its elements into `tensor`, whose first dim numbers the
-// parts. Which elements make a part is the planner's choice.
+// Where a TENSOR_FOLDED goes: `op` joins its elements into `tensor`. Which elements make a part is
+// the planner's choice.
 typedef struct {
     Op op;
     Node *identity;
-    const Tensor *tensor;
-    Node *total; // a variable, for the current part's so far
+    Dims items;           // of a map, each of which has parts of its own
+    const Dim *part;      // numbers the parts
+    const Tensor *tensor; // over the items, the parts, and then the columns of a reduce
+    Node *total;          // a variable, for the current part's so far
 } Partials;
 
 static inline bool partials_may_repeat(const Partials *partials) {

@@ -22,13 +22,23 @@ typedef struct {
     DimSet not_written_out;
 } Mover;
 
-static bool is_short(Graph *g, const Node *fold) {
+// Its elements, if they are few enough to write out; else more than that.
+static int64_t short_length(Graph *g, Dims range) {
     int64_t count = 1;
-    EACH (dim, fold->fold->range) {
-        if (!ir_is(ix_at_most(g, (*dim)->size, WRITTEN_OUT_RANGE), true)) return false;
+    EACH (dim, range) {
+        if (!ir_is(ix_at_most(g, (*dim)->size, WRITTEN_OUT_RANGE), true)) return INT32_MAX;
         count *= (*dim)->size->value.i;
     }
-    return count <= WRITTEN_OUT_RANGE && count * ir_size(g, ir_args(fold)) <= WRITTEN_OUT_SIZE;
+    return count;
+}
+
+bool range_is_short(Graph *g, Dims range) {
+    return short_length(g, range) <= WRITTEN_OUT_RANGE;
+}
+
+static bool is_short(Graph *g, const Node *fold) {
+    return range_is_short(g, fold->fold->range) &&
+           short_length(g, fold->fold->range) * ir_size(g, ir_args(fold)) <= WRITTEN_OUT_SIZE;
 }
 
 // A loop has dims of its own, as the nest around it may have those that the fold names.

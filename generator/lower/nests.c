@@ -161,10 +161,37 @@ Nests nests_of(const Kernel *kernel, unsigned fusions, int named_before) {
     return s.result;
 }
 
-const Dim *nest_part_dim(const Kernel *nest) {
+static const Partials *partials_of(const Kernel *nest) {
     EACH (output, nest->outputs)
-        if (output->tensor->partials) return output->tensor->partials->tensor->dims.at[0];
+        if (output->tensor->partials) return output->tensor->partials;
     return NULL;
+}
+
+const Dim *nest_part_dim(const Kernel *nest) {
+    return partials_of(nest) ? partials_of(nest)->part : NULL;
+}
+
+Loops nest_items(const Kernel *nest) {
+    Dims dims = partials_of(nest) ? partials_of(nest)->items : (Dims){0};
+    Loops items = {0};
+    EACH (dim, dims) PUSH(nest->graph->arena, items, (Loop){*dim, (*dim)->size});
+    return items;
+}
+
+Loops nest_without_items(const Kernel *nest, Loops loops) {
+    DimSet items = loops_dims(nest_items(nest));
+    Loops rest = {0};
+    EACH (loop, loops)
+        if (!(items & dim_bit(loop->dim))) PUSH(nest->graph->arena, rest, *loop);
+    return rest;
+}
+
+Node *nest_item_count(const Kernel *nest) {
+    return loops_count(nest->graph, nest_items(nest));
+}
+
+Node *nest_item_size(const Kernel *nest) {
+    return loops_count(nest->graph, nest_without_items(nest, loops_kept(nest)));
 }
 
 bool nest_joins_parts(const Kernel *nest) {

@@ -7,11 +7,11 @@
 #ifndef FOLDC_LOWER_NESTS_H
 #define FOLDC_LOWER_NESTS_H
 
-#include "ir/kernel.h"
+#include "lower/loops.h"
 
 // What a target can do in one nest, beyond the simple kind.
 typedef enum {
-    // Fold elements across the nest's rows too, or all of a map's into one: see Partials.
+    // Fold elements across the nest's rows too, or those of each item of a map: see Partials.
     FUSE_PARTIALS = 1,
     // Fold each group of a row that runs along its last dim, once the row's own folds are done.
     FUSE_GROUPS = 2,
@@ -31,6 +31,11 @@ Nests nests_of(const Kernel *kernel, unsigned fusions, int named_before);
 Kernel *nest_with_parts(const Kernel *nest, const Dim *part, Node *size);
 // That dim, if the nest has partial results; else null.
 const Dim *nest_part_dim(const Kernel *nest);
+// The loops over the items that have partial results of their own, and the others of a list.
+Loops nest_items(const Kernel *nest);
+Loops nest_without_items(const Kernel *nest, Loops loops);
+Node *nest_item_count(const Kernel *nest);
+Node *nest_item_size(const Kernel *nest);
 // Whether it folds such partial results, which are so few that one variant will do.
 bool nest_joins_parts(const Kernel *nest);
 // The Fusions that it needs.
@@ -57,6 +62,8 @@ void partition_nests(Splitter *s, bool has_groups);
 // shapes.c: runs maps over nearly equal shapes as one.
 void merge_shapes(Splitter *s);
 
+// Whether a fold over these dims has few enough elements to be written out.
+bool range_is_short(Graph *g, Dims range);
 // The dims in the order that the kernel's tensors have them.
 Dims layout_of(const Kernel *kernel, DimSet dims);
 // The output that holds a value in a new temporary, which it does not add to any kernel.
@@ -65,6 +72,8 @@ Output temporary_new(Splitter *s, Dims dims, Node *value);
 Node *temporary_read(Graph *g, Output temporary, Type type, Node **positions);
 // Whether a load, or a position under a boundary, is of the current element.
 bool load_is_here(const Node *load);
+// Whether the roots need a stencil's or a pool's loops, at least along these dims.
+bool needs_sweep(Graph *g, Nodes roots, DimSet along);
 bool holds_windowed_fold(Graph *g, Nodes roots);
 // A dim that no spec names, or null past the limit on dims.
 Dim *splitter_new_dim(Splitter *s, const char *name, Node *size);

@@ -1,10 +1,12 @@
 // A fold down columns can ride on a nest that goes along the rows of the same elements, and a fold
-// of a whole map on that map. The nest folds a few rows or a tile at a time, into partial results,
-// and the fold becomes the same fold of those.
+// of a map, or of each of its items, on that map. The nest folds a few rows or a tile at a time,
+// into partial results, and the fold becomes the same fold of those.
 #include "ir/builtins.h"
 #include "ir/fold.h"
 #include "ir/rewrite.h"
 #include "lower/nests.h"
+
+enum { RIDDEN_WINDOW = 23 };
 
 typedef struct {
     DimSet range, kept;
@@ -29,11 +31,9 @@ static bool is_made_of_monoids(const Node *fold) {
             text_equal(name, "mean") || fold->type == TYPE_BOOL);
 }
 
-// Whether the dims that it varies on are the last in memory.
-static bool is_down_columns(const Kernel *kernel, const Node *fold) {
-    Dims layout = layout_of(kernel, fold->dims | fold->fold->binds);
-    layout.count = fold->fold->range.count;
-    return dims_set(layout) == fold->fold->binds;
+static bool begins_with(Dims dims, DimSet first) {
+    dims.count = __builtin_popcountll(first);
+    return dims_set(dims) == first;
 }
 
 // Whether a fold under the node runs over just these dims, or with those that it varies on, these.
@@ -46,25 +46,57 @@ static bool has_fold_on(Graph *g, Nodes roots, DimSet range, DimSet domain) {
     return false;
 }
 
-static bool can_ride(const Rider *r, Node *fold) {
+// Whether an output has the fold's elements, and needs no other fold of them.
+static bool has_output_on(const Rider *r, DimSet range, DimSet domain, DimSet not_folded) {
+    EACH (output, r->splitter->kernel->outputs)
+        if (!output->tensor->is_temporary && !output->tensor->partials &&
+            dims_set(output->tensor->dims) == domain &&
+            !has_fold_on(r->graph, NODES(output->value), range, not_folded))
+            return true;
+    return false;
+}
+
+static bool rides_on_rows(const Rider *r, Node *fold) {
+    DimSet range = fold->fold->binds;
+    if (!begins_with(layout_of(r->splitter->kernel, range | fold->dims), range) ||
+        has_fold_on(r->graph, ir_args(fold), range, 0))
+        return false;
+    EACH (row, r->folds)
+        if ((*row)->dims == range && (*row)->fold->binds == fold->dims &&
+            !holds(r->graph, *row, fold))
+            return true;
+    return has_output_on(r, range, range | fold->dims, 0);
+}
+
+static bool rides_on_map(const Rider *r, Node *fold) {
     Graph *g = r->graph;
     const Kernel *kernel = r->splitter->kernel;
     DimSet range = fold->fold->binds, domain = range | fold->dims;
-    if (!is_made_of_monoids(fold) || !is_down_columns(kernel, fold) ||
-        __builtin_popcountll(domain) > MAX_RANK ||
-        has_fold_on(g, ir_args(fold), range, fold->dims ? 0 : domain))
-        return false;
-    // Along rows, a nest has neither windows nor an interior.
-    if (fold->dims && kernel->kind != KERNEL_REDUCE) return false;
-    EACH (row, r->folds)
-        if ((*row)->dims == range && (*row)->fold->binds == fold->dims && !holds(g, *row, fold))
-            return true;
+    DimSet moved = kernel->kind == KERNEL_REDUCE ? 0 : dims_set(kernel->over);
+    EACH (window, kernel->windows) {
+        // Longer ones may run, and a running window makes no partial results.
+        if (!ir_is(ix_at_most(g, window->count, RIDDEN_WINDOW), true)) return false;
+        moved |= dim_bit(window->out);
+    }
+    // The loops over items are outermost, and nothing is shared between them.
     EACH (output, kernel->outputs)
-        if (!output->tensor->is_temporary && !output->tensor->partials &&
-            dims_set(output->tensor->dims) == domain &&
-            !has_fold_on(g, NODES(output->value), range, fold->dims ? 0 : domain))
-            return true;
-    return false;
+        if (dims_set(output->tensor->dims) == domain &&
+            !begins_with(output->tensor->dims, fold->dims))
+            return false;
+    if (fold->dims & moved || !begins_with(layout_of(kernel, domain), fold->dims) ||
+        has_fold_on(g, ir_args(fold), range, domain))
+        return false;
+    return has_output_on(r, range, domain, domain) || needs_sweep(g, ir_args(fold), range);
+}
+
+static bool has_columns(const Rider *r, const Node *fold) {
+    return fold->dims && r->splitter->kernel->kind == KERNEL_REDUCE;
+}
+
+static bool can_ride(const Rider *r, Node *fold) {
+    return is_made_of_monoids(fold) &&
+           __builtin_popcountll(fold->dims | fold->fold->binds) <= MAX_RANK &&
+           (has_columns(r, fold) ? rides_on_rows : rides_on_map)(r, fold);
 }
 
 static const Dim *part_dim(Rider *r, const Node *fold) {
@@ -90,20 +122,25 @@ static Node *of_parts(Rider *r, const Node *fold, const Node *whole) {
         monoid.identity = ir_bitcast(g, element->type, monoid.identity);
     }
 
-    Dims layout = layout_of(s->kernel, whole->dims | whole->fold->binds), dims = {0};
-    PUSH(g->arena, dims, part_dim(r, whole));
+    Dims layout = layout_of(s->kernel, whole->dims | whole->fold->binds), items = {0}, dims = {0};
+    const Dim *part = part_dim(r, whole);
+    if (has_columns(r, whole)) PUSH(g->arena, dims, part);
     EACH (dim, layout)
         if (whole->dims & dim_bit(*dim)) PUSH(g->arena, dims, *dim);
+    if (!has_columns(r, whole)) {
+        items = dims;
+        PUSH(g->arena, dims, part);
+    }
     Node *total = ir_variable(g, element->type, ir_label(whole), ~(DimSet)0);
     Output parts = temporary_new(s, dims, total);
-    const Tensor *folded =
-        NEW(g->arena, (Tensor){ir_label(whole), TENSOR_FOLDED, element->type, layout,
-                               .partials = NEW(g->arena, (Partials){monoid.op, monoid.identity,
-                                                                    parts.tensor, total})});
+    const Partials *partials =
+        NEW(g->arena, (Partials){monoid.op, monoid.identity, items, part, parts.tensor, total});
+    const Tensor *folded = NEW(g->arena, (Tensor){ir_label(whole), TENSOR_FOLDED, element->type,
+                                                  layout, .partials = partials});
     PUSH(g->arena, s->kernel->outputs, (Output){folded, element, ir_bool(g, true)});
 
     Fold over_parts = *fold->fold;
-    over_parts.range = (Dims){.at = dims.at, .count = 1};
+    over_parts.range = (Dims){.at = dims.at + items.count, .count = 1};
     Node *result = temporary_read(g, parts, element->type, NULL);
     if (result->type != fold->type) result = ir_bitcast(g, fold->type, result);
     // The parts have used up a sum's bound.

@@ -16,9 +16,9 @@ typedef struct {
     DimSet kept;
     Dims range;      // empty for a map
     bool is_ordered; // one of its folds needs the range in this order
-    bool has_partials;
-    NestSet after; // that it reads from, or that read what it may overwrite
-    Nodes roots;   // that it computes
+    const Dim *part; // of its partial results; may be null
+    NestSet after;   // that it reads from, or that read what it may overwrite
+    Nodes roots;     // that it computes
     Outputs outputs;
     int rank; // its place in the order
 } Nest;
@@ -81,6 +81,7 @@ static Nest *find_like(Partition *p, Nest wanted, Sources sources) {
     for (Nest *nest = p->nests; nest < p->nests + p->count; nest++) {
         if (nest->kept != wanted.kept || dims_set(nest->range) != dims_set(wanted.range) ||
             !can_join(p, nest, sources) || sources.groups & nest_bit(p, nest) ||
+            (wanted.part && nest->part && wanted.part != nest->part) ||
             (wanted.is_ordered && nest->is_ordered && !dims_equal(nest->range, wanted.range)))
             continue;
         if (wanted.is_ordered) nest->range = wanted.range, nest->is_ordered = true;
@@ -96,7 +97,7 @@ static Nest *find_rows_of(Partition *p, const Node *fold, Sources sources) {
         !fold_is_monoid(fold->fold->kind) || fold->fold->has_condition || fold->type == TYPE_BOOL)
         return NULL;
     for (Nest *nest = p->nests; nest < p->nests + p->count; nest++)
-        if (nest->range.count == 2 && LAST(nest->range) == LAST(range) && !nest->has_partials &&
+        if (nest->range.count == 2 && LAST(nest->range) == LAST(range) && !nest->part &&
             domain_of(nest) == (fold->dims | fold->fold->binds) && can_join(p, nest, sources))
             return nest;
     return NULL;
@@ -153,8 +154,7 @@ static Nodes own_nodes(Graph *g, Nodes roots) {
     return own;
 }
 
-// Whether the roots need a stencil's or a pool's loops, at least along these dims.
-static bool needs_sweep(Graph *g, Nodes roots, DimSet along) {
+bool needs_sweep(Graph *g, Nodes roots, DimSet along) {
     Nodes own = own_nodes(g, roots);
     EACH (node, own) {
         bool is_moved = (*node)->op == OP_BOUND && (*node)->args[0]->exact;
@@ -180,9 +180,10 @@ static int suitability(const Partition *p, const Nest *nest, DimSet dims, Source
                        Nodes roots) {
     bool uses_folds = used.folds & nest_bit(p, nest), uses_groups = used.groups & nest_bit(p, nest);
     if (!nest->range.count) return dims == nest->kept ? 2 : 0;
-    DimSet range = dims_set(nest->range);
+    // A short range is written out, and its nest is then swept anyway.
+    DimSet range = range_is_short(p->graph, nest->range) ? 0 : dims_set(nest->range);
     if (needs_sweep(p->graph, roots, range)) return 0;
-    if (dims == domain_of(nest)) return 1 + 2 * uses_folds + 4 * nest->has_partials;
+    if (dims == domain_of(nest)) return 1 + 2 * uses_folds + 4 * (nest->part != NULL);
     bool is_per_group = uses_groups && dims == (domain_of(nest) & ~dim_bit(LAST(nest->range)));
     return is_per_group || (uses_folds && dims == nest->kept) ? 3 : 0;
 }
@@ -201,8 +202,10 @@ static NestSet place_outputs(Partition *p, Outputs outputs) {
 
     Nest wanted = {.kept = dims}, *best = NULL;
     if (first->partials) {
-        Dims columns = first->partials->tensor->dims;
-        wanted.range = (Dims){.at = columns.at + 1, .count = columns.count - 1};
+        Dims results = first->partials->tensor->dims;
+        int columns = first->partials->items.count + 1;
+        wanted.range = (Dims){.at = results.at + columns, .count = results.count - columns};
+        wanted.part = first->partials->part;
         wanted.kept &= ~dims_set(wanted.range);
         best = find_like(p, wanted, sources);
     }
@@ -211,7 +214,7 @@ static NestSet place_outputs(Partition *p, Outputs outputs) {
         if (score > most && can_join(p, &p->nests[i], sources)) best = &p->nests[i], most = score;
     }
     best = join(p, best, wanted, sources, roots);
-    best->has_partials |= first->partials != NULL;
+    if (wanted.part) best->part = wanted.part;
     EACH (output, outputs) PUSH(g->arena, best->outputs, *output);
     return nest_bit(p, best);
 }
@@ -338,11 +341,8 @@ static void put_in_order(Partition *p, Nest **order) {
 // One planner sets the number of parts, so all that share it must be of one nest.
 static bool parts_have_one_nest(Kernels nests) {
     EACH (nest, nests)
-        EACH (other, nests)
-            EACH (output, (*other)->outputs)
-                if (output->tensor->partials && (output->tensor->partials->tensor->dims.at[0] ==
-                                                 nest_part_dim(*nest)) != (nest == other))
-                    return false;
+        for (Kernel **other = nests.at; other < nest; other++)
+            if (nest_part_dim(*nest) && nest_part_dim(*nest) == nest_part_dim(*other)) return false;
     return true;
 }
 

@@ -30,7 +30,8 @@ static Dims shape_of(const Kernel *nest) {
     Dims dims = nest->outputs.at->tensor->dims;
     EACH (output, nest->outputs)
         if (!dims_equal(output->tensor->dims, dims)) return (Dims){0};
-    return nest->kind == KERNEL_REDUCE && !nest->windows.count ? dims : (Dims){0};
+    bool is_map = nest->kind == KERNEL_REDUCE && !nest->windows.count;
+    return is_map && !nest_items(nest).count ? dims : (Dims){0};
 }
 
 static bool should_merge(const Kernel *first, const Kernel *second, int rank) {

@@ -5,6 +5,18 @@
 
 enum { SPARE_DIMS = 4 }; // for the planners' own
 
+// A tensor's dims, with those of a pool's outputs after the ones that they come from.
+static Dims with_pooled_dims(const Kernel *kernel, Dims dims) {
+    Dims all = {0};
+    EACH (dim, dims) {
+        PUSH(kernel->graph->arena, all, *dim);
+        EACH (window, kernel->windows)
+            if (window->dim == *dim && window->out && dims_find(dims, window->out) < 0)
+                PUSH(kernel->graph->arena, all, window->out);
+    }
+    return all;
+}
+
 Dims layout_of(const Kernel *kernel, DimSet dims) {
     Dims model = {0};
     EACH (argument, kernel->arguments) {
@@ -13,6 +25,7 @@ Dims layout_of(const Kernel *kernel, DimSet dims) {
             __builtin_popcountll(dims_set(model) & dims))
             model = own;
     }
+    model = with_pooled_dims(kernel, model);
     Dims layout = kernel_dims(kernel, dims & ~dims_set(model));
     EACH (dim, model)
         if (dims & dim_bit(*dim)) PUSH(kernel->graph->arena, layout, *dim);

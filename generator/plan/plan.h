@@ -31,7 +31,7 @@ typedef struct {
     Tier tier;
     int tile_width, block_size, simd_width;
     Node *splits;           // parts per row; null outside the split tier
-    Node *partials;         // how many partial results it makes of each folded output; may be null
+    Node *partials;         // how many partial results it makes for each item; may be null
     const PoolShape *shape; // of a GPU pool
 
     const Kernel *lowered; // that it was planned from

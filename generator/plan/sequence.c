@@ -26,8 +26,8 @@ static Plan *plan_one(Sequencer *s, const Kernel *nest, Node **uncovered) {
     return plan;
 }
 
-// The nest's variants all ask for one alignment, so its sequence can.
-static void restrict_to(Sequence *sequence, Plan *nest, Node *runs) {
+// The calls that some variant takes, if all ask for one alignment, which moves to the sequence.
+static Node *lift_alignment(Sequence *sequence, Plan *nest) {
     Graph *g = nest->kernel->graph;
     Node *widest = LAST(nest->variants).when, *any = widest;
     EACH (variant, nest->variants) {
@@ -36,8 +36,16 @@ static void restrict_to(Sequence *sequence, Plan *nest, Node *runs) {
         sequence->alignment = MAX(sequence->alignment, variant->alignment);
         variant->alignment = 0;
     }
+    return any;
+}
+
+// Leaves the sequence only the calls that the nest covers.
+static void restrict_to(Sequence *sequence, Plan *nest, Node *runs, Node *uncovered) {
+    Graph *g = nest->kernel->graph;
+    Node *covered =
+        LAST(nest->variants).alignment ? lift_alignment(sequence, nest) : ir_not(g, uncovered);
     LAST(nest->variants).when = ir_bool(g, true);
-    sequence->when = ir_and(g, sequence->when, ir_and(g, runs, for_any_sizes(g, any)));
+    sequence->when = ir_and(g, sequence->when, ir_and(g, runs, for_any_sizes(g, covered)));
 }
 
 // A CPU's variant makes just so many. A GPU's may depend on addresses, and so makes up the most.
@@ -75,7 +83,7 @@ static bool add_sequence(Sequencer *s, Nests nests) {
         if (ir_is(runs, false) && nest_fusions(*kernel)) return false;
         Plan *nest = plan_one(s, with_parts(&sequence, *kernel), &uncovered);
         if (!nest || !nest->variants.count) return false;
-        if (!ir_is(uncovered, false)) restrict_to(&sequence, nest, runs);
+        if (!ir_is(uncovered, false)) restrict_to(&sequence, nest, runs, uncovered);
         PUSH(g->arena, sequence.nests, (NestPlan){nest, .runs = runs});
     }
     EACH (nest, sequence.nests) {

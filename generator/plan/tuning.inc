@@ -336,6 +336,8 @@ FIGURE(team_part_rows, GPU(4))
 
 // ---- Stencils, pools and elementwise kernels on a GPU ----
 
+// The elements that an item of a map needs, to have partial results of its own.
+FIGURE(smallest_folded_item, GPU(4 * KiB))
 // A patch unrolls a window of at most so many elements, and so many nodes in all.
 FIGURE(patch_window, GPU(49))
 FIGURE(patch_unrolled_nodes, GPU(32 * KiB))

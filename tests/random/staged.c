@@ -31,19 +31,42 @@ static Case rows_and_columns(Draft *d) {
                                   *c ? "" : format(" c=%d", 8 * between(d, 5, 80) + draw(d, 2)))};
 }
 
+// Over h and w, or with channels too; of the whole grid, or of each image.
+static const char *fold_of_map(Draft *d, const char *range, bool is_real) {
+    return format(WORD(d, "max(abs(v - 1) over %s)", "sum(abs(v - 1) over %s)", "min(v over %s)",
+                       "count(over %s if v > 1)", "any(v > 100 over %s)",
+                       is_real ? "mean(v * v over %s)" : "sum(v * v over %s)"),
+                  range);
+}
+
 static Case residual(Draft *d, bool is_real) {
-    const char *step = WORD(d, "(u[-1, 0] + u[1, 0] + u[0, -1] + u[0, 1]) / 4",
-                            "maximum(u[0, 2], u[-1, -1])", "s[-1, 0] + s[0, 0] + s[1, 0]", "u * 2");
-    const char *fold =
-        WORD(d, "max(abs(v - u) over h, w)", "sum(abs(v - u) over h, w)", "min(v over w, h)",
-             "count(over h, w if v > u)", "any(v > 100 over h, w)",
-             is_real ? "mean(v * v over h, w)" : "sum(v * v over h, w)");
-    return (Case){
-        format("in u: T[h, w]; out v: T[h, w]; out change: f64[]; over h, w; boundary %s; "
-               "let s = abs(u[0, -1]) / 2 + abs(u[0, 1]) / 3 + u / 5; v = %s; change = %s;",
-               WORD(d, "clamp", "interior", "wrap", "constant(1)"), step, fold),
-        .sizes = format("h=%d w=%d,h=3 w=%d", between(d, 40, 120),
-                        4 * between(d, 10, 70) + draw(d, 2), between(d, 4000, 9000))};
+    int form = draw(d, 4);
+    const char *items = WORD(d, "", "", "n", "n", "n=2, m"), *comma = *items ? ", " : "";
+    const char *channels = WORD(d, "", "", "", ", c");
+    const char *moves[] = {
+        "over h, w", "over h, w", format("window h, w: size=%d", NUMBER(d, 3, 5, 9)),
+        format("window h -> oh: size=2, stride=2; window w -> ow: size=%d, stride=2, pad=1",
+               between(d, 2, 3))};
+    const char *step =
+        form > 1 ? WORD(d, "max(u)", "sum(u) / 8", "max(u) - min(u)")
+                 : WORD(d, "(u[-1, 0] + u[1, 0] + u[0, -1] + u[0, 1]) / 4",
+                        "maximum(u[0, 2], u[-1, -1]) - u", "u * 2", "s[-1, 0] + s[0, 0] + s[1, 0]");
+    const char *range = format("%s%s", form == 3 ? "oh, ow" : "h, w", channels);
+    const char *v = chance(d, 60) ? format("out v: T[%s%s%s]; v", items, comma, range) : "let v";
+    const char *whole =
+        *items && chance(d, 20)
+            ? format("out all: f64[]; all = max(v over n, %s%s);", items[1] ? "m, " : "", range)
+            : "";
+    const char *count = !*items ? "" : format("%s=%d ", items[1] ? "m" : "n", between(d, 1, 3));
+    return (Case){format("in u: T[%s%sh, w%s]; out change: f64[%s]; %s; boundary %s; %s %s = %s; "
+                         "change = %s; %s",
+                         items, comma, *channels ? ", c=3" : "", items, moves[form],
+                         WORD(d, "clamp", "interior", "wrap", "constant(1)"),
+                         form > 1 ? "" : "let s = abs(u[0, -1]) / 2 + abs(u[0, 1]) / 3 + u / 5;", v,
+                         step, fold_of_map(d, range, is_real), whole),
+                  .sizes =
+                      format("%sh=%d w=%d,%sh=3 w=%d", count, between(d, 40, 100),
+                             4 * between(d, 10, 60) + draw(d, 2), count, between(d, 4000, 6000))};
 }
 
 static Case groups(Draft *d) {
@@ -87,8 +110,9 @@ Case draft_staged_spec(int seed) {
     Case c = ONE_OF(d, Case, rows_and_columns(d), rows_and_columns(d), rows_and_columns(d),
                     residual(d, is_real), residual(d, is_real), groups(d), groups(d), attention(d),
                     staggered(d));
-    c.spec =
-        format("%s seed%d { type T = %s; %s }", strstr(c.spec, "boundary") ? "stencil" : "reduce",
-               seed, type_name(type), c.spec);
+    const char *kind = strstr(c.spec, "->")         ? "pool"
+                       : strstr(c.spec, "boundary") ? "stencil"
+                                                    : "reduce";
+    c.spec = format("%s seed%d { type T = %s; %s }", kind, seed, type_name(type), c.spec);
     return c;
 }

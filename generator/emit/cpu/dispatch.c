@@ -1,6 +1,8 @@
 // Fills cpu/dispatch.c.in: what picks a call's sequence, and each nest's variant.
 #include "emit/cpu/cpu.h"
 
+#include "lower/nests.h"
+
 #define FILES "cpu/dispatch.c.in interface.c.in"
 
 typedef struct {
@@ -17,7 +19,7 @@ const char *cpu_function_name(const char *unit, const Plan *plan, int variant) {
 
 static Node *tasks_of(Graph *g, const Variant *variant) {
     const CpuVariant *cpu = variant->cpu;
-    if (variant->partials) return variant->partials;
+    if (variant->partials) return ix_mul(g, nest_item_count(variant->lowered), variant->partials);
     Node *tasks = loops_count(g, cpu->tasks);
     return cpu->sweep ? ix_mul(g, tasks, cpu->sweep->height) : tasks;
 }

@@ -4,6 +4,7 @@
 #include "emit/gpu/device.h"
 #include "emit/gpu/step.h"
 #include "emit/interface.h"
+#include "lower/nests.h"
 
 // Declares each thread's totals of the folded outputs, which its block joins at the end.
 static void fill_totals(Functions *f, const Variant *variant, Holes *holes, Scope *function) {
@@ -29,6 +30,12 @@ static void fill_totals(Functions *f, const Variant *variant, Holes *holes, Scop
     holes_set(holes, "state", holes_get(state, "state"));
     holes_set(holes, "parts", print_bare(after, variant->partials));
     holes_set(holes, "parts_lines", scope_take(after));
+    Node *items = nest_item_count(variant->lowered);
+    bool has_items = !ir_is(items, 1);
+    if (has_items) holes_set(holes, "items", print_scalar(after, items));
+    holes_set(holes, "block", has_items ? "block" : "blockIdx.x");
+    holes_set(holes, "blocks", has_items ? "blocks" : "gridDim.x");
+    holes_set(holes, "first_part", has_items ? "item * parts + " : "");
 }
 
 void gpu_map_emit(Functions *f, const Variant *variant) {
@@ -37,7 +44,7 @@ void gpu_map_emit(Functions *f, const Variant *variant) {
     Arena *arena = printer->graph->arena;
     Holes *holes = gpu_kernel_holes(f, variant, map->ranges);
     Scope *function = print_grid(holes, printer, map->digits, "patches", 1);
-    holes_declare(holes, "totals");
+    holes_declare(holes, "totals items");
     if (variant->partials) fill_totals(f, variant, holes, function);
     Scope *patch = print_grid_step(holes, function, map->digits, "patch", map->is_32_bit,
                                    map->valid, &map->step);

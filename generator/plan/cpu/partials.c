@@ -1,6 +1,8 @@
 // Folded outputs on a CPU. Parts are cut by the sizes alone, and each is folded by one thread.
 #include "plan/cpu/partials.h"
 
+#include "lower/nests.h"
+
 // A row of a reduce adds to its part's row of partial results, which stays in the cache.
 static Store add_to_part(Graph *g, const CpuVariant *cpu, Store store) {
     const Partials *partials = store.place->tensor->partials;
@@ -45,6 +47,6 @@ void partials_of_sweep(SweepPlanner *s, int64_t strip) {
     Node *rows = ix_div(g, ix(g, MIN(part_columns(s), s->tuning->swept_part)), width);
     s->cpu->part_rows = cpu_define(s->cpu, "part_rows", ix_max(g, rows, ix(g, 1)),
                                    "rows of a strip that make one partial result");
-    s->variant.partials = ix_mul(g, loops_count(g, s->cpu->tasks),
+    s->variant.partials = ix_mul(g, loops_count(g, nest_without_items(s->kernel, s->cpu->tasks)),
                                  ix_ceil_div(g, s->sweep->height, s->cpu->part_rows));
 }

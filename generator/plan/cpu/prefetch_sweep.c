@@ -117,7 +117,7 @@ void sweep_prefetch(SweepPlanner *s) {
     EACH (stage, sweep->stages)
         if (stage->form != ROW_WARM_UP) prefetch_stage(s, stage);
     EACH (stage, sweep->stages) {
-        if (stage->inner.at[0].place->tensor->kind == TENSOR_OUT || !stage->row ||
+        if (stage->inner.at[0].place->tensor->kind != TENSOR_BUFFER || !stage->row ||
             stage->lanes != last->lanes || stage->is_scaled)
             continue;
         Nodes from = NODES(ir_index(g, stage->row), ir_index(g, stage->column));

@@ -3,6 +3,7 @@
 #include "plan/cpu/sweep.h"
 
 #include "ir/linear.h"
+#include "lower/nests.h"
 #include "lower/positions.h"
 #include "lower/small_dims.h"
 #include "lower/unroll.h"
@@ -120,12 +121,12 @@ bool small_dims_choose(const PlanContext *context, SweepForm *form) {
     EACH (window, kernel->windows)
         if (folds_dims) PUSH(g->arena, form->written_out, window->dim);
 
-    int folded = form->written_out.count;
+    int folded = form->written_out.count, items = nest_items(kernel).count;
     int64_t members = 1;
     SweepPlanner s = sweep_begin(context, ir_bool(g, true), *form);
     while (is_sound(&s) && has_short_rows(&s)) {
         Node *size = LAST(kept)->size;
-        if (kept.count == 1 || !ir_is_const(size) || !size->value.i ||
+        if (kept.count == items + 1 || !ir_is_const(size) || !size->value.i ||
             (members *= size->value.i) > MAX_MEMBERS)
             return false;
         PUSH(g->arena, form->written_out, kept.at[--kept.count]);

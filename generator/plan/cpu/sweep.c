@@ -3,6 +3,7 @@
 #include "plan/cpu/sweep.h"
 
 #include "lower/interior.h"
+#include "lower/nests.h"
 #include "lower/pieces.h"
 #include "lower/pixels.h"
 #include "lower/positions.h"
@@ -55,7 +56,7 @@ static void move_lone_steps_out(Loops loops, DimSet moved) {
 // Loops that nothing moves along may merge. The last two or three are the plane.
 static void choose_plane(SweepPlanner *s) {
     Graph *g = s->graph;
-    Loops loops = loops_of_form(s);
+    Loops loops = nest_without_items(s->kernel, loops_of_form(s));
     bool has_channels = s->form.has_channels, is_unrolled = s->form.is_unrolled;
     bool moves = !is_unrolled && (s->kernel->windows.count || sweep_moved_dims(s->kernel));
     const Dim *across = moves || is_unrolled ? NULL : transpose_find_row(s, loops);
@@ -77,6 +78,9 @@ static void choose_plane(SweepPlanner *s) {
     in_plane &= ~loops_dims(loops);
     if (moves && !(loops_dims(loops) & sweep_moved_dims(s->kernel)))
         loops_merge(s->cpu->ranges, &s->outer, &s->roots);
+    Loops outer = nest_items(s->kernel);
+    EACH (loop, s->outer) PUSH(g->arena, outer, *loop);
+    s->outer = outer;
     s->merged = dims_set(kernel_kept_dims(s->kernel)) & ~(in_plane | loops_dims(s->outer));
     s->plane.column = s->columns.dim;
     s->plane.row = s->sweep->rows.dim;

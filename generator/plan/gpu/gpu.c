@@ -132,16 +132,28 @@ static Node *plan_special_patches(Plan *plan, const Schedule *schedule, Node *un
     return kernel && !is_reduce ? gpu_map_large(&patches, uncovered) : uncovered;
 }
 
+// A block takes part of one item, which must be worth a block, and the grid must hold them all.
+static Node *items_suit_blocks(const Plan *plan) {
+    Graph *g = plan->kernel->graph;
+    Node *items = nest_item_count(plan->kernel), *size = nest_item_size(plan->kernel);
+    if (ir_is(items, 1)) return ir_bool(g, true);
+    return ir_and(g, ix_at_least(g, size, plan->arch->tuning->smallest_folded_item),
+                  ix_at_most(g, items, GPU_MAX_BLOCKS));
+}
+
 // It leaves the calls that it cannot fuse, which may be all, to a sequence of simple nests.
 static Node *plan_fused(Plan *plan, const Schedule *schedule) {
-    Node *any_call = ir_bool(plan->kernel->graph, true);
+    Graph *g = plan->kernel->graph;
+    Node *uncovered = ir_bool(g, true), *suits = items_suit_blocks(plan);
     const Kernel *kernel = plan_inlined(plan->kernel, METHOD_TWO_PASSES, &(Diag){0});
-    if (!kernel || kernel->kind == KERNEL_POOL) return any_call;
+    if (!kernel || ir_is(suits, false)) return uncovered;
     if (kernel->kind == KERNEL_REDUCE && kernel->windows.count)
         return gpu_reduce_plan_fused(plan, kernel, schedule);
-    bool is_light = ir_size(kernel->graph, kernel_roots(kernel)) <= plan->arch->tuning->patch_nodes;
-    return is_light && gpu_map_fits(plan, kernel) ? plan_patches(plan, kernel, schedule, any_call)
-                                                  : any_call;
+    if (!gpu_map_fits(plan, kernel))
+        uncovered = plan_special_patches(plan, schedule, uncovered);
+    else if (ir_size(g, kernel_roots(kernel)) <= plan->arch->tuning->patch_nodes)
+        uncovered = plan_patches(plan, kernel, schedule, uncovered);
+    return ir_or(g, uncovered, ir_not(g, suits));
 }
 
 Node *gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {

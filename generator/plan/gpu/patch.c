@@ -1,6 +1,7 @@
 #include "plan/gpu/patch.h"
 
 #include "ir/narrow.h"
+#include "lower/nests.h"
 #include "lower/pairs.h"
 #include "lower/positions.h"
 #include "lower/quotients.h"
@@ -44,7 +45,7 @@ static Loops loops_of(const Patches *patches, const Kernel *kernel) {
     EACH (loop, all)
         if (dims_find(patches->written_out, loop->dim) < 0)
             PUSH(kernel->graph->arena, loops, *loop);
-    return loops;
+    return nest_without_items(kernel, loops);
 }
 
 Mapping *mapping_new(const Patches *patches, const Kernel *kernel, bool is_32_bit, int unrolled) {

@@ -62,7 +62,9 @@ static void lay_out(const Mapping *m, Patch *patch, int block_size) {
     const Tuning *t = m->tuning;
     const PatchShape *shape = &patch->shape;
     GpuMap *map = &patch->map;
-    map->digits = digits_of(g, m->loops, shape->is_wide ? shape->lanes : 1);
+    Loops loops = nest_items(m->kernel);
+    EACH (loop, m->loops) PUSH(g->arena, loops, *loop);
+    map->digits = digits_of(g, loops, shape->is_wide ? shape->lanes : 1);
     if (shape->along && !shape->is_wide)
         digit_for(g, map->digits, shape->along->dim)->count =
             ix_ceil_div(g, shape->along->count, ix(g, shape->lanes));
@@ -106,9 +108,9 @@ static const char *reason_of(const Mapping *m, const Patch *patch) {
 // A block makes one. Their number is the same in every variant, and enough to fill the GPU.
 static Node *partial_results(const Plan *plan, int threads) {
     Graph *g = plan->kernel->graph;
-    Node *elements = loops_count(g, loops_kept(plan->kernel));
-    Node *busy =
-        ix(g, MAX(1, plan->arch->multiprocessors * plan->arch->tuning->resident_threads / threads));
+    Node *elements = nest_item_size(plan->kernel);
+    int blocks = plan->arch->multiprocessors * plan->arch->tuning->resident_threads / threads;
+    Node *busy = ix_ceil_div(g, ix(g, MAX(1, blocks)), nest_item_count(plan->kernel));
     return ix_max(g, ix_ceil_div(g, elements, ix(g, (int64_t)threads * MAP_PART_STEPS)),
                   ix_min(g, ix_ceil_div(g, elements, ix(g, threads)), busy));
 }
@@ -147,10 +149,14 @@ Node *patch_add(const Mapping *m, Patch *patch, Node *uncovered) {
         PoolShape shape = shape_of(plan->arch->warp_size, variant.block_size, 1, 1, outputs);
         shape_describe(g->arena, &shape, &variant);
     }
-    Node *blocks = ix_ceil_div(g, digits_count(g, map->digits), ix(g, variant.block_size));
+    Node *items = nest_item_count(plan->kernel);
+    Node *blocks =
+        ix_ceil_div(g, ix_div(g, digits_count(g, map->digits), items), ix(g, variant.block_size));
     if (nest_part_dim(plan->kernel)) {
         variant.partials = partial_results(plan, patches->block_size);
         blocks = ix_min(g, blocks, variant.partials);
+        if (!ir_is(items, 1))
+            blocks = ix_mul(g, items, ix_min(g, blocks, ix_div(g, ix(g, GPU_MAX_BLOCKS), items)));
     }
     gpu_add_launch(plan, patches->schedule, &variant,
                    variant.alignment ? "wide"
