@@ -17,8 +17,8 @@ START_TEST(the_examples_need_little_and_say_nothing) {
     for (size_t i = 0, alike = 0; i < examples.gl_pathc; i++) {
         const char *header =
             RUN_OK(FOLDC, examples.gl_pathv[i], "--arch=scalar", "-o/dev/null", "--header=-");
-        if (!strstr(header, "_cpu_workspace(") == _i % 2 &&
-            alike++ % COUNT_OF(compilers) == (size_t)_i / 2)
+        bool is_simple = !strstr(header, "_cpu_workspace(");
+        if (is_simple == _i % 2 && alike++ % COUNT_OF(compilers) == (size_t)_i / 2)
             PUSH(test_arena, own, examples.gl_pathv[i]);
     }
     RUN_OK(FOLDC, temp_file("all.fold", join_specs(own)), "-Iexamples", "-o",

@@ -36,6 +36,9 @@ static const Case nested[] = {
     {.spec = "reduce k { in x: f32[n, c, s]; out y: f32[n, c, s]; out m: f32[c]; over n, s;\n"
              "m = mean(x); y = x - m; }",
      .sizes = "n=130 c=5 s=3"},
+    // One thread holds a row of one group, and has no lanes to join.
+    {.spec = "reduce k { in x: bf16[r, (g=1, b=4)]; out q: f32[r, (g, b)];\n"
+             "let v = x - max(x over g, b); q = v / (sum(abs(v) over b) + 1); }"},
     // The rows of a sliding window that need no test may be none, and their loads then not exist.
     {.spec = "pool k { in x: u16[h, w, c]; in k: u16[i=1]; out y: u16[oh, ow, c]; boundary wrap;\n"
              "window h -> oh: taps=i, stride=3; window w -> ow: size=2, stride=2, pad=same_lower;\n"

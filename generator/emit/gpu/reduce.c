@@ -81,6 +81,7 @@ static Scope *set_up(const GpuReduce *r, Printer *printer, Holes *holes) {
         holes_set(holes, "outputs", print_bare(scope, loops_count(g, r->passes.kept)));
     if (r->part) holes_set(holes, "row_parts", print_bare(scope, r->part->size));
     holes_number(holes, "group_lanes", r->group_lanes);
+    holes_flag(holes, "groups_span_lanes", r->group_lanes > 1);
     holes_flag(holes, "fixed_parts", r->parts && ir_is_const(r->parts));
     holes_set(holes, "setup", scope_take(scope));
     holes_set(holes, "block_size", r->any_block ? "(int)blockDim.x" : holes_get(holes, "threads"));
