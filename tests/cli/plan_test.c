@@ -49,7 +49,30 @@ START_TEST(a_plan_shows_its_stages_and_what_they_fuse) {
         fusions[_i].shown);
 }
 
+static const char *const folds_of_maps[] = {
+    "stencil k { in u: f32[n, h, w]; out v: f32[n, h, w]; out d: f32[n]; over h, w; boundary wrap;"
+    "v = u[-1, 0] + u[0, 1]; d = max(abs(v - u) over h, w); }",
+    "stencil k { in u: f32[h, w]; out d: f32[]; over h, w; boundary clamp;"
+    "d = sum(abs(u - u[1, 1]) over h, w); }",
+    "pool k { in u: f32[n, h, w]; out d: f32[n]; window h, w -> oh, ow: size=2, stride=2;"
+    "d = sum(max(u) over oh, ow); }",
+};
+
+START_TEST(a_fold_of_a_map_reads_no_temporary_of_its_size) {
+    temp_file("k.fold", folds_of_maps[_i]);
+    assert_contains(run_ok(foldc("plan k.fold --arch avx2")), "stage 2 of 2, along parts");
+    assert_contains(run_ok(foldc("plan k.fold --arch sm_90")), "stage 2 of 2, along parts");
+}
+
+START_TEST(a_temporary_of_a_pool_is_laid_out_like_its_input) {
+    temp_file("k.fold", "pool k { in u: f32[n, w, c]; out d: f32[n, c];"
+                        "window w -> o: size=2, stride=2; let m = max(u); d = var(m over o); }");
+    assert_contains(run_ok(foldc("plan k.fold --arch avx2")), ": f32[n, o, c]");
+}
+
 void add_tests(TCase *tests) {
+    add_table_test(tests, a_fold_of_a_map_reads_no_temporary_of_its_size, folds_of_maps);
+    tcase_add_test(tests, a_temporary_of_a_pool_is_laid_out_like_its_input);
     add_table_test(tests, a_plan_shows_its_stages_and_what_they_fuse, fusions);
     tcase_add_test(tests, a_dump_shows_the_graph_after_each_pass);
     tcase_add_test(tests, a_dump_is_not_json);
