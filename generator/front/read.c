@@ -134,7 +134,7 @@ static bool can_be_stage(const Lowering *l, Needs needs, const Node *value) {
 
 static Term shift(Lowering *l, const Expr *expr, Term term, Nodes offsets) {
     Nodes from = {0}, to = {0};
-    for (int i = 0; i < l->kernel->over.count; i++) {
+    for (int i = 0; i < offsets.count; i++) {
         const Dim *dim = l->kernel->over.at[i];
         Node *indices[] = {ir_index(l->g, dim), axis_of(l, dim)->center};
         for (int k = 0; k < 2 && indices[k] && !ir_is(offsets.at[i], 0); k++) {

@@ -256,12 +256,15 @@ static const Dim *hidden_dim(const Placing *p, const char *role, Node *size) {
     return dim;
 }
 
+static bool awaits_size(Lowering *l, const Dim *dim) {
+    return dim && axis_of(l, dim)->formula;
+}
+
 static bool place(Lowering *l, Window *w) {
     Axis *axis = axis_of(l, w->dim);
     if (!derive_declared_sizes(l, false)) return false;
-    const Dim *sized[] = {w->dim, w->out, w->tap};
-    for (int i = 0; i < COUNT_OF(sized); i++)
-        if (sized[i] && axis_of(l, sized[i])->formula) return derive_declared_sizes(l, true);
+    if (awaits_size(l, w->dim) || awaits_size(l, w->out) || awaits_size(l, w->tap))
+        return derive_declared_sizes(l, true);
     Placing p = {l, l->g, axis->window, w, .size = w->dim->size, .mode = axis->edge.mode};
     bool placed = window_option(p.s, "from")       ? place_ranged(&p)
                   : window_option(p.s, "adaptive") ? place_adaptive(&p)

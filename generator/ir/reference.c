@@ -126,6 +126,7 @@ typedef struct {
 
 typedef struct {
     const Node *node;
+    const Recipe *recipe; // null for a built-in fold
     Span spans[MAX_DIMS];
     int span_count;
     double doubt; // added to the result's error
@@ -181,10 +182,10 @@ static Span place_window(Reference *r, const Window *window, double *doubt) {
 
 static void add_element(Reference *r, Folding *f, uint64_t place) {
     const Node *node = f->node;
-    const Recipe *recipe = node->fold->recipe;
+    const Recipe *recipe = f->recipe;
     int values = node->count - node->fold->has_condition;
     if (values < node->count && !integer(r, node->args[values], &f->doubt)) return;
-    if (!f->state) {
+    if (!recipe) {
         if (f->factor_count) add_factors(r, f);
         tally_add(&f->tally, values ? evaluate(r, node->args[0]) : exactly(0), (int64_t)place);
         return;
@@ -217,7 +218,7 @@ static void fold_elements(Reference *r, Folding *f, int level, uint64_t place) {
 
 static Estimate fold(Reference *r, const Node *node) {
     const Recipe *recipe = node->fold->recipe;
-    Folding f = {.node = node, .tally = node->fold->recipe ? (Tally){0} : tally_start(node)};
+    Folding f = {node, recipe, .tally = recipe ? (Tally){0} : tally_start(node)};
     bool is_empty = false;
     for (int w = 0; w < r->kernel->windows.count; w++) {
         if (!(node->fold->windows >> w & 1)) continue;

@@ -34,6 +34,7 @@ const Dim *nest_part_dim(const Kernel *nest);
 // The loops over the items that have partial results of their own, and the others of a list.
 Loops nest_items(const Kernel *nest);
 Loops nest_without_items(const Kernel *nest, Loops loops);
+// How many such items there are, and how many elements each has.
 Node *nest_item_count(const Kernel *nest);
 Node *nest_item_size(const Kernel *nest);
 // Whether it folds such partial results, which are so few that one variant will do.

@@ -6,7 +6,8 @@
 #include "ir/rewrite.h"
 #include "lower/nests.h"
 
-enum { RIDDEN_WINDOW = 23 };
+// A longer window may be planned as a running one, which makes no partial results.
+enum { LONGEST_WINDOW = 23 };
 
 typedef struct {
     DimSet range, kept;
@@ -46,12 +47,12 @@ static bool has_fold_on(Graph *g, Nodes roots, DimSet range, DimSet domain) {
     return false;
 }
 
-// Whether an output has the fold's elements, and needs no other fold of them.
-static bool has_output_on(const Rider *r, DimSet range, DimSet domain, DimSet not_folded) {
+// Whether an output has the dims of `domain`, and needs no fold on `range` or `barred_domain`.
+static bool has_output_on(const Rider *r, DimSet range, DimSet domain, DimSet barred_domain) {
     EACH (output, r->splitter->kernel->outputs)
         if (!output->tensor->is_temporary && !output->tensor->partials &&
             dims_set(output->tensor->dims) == domain &&
-            !has_fold_on(r->graph, NODES(output->value), range, not_folded))
+            !has_fold_on(r->graph, NODES(output->value), range, barred_domain))
             return true;
     return false;
 }
@@ -74,8 +75,7 @@ static bool rides_on_map(const Rider *r, Node *fold) {
     DimSet range = fold->fold->binds, domain = range | fold->dims;
     DimSet moved = kernel->kind == KERNEL_REDUCE ? 0 : dims_set(kernel->over);
     EACH (window, kernel->windows) {
-        // Longer ones may run, and a running window makes no partial results.
-        if (!ir_is(ix_at_most(g, window->count, RIDDEN_WINDOW), true)) return false;
+        if (!ir_is(ix_at_most(g, window->count, LONGEST_WINDOW), true)) return false;
         moved |= dim_bit(window->out);
     }
     // The loops over items are outermost, and nothing is shared between them.

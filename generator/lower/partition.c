@@ -241,18 +241,16 @@ static void place_all(Partition *p) {
         if (is_declared(output)) sources_of(p, output->value), sources_of(p, output->written);
     for (int rank = MAX_RANK; rank >= 0; rank--)
         EACH (first, all) {
-            if (!is_declared(first) || p->placed[first - all.at] ||
-                first->tensor->dims.count != rank)
-                continue;
+            if (first->tensor->dims.count != rank) continue;
             Outputs alike = {0};
             EACH (output, all) {
-                if (!is_declared(output) ||
+                if (!is_declared(output) || p->placed[output - all.at] ||
                     dims_set(output->tensor->dims) != dims_set(first->tensor->dims))
                     continue;
                 PUSH(p->graph->arena, alike, *output);
                 p->placed[output - all.at] = ~(NestSet)0;
             }
-            place_outputs(p, alike);
+            if (alike.count) place_outputs(p, alike);
         }
 }
 

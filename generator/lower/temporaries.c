@@ -44,8 +44,9 @@ Dim *splitter_new_dim(Splitter *s, const char *name, Node *size) {
 Output temporary_new(Splitter *s, Dims dims, Node *value) {
     Graph *g = s->graph;
     if (dims.count > MAX_RANK) s->result.fault = "must store a value of too many dims";
-    Tensor *read = NEW(g->arena, (Tensor){buffer_name(g->arena, ir_label(value), "", ++s->named),
-                                          TENSOR_IN, value->type, dims, .is_temporary = true});
+    const char *name = buffer_name(g->arena, ir_label(value), "", ++s->named);
+    Tensor *read =
+        NEW(g->arena, (Tensor){name, TENSOR_IN, value->type, dims, .is_temporary = true});
     Tensor *written = NEW(g->arena, *read);
     written->kind = TENSOR_OUT;
     written->old = read;

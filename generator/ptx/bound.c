@@ -88,8 +88,10 @@ static const char *sample(const Arch *arch, const Grid *grid, Bound *b, double *
 // from the nearest memory that holds what all the resident blocks touch.
 static void limit_by_memories(const Arch *arch, const Grid *grid, Bound *b, const double *touched) {
     double once = 0, reread = b->counts[COUNT_REREAD] * SECTOR_BYTES, blocks = (double)grid->blocks;
-    for (int i = 0; i < 2 * grid->regions.count; i++)
-        once += fmin(touched[i], (double)grid->regions.at[i / 2].bytes);
+    for (int i = 0; i < grid->regions.count; i++) {
+        double bytes = (double)grid->regions.at[i].bytes;
+        once += fmin(touched[2 * i], bytes) + fmin(touched[2 * i + 1], bytes);
+    }
     double resident = once * fmin(1, b->resident_blocks * arch->multiprocessors / blocks);
     bool in_l1 =
         resident / fmin(blocks, arch->multiprocessors) <= 1024.0 * card_of(arch)->l1_kilobytes;

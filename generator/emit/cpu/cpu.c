@@ -45,7 +45,7 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     if (cpu->part_rows) holes_set(holes, "part_rows", print_scalar(top, cpu->part_rows));
     holes_flag(holes, "split", variant->splits);
     if (variant->splits) holes_set(holes, "parts", print_bare(top, variant->splits));
-    if (cpu->sweep) holes_set(holes, "height", print_bare(top, cpu->sweep->height));
+    if (!cpu->folds) holes_set(holes, "height", print_bare(top, cpu->sweep->height));
     const Interleaving *interleaving = cpu->folds ? cpu->folds->interleaving : NULL;
     if (interleaving) {
         scope_line(top, "const int64_t together = %s; // rows that are taken as one",
