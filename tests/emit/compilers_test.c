@@ -13,6 +13,28 @@ START_TEST(avx512_compiles_where_its_registers_are_turned_off) {
     assert_contains(read_file(temp_path("kernels.s")), "%zmm");
 }
 
+static const char *const built_from_halves[] = {
+    "reduce k { in x: u8[n, c=3]; out y: i32[n]; over c; y = sum(x * (index(c) + 5)); }",
+    "reduce k { in x: f32[n=4096, d=3]; out y: f32[n]; over d; y = sum(x * x); }",
+    "reduce k { in x: f32[h=256, w=256]; out y: f32[w, h]; y = x; }",
+    "reduce k { in x: i32[m=999]; in at: i32[n=4096]; out y: i32[n]; y = x[m: at]; }",
+};
+
+// On the stack, the load of the whole would stall until both stores had ended.
+START_TEST(halves_of_a_vector_meet_in_registers) {
+    SKIP_UNLESS(have_program("x86_64-linux-gnu-gcc"), "x86_64-linux-gnu-gcc");
+    temp_file("k.fold", built_from_halves[_i]);
+    RUN_OK(FOLDC, temp_path("k.fold"), "--arch=avx512", "-o", temp_path("kernels.c"));
+    assert_silent("x86_64-linux-gnu-gcc -O2 -masm=intel -S kernels.c");
+    int joins = 0;
+    for (const char *at = read_file(temp_path("kernels.s")); *at; at = strchr(at, '\n') + 1) {
+        const char *line = text_slice(test_arena, at, strcspn(at, "\n"));
+        ck_assert_msg(!(strstr(line, "\tYMMWORD PTR") && strstr(line, "[rsp]")), "%s", line);
+        joins += text_starts(line, "\tvinsert") && strstr(line, "\tzmm");
+    }
+    ck_assert_int_gt(joins, 0);
+}
+
 // Up to clang 18, <immintrin.h> leaves out for Microsoft what it now leaves out only for Sony.
 static const char *const microsoft[] = {"", "-D__SCE__"};
 
@@ -140,6 +162,7 @@ START_TEST(a_short_split_window_compiles_silently) {
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, avx512_compiles_where_its_registers_are_turned_off);
+    add_table_test(tests, halves_of_a_vector_meet_in_registers, built_from_halves);
     add_table_test(tests, a_file_for_windows_needs_nothing_of_gccs, microsoft);
     tcase_add_test(tests, windows_finds_the_features_that_libgcc_does);
     tcase_add_test(tests, spills_and_line_buffers_fit_the_stack_together);
