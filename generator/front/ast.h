@@ -56,7 +56,8 @@ struct Expr {
     };
     Exprs args;
     const Word *dim; // the `cols` of x[cols: t], held by t
-    Words range;     // of a call: the dims after `over`
+    Words range;     // of a call: the dims after `over`, or after the word of a scan
+    ScanKind scan;
     Expr *condition; // and what follows `if`; may be null
     DimSet varies;   // once it is lowered
 };

@@ -2,6 +2,7 @@
 #include "front/call.h"
 
 #include "front/c/helpers.h"
+#include "ir/fold.h"
 
 static Node *build_op(Graph *g, Op op, Node **a) {
     int arity = op_info(op)->arity;
@@ -67,11 +68,11 @@ bool call_is_plain(Lowering *l, const Expr *call) {
     if (!call->range.count && !call->condition) return true;
     return report_error(&l->report, call->range.count ? call->range.at->at : call->condition->at,
                         "'%s' is not a fold, so it takes no '%s'", call->name->text,
-                        call->range.count ? "over" : "if");
+                        call->range.count ? scan_word(call->scan) : "if");
 }
 
 // A constant integer is treated as a floating literal would be.
-static void make_floating(Lowering *l, Term *term, bool single) {
+void call_make_floating(Lowering *l, Term *term, bool single) {
     if (!single && type_is_float(term->node->type)) return;
     term->weak = !single && !term->needs.uses;
     term->node = ir_cast(l->g,
@@ -88,7 +89,7 @@ static Term call_function(Lowering *l, const Expr *call, const Function *functio
     if (!call_has_arguments(l, call, count) || !lower_all(l, call->args.at, count, terms))
         return FAILED;
     for (int i = 0; i < count && function->floating; i++)
-        make_floating(l, &terms[i], function->single);
+        call_make_floating(l, &terms[i], function->single);
     Type type = terms_common_type(l, terms, count);
     for (int i = 0; i < count; i++) args[i] = ir_cast(l->g, type, terms[i].node);
     Term result = term_result(l, function->build(l->g, function->op, args), terms, count);
@@ -172,6 +173,25 @@ static const struct {
              {"encode", call_encode},
              {"decode", call_decode}};
 
+// What other libraries call the scans and order statistics.
+static const struct {
+    const char *name, *form;
+} foreign[] = {
+    {"cumsum", "sum(x upto DIM)"},
+    {"cumprod", "prod(x upto DIM)"},
+    {"cummax", "max(x upto DIM)"},
+    {"cummin", "min(x upto DIM)"},
+    {"logcumsumexp", "logsumexp(x upto DIM)"},
+    {"topk", "largest(x, index(k) over DIM), where k is a dim of the output"},
+    {"sort", "smallest(x, index(DIM) over DIM)"},
+    {"argsort", "argsmallest(x, index(DIM) over DIM)"},
+    {"kthvalue", "smallest(x, k - 1 over DIM)"},
+    {"percentile", "quantile(x, p / 100.0 over DIM)"},
+    {"nansum", "sum(x over DIM if !isnan(x))"},
+    {"nanmean", "mean(x over DIM if !isnan(x))"},
+    {"nanmedian", "median(x over DIM if !isnan(x))"},
+};
+
 static Term refuse_unknown(Lowering *l, const Expr *call) {
     const char *name = call->name->text;
     if (call->name->is_type || (call->name->symbol && call->name->symbol->kind == SYMBOL_TYPE))
@@ -179,7 +199,11 @@ static Term refuse_unknown(Lowering *l, const Expr *call) {
     Strings names = {0};
     const char *reason = helpers_explain(l, call, &names);
     if (reason) return FAIL(l, call->at, "'%s' %s", name, reason);
+    for (int i = 0; i < COUNT_OF(foreign); i++)
+        if (text_equal(name, foreign[i].name))
+            return FAIL(l, call->at, "unknown function '%s'; write %s", name, foreign[i].form);
     for (int i = 0; builtin_at(i); i++) PUSH(l->arena, names, builtin_at(i)->name);
+    for (int i = 0; order_at(i); i++) PUSH(l->arena, names, order_at(i)->name);
     for (int i = 0; i < FUNCTION_COUNT; i++) PUSH(l->arena, names, function_at(i).name);
     for (int i = 0; i < COUNT_OF(forms); i++) PUSH(l->arena, names, forms[i].name);
     return FAIL(l, call->at, "unknown function '%s'%s", name,
@@ -192,6 +216,8 @@ Term lower_call(Lowering *l, const Expr *call) {
     Term result = FAILED;
     if (helpers_call(l, call, &result)) return result;
     if (builtin_named(name)) return fold_builtin_call(l, call, builtin_named(name));
+    for (int i = 0; order_at(i); i++)
+        if (text_equal(name, order_at(i)->name)) return order_call(l, call, order_at(i));
     if (function_find(name, &function))
         return call_is_plain(l, call) ? call_function(l, call, &function) : FAILED;
     for (int i = 0; i < COUNT_OF(forms); i++)

@@ -20,6 +20,9 @@ bool function_find(const char *name, Function *function);
 bool call_has_arguments(Lowering *l, const Expr *call, int wanted);
 bool call_is_plain(Lowering *l, const Expr *call); // without a range or a condition
 
+// Converts an argument as a math function does; or as its `f` form does, if that is `single`.
+void call_make_floating(Lowering *l, Term *term, bool single);
+
 // fold.c
 // A call of a fold, between its range and its results.
 typedef struct {
@@ -27,6 +30,7 @@ typedef struct {
     Fold fold;
     Nodes values;
     Needs needs; // of those
+    bool finds_place;
 } FoldCall;
 
 // Reads the range. Returns false once it has reported an error, as does the next.
@@ -37,5 +41,16 @@ bool fold_complete(Lowering *l, FoldCall *f);
 Node *fold_result(Lowering *l, const FoldCall *f, Type type, int slot);
 
 Term fold_builtin_call(Lowering *l, const Expr *call, const Builtin *builtin);
+
+// order.c
+typedef struct {
+    const char *name;
+    int flags;      // RankFlags
+    bool is_median; // which takes no rank
+} Order;
+
+// Null past the last.
+const Order *order_at(int number);
+Term order_call(Lowering *l, const Expr *call, const Order *order);
 
 #endif

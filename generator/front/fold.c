@@ -22,7 +22,7 @@ static bool read_range(Lowering *l, const Expr *call, Dims *range) {
 
 bool fold_begin(Lowering *l, const Expr *call, FoldCall *f) {
     const char *name = call->name->text;
-    *f = (FoldCall){call, .fold = {name, .windows = ALL_WINDOWS}};
+    *f = (FoldCall){call, .fold = {name, .windows = ALL_WINDOWS, .scan = call->scan}};
     if (!l->frame->has_windows)
         return report_error(&l->report, call->at,
                             "'%s' is a fold, and may stand only in a let or an output, not in a "
@@ -89,9 +89,8 @@ static bool complete_windowed(Lowering *l, FoldCall *f) {
     if (moved)
         return report_error(&l->report, f->call->at,
                             "'%s' runs over a window, so no fold in it can name the window's '%s'",
-                            f->fold.name, first_name(l, moved));
-    bool finds_place = f->fold.kind == FOLD_ARGMAX || f->fold.kind == FOLD_ARGMIN;
-    if (finds_place && !has_positions(l, f->call)) return false;
+                            f->call->name->text, first_name(l, moved));
+    if (f->finds_place && !has_positions(l, f->call)) return false;
     if (f->call->args.count) warn_if_idle(l, f->call, *needs);
     f->values = move_to_element(l, f->values);
     unsigned kept = needs->uses & ~(USES_CENTER | USES_ELEMENT | USES_WEIGHT);
@@ -110,15 +109,27 @@ static void complete_ranged(Lowering *l, FoldCall *f) {
     f->needs.reach = reach_ranged(l, f->needs, range, &inside);
     add_condition(l, f, inside);
     f->needs.uses |= USES_SIZE | USES_ARITHMETIC;
-    f->needs.dims &= ~range;
+    f->needs.dims = f->fold.scan ? f->needs.dims | range : f->needs.dims & ~range;
+    if (f->fold.scan) f->needs.uses |= USES_POSITION | axes_uses(l, range);
     f->needs.named |= range;
     l->kernel->has_scratch = true;
     // With or without the range it is one expression, and must have one value.
-    if (l->kernel->kind == KERNEL_REDUCE && dims_equal(f->fold.range, l->kernel->over))
+    if (l->kernel->kind == KERNEL_REDUCE && dims_equal(f->fold.range, l->kernel->over) &&
+        !f->fold.scan)
         f->fold.range = (Dims){0};
 }
 
+static bool has_one_dim(Lowering *l, const FoldCall *f, const char *why) {
+    int count = f->fold.range.count ? f->fold.range.count : l->kernel->windows.count;
+    return count == 1 ||
+           report_error(&l->report, f->call->at, "'%s' %s, so it takes one dim, not %d",
+                        f->fold.name, why, count);
+}
+
 bool fold_complete(Lowering *l, FoldCall *f) {
+    if (f->fold.scan && f->fold.recipe && !f->fold.recipe->join.count &&
+        !has_one_dim(l, f, "is a scan with no _join"))
+        return false;
     if (f->call->condition) {
         Term condition = lower(l, f->call->condition);
         if (!condition.node) return false;
@@ -137,7 +148,25 @@ Node *fold_result(Lowering *l, const FoldCall *f, Type type, int slot) {
     return fold_node(l->g, fold_find(l->kernel, f->fold), type, slot, f->values);
 }
 
+static Term recurrence_call(Lowering *l, const Expr *call, const Builtin *builtin) {
+    FoldCall f;
+    Term terms[2];
+    if (!call_has_arguments(l, call, 2) || !fold_begin(l, call, &f) ||
+        !has_one_dim(l, &f, "is a recurrence") || !lower_all(l, call->args.at, 2, terms))
+        return FAILED;
+    for (int i = 0; i < 2; i++) call_make_floating(l, &terms[i], false);
+    Type type = terms[0].weak && terms[1].weak ? l->frame->real : terms_common_type(l, terms, 2);
+    for (int i = 0; i < 2; i++) PUSH(l->arena, f.values, ir_cast(l->g, type, terms[i].node));
+    f.fold.kind = builtin->kind;
+    f.needs = needs_join(l, terms[0].needs, terms[1].needs);
+    f.needs.uses |= USES_ELEMENT; // even equal elements add up
+    l->kernel->has_scratch = true;
+    if (!fold_complete(l, &f)) return FAILED;
+    return (Term){.node = fold_result(l, &f, type, 0), .is_fold = true, .needs = f.needs};
+}
+
 Term fold_builtin_call(Lowering *l, const Expr *call, const Builtin *builtin) {
+    if (builtin->is_recurrence) return recurrence_call(l, call, builtin);
     FoldCall f;
     Term term = FAILED;
     int count = builtin->kind != FOLD_COUNT;
@@ -148,6 +177,7 @@ Term fold_builtin_call(Lowering *l, const Expr *call, const Builtin *builtin) {
     Type type = builtin_result(l->g, builtin, count ? &term.node : NULL, l->frame->real);
     if (count) PUSH(l->arena, f.values, term.node);
     f.fold.kind = builtin->kind;
+    f.finds_place = builtin->kind == FOLD_ARGMAX || builtin->kind == FOLD_ARGMIN;
     f.needs = term.needs;
     if (!fold_complete(l, &f)) return FAILED;
     return (Term){.node = fold_result(l, &f, type, 0), .is_fold = true, .needs = f.needs};

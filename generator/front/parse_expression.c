@@ -1,6 +1,7 @@
 // Expressions, by recursive descent, with a table for the precedence of C's operators.
 #include "front/caps.h"
 #include "front/parser.h"
+#include "ir/fold.h"
 
 static const Operator operators[] = {
     {"+", 0, OP_CAST, TAKES_NUMBERS, false}, {"-", 0, OP_NEG, TAKES_NUMBERS, false},
@@ -72,31 +73,43 @@ static Expr *parse_number(Parser *p) {
     return expr;
 }
 
-// Whether a fold's range or condition begins so many tokens ahead. `over` is a good name too, but
-// then it is not followed by one name and no more.
+// SCAN_COUNT unless it is the word of a range.
+static ScanKind range_kind(Token token) {
+    ScanKind scan = SCAN_NONE;
+    while (scan < SCAN_COUNT && !token_is(token, scan_word(scan))) scan++;
+    return scan;
+}
+
+// Whether a fold's range or condition begins so many tokens ahead. A range's word is a good name
+// too, but then it is not followed by one name and no more.
 static bool starts_clause(const Parser *p, int distance) {
     Token first = parser_peek(p, distance);
-    if (!token_is(first, "over")) return token_is(first, "if");
+    if (range_kind(first) == SCAN_COUNT) return token_is(first, "if");
     const Name *dim = parser_peek(p, distance + 1).name;
     Token after = parser_peek(p, distance + 2);
     return dim && !dim->is_keyword &&
            (token_is(after, ")") || token_is(after, ",") || token_is(after, "if"));
 }
 
-// call = NAME "(" [expression {"," expression}] ["over" NAME {"," NAME}] ["if" expression] ")"
+// call = NAME "(" [expression {"," expression}] [range NAME {"," NAME}] ["if" expression] ")"
+// range = "over" | "upto" | "before" | "from" | "after"
 static Expr *parse_call(Parser *p, Expr *call) {
     call->kind = EXPR_CALL;
     if (!token_is(p->token, ")") && !starts_clause(p, 0)) {
         do add_operand(p, call, nested(p, parse_expression));
         while (parser_accept(p, ","));
     }
-    if (parser_accept(p, "over")) {
+    if (!p->lost && range_kind(p->token) != SCAN_COUNT) {
+        call->scan = range_kind(p->token);
+        parser_advance(p);
         do PUSH(p->arena, call->range, parser_word(p, "a dim"));
         while (parser_accept(p, ","));
     }
     if (parser_accept(p, "if")) deepen(p, call, call->condition = nested(p, parse_expression));
-    if (call->condition && token_is(p->token, "over"))
-        parser_fail(p, p->token.at, "'over' goes before 'if'");
+    if (call->condition && range_kind(p->token) != SCAN_COUNT)
+        parser_fail(
+            p, p->token.at,
+            text_format(p->arena, "'%s' goes before 'if'", scan_word(range_kind(p->token))));
     parser_expect(p, ")");
     return call;
 }

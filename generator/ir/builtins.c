@@ -20,7 +20,14 @@ static Node *simple_fold(const Folder *f, FoldKind kind, Type type, Nodes values
     Fold fold = *fold_builtin(f->kernel, kind, ALL_WINDOWS);
     fold.range = f->like->range;
     fold.windows = f->like->windows;
+    fold.scan = f->like->scan;
     return fold_node(f->graph, fold_find(f->kernel, fold), type, 0, values);
+}
+
+static const Fold *with_recipe(Kernel *kernel, const Fold *like, const char *name,
+                               const Recipe *recipe) {
+    return fold_find(
+        kernel, (Fold){name, FOLD_USER, recipe, like->windows, like->range, .scan = like->scan});
 }
 
 static Node *named(const char *label, Node *node) {
@@ -80,7 +87,8 @@ static Node *two_pass_logsumexp(const Folder *f, Type type, Node *value) {
 }
 
 static Node *by_recipe(const Folder *f, const char *name, const Recipe *recipe, Nodes values) {
-    return fold_node(f->graph, fold_user(f->kernel, name, recipe), values.at[0]->type, 0, values);
+    return fold_node(f->graph, with_recipe(f->kernel, f->like, name, recipe), values.at[0]->type, 0,
+                     values);
 }
 
 static Node *var_of(const Folder *f, Type type, Nodes values) {
@@ -97,6 +105,14 @@ static Node *logsumexp_of(const Folder *f, Type type, Nodes values) {
     if (f->method == METHOD_TWO_PASSES) return two_pass_logsumexp(f, type, value);
     return by_recipe(f, "logsumexp", online_logsumexp(f->graph, type, f->method == METHOD_BATCHES),
                      NODES(value));
+}
+
+// Only the planners of scans keep a join's operands in order, and they take no windows.
+static Node *recurrence_of(const Folder *f, Type type, Nodes values) {
+    Recipe *recipe = online_recurrence(f->graph, type);
+    if (!f->like->range.count) recipe->join = (Nodes){0};
+    return by_recipe(f, "recur", recipe,
+                     NODES(masked(f, FOLD_PROD, values.at[0]), masked(f, FOLD_SUM, values.at[1])));
 }
 
 // As integers as wide as the data that is compared, so that masks need no packing.
@@ -130,6 +146,7 @@ static const Builtin builtins[] = {
     {"logsumexp", FOLD_COMPOUND, .result = RESULT_REAL, .expand = logsumexp_of},
     {"any", FOLD_COMPOUND, .result = RESULT_BOOL, .expand = any_of},
     {"all", FOLD_COMPOUND, .result = RESULT_BOOL, .expand = all_of},
+    {"recur", FOLD_COMPOUND, .result = RESULT_REAL, .expand = recurrence_of, .is_recurrence = true},
 };
 
 const Builtin *builtin_at(int number) {
@@ -146,7 +163,7 @@ const Builtin *builtin_of(const Node *node) {
     return node->op == OP_FOLD && !node->fold->recipe ? builtin_named(node->fold->name) : NULL;
 }
 
-static Type result_type(FoldResult result, Type value, Type real) {
+Type builtin_type(FoldResult result, Type value, Type real) {
     switch (result) {
     case RESULT_SAME: return value;
     case RESULT_TOTAL: return type_is_float(value) || value == TYPE_U64 ? value : TYPE_I64;
@@ -160,7 +177,7 @@ static Type result_type(FoldResult result, Type value, Type real) {
 
 Type builtin_result(Graph *g, const Builtin *builtin, Node **value, Type real) {
     if (!value) return TYPE_I64;
-    Type type = result_type(builtin->result, (*value)->type, real);
+    Type type = builtin_type(builtin->result, (*value)->type, real);
     if (builtin->result == RESULT_REAL || builtin->result == RESULT_BOOL)
         *value = ir_cast(g, type, *value);
     return type;
@@ -172,8 +189,8 @@ static Node *with_condition_in_recipe(Kernel *kernel, const Node *node, Nodes va
     EACH (fold, kernel->folds)
         if ((*fold)->recipe && (*fold)->recipe->unconditional == given) recipe = (*fold)->recipe;
     if (!recipe) recipe = recipe_with_condition(kernel->graph, given);
-    return fold_node(kernel->graph, fold_user(kernel, node->fold->name, recipe), node->type,
-                     node->slot, values);
+    return fold_node(kernel->graph, with_recipe(kernel, node->fold, node->fold->name, recipe),
+                     node->type, node->slot, values);
 }
 
 Node *fold_expand(Kernel *kernel, FoldMethod method, const Node *node, Nodes values) {

@@ -30,7 +30,8 @@ typedef struct {
     FoldKind kind;
     FoldResult result;
     Node *(*expand)(const Folder *folder, Type type, Nodes values); // of a compound fold
-    bool fuses; // it can take the two factors of a product as its values
+    bool fuses;         // it can take the two factors of a product as its values
+    bool is_recurrence; // it takes two values, which convert as a math function's do, along one dim
 } Builtin;
 
 // Each is null if there is none.
@@ -38,6 +39,8 @@ const Builtin *builtin_at(int number);
 const Builtin *builtin_named(const char *name);
 const Builtin *builtin_of(const Node *node);
 
+// The type of a result of this kind.
+Type builtin_type(FoldResult result, Type value, Type real);
 // Its result of a value, whose type this converts if need be. `value` is null for a count, and
 // `real` is the kernel's real type.
 Type builtin_result(Graph *g, const Builtin *builtin, Node **value, Type real);

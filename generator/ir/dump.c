@@ -1,5 +1,6 @@
 #include "ir/dump.h"
 
+#include "ir/fold.h"
 #include "ir/stage.h"
 #include "util/text.h"
 
@@ -55,8 +56,8 @@ static const char *fold_text(const Dump *d, const Node *node) {
     EACH (dim, node->fold->range) text_item(&windows, ", ", "%s", (*dim)->name);
     int values = node->count - node->fold->has_condition;
     if (values < node->count) text_addf(&windows, " if %s", operand(d, node->args[values]));
-    return text_format(d->arena, "%s(%s%sover %s)%s", node->fold->name, operands(d, node, values),
-                       values ? " " : "", text_string(&windows),
+    return text_format(d->arena, "%s(%s%s%s %s)%s", node->fold->name, operands(d, node, values),
+                       values ? " " : "", scan_word(node->fold->scan), text_string(&windows),
                        node->slot ? text_format(d->arena, ".%d", node->slot) : "");
 }
 

@@ -1,22 +1,24 @@
 #include "ir/fold.h"
 
 #include "ir/rewrite.h"
+#include "ir/window.h"
 #include "util/text.h"
 
 const Fold *fold_find(Kernel *kernel, Fold wanted) {
     wanted.windows &= wanted.range.count ? 0 : (1U << kernel->windows.count) - 1;
     wanted.binds = dims_set(wanted.range);
-    wanted.needs = 0;
+    wanted.needs = wanted.scan ? wanted.binds : 0;
     EACH (fold, kernel->folds)
         if (text_equal((*fold)->name, wanted.name) && (*fold)->recipe == wanted.recipe &&
             (*fold)->windows == wanted.windows && dims_equal((*fold)->range, wanted.range) &&
-            (*fold)->has_condition == wanted.has_condition)
+            (*fold)->has_condition == wanted.has_condition && (*fold)->scan == wanted.scan)
             return *fold;
     for (int w = 0; w < kernel->windows.count; w++) {
         const Window *window = &kernel->windows.at[w];
         if (!(wanted.windows >> w & 1)) continue;
         wanted.binds |= dim_bit(window->at) | dim_bit(window->tap);
         wanted.needs |= window->start->dims | window->count->dims;
+        if (wanted.scan) wanted.needs |= dim_bit(window->at);
     }
     PUSH(kernel->graph->arena, kernel->folds, NEW(kernel->graph->arena, wanted));
     return LAST(kernel->folds);
@@ -58,9 +60,37 @@ Node *fold_key(Graph *g, const Node *node) {
     return fold_node(g, node->fold, TYPE_BOOL, 0, ir_args(node));
 }
 
+Node *fold_rank(Graph *g, Node *list, Node *rank, Type type, int flags) {
+    return ir_make(g, (Node){.op = OP_RANK,
+                             .type = type,
+                             .slot = flags,
+                             .count = 2,
+                             .args = (Node *[]){list, rank}});
+}
+
+const char *scan_word(ScanKind scan) {
+    static const char *const words[SCAN_COUNT] = {"over", "upto", "before", "from", "after"};
+    return words[scan];
+}
+
 bool fold_is_ordered(const Fold *fold) {
     return fold->kind == FOLD_ARGMAX || fold->kind == FOLD_ARGMIN ||
            (fold->recipe && !fold->recipe->join.count);
+}
+
+Dims fold_dims(const Kernel *kernel, const Fold *fold) {
+    Dims dims = fold->range;
+    for (int w = 0; w < kernel->windows.count; w++)
+        if (fold->windows >> w & 1) PUSH(kernel->graph->arena, dims, kernel->windows.at[w].dim);
+    return dims;
+}
+
+Node *fold_place(const Kernel *kernel, const Fold *fold) {
+    Graph *g = kernel->graph;
+    if (!fold->range.count) return windows_place(kernel);
+    Node *place = ix(g, 0);
+    EACH (dim, fold->range) place = ix_add(g, ix_mul(g, place, (*dim)->size), ir_index(g, *dim));
+    return place;
 }
 
 Monoid fold_monoid(Graph *g, FoldKind kind, Type type) {

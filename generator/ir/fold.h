@@ -23,6 +23,31 @@ Node *fold_condition(Graph *g, const Node *node);
 // What all results of one fold have in common.
 Node *fold_key(Graph *g, const Node *node);
 
+// The element of a FOLD_SORT that has this rank.
+Node *fold_rank(Graph *g, Node *list, Node *rank, Type type, int flags);
+// The dims of the input that it runs along, and its element's position there, as argmax gives it.
+Dims fold_dims(const Kernel *kernel, const Fold *fold);
+Node *fold_place(const Kernel *kernel, const Fold *fold);
+
+// As a spec has it: "over" for SCAN_NONE.
+const char *scan_word(ScanKind scan);
+
+static inline bool scan_is_backward(ScanKind scan) {
+    return scan == SCAN_FROM || scan == SCAN_AFTER;
+}
+
+static inline bool scan_is_exclusive(ScanKind scan) {
+    return scan == SCAN_BEFORE || scan == SCAN_AFTER;
+}
+
+static inline bool is_scan(const Node *node) {
+    return node->op == OP_FOLD && node->fold->scan;
+}
+
+static inline bool is_sort(const Node *node) {
+    return node->op == OP_FOLD && node->fold->kind == FOLD_SORT;
+}
+
 static inline bool is_ranged_fold(const Node *node) {
     return node->op == OP_FOLD && node->fold->range.count;
 }
@@ -30,7 +55,7 @@ static inline bool is_ranged_fold(const Node *node) {
 // Whether it is of a reduce, and runs over only the last of its dims.
 static inline bool is_group_fold(const Kernel *kernel, const Node *node) {
     return node->op == OP_FOLD && kernel->kind == KERNEL_REDUCE && node->fold->windows &&
-           !(node->fold->windows & 1);
+           !(node->fold->windows & 1) && !node->fold->scan;
 }
 
 // Whether its result depends on the order in which its dims are listed.

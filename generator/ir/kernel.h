@@ -8,6 +8,7 @@
 enum {
     MAX_RANK = 8,
     MAX_TAP_DISTANCE = 65536, // along one dim, through all stages
+    MAX_SORTED = INT32_MAX,   // elements of an order statistic
 };
 // Sizes, window options and spans stay below this, so that positions cannot overflow.
 #define MAX_SIZE (INT64_C(1) << 59)
@@ -109,10 +110,12 @@ typedef struct {
 typedef struct Recipe {
     Nodes state, other, values; // the leaves: two states, and one element
     Nodes init;
-    Nodes step;   // of state and values
-    Nodes join;   // of state and other; empty if elements must be folded in order
-    Nodes finish; // of state: the results
-    bool widens;  // rounding builds up in its state, so long runs are joined in f64
+    Nodes step;       // of state and values
+    Nodes join;       // of state and other; empty if elements must be folded in order
+    Nodes finish;     // of state: the results
+    bool widens;      // rounding builds up in its state, so long runs are joined in f64
+    bool keeps_order; // its join is associative, but not commutative
+    Nodes single;     // of values: the state of that element alone; empty for a step from `init`
 
     // A cheaper way to fold a batch that can be visited twice; empty if there is none. The first
     // visit is a fold of its own, whose result moves the state to where plain sums can add to it.
@@ -134,7 +137,20 @@ typedef enum {
     FOLD_COUNT,
     FOLD_COMPOUND, // made of the others, or of a recipe: see ir/builtins.c
     FOLD_USER,
+    FOLD_SORT, // the elements in order, which only an OP_RANK reads
 } FoldKind;
+
+// A scan folds only the positions on one side of the current one.
+typedef enum { SCAN_NONE, SCAN_UPTO, SCAN_BEFORE, SCAN_FROM, SCAN_AFTER, SCAN_COUNT } ScanKind;
+
+typedef enum {
+    RANK_DESCENDING = 1,
+    RANK_PLACE = 2,    // the element's position, and not its value
+    RANK_QUANTILE = 4, // the rank is a fraction, as an f64
+    // Lowered: an element is one or two integers, which are compared in turn. RANK_PLACE gives the
+    // second. Any value will do for a rank that no element has.
+    RANK_OF_WORDS = 8,
+} RankFlags;
 
 // What an OP_FOLD node does. Equal ones are one object: see ir/fold.h.
 struct Fold {
@@ -145,6 +161,8 @@ struct Fold {
     Dims range;           // of a ranged fold, which has no windows: the dims that it names
     bool has_condition;   // as its last operand
     DimSet binds, needs;  // those dims or the windows' `at` and `tap`; the dims that place them
+    // A scan also varies on the dims that it binds, so their indices must not be replaced in it.
+    ScanKind scan;
 };
 
 typedef struct {

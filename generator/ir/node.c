@@ -202,6 +202,7 @@ const char *ir_label(const Node *node) {
     case OP_SIZE:
     case OP_INDEX: return node->dim->name;
     case OP_FOLD: return node->fold->name;
+    case OP_RANK: return "ranked";
     case OP_CAST:
     case OP_BITCAST: return ir_label(node->args[0]);
     case OP_ADD:

@@ -102,3 +102,19 @@ Recipe *online_logsumexp(Graph *g, Type type, bool in_batches) {
     if (in_batches) batch_logsumexp(g, r);
     return r;
 }
+
+// The state is the map h -> gain * h + offset that the elements make up.
+Recipe *online_recurrence(Graph *g, Type type) {
+    Recipe *r = recipe_with(g, type, (const char *[]){"gain", "h"}, 2);
+    Node **first = r->state.at, **then = r->other.at;
+    PUSH(g->arena, r->values, ir_variable(g, type, NULL, 0));
+    r->init = nodes_copy(g, NODES(ir_number(g, type, 1), ir_number(g, type, 0)));
+    r->join = nodes_copy(g, NODES(ir_binary(g, OP_MUL, first[0], then[0]),
+                                  ir_ternary(g, OP_MULADD, then[0], first[1], then[1])));
+    r->single = r->values;
+    r->step = ir_substitute(g, r->join, r->other, r->values);
+    r->finish = nodes_copy(g, NODES(first[1]));
+    r->keeps_order = true;
+    r->widens = false; // its bound grows with a term's age, as its rounding does
+    return r;
+}

@@ -9,5 +9,6 @@ Recipe *online_var(Graph *g, Type type, bool in_batches);
 // Its results are the logsumexp; the maximum, which may miss a NaN; and the sum of exp(x -
 // maximum).
 Recipe *online_logsumexp(Graph *g, Type type, bool in_batches);
+Recipe *online_recurrence(Graph *g, Type type);
 
 #endif

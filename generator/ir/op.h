@@ -57,6 +57,7 @@ typedef enum {
     OP_INSIDE, // (position, size): 0 <= position < size
     OP_TAP,    // (a position per dim that its stage varies on, by id): see ir/stage.h
     OP_FOLD,   // (the values of one element)
+    OP_RANK,   // (a FOLD_SORT, a rank): one of its elements; `slot` holds RankFlags
     OP_LOOP,   // (count, variables..., their first values..., their next values...)
     OP_PICK,   // (loop): the last value of the variable numbered `slot`
 

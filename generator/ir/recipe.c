@@ -104,8 +104,44 @@ const Recipe *recipe_with_condition(Graph *g, const Recipe *recipe) {
     r.values = nodes_concat(g, r.values, NODES(counts));
     r.unconditional = recipe;
     r.step = choose(g, counts, r.step, r.state);
+    r.single = choose(g, counts, r.single, r.init);
     r.batch_step = choose(g, counts, r.batch_step, r.state);
     r.survey_step = choose(g, counts, r.survey_step, r.survey);
+    return NEW(g->arena, r);
+}
+
+// Of a best value and its place. Of equals, the lower place wins.
+static Nodes better_of(Graph *g, FoldKind kind, Nodes a, Nodes b) {
+    Node *holds = beats(g, kind, a.at[0], b.at[0]), *loses = beats(g, kind, b.at[0], a.at[0]);
+    Node *is_earlier = ir_binary(g, OP_LT, b.at[1], a.at[1]);
+    return choose(g, ir_or(g, loses, ir_and(g, ir_not(g, holds), is_earlier)), b, a);
+}
+
+static Node *worst_of(Graph *g, FoldKind kind, Type type) {
+    return ir_constant(g, type, kind == FOLD_ARGMAX ? type_lowest(type) : type_highest(type));
+}
+
+const Recipe *recipe_of_places(Graph *g, FoldKind kind, Type type) {
+    Recipe r = {0};
+    Node *nowhere = ix(g, INT64_MAX);
+    add_state(g, &r, "best", worst_of(g, kind, type));
+    add_state(g, &r, "place", nowhere);
+    r.join = better_of(g, kind, r.state, r.other);
+    r.finish = nodes_copy(g, NODES(ir_select(g, ir_binary(g, OP_NE, r.state.at[1], nowhere),
+                                             r.state.at[1], ix(g, -1))));
+    return recipe_of_states(g, &r);
+}
+
+const Recipe *recipe_of_states(Graph *g, const Recipe *recipe) {
+    Recipe r = {recipe->state,
+                recipe->other,
+                .init = recipe->init,
+                .join = recipe->join,
+                .finish = recipe->finish,
+                .widens = recipe->widens};
+    EACH (state, r.state) PUSH(g->arena, r.values, ir_variable(g, (*state)->type, NULL, 0));
+    r.single = r.values;
+    r.step = ir_substitute(g, r.join, r.other, r.values);
     return NEW(g->arena, r);
 }
 
@@ -117,21 +153,16 @@ static Accumulator arg_of(const Kernel *kernel, Ranges *ranges, Node *fold, Fold
     Node *value = fold->args[0], *places = ix(g, 1);
     EACH (window, kernel->windows) places = ix_mul(g, places, window->dim->size);
     Type place = range_fits(range_of(ranges, places), TYPE_I32) ? TYPE_I32 : TYPE_I64;
-    Value worst = kind == FOLD_ARGMAX ? type_lowest(value->type) : type_highest(value->type);
 
     Accumulator a = {0};
     Recipe *r = &a.part;
     Node *counts = fold_condition(g, fold), *nowhere = ir_constant(g, place, type_highest(place));
     bool all_count = ir_is(counts, true);
-    add_state(g, r, "best", ir_constant(g, value->type, worst));
+    add_state(g, r, "best", worst_of(g, kind, value->type));
     add_state(g, r, "place", all_count ? ir_cast(g, place, windows_first_place(kernel)) : nowhere);
     add_value(g, &a, ir_select(g, counts, value, r->init.at[0]));
     add_value(g, &a, ir_select(g, counts, ir_cast(g, place, windows_place(kernel)), nowhere));
-    Node *holds = beats(g, kind, r->state.at[0], r->other.at[0]),
-         *loses = beats(g, kind, r->other.at[0], r->state.at[0]);
-    Node *is_earlier = ir_binary(g, OP_LT, r->other.at[1], r->state.at[1]);
-    r->join =
-        choose(g, ir_or(g, loses, ir_and(g, ir_not(g, holds), is_earlier)), r->other, r->state);
+    r->join = better_of(g, kind, r->state, r->other);
     Node *is_found = all_count ? counts : ir_binary(g, OP_NE, r->state.at[1], nowhere);
     PUSH(g->arena, r->finish,
          ir_cast(g, TYPE_I64, ir_select(g, is_found, r->state.at[1], ir_number(g, place, -1))));
@@ -182,7 +213,10 @@ static Node *in_f64(Rewriter *rewriter, Node *node) {
 static Accumulator recipe_of(Graph *g, Node *fold, Folding folding) {
     const Recipe *given = fold->fold->recipe;
     Accumulator a = {.values = ir_args(fold), .part = restated(g, given, TYPE_BOOL, TYPE_U8)};
-    a.single = ir_substitute(g, a.part.step, a.part.state, a.part.init);
+    a.single = given->single.count ? nodes_copy(g, given->single)
+                                   : ir_substitute(g, a.part.step, a.part.state, a.part.init);
+    for (int i = 0; i < a.single.count; i++)
+        a.single.at[i] = ir_cast(g, a.part.state.at[i]->type, a.single.at[i]);
     total_like_part(g, &a);
     if (!given->widens || folding.one_part) return a;
 
@@ -191,7 +225,8 @@ static Accumulator recipe_of(Graph *g, Node *fold, Folding folding) {
                       &a.total.finish};
     for (int i = 0; i < COUNT_OF(lists); i++) *lists[i] = rewrite_all(&widen, *lists[i]);
     EACH (node, a.part.finish) *node = ir_cast(g, TYPE_F64, *node);
-    EACH (node, a.total.finish) *node = ir_cast(g, fold->type, *node);
+    for (int i = 0; i < given->finish.count; i++)
+        a.total.finish.at[i] = ir_cast(g, given->finish.at[i]->type, a.total.finish.at[i]);
     return a;
 }
 

@@ -24,6 +24,11 @@ Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Fo
 // The same recipe with one more value, a bool: where that is false, the element is left out.
 const Recipe *recipe_with_condition(Graph *g, const Recipe *recipe);
 
+// The fold of states that another has reached, which must have a join.
+const Recipe *recipe_of_states(Graph *g, const Recipe *recipe);
+// An argmax or argmin, in any order, of two values: an element and its place, an i64.
+const Recipe *recipe_of_places(Graph *g, FoldKind kind, Type type);
+
 // Whether all of the kernel's folds may be split and joined.
 bool folds_can_join(const Kernel *kernel);
 // Whether one of them rounds more, the longer its chain of steps.

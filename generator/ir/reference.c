@@ -2,7 +2,9 @@
 // varies on moves, so a fold is computed once per row, and a shared node once per position.
 #include "ir/reference.h"
 
+#include "ir/fold.h"
 #include "ir/reference_fold.h"
+#include "ir/reference_order.h"
 #include "ir/stage_memo.h"
 
 #include <inttypes.h>
@@ -18,7 +20,7 @@ typedef uint64_t Time;
 typedef struct {
     Estimate estimate;
     Time computed;
-    void *extra; // a load's Operand, or room for a user fold's state
+    void *extra; // a load's Operand; room for a user fold's state, or for a sort's elements
 } Memo;
 
 struct Reference {
@@ -131,7 +133,8 @@ typedef struct {
     int span_count;
     double doubt; // added to the result's error
     Tally tally;
-    Estimate *state, *values; // of a user's fold
+    Estimate *state, *values, *results; // of a user's fold
+    Ranking *ranking;                   // of a sort
     // Of an element that is a product with a weight in it, which generated code may regroup.
     const Node *factors[MAX_FACTORS];
     int factor_count;
@@ -185,8 +188,13 @@ static void add_element(Reference *r, Folding *f, uint64_t place) {
     const Recipe *recipe = f->recipe;
     int values = node->count - node->fold->has_condition;
     if (values < node->count && !integer(r, node->args[values], &f->doubt)) return;
+    if (f->ranking) return ranking_add(f->ranking, evaluate(r, node->args[0]), (int64_t)place);
     if (!recipe) {
         if (f->factor_count) add_factors(r, f);
+        if (values > 1) {
+            f->tally.gain = evaluate(r, node->args[0]);
+            return tally_add(&f->tally, evaluate(r, node->args[1]), (int64_t)place);
+        }
         tally_add(&f->tally, values ? evaluate(r, node->args[0]) : exactly(0), (int64_t)place);
         return;
     }
@@ -216,48 +224,106 @@ static void fold_elements(Reference *r, Folding *f, int level, uint64_t place) {
     move(r, span->at, outer_at);
 }
 
-static Estimate fold(Reference *r, const Node *node) {
+// Returns whether the fold has any elements. A sort's are kept for good if it `is_remembered`.
+static bool start_fold(Reference *r, Folding *f, const Node *node, bool is_remembered) {
     const Recipe *recipe = node->fold->recipe;
-    Folding f = {node, recipe, .tally = recipe ? (Tally){0} : tally_start(node)};
-    bool is_empty = false;
-    for (int w = 0; w < r->kernel->windows.count; w++) {
-        if (!(node->fold->windows >> w & 1)) continue;
-        Span span = f.spans[f.span_count++] = place_window(r, &r->kernel->windows.at[w], &f.doubt);
-        is_empty |= span.first >= span.end;
-    }
+    Memo *memo = &r->memos[node->id];
+    *f = (Folding){node, recipe, .tally = recipe || is_sort(node) ? (Tally){0} : tally_start(node)};
+    for (int w = 0; w < r->kernel->windows.count; w++)
+        if (node->fold->windows >> w & 1)
+            f->spans[f->span_count++] = place_window(r, &r->kernel->windows.at[w], &f->doubt);
     EACH (dim, node->fold->range) {
-        f.spans[f.span_count++] = (Span){*dim, *dim, *dim, 0, 1, 0, r->call->sizes[(*dim)->id]};
-        is_empty |= !r->call->sizes[(*dim)->id];
+        Span span = {*dim, *dim, *dim, 0, 1, 0, r->call->sizes[(*dim)->id]};
+        int64_t here = r->position[(*dim)->id];
+        ScanKind scan = node->fold->scan;
+        if (scan && scan_is_backward(scan)) span.first = here + scan_is_exclusive(scan);
+        if (scan && !scan_is_backward(scan)) span.end = here + !scan_is_exclusive(scan);
+        f->spans[f->span_count++] = span;
     }
     if (recipe) {
-        Memo *memo = &r->memos[node->id];
-        int room = MAX(recipe->state.count, recipe->finish.count);
-        if (!memo->extra) memo->extra = NEW_ARRAY(r->arena, Estimate, node->count + room);
-        f.values = memo->extra, f.state = f.values + node->count;
-        reference_apply(r, recipe, recipe->init, NULL, (Nodes){0}, NULL, f.state);
+        int room = node->count + recipe->state.count + recipe->finish.count;
+        if (!memo->extra) memo->extra = NEW_ARRAY(r->arena, Estimate, room);
+        f->values = memo->extra, f->state = f->values + node->count;
+        f->results = f->state + recipe->state.count;
+        reference_apply(r, recipe, recipe->init, NULL, (Nodes){0}, NULL, f->state);
+    } else if (is_sort(node)) {
+        if (!memo->extra || is_remembered) memo->extra = NEW_ARRAY(r->arena, Ranking, 1);
+        ranking_start(f->ranking = memo->extra, r->arena, node->type);
+    } else if (r->bounding && tally_may_regroup(&f->tally)) {
+        find_factors(r, f, node->args[0]);
     }
-    if (r->bounding && !recipe && tally_may_regroup(&f.tally)) find_factors(r, &f, node->args[0]);
-    if (!is_empty) fold_elements(r, &f, 0, 0);
-    if (recipe) reference_apply(r, recipe, recipe->finish, f.state, (Nodes){0}, NULL, f.state);
-    Estimate result = recipe ? f.state[node->slot] : tally_result(&f.tally);
-    result.error = r->bounding ? result.error + f.doubt : 0;
+    for (int i = 0; i < f->span_count; i++)
+        if (f->spans[i].first >= f->spans[i].end) return false;
+    return true;
+}
+
+// Of the elements so far. A sort's value is the address of its Ranking.
+static Estimate result_so_far(Reference *r, Folding *f) {
+    const Recipe *recipe = f->recipe;
+    if (recipe) reference_apply(r, recipe, recipe->finish, f->state, (Nodes){0}, NULL, f->results);
+    Estimate result = recipe       ? f->results[f->node->slot]
+                      : f->ranking ? (Estimate){.value.u = (uintptr_t)f->ranking}
+                                   : tally_result(&f->tally);
+    result.error = r->bounding ? result.error + f->doubt : 0;
     return result;
+}
+
+static Estimate fold(Reference *r, const Node *node, bool is_remembered) {
+    Folding f;
+    if (start_fold(r, &f, node, is_remembered)) fold_elements(r, &f, 0, 0);
+    return result_so_far(r, &f);
+}
+
+// Goes along the longest of its dims. Given the current `point`, it remembers that whole line.
+static Estimate scan(Reference *r, const Node *node, StagePoint *point) {
+    Folding f;
+    start_fold(r, &f, node, false);
+    Span *line = f.spans;
+    for (Span *span = f.spans; span < f.spans + f.span_count; span++)
+        if (r->call->sizes[span->dim->id] > r->call->sizes[line->dim->id]) line = span;
+    int64_t size = r->call->sizes[line->dim->id], here = r->position[line->dim->id];
+    bool is_exclusive = scan_is_exclusive(node->fold->scan);
+    Estimate wanted = {0};
+    for (int64_t step = 0; step < size; step++) {
+        line->first = scan_is_backward(node->fold->scan) ? size - 1 - step : step;
+        line->end = line->first + 1;
+        if (!is_exclusive) fold_elements(r, &f, 0, 0);
+        if (line->first == here) wanted = result_so_far(r, &f);
+        if (line->first == here && !point) break;
+        if (point) {
+            point->at[__builtin_popcountll(node->dims & (dim_bit(line->dim) - 1))] = line->first;
+            stage_memo_put(&r->folds, point, result_so_far(r, &f));
+        }
+        if (is_exclusive) fold_elements(r, &f, 0, 0);
+    }
+    return wanted;
 }
 
 // Without this, the folds of a row would be computed again for each element of a column.
 static Estimate remembered_fold(Reference *r, const Node *node) {
     StagePoint point = {.stage = node};
     int axis = 0;
+    // Overlapping windows would each keep a copy of their elements.
+    bool is_remembered = !is_sort(node) || !node->fold->windows || r->kernel->kind == KERNEL_REDUCE;
     EACH (dim, r->kernel->dims) {
         if (!(node->dims & dim_bit(*dim))) continue;
-        if ((*dim)->kind == DIM_HIDDEN) return fold(r, node);
-        point.at[axis++] = r->position[(*dim)->id];
+        is_remembered &= (*dim)->kind != DIM_HIDDEN && axis < MAX_RANK;
+        if (is_remembered) point.at[axis++] = r->position[(*dim)->id];
     }
-    const Estimate *known = stage_memo_get(&r->folds, &point);
+    const Estimate *known = is_remembered ? stage_memo_get(&r->folds, &point) : NULL;
     if (known) return *known;
-    Estimate estimate = fold(r, node);
-    stage_memo_put(&r->folds, &point, estimate);
+    if (is_scan(node)) return scan(r, node, is_remembered ? &point : NULL);
+    Estimate estimate = fold(r, node, is_remembered);
+    if (is_remembered) stage_memo_put(&r->folds, &point, estimate);
     return estimate;
+}
+
+static Estimate ranked(Reference *r, const Node *node) {
+    Estimate rank = evaluate(r, node->args[1]), list = evaluate(r, node->args[0]);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): see result_so_far
+    Estimate result = ranking_result((Ranking *)(uintptr_t)list.value.u, node, rank);
+    result.error = r->bounding ? result.error + list.error : 0;
+    return result;
 }
 
 static Estimate arithmetic(Reference *r, const Node *node) {
@@ -281,7 +347,8 @@ static Estimate compute(Reference *r, const Node *node) {
         return exactly(r->call->sizes[node->dim->id]);
     case OP_LOAD: return load(r, node);
     case OP_TAP: return tap(r, node);
-    case OP_FOLD: return (r->kernel->has_scratch ? remembered_fold : fold)(r, node);
+    case OP_FOLD: return r->kernel->has_scratch ? remembered_fold(r, node) : fold(r, node, false);
+    case OP_RANK: return ranked(r, node);
     case OP_BOUND:
     case OP_INSIDE:
         position = integer(r, node->args[0], &result.error);

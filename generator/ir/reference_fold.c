@@ -93,7 +93,9 @@ static long double signed_value(const Tally *t, Estimate element) {
 
 static void add_contender(Tally *t, Estimate element) {
     long double next = signed_value(t, element), best = signed_value(t, t->best);
-    bool wins = t->count == 1 || next > best || (isnan(next) && !isnan(best));
+    bool ties = next == best || (isnan(next) && isnan(best));
+    bool wins = t->count == 1 || next > best || (isnan(next) && !isnan(best)) ||
+                (ties && t->place < t->best_place);
     if (t->count > 1)
         t->rival = fmaxl(t->rival, wins ? best + t->best.error : next + element.error);
     if (wins) t->best = element, t->best_place = t->place;
@@ -151,6 +153,30 @@ static void add_to_all(Tally *t, Estimate element) {
     t->best.value.i &= element.value.i;
 }
 
+// `most` is the greatest product of neighbouring multipliers, and `rival` the greatest `magnitude`.
+static void add_to_recurrence(Tally *t, Estimate element) {
+    long double gain = t->gain.value.f, size = fabsl(gain) + t->gain.error;
+    t->inherited = size * t->inherited + t->gain.error * t->magnitude + element.error;
+    t->aged = size * (t->aged + t->magnitude);
+    t->magnitude = size * t->magnitude + fabs(element.value.f);
+    t->total = gain * t->total + element.value.f;
+    t->run = fmaxl(t->run, 1) * size;
+    t->most = fmaxl(t->most, t->run);
+    t->rival = fmaxl(t->rival, t->magnitude);
+    if (isinf(t->gain.error)) t->error_max = INFINITY;
+}
+
+// A product of multipliers that underflows is off by the least number, which later ones may
+// magnify.
+static Estimate recurrence_result(const Tally *t) {
+    long double lost = (t->count + 1) * t->most * (1 + fmaxl(t->rival, 0)) * error_tiny(t->result);
+    Estimate result = rounded(t, t->total,
+                              (256 * t->magnitude + 2 * t->aged) * error_roundoff(t->result) +
+                                  t->inherited + lost);
+    if (fmaxl(t->most, t->rival) > largest(t) / 2) result.error = INFINITY;
+    return result;
+}
+
 static Estimate count_result(const Tally *t) {
     return (Estimate){{.i = t->count}, 0};
 }
@@ -168,6 +194,7 @@ static const Definition definitions[] = {
     {"logsumexp", add_exponential, logsumexp_result, .sign = 1},
     {"any", add_to_any, integer_result, .empty = false},
     {"all", add_to_all, integer_result, .empty = true},
+    {"recur", add_to_recurrence, recurrence_result, .empty = 0},
 };
 
 Tally tally_start(const Node *fold) {

@@ -21,6 +21,11 @@ typedef struct {
     long double magnitude; // the same of absolute values; for var, the sum of squared deviations
     long double least, most; // that a product of some of the elements can be
     long double regrouped;   // the most that a sum of products of some of the factors can be
+
+    // Of a recurrence: the next element's multiplier; each term's size times its age; the error
+    // that the operands pass on; and the greatest product of the latest multipliers.
+    Estimate gain;
+    long double aged, inherited, run;
 } Tally;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "ir/verify.h"
 
+#include "ir/fold.h"
 #include "ir/stage.h"
 #include "util/text.h"
 
@@ -47,6 +48,7 @@ static const char *check_node(const Kernel *kernel, const Node *node) {
             (kernel->pass || !kernel->has_scratch))
             return "may inline a fold";
         return check_positions(node, __builtin_popcountll(node->stage->dims));
+    case OP_RANK: return is_sort(node->args[0]) ? NULL : "reads no sorted elements";
     case OP_FOLD:
         if (!node->fold->windows == !node->fold->range.count ||
             node->fold->windows >> kernel->windows.count)

@@ -66,6 +66,14 @@ Node *window_typical_length(Graph *g, const Window *window) {
     return ix_ceil_div(g, size, ix_max(g, window->out->size, ix(g, 1)));
 }
 
+Node *window_most_elements(Graph *g, const Window *window) {
+    Node *size = window->dim->size;
+    if (window->count->dims || window->count->reads)
+        return window->longest ? window->longest : size;
+    return window->high == size && ir_is(window->low, 0) ? ix_min(g, window->count, size)
+                                                         : window->count;
+}
+
 Node *windows_count(const Kernel *kernel) {
     Graph *g = kernel->graph;
     Node *count = ix(g, 1);

@@ -24,6 +24,8 @@ bool window_is_fixed(Graph *g, const Window *window);
 // Its length, as far as the sizes and params alone can tell: ones that differ are taken to share
 // their dim evenly, and none to be longer than it.
 Node *window_typical_length(Graph *g, const Window *window);
+// The most elements that any output folds. A length that varies must stay inside its dim.
+Node *window_most_elements(Graph *g, const Window *window);
 
 // Of all the kernel's windows together: how many elements are folded; the current one's place in
 // the input, as argmax gives it; and that of the first, or -1.

@@ -13,6 +13,7 @@ enum {
     MAP_PART_STEPS = 32,    // of one thread in a partial result of a map, unless its patch slides
     GPU_SHORT_STEPS = 64 * GPU_PART_STEPS, // of one thread, if its total is no wider than its parts
     RENEWED_STEPS = 32,  // of the carry of a scan, before it is renewed from a total
+    MAX_GROUP = 256,     // states of a scan that are summed at each step
     PART_SIZE = 1 << 15, // elements in a part, over all lanes, which bounds its integer sums
 };
 

@@ -11,6 +11,8 @@ enum {
     HUGE_JOIN = 2048, // past this, only a schedule can have it used
     WRITTEN_OUT_RANGE = 15,  // elements of a ranged fold that is written out where it stands
     WRITTEN_OUT_SIZE = 4096, // and the operations of all of them
+    NETWORK_WINDOW = 49,     // elements of a window that a sorting network ranks
+    NETWORK_RANGE = 32,      // and of a ranged fold, whose rows share nothing
     UNROLLED_STEPS = 512,    // of a user's fold, over a window that is written out
 };
 

@@ -9,9 +9,10 @@ typedef struct {
 } Exponentials;
 
 static bool is_sum_of_shares(const Node *node) {
-    return node->op == OP_FOLD && node->fold->kind == FOLD_SUM && node->count == 1 &&
-           node->args[0]->op == OP_EXP && node->args[0]->slot == EXP_OF_NO_POSITIVE &&
-           node->args[0]->args[0]->op == OP_SUB && node->args[0]->args[0]->args[1]->op == OP_FOLD &&
+    return node->op == OP_FOLD && node->fold->kind == FOLD_SUM && !node->fold->scan &&
+           node->count == 1 && node->args[0]->op == OP_EXP &&
+           node->args[0]->slot == EXP_OF_NO_POSITIVE && node->args[0]->args[0]->op == OP_SUB &&
+           node->args[0]->args[0]->args[1]->op == OP_FOLD &&
            node->args[0]->args[0]->args[1]->fold->windows == node->fold->windows;
 }
 

@@ -12,7 +12,7 @@ static bool is_below_max(const Kernel *kernel, const Node *node) {
     if (node->op != OP_SUB || kernel->kind != KERNEL_REDUCE) return false;
     const Node *value = node->args[0], *top = node->args[1];
     return top->op == OP_FOLD && top->fold->kind == FOLD_MAX && !top->fold->has_condition &&
-           top->args[0] == value && value->dims & top->fold->binds;
+           !top->fold->scan && top->args[0] == value && value->dims & top->fold->binds;
 }
 
 static Node *expand_fold(Rewriter *rewriter, Node *node) {

@@ -2,12 +2,15 @@
 // written out if it is short. Else it is looked up in a temporary, if the boundaries can be applied
 // to its result instead of its reads. Failing that, it is a loop where it stands.
 //
+// A scan that stands there is a fold with a condition, and a rank is found a bit at a time.
+//
 // Short folds are written out elsewhere too, which saves a nest and a temporary for each.
 #include "ir/builtins.h"
 #include "ir/fold.h"
 #include "ir/window.h"
 #include "lower/code_size.h"
 #include "lower/nests.h"
+#include "lower/network.h"
 #include "lower/unroll.h"
 
 typedef struct {
@@ -19,6 +22,7 @@ typedef struct {
     NodeMap results; // of each fold that is inlined, by its key
     NodeMap temporaries; // by the value that each holds
     Dims counters;       // of the loops so far
+    const Dim *bits[4];  // count those of a word, by the logarithm of its size
     DimSet not_written_out;
 } Mover;
 
@@ -51,6 +55,21 @@ static const Dim *counter_for(Mover *m, const Dim *dim, DimSet taken) {
     return counter;
 }
 
+// The element of a scan, at a step of the counter: its values, and whether the scan reaches it.
+static Nodes scanned_element(Graph *g, const Node *scan, const Dim *counter) {
+    const Dim *dim = LAST(scan->fold->range);
+    Node *here = ir_index(g, dim), *there = ir_index(g, counter);
+    bool is_backward = scan_is_backward(scan->fold->scan);
+    if (is_backward) there = ix_sub(g, ix_plus(g, dim->size, -1), there);
+    Nodes values = ir_substitute(g, ir_args(scan), NODES(here), NODES(there));
+    if (!scan->fold->recipe && values.count == 2)
+        values = nodes_copy(g, NODES(ir_binary(g, OP_MUL, values.at[0], values.at[1])));
+    PUSH(g->arena, values,
+         ir_binary(g, scan_is_exclusive(scan->fold->scan) ? OP_LT : OP_LE,
+                   is_backward ? here : there, is_backward ? there : here));
+    return values;
+}
+
 // All results of a fold whose operands are settled.
 static Nodes unroll(Mover *m, const Node *node) {
     Graph *g = m->graph;
@@ -65,14 +84,17 @@ static Nodes unroll(Mover *m, const Node *node) {
         if (!counter)
             m->splitter->result.fault = "has too many dims, with those of its inner folds";
         PUSH(g->arena, counters, counter ? counter : *dim);
-        values =
-            ir_substitute(g, values, NODES(ir_index(g, *dim)), NODES(ir_index(g, LAST(counters))));
+        values = is_scan(node) ? scanned_element(g, node, LAST(counters))
+                               : ir_substitute(g, values, NODES(ir_index(g, *dim)),
+                                               NODES(ir_index(g, LAST(counters))));
     }
     Kernel *own = kernel_with_roots(m->splitter->kernel, kernel_roots(m->splitter->kernel));
     windows_over(own, counters);
     Fold like = *node->fold;
     like.range = (Dims){0};
     like.windows = ALL_WINDOWS;
+    like.has_condition |= like.scan != SCAN_NONE;
+    like.scan = SCAN_NONE;
     const Fold *fold = fold_find(own, like);
     for (int slot = 0; slot < (like.recipe ? like.recipe->finish.count : 1); slot++) {
         Type type = like.recipe ? like.recipe->finish.at[slot]->type : node->type;
@@ -84,12 +106,47 @@ static Nodes unroll(Mover *m, const Node *node) {
 }
 
 static Node *inlined(Mover *m, Rewriter *context, Node *node) {
-    Node *fold = rewrite_args(context, node), *key = fold_key(m->graph, fold);
+    Node *fold = rewrite_args(context, node);
+    Node *key = fold->fold->recipe ? fold_key(m->graph, fold) : fold;
     if (!map_get(&m->results, key)) {
         Nodes results = unroll(m, fold);
         map_put(&m->results, key, NEW(m->graph->arena, results));
     }
     return ((const Nodes *)map_get(&m->results, key))->at[node->slot];
+}
+
+// How many of a sort's elements go before one with these words.
+static Node *count_before(Mover *m, const Node *sort, Nodes words) {
+    Graph *g = m->graph;
+    Fold fold = *fold_builtin(m->splitter->kernel, FOLD_SUM, 0);
+    fold.range = sort->fold->range;
+    Node *precedes = ir_cast(g, TYPE_U8, words_precede(g, sort->args, words.at, words.count));
+    return unroll(m,
+                  fold_node(g, fold_find(m->splitter->kernel, fold), TYPE_I64, 0, NODES(precedes)))
+        .at[0];
+}
+
+// The greatest word that no more than `rank` elements go before. `known` has any earlier word.
+static Node *bisected(Mover *m, const Node *sort, Node *rank, Nodes known) {
+    Graph *g = m->graph;
+    int size = type_size(sort->type);
+    const Dim **bits = &m->bits[__builtin_ctz((unsigned)size)];
+    if (!*bits)
+        *bits =
+            splitter_new_dim(m->splitter, text_format(g->arena, "'bit%d", size), ix(g, 8L * size));
+    if (!*bits) {
+        m->splitter->result.fault = "has too many dims, with those of its inner folds";
+        return ir_number(g, sort->type, 0);
+    }
+    Node *word = ir_variable(g, sort->type, "word", dim_state_bit(*bits));
+    Node *shift = ir_cast(g, word->type, ix_sub(g, ix(g, 8L * size - 1), ir_index(g, *bits)));
+    Node *trial =
+        ir_binary(g, OP_XOR, word, ir_binary(g, OP_SHL, ir_number(g, word->type, 1), shift));
+    Node *before = count_before(m, sort, nodes_concat(g, known, NODES(trial)));
+    return loop_results(g, *bits, (*bits)->size, NODES(word),
+                        NODES(ir_constant(g, word->type, type_lowest(word->type))),
+                        NODES(ir_select(g, ir_binary(g, OP_LE, before, rank), trial, word)))
+        .at[0];
 }
 
 // The one position at which the fold reads along a dim, if that is all that it knows of the dim.
@@ -112,8 +169,16 @@ static Node *looked_up(Mover *m, Node *fold) {
     Node *value = fold, *positions[MAX_DIMS] = {0};
     if (holds_windowed_fold(g, NODES(fold))) return NULL;
     Dims varying = kernel_dims(kernel, fold->dims);
+    DimSet named = 0; // which nothing may move along
+    Nodes all = ir_reach_stages(g, NODES(fold));
+    EACH (node, all)
+        if (is_scan(*node) || is_sort(*node)) named |= (*node)->fold->binds;
     EACH (each, varying) {
         const Dim *dim = *each, *stored = dim;
+        if (named & dim_bit(dim)) {
+            positions[dim->id] = ir_bound(g, BOUNDARY_SKIP, ir_index(g, dim), dim->size);
+            continue;
+        }
         bool moves = dims_find(kernel->over, dim) >= 0, may_be_empty = false;
         EACH (window, kernel->windows) {
             if (window->at != dim) continue;
@@ -140,9 +205,22 @@ static Node *looked_up(Mover *m, Node *fold) {
     return temporary_read(g, *temporary, fold->type, at.at);
 }
 
+static Node *moved_rank(Mover *m, Node *node) {
+    Kernel *kernel = m->splitter->kernel;
+    bool is_network = network_suits(kernel, node->args[0]);
+    Node *found = is_network ? NULL : looked_up(m, node);
+    if (found) return found;
+    node = rewrite_args(&m->moved, node);
+    if (is_network) return network_rank(kernel, node);
+    Node *first = bisected(m, node->args[0], node->args[1], (Nodes){0});
+    return node->slot & RANK_PLACE ? bisected(m, node->args[0], node->args[1], NODES(first))
+                                   : first;
+}
+
 static Node *settle_moved(Rewriter *rewriter, Node *node) {
     Mover *m = rewriter->context;
-    if (!is_ranged_fold(node)) return NULL;
+    if (node->op == OP_RANK && is_ranged_fold(node->args[0])) return moved_rank(m, node);
+    if (!is_ranged_fold(node) || is_sort(node)) return NULL;
     Node *found = is_short(m->graph, node) ? NULL : looked_up(m, node);
     return found ? found : inlined(m, rewriter, node);
 }
@@ -153,7 +231,8 @@ static Node *settle_here(Rewriter *rewriter, Node *node) {
         map_get(&m->alike, node))
         return rewrite(&m->moved, node);
     if (!is_ranged_fold(node) || node->fold->binds & m->not_written_out ||
-        !is_short(m->graph, node))
+        !is_short(m->graph, node) || is_scan(node) || is_sort(node) ||
+        holds_scan_or_sort(m->graph, node))
         return NULL;
     return inlined(m, rewriter, node);
 }
@@ -173,7 +252,7 @@ static void find_alike(Mover *m, Nodes all) {
     moved = ir_reach_stages(g, moved);
     EACH (node, moved) {
         Node *fold = *node;
-        if (!is_ranged_fold(fold)) continue;
+        if (!is_ranged_fold(fold) || is_sort(fold)) continue;
         EACH (window, m->splitter->kernel->windows)
             fold = ir_replace(g, fold, ir_index(g, window->at), ir_index(g, window->dim));
         map_put(&m->alike, fold, fold);

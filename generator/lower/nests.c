@@ -56,6 +56,21 @@ static bool has_moving_loads(const Kernel *nest) {
     return false;
 }
 
+// The dims along which inputs are read at a window's positions.
+static DimSet moved_loads_dims(const Kernel *nest) {
+    Nodes all = ir_reach(nest->graph, kernel_roots(nest));
+    DimSet dims = 0;
+    EACH (load, all)
+        for (int axis = 0; (*load)->op == OP_LOAD && axis < (*load)->count; axis++) {
+            const Node *position = (*load)->args[axis];
+            if (position->op == OP_BOUND) position = position->args[0];
+            EACH (window, nest->windows)
+                if (position->exact && window->dim == (*load)->tensor->dims.at[axis])
+                    dims |= position->dims;
+        }
+    return dims;
+}
+
 // Takes from a stencil or pool the windows and dims that its outputs do not need.
 static void drop_what_is_unused(Kernel *nest, DimSet domain) {
     Dims over = {0};
@@ -63,8 +78,14 @@ static void drop_what_is_unused(Kernel *nest, DimSet domain) {
         if (domain & dim_bit(*dim)) PUSH(nest->graph->arena, over, *dim);
     nest->over = over;
     if (holds_windowed_fold(nest->graph, kernel_roots(nest))) return;
+    // A network's loads move as its window's did.
+    __typeof__(nest->windows) windows = nest->windows;
+    DimSet moved = moved_loads_dims(nest);
     nest->windows.count = nest->windows.room = 0;
-    if (!has_moving_loads(nest)) windows_over(nest, (Dims){0});
+    EACH (window, windows)
+        if (window->stride && moved & dim_bit(window->out))
+            PUSH(nest->graph->arena, nest->windows, *window);
+    if (!nest->windows.count && !has_moving_loads(nest)) windows_over(nest, (Dims){0});
 }
 
 Kernel *nest_complete(Splitter *s, Kernel *nest, Outputs outputs) {
@@ -120,7 +141,7 @@ static Node *give_range(Rewriter *rewriter, Node *node) {
 
 static Node *count_range(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
-    if (!is_ranged_fold(node) || node->count) return NULL;
+    if (!is_ranged_fold(node) || node->count || is_scan(node)) return NULL;
     Node *count = ix(g, 1);
     EACH (dim, node->fold->range) count = ir_binary(g, OP_MUL, count, (*dim)->size);
     return count;
@@ -135,12 +156,16 @@ static void split_with_scratch(Splitter *s, unsigned fusions) {
     apply(s, give_range);
     apply(s, count_range);
     if (s->kernel->kind == KERNEL_REDUCE) windows_over(s->kernel, (Dims){0});
+    expand_orders(s);
+    expand_scans(s);
     settle_moved_folds(s);
+    store_bands(s);
+    if (s->result.fault) return;
     store_unsafe_outputs(s);
     if (fusions & FUSE_PARTIALS) fold_into_partials(s);
     apply(s, count_range);
     store_windowed_folds(s);
-    if (!s->result.fault) partition_nests(s, fusions & FUSE_GROUPS);
+    if (!s->result.fault) partition_nests(s, fusions);
 }
 
 Nests nests_of(const Kernel *kernel, unsigned fusions, int named_before) {
@@ -198,7 +223,40 @@ bool nest_joins_parts(const Kernel *nest) {
     return nest->kind == KERNEL_REDUCE && nest->over.count && nest->over.at[0]->kind == DIM_HIDDEN;
 }
 
+bool fold_needs_scan(const Fold *fold) {
+    return fold->scan || (fold->recipe && fold->recipe->keeps_order && fold->recipe->join.count);
+}
+
+bool nest_scans(const Kernel *nest) {
+    Nodes all = ir_reach(nest->graph, kernel_roots(nest));
+    EACH (node, all)
+        if ((*node)->op == OP_FOLD && fold_needs_scan((*node)->fold)) return true;
+    return false;
+}
+
+bool nest_ranks(const Kernel *nest) {
+    return nest->outputs.at->value->op == OP_RANK;
+}
+
+static unsigned fusions_of_scans(const Kernel *nest) {
+    Graph *g = nest->graph;
+    Nodes all = ir_reach(g, kernel_roots(nest)), per_element = {0};
+    EACH (node, all) {
+        if (is_group_fold(nest, *node)) return FUSE_SCANNED_GROUPS;
+        if ((*node)->op == OP_FOLD) nodes_append(g, &per_element, ir_args(*node));
+    }
+    if (nest->windows.count > 1) return FUSE_BOXES;
+    EACH (output, nest->outputs)
+        if (output_is_per_element(nest, output))
+            nodes_append(g, &per_element, NODES(output->value, output->written));
+    all = ir_reach(g, per_element);
+    EACH (node, all)
+        if ((*node)->op == OP_FOLD && !is_scan(*node)) return FUSE_HELD_ROWS;
+    return 0;
+}
+
 unsigned nest_fusions(const Kernel *nest) {
+    if (nest_scans(nest)) return fusions_of_scans(nest);
     unsigned fusions = nest_part_dim(nest) ? FUSE_PARTIALS : 0;
     Nodes all = ir_reach(nest->graph, kernel_roots(nest));
     EACH (node, all)

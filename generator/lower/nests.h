@@ -15,6 +15,12 @@ typedef enum {
     FUSE_PARTIALS = 1,
     // Fold each group of a row that runs along its last dim, once the row's own folds are done.
     FUSE_GROUPS = 2,
+    // Fold the states of a scan along a short dim at each step, so that they are never stored.
+    FUSE_SCANNED_GROUPS = 4,
+    // Scan along the rows, and then down the columns.
+    FUSE_BOXES = 8,
+    // Scan elements that need folds of their whole row.
+    FUSE_HELD_ROWS = 16,
 } Fusions;
 
 typedef struct {
@@ -39,6 +45,10 @@ Node *nest_item_count(const Kernel *nest);
 Node *nest_item_size(const Kernel *nest);
 // Whether it folds such partial results, which are so few that one variant will do.
 bool nest_joins_parts(const Kernel *nest);
+// Whether it has scans, or another fold whose join must keep its operands in order.
+bool nest_scans(const Kernel *nest);
+// Whether its outputs are a band of ranks, along their last dim: see bands.c.
+bool nest_ranks(const Kernel *nest);
 // The Fusions that it needs.
 unsigned nest_fusions(const Kernel *nest);
 
@@ -50,6 +60,11 @@ typedef struct {
     int named;
 } Splitter;
 
+// orders.c and scans.c: leave the plainest forms of order statistics and scans.
+void expand_orders(Splitter *s);
+void expand_scans(Splitter *s);
+// bands.c: leaves no rank but as the value of a temporary.
+void store_bands(Splitter *s);
 // moved_folds.c: leaves no ranged fold in a window or a stage, and writes out the shortest others.
 void settle_moved_folds(Splitter *s);
 // partials.c: folds, as parts, what another nest reads anyway.
@@ -59,7 +74,7 @@ void store_windowed_folds(Splitter *s);
 // And the outputs that could overwrite what their own nest has still to read.
 void store_unsafe_outputs(Splitter *s);
 // partition.c: gives each ranged fold and each output a nest.
-void partition_nests(Splitter *s, bool has_groups);
+void partition_nests(Splitter *s, unsigned fusions);
 // shapes.c: runs maps over nearly equal shapes as one.
 void merge_shapes(Splitter *s);
 
@@ -75,6 +90,10 @@ Node *temporary_read(Graph *g, Output temporary, Type type, Node **positions);
 bool load_is_here(const Node *load);
 // Whether the roots need a stencil's or a pool's loops, at least along these dims.
 bool needs_sweep(Graph *g, Nodes roots, DimSet along);
+// Whether a scan or a sort under the fold's operands varies on the dims that it binds.
+bool holds_scan_or_sort(Graph *g, const Node *fold);
+// Whether only a nest of scans can take the fold.
+bool fold_needs_scan(const Fold *fold);
 bool holds_windowed_fold(Graph *g, Nodes roots);
 // A dim that no spec names, or null past the limit on dims.
 Dim *splitter_new_dim(Splitter *s, const char *name, Node *size);

@@ -153,7 +153,9 @@ static Node *of_parts(Rider *r, const Node *fold, const Node *whole) {
 static Node *ride(Rewriter *rewriter, Node *node) {
     Rider *r = rewriter->context;
     Graph *g = r->graph;
-    if (!is_ranged_fold(node) || !can_ride(r, node) || !part_dim(r, node)) return NULL;
+    if (!is_ranged_fold(node) || is_scan(node) || holds_scan_or_sort(g, node) ||
+        !can_ride(r, node) || !part_dim(r, node))
+        return NULL;
     Node *simple = fold_expand(r->splitter->kernel, METHOD_TWO_PASSES, node,
                                rewrite_all(rewriter, ir_args(node)));
     Nodes all = ir_reach(g, NODES(simple)), from = {0}, to = {0};

@@ -2,6 +2,9 @@
 // joins the first such nest that it can without making a cycle. An output joins a nest of its
 // shape, or has a map of its own. Then the nests are put in order, and whatever one of them needs
 // of an earlier one's folds is cut out, and stored by that one.
+//
+// Scans that go the same way share a nest, and so do the folds and outputs that read them. Each
+// band of ranks has a nest to itself.
 #include "ir/fold.h"
 #include "ir/window.h"
 #include "lower/nests.h"
@@ -21,6 +24,11 @@ typedef struct {
     Nodes roots;     // that it computes
     Outputs outputs;
     int rank; // its place in the order
+
+    const Node *band; // one of its ranks, if that is all that it finds
+    // The dims that it scans forward, and backward. If its range has another, that is of groups.
+    DimSet scanned[2];
+    bool has_totals; // folds of a whole row
 } Nest;
 
 // The nests that a value is made from.
@@ -28,13 +36,14 @@ typedef struct {
     NestSet folds;  // their results, which that nest itself can use
     NestSet groups; // those of them that are of groups
     NestSet stored; // their temporaries
+    NestSet totals; // of the first, those that a whole row must have been seen for
 } Sources;
 
 typedef struct {
     Splitter *splitter;
     Kernel *kernel;
     Graph *graph;
-    bool has_groups;
+    unsigned fusions;
     Nest nests[MAX_NESTS];
     int count;
     NodeMap sources; // of each node
@@ -49,6 +58,19 @@ static NestSet nest_bit(const Partition *p, const Nest *nest) {
 
 static DimSet domain_of(const Nest *nest) {
     return nest->kept | dims_set(nest->range);
+}
+
+static DimSet scanned_dims(const Nest *nest) {
+    return nest->scanned[0] | nest->scanned[1];
+}
+
+// Of a nest of scans: the dims of what it can store at each step.
+static DimSet step_dims(const Nest *nest) {
+    return nest->kept | scanned_dims(nest);
+}
+
+static bool is_plain(const Nest *nest) {
+    return !nest->band && !scanned_dims(nest);
 }
 
 static NestSet with_ancestors(const Partition *p, NestSet nests) {
@@ -79,8 +101,9 @@ static Nest *join(Partition *p, Nest *nest, Nest wanted, Sources sources, Nodes 
 
 static Nest *find_like(Partition *p, Nest wanted, Sources sources) {
     for (Nest *nest = p->nests; nest < p->nests + p->count; nest++) {
-        if (nest->kept != wanted.kept || dims_set(nest->range) != dims_set(wanted.range) ||
-            !can_join(p, nest, sources) || sources.groups & nest_bit(p, nest) ||
+        if (!is_plain(nest) || nest->kept != wanted.kept ||
+            dims_set(nest->range) != dims_set(wanted.range) || !can_join(p, nest, sources) ||
+            sources.groups & nest_bit(p, nest) ||
             (wanted.part && nest->part && wanted.part != nest->part) ||
             (wanted.is_ordered && nest->is_ordered && !dims_equal(nest->range, wanted.range)))
             continue;
@@ -93,20 +116,83 @@ static Nest *find_like(Partition *p, Nest wanted, Sources sources) {
 // The nest whose rows the fold's groups make up, or null.
 static Nest *find_rows_of(Partition *p, const Node *fold, Sources sources) {
     Dims range = fold->fold->range;
-    if (!p->has_groups || range.count > 1 || !ir_is_const(LAST(range)->size) ||
+    if (!(p->fusions & FUSE_GROUPS) || range.count > 1 || !ir_is_const(LAST(range)->size) ||
         !fold_is_monoid(fold->fold->kind) || fold->fold->has_condition || fold->type == TYPE_BOOL)
         return NULL;
     for (Nest *nest = p->nests; nest < p->nests + p->count; nest++)
-        if (nest->range.count == 2 && LAST(nest->range) == LAST(range) && !nest->part &&
-            domain_of(nest) == (fold->dims | fold->fold->binds) && can_join(p, nest, sources))
+        if (is_plain(nest) && nest->range.count == 2 && LAST(nest->range) == LAST(range) &&
+            !nest->part && domain_of(nest) == (fold->dims | fold->fold->binds) &&
+            can_join(p, nest, sources))
             return nest;
     return NULL;
 }
 
-static Sources place_fold(Partition *p, Node *fold, Sources sources) {
-    Node *key = fold_key(p->graph, fold);
-    const Sources *known = map_get(&p->homes, key);
-    if (known) return *known;
+// Whether the nest can use, at each step of its scans, a value with these sources.
+static bool has_in_time(const Partition *p, const Nest *nest, Sources sources) {
+    return !(sources.totals & nest_bit(p, nest)) || p->fusions & FUSE_HELD_ROWS;
+}
+
+// Makes one of its kept dims part of its range, as the first or the last.
+static void extend_range(Partition *p, Nest *nest, const Dim *dim, bool is_first) {
+    Dims range = {0};
+    PUSH(p->graph->arena, range, is_first ? dim : LAST(nest->range));
+    PUSH(p->graph->arena, range, is_first ? LAST(nest->range) : dim);
+    nest->range = range;
+    nest->kept &= ~dim_bit(dim);
+}
+
+// Whether a fold along one dim can join the scans of a nest of the same domain, or bring it its
+// first. If so, the nest is made to suit it.
+static bool admit_to_scans(Partition *p, Nest *nest, const Node *node, Sources sources) {
+    const Fold *fold = node->fold;
+    const Dim *dim = LAST(fold->range);
+    bool reads = sources.folds & nest_bit(p, nest), is_simple = nest->range.count == 1;
+    bool is_along = is_simple && LAST(nest->range) == dim;
+    if (!scanned_dims(nest)) return fold->scan && reads && is_along;
+    if (nest->scanned[scan_is_backward(fold->scan)] & dim_bit(dim) && fold_needs_scan(fold))
+        return fold->scan || is_simple;
+    if (is_along)
+        return !fold_needs_scan(fold) && reads &&
+               (nest->scanned[0] || !fold->recipe || fold->recipe->join.count);
+    if (!reads || !is_simple || nest->has_totals || nest->outputs.count) return false;
+    Dims layout = layout_of(p->kernel, domain_of(nest));
+    bool fuses = fold->scan ? p->fusions & FUSE_BOXES && LAST(layout) == LAST(nest->range)
+                            : p->fusions & FUSE_SCANNED_GROUPS && fold_is_monoid(fold->kind);
+    if (fuses) extend_range(p, nest, dim, fold->scan);
+    return fuses;
+}
+
+static Nest *find_scans(Partition *p, const Node *node, Sources sources) {
+    const Fold *fold = node->fold;
+    for (Nest *nest = p->nests; nest < p->nests + p->count && fold->range.count == 1; nest++) {
+        if (nest->band || nest->part || domain_of(nest) != (node->dims | fold->binds) ||
+            !can_join(p, nest, sources) || sources.groups & nest_bit(p, nest) ||
+            !has_in_time(p, nest, sources))
+            continue;
+        bool is_of_groups =
+            scanned_dims(nest) && (domain_of(nest) & ~step_dims(nest)) == fold->binds;
+        if (is_of_groups ? !fold->scan && fold_is_monoid(fold->kind)
+                         : admit_to_scans(p, nest, node, sources))
+            return nest;
+    }
+    return NULL;
+}
+
+// Returns no sources if the fold is for a nest without scans.
+static Sources place_with_scans(Partition *p, Node *node, Sources sources) {
+    const Fold *fold = node->fold;
+    Nest *nest = find_scans(p, node, sources);
+    if (!nest && !fold_needs_scan(fold)) return (Sources){0};
+    nest = join(p, nest, (Nest){node->dims & ~fold->binds, .range = fold->range}, sources,
+                ir_args(node));
+    if (fold_needs_scan(fold)) nest->scanned[scan_is_backward(fold->scan)] |= fold->binds;
+    NestSet own = nest_bit(p, nest);
+    if (!(scanned_dims(nest) & fold->binds)) return (Sources){own, .groups = own};
+    nest->has_totals |= !fold->scan;
+    return (Sources){own, .totals = fold->scan ? 0 : own};
+}
+
+static Sources place_plainly(Partition *p, Node *fold, Sources sources) {
     bool is_ordered = fold_is_ordered(fold->fold);
     Nest wanted = {fold->dims,
                    is_ordered ? fold->fold->range : layout_of(p->kernel, fold->fold->binds),
@@ -114,7 +200,17 @@ static Sources place_fold(Partition *p, Node *fold, Sources sources) {
     Nest *rows = find_rows_of(p, fold, sources);
     Nest *nest =
         join(p, rows ? rows : find_like(p, wanted, sources), wanted, sources, ir_args(fold));
-    Sources home = {nest_bit(p, nest), .groups = rows ? nest_bit(p, nest) : 0};
+    nest->has_totals = true;
+    return (Sources){nest_bit(p, nest), .groups = rows ? nest_bit(p, nest) : 0,
+                     .totals = nest_bit(p, nest)};
+}
+
+static Sources place_fold(Partition *p, Node *fold, Sources sources) {
+    Node *key = fold_key(p->graph, fold);
+    const Sources *known = map_get(&p->homes, key);
+    if (known) return *known;
+    Sources home = place_with_scans(p, fold, sources);
+    if (!home.folds) home = place_plainly(p, fold, sources);
     map_put(&p->homes, key, NEW(p->graph->arena, home));
     return home;
 }
@@ -122,7 +218,8 @@ static Sources place_fold(Partition *p, Node *fold, Sources sources) {
 static NestSet place_producer(Partition *p, const Tensor *temporary);
 
 static void add_sources(Sources *all, Sources more) {
-    *all = (Sources){all->folds | more.folds, all->groups | more.groups, all->stored | more.stored};
+    *all = (Sources){all->folds | more.folds, all->groups | more.groups, all->stored | more.stored,
+                     all->totals | more.totals};
 }
 
 // This places the folds and the temporaries under the node.
@@ -133,13 +230,13 @@ static Sources sources_of(Partition *p, Node *node) {
     for (int i = 0; i < node->count; i++) add_sources(&sources, sources_of(p, node->args[i]));
     if (node->op == OP_LOAD && node->tensor->is_temporary)
         sources.stored |= place_producer(p, node->tensor);
-    if (is_ranged_fold(node)) sources = place_fold(p, node, sources);
+    if (is_ranged_fold(node) && !is_sort(node)) sources = place_fold(p, node, sources);
     map_put(&p->sources, node, NEW(p->graph->arena, sources));
     return sources;
 }
 
 static void add_own_nodes(Graph *g, NodeMap *seen, Nodes *own, Node *node) {
-    if (is_ranged_fold(node) || map_get(seen, node)) return;
+    if ((is_ranged_fold(node) && !is_sort(node)) || map_get(seen, node)) return;
     map_put(seen, node, node);
     PUSH(g->arena, *own, node);
     if (node->op == OP_TAP) add_own_nodes(g, seen, own, node->stage);
@@ -179,6 +276,12 @@ static void add_readers(const Partition *p, const Tensor *output, Sources *sourc
 static int suitability(const Partition *p, const Nest *nest, DimSet dims, Sources used,
                        Nodes roots) {
     bool uses_folds = used.folds & nest_bit(p, nest), uses_groups = used.groups & nest_bit(p, nest);
+    if (nest->band) return 0;
+    if (scanned_dims(nest)) {
+        bool fits = dims == step_dims(nest) ? has_in_time(p, nest, used)
+                                            : dims == nest->kept && nest->range.count == 1;
+        return fits && uses_folds && !needs_sweep(p->graph, roots, dims_set(nest->range)) ? 3 : 0;
+    }
     if (!nest->range.count) return dims == nest->kept ? 2 : 0;
     // A short range is written out, and its nest is then swept anyway.
     DimSet range = range_is_short(p->graph, nest->range) ? 0 : dims_set(nest->range);
@@ -209,7 +312,15 @@ static NestSet place_outputs(Partition *p, Outputs outputs) {
         wanted.kept &= ~dims_set(wanted.range);
         best = find_like(p, wanted, sources);
     }
-    for (int i = 0, most = 0; i < p->count && !first->partials; i++) {
+    if (outputs.at->value->op == OP_RANK) {
+        wanted.band = outputs.at->value;
+        wanted.range = wanted.band->args[0]->fold->range;
+        for (Nest *nest = p->nests; nest < p->nests + p->count; nest++)
+            if (nest->band && nest->band->args[0] == wanted.band->args[0] &&
+                nest->band->args[1] == wanted.band->args[1])
+                best = nest;
+    }
+    for (int i = 0, most = 0; i < p->count && !first->partials && !wanted.band; i++) {
         int score = suitability(p, &p->nests[i], dims, used, roots);
         if (score > most && can_join(p, &p->nests[i], sources)) best = &p->nests[i], most = score;
     }
@@ -274,6 +385,8 @@ static bool should_store(const Cutter *c, Node *node, Sources sources, const Nes
         needs_sweep(g, NODES(node), ~(DimSet)0))
         return false;
     if (node->dims == home->kept) return true;
+    if (scanned_dims(home))
+        return node->dims == step_dims(home) && has_in_time(c->partition, home, sources);
     // A value per element is worth storing if the reader would compute it many times over.
     int cost = 0;
     Nodes own = own_nodes(g, NODES(node));
@@ -282,24 +395,33 @@ static bool should_store(const Cutter *c, Node *node, Sources sources, const Nes
     return node->dims == domain_of(home) && node->dims != domain_of(c->nest) && cost >= STORED_COST;
 }
 
+// The fold as one of its own nest, whose windows are that nest's range.
+static Node *over_windows(const Cutter *c, Rewriter *rewriter, Node *node) {
+    Fold fold = *node->fold;
+    fold.windows = 0;
+    EACH (dim, fold.range) fold.windows |= 1U << dims_find(c->nest->range, *dim);
+    fold.range = (Dims){0};
+    return fold_as(rewriter->graph, rewrite_args(rewriter, node), fold_find(c->kernel, fold));
+}
+
 static Node *cut(Rewriter *rewriter, Node *node) {
     const Cutter *c = rewriter->context;
     Partition *p = c->partition;
     Graph *g = p->graph;
     Sources sources = sources_of(p, node);
-    if (!sources.folds) return node;
-    if (sources.groups & ~nest_bit(p, c->nest)) {
+    if (is_sort(node)) return is_ranged_fold(node) ? over_windows(c, rewriter, node) : NULL;
+    if (!sources.folds && node->op != OP_RANK) return node;
+    Nest *home = last_of(p, sources.folds);
+    if (!home || node->op == OP_RANK) return NULL;
+    if (home == c->nest) return is_ranged_fold(node) ? over_windows(c, rewriter, node) : NULL;
+    // A row's groups are never stored, and nor are the states that a scan's groups fold.
+    if (is_ranged_fold(node) &&
+        (scanned_dims(home) ? node->dims & ~step_dims(home) : sources.groups)) {
         p->splitter->result.fault = "needs the folds of groups in a later nest";
         return node;
     }
-    Nest *home = last_of(p, sources.folds);
-    if (home == c->nest && is_ranged_fold(node)) {
-        Fold fold = *node->fold;
-        fold.range = (Dims){0};
-        fold.windows = sources.groups ? 2 : ALL_WINDOWS;
-        return fold_as(g, rewrite_args(rewriter, node), fold_find(c->kernel, fold));
-    }
-    if (home == c->nest || !should_store(c, node, sources, home)) return NULL;
+    bool has_rows_groups = sources.groups & nest_bit(p, home) && !scanned_dims(home);
+    if (has_rows_groups || !should_store(c, node, sources, home)) return NULL;
     if (!map_get(&p->cuts, node)) {
         Output temporary = temporary_new(p->splitter, layout_of(p->kernel, node->dims), node);
         PUSH(g->arena, home->outputs, temporary);
@@ -344,11 +466,10 @@ static bool parts_have_one_nest(Kernels nests) {
     return true;
 }
 
-void partition_nests(Splitter *s, bool has_groups) {
+void partition_nests(Splitter *s, unsigned fusions) {
     Arena *arena = s->graph->arena;
-    Partition *p =
-        NEW(arena, (Partition){s, s->kernel, s->graph, has_groups, .sources.arena = arena,
-                               .homes.arena = arena, .cuts.arena = arena});
+    Partition *p = NEW(arena, (Partition){s, s->kernel, s->graph, fusions, .sources.arena = arena,
+                                          .homes.arena = arena, .cuts.arena = arena});
     p->placed = NEW_ARRAY(arena, NestSet, s->kernel->outputs.count);
     place_all(p);
     if (s->result.fault) return;

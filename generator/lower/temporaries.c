@@ -87,6 +87,13 @@ bool holds_windowed_fold(Graph *g, Nodes roots) {
     return false;
 }
 
+bool holds_scan_or_sort(Graph *g, const Node *fold) {
+    Nodes all = ir_reach_stages(g, ir_args(fold));
+    EACH (node, all)
+        if ((is_scan(*node) || is_sort(*node)) && (*node)->dims & fold->fold->binds) return true;
+    return false;
+}
+
 typedef struct {
     Splitter *splitter;
     NodeMap seen, stored;
@@ -95,7 +102,7 @@ typedef struct {
 static void mark_outermost(WindowStorer *w, Node *node) {
     if (!node->phase || map_get(&w->seen, node)) return;
     map_put(&w->seen, node, node);
-    if (is_windowed_fold(node))
+    if (is_windowed_fold(node) && !is_sort(node))
         map_put(&w->stored, node, node);
     else
         for (int i = 0; i < node->count; i++) mark_outermost(w, node->args[i]);
@@ -124,7 +131,8 @@ void store_windowed_folds(Splitter *s) {
     WindowStorer w = {s, {.arena = g->arena}, {.arena = g->arena}};
     Nodes all = ir_reach(g, kernel_roots(s->kernel));
     EACH (node, all)
-        if (is_ranged_fold(*node) || (*node)->op == OP_LOOP) mark_outermost(&w, *node);
+        if (is_ranged_fold(*node) || (*node)->op == OP_LOOP || (*node)->op == OP_RANK)
+            mark_outermost(&w, *node);
     EACH (output, s->kernel->outputs)
         EACH (window, s->kernel->windows)
             if (dims_find(output->tensor->dims, window->tap) >= 0 ||

@@ -44,6 +44,23 @@ Nodes loop_nexts(const Node *loop) {
     return third(loop, 2);
 }
 
+Nodes loop_results(Graph *g, const Dim *dim, Node *count, Nodes variables, Nodes firsts,
+                   Nodes nexts) {
+    Nodes args = nodes_concat(g, NODES(count), variables), results = {0};
+    nodes_append(g, &args, firsts);
+    nodes_append(g, &args, nexts);
+    Node *loop =
+        ir_make(g, (Node){.op = OP_LOOP, .dim = dim, .count = args.count, .args = args.at});
+    for (int i = 0; i < variables.count; i++)
+        PUSH(g->arena, results,
+             ir_make(g, (Node){.op = OP_PICK,
+                               .type = variables.at[i]->type,
+                               .slot = i,
+                               .count = 1,
+                               .args = &loop}));
+    return results;
+}
+
 // In all of these, an empty state is one that has met no element yet.
 static Nodes or_init(const Unrolled *u, Nodes state) {
     return state.count ? state : u->accumulator.part.init;
@@ -83,23 +100,12 @@ static Nodes fold_tap(const Unrolled *u, int level, Nodes state, Nodes values, N
 static Nodes fold_in_loop(const Unrolled *u, int level, Nodes state, Nodes values) {
     Graph *g = u->graph;
     const Window *window = u->windows.at[level];
-    Nodes variables = {0}, results = {0};
+    Nodes variables = {0};
     EACH (like, u->accumulator.part.state)
         PUSH(g->arena, variables,
              ir_variable(g, (*like)->type, (*like)->label, dim_state_bit(window->tap)));
-    Nodes args =
-        nodes_concat(g, nodes_concat(g, NODES(window->count), variables), or_init(u, state));
-    args = nodes_concat(g, args, fold_tap(u, level, variables, values, ir_index(g, window->tap)));
-    Node *loop =
-        ir_make(g, (Node){.op = OP_LOOP, .dim = window->tap, .count = args.count, .args = args.at});
-    for (int i = 0; i < variables.count; i++)
-        PUSH(g->arena, results,
-             ir_make(g, (Node){.op = OP_PICK,
-                               .type = variables.at[i]->type,
-                               .slot = i,
-                               .count = 1,
-                               .args = &loop}));
-    return results;
+    return loop_results(g, window->tap, window->count, variables, or_init(u, state),
+                        fold_tap(u, level, variables, values, ir_index(g, window->tap)));
 }
 
 // The taps from `first` up or down to `end`.

@@ -31,6 +31,9 @@ Node *unroll_limit(const Kernel *kernel);
 // The same, with sums short enough to be kept in their own type.
 Node *unroll_condition(const Kernel *kernel);
 
+// The last values of the variables of a new OP_LOOP, which vary on the dim's state.
+Nodes loop_results(Graph *g, const Dim *dim, Node *count, Nodes variables, Nodes firsts,
+                   Nodes nexts);
 // The parts of an OP_LOOP.
 Nodes loop_variables(const Node *loop);
 Nodes loop_firsts(const Node *loop);

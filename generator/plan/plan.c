@@ -82,6 +82,21 @@ static Dims axes_of(const Kernel *kernel) {
     return axes;
 }
 
+// Scans and ranks choose their own tiers.
+static bool can_follow(const Kernel *kernel, const Arch *arch, const Schedule *schedule,
+                       Diag *diag) {
+    bool scans = nest_scans(kernel);
+    for (ScheduleKey key = 0; key < KEY_COUNT && (scans || nest_ranks(kernel)); key++) {
+        bool applies =
+            arch->target == TARGET_C ? key == KEY_SIMD_WIDTH : scans && key == KEY_BLOCK_SIZE;
+        if (schedule->of[key].from && !applies)
+            return schedule_refuse(schedule, key, diag,
+                                   scans ? "a scan chooses that itself"
+                                         : "an order statistic chooses that itself");
+    }
+    return true;
+}
+
 Plan *plan_nest(const Kernel *kernel, const Arch *arch, const Schedule *schedule, Diag *diag,
                 int launches_before, Node **uncovered) {
     Plan *plan = NEW(kernel->graph->arena, (Plan){.arch = arch,
@@ -91,6 +106,7 @@ Plan *plan_nest(const Kernel *kernel, const Arch *arch, const Schedule *schedule
     bool in_order = join_size(kernel) > HUGE_JOIN && schedule_is_empty(schedule);
     plan->kernel = in_order ? without_joins(kernel) : kernel;
     int errors = diag->errors;
+    if (!can_follow(kernel, arch, schedule, diag)) return NULL;
     *uncovered = (arch->target == TARGET_C ? cpu_plan : gpu_plan)(plan, schedule, diag);
     if (!ir_is(*uncovered, false) && !nest_fusions(kernel))
         diag_error(diag, kernel->at, "no plan was found for '%s' on %s", kernel->name, arch->name);

@@ -102,7 +102,8 @@ static bool add_sequence(Sequencer *s, Nests nests) {
 static unsigned fusions_allowed(const Arch *arch, const Schedule *schedule) {
     for (ScheduleKey key = 0; key < KEY_COUNT; key++)
         if (schedule->of[key].from && key != KEY_BLOCK_SIZE && key != KEY_SIMD_WIDTH) return 0;
-    return FUSE_PARTIALS | (arch->target == TARGET_C ? 0 : FUSE_GROUPS);
+    return FUSE_PARTIALS | FUSE_SCANNED_GROUPS |
+           (arch->target == TARGET_C ? FUSE_BOXES : FUSE_GROUPS | FUSE_HELD_ROWS);
 }
 
 static bool is_whole(const Plan *plan) {

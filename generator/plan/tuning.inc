@@ -247,6 +247,21 @@ FIGURE(running_direct_steps, CPU(18))
 // A plan warns of a window that does not run if so many outputs may read each element.
 FIGURE(costly_window, CPU(128))
 
+// ---- Scans and ranks on a CPU ----
+
+// The most columns that are scanned together, and the fewest that are worth being the lanes.
+FIGURE(scan_strip, CPU(2 * KiB))
+FIGURE(fewest_scanned_columns, CPU(3))
+// The most values of a column that are kept beside its states.
+FIGURE(scan_column_values, CPU(4))
+// A shorter row is scanned an element at a time.
+FIGURE(shortest_shared_scan, CPU(6))
+// The most threads that can rank at once.
+FIGURE(rank_slots, CPU(64))
+// The fewest outputs of a tile: along its only window, and along each of several.
+FIGURE(rank_tile_run, CPU(256))
+FIGURE(rank_tile_side, CPU(16))
+
 // ---- Both targets ----
 
 // The most values that a sliding window carries from one row to the next.
@@ -333,6 +348,35 @@ FIGURE(unaligned_tile_width, GPU(4))
 // `held_bytes`; and the fewest rows in a part.
 FIGURE(long_held_bytes, GPU(320))
 FIGURE(team_part_rows, GPU(4))
+
+// ---- Scans and ranks on a GPU ----
+
+// The registers for a thread's elements and the states of its runs; and those in a row that is split.
+FIGURE(scan_registers, GPU(24))
+FIGURE(split_scan_registers, GPU(48))
+// The most runs that a thread takes at a time. A column that is no longer is one thread's.
+FIGURE(scan_runs, GPU(16))
+// So is a row of at most this many elements.
+FIGURE(short_scan, GPU(4))
+// The most neighbouring columns that a block scans, and its threads. Both are powers of two; the
+// first is at most a warp, and half of the second.
+FIGURE(scanned_columns, GPU(32))
+FIGURE(scanned_columns_block, GPU(512))
+// A row is split if it has so many tiles, and there are no more threads for each multiprocessor.
+FIGURE(fewest_scan_tiles, GPU(3))
+FIGURE(scanning_threads, GPU(768))
+// The states of a group that one thread has, unless a warp would then be too few.
+FIGURE(scan_members, GPU(4))
+// Other groups than a recurrence's are fused if they have at most so many steps, or so many states.
+FIGURE(ordered_scan_steps, GPU(256))
+FIGURE(ordered_scan_states, GPU(64 * KiB))
+// The fewest elements that a block sorts at a time; a power of two.
+FIGURE(ranked_tile, GPU(1024))
+// The shortest row that is narrowed before it is sorted, and the shortest chunk of one.
+FIGURE(selected_row, GPU(1025))
+FIGURE(selected_chunk, GPU(8 * KiB))
+// A row is selected from by one block, unless it has this many times as many elements as there are rows.
+FIGURE(selected_alone, GPU(128 * KiB))
 
 // ---- Stencils, pools and elementwise kernels on a GPU ----
 

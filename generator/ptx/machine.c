@@ -110,6 +110,19 @@ static int load_or_store(Cluster *m, Warp *w, const Instruction *in, uint32_t la
     return HAS(in, param) || m->fault ? 0 : meter_access(m->meter, &access);
 }
 
+// Only addition, of 32 bits.
+static int atomic(Cluster *m, Warp *w, const Instruction *in, uint32_t lanes) {
+    Access access = access_of(w, lanes, in->operands.at[0], window_of(in), sizeof(uint32_t));
+    EACH_LANE (lane, lanes) {
+        uint32_t *counter = (uint32_t *)locate(m, w, lane, access.addresses[lane], access.bytes);
+        if (!counter) break;
+        uint32_t old = *counter;
+        *counter += (uint32_t)value_of(w, in->operands.at[1], lane);
+        w->registers[in->results.at[0].reg][lane] = old;
+    }
+    return m->fault ? 0 : meter_access(m->meter, &access);
+}
+
 // From global memory to shared. It is done at once, so only its time is waited for.
 static int copy(Cluster *m, const Warp *w, const Instruction *in, uint32_t lanes) {
     if (in->operands.count < 3) return 0;
@@ -226,8 +239,10 @@ static void step(Cluster *m, Warp *w) {
         if ((w->registers[in->guard][lane] & 1) == in->is_negated) lanes &= ~(1U << lane);
     if (in->opcode == PTX_LD || in->opcode == PTX_ST) latency = load_or_store(m, w, in, lanes);
     if (in->opcode == PTX_CP) latency = copy(m, w, in, lanes);
+    if (in->opcode == PTX_ATOM) latency = atomic(m, w, in, lanes);
     meter_instruction(m->meter, &w->time, in, latency);
     switch (in->opcode) {
+    case PTX_ATOM:
     case PTX_LD:
     case PTX_ST:
     case PTX_CP: break;

@@ -11,6 +11,7 @@
     X(ADD, add, true)           \
     X(ADDC, addc, true)         \
     X(AND, and, true)           \
+    X(ATOM, atom, true)         \
     X(BAR, bar, false)          \
     X(BARRIER, barrier, false)  \
     X(BFE, bfe, true)           \

@@ -45,7 +45,7 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     if (cpu->part_rows) holes_set(holes, "part_rows", print_scalar(top, cpu->part_rows));
     holes_flag(holes, "split", variant->splits);
     if (variant->splits) holes_set(holes, "parts", print_bare(top, variant->splits));
-    if (!cpu->folds) holes_set(holes, "height", print_bare(top, cpu->sweep->height));
+    if (cpu->sweep) holes_set(holes, "height", print_bare(top, cpu->sweep->height));
     const Interleaving *interleaving = cpu->folds ? cpu->folds->interleaving : NULL;
     if (interleaving) {
         scope_line(top, "const int64_t together = %s; // rows that are taken as one",
@@ -72,6 +72,8 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     }
     holes_set(holes, "indices", scope_take(task));
     Function function = {variant, holes, task};
+    if (cpu->scans) return cpu_emit_scans(function);
+    if (cpu->ranks) return cpu_emit_ranks(function);
     if (cpu->folds)
         return (cpu->folds->layout.is_outer ? cpu_emit_outer : cpu_emit_inner)(function);
     if (cpu->sweep->running) return cpu_emit_running_window(function);
@@ -138,7 +140,8 @@ static void add_arch(Holes *file, Units units, Holes **kernels, int number, Help
 
 const char *cpu_emit(Arena *arena, Units units, Form form, Holes *file) {
     Helpers *host =
-        helpers_new(arena, NULL, "cpu/threads.c.in cpu/mode.c.in cpu/cache.c.in", "static inline");
+        helpers_new(arena, NULL, "cpu/threads.c.in cpu/mode.c.in cpu/cache.c.in cpu/sort.c.in",
+                    "static inline");
     Holes **kernels = NEW_ARRAY(arena, Holes *, units.count);
     Text code = {.arena = arena}, heads = {.arena = arena}, entries = {.arena = arena};
     holes_declare(file, "any_inlines detects_cpu has_vectors gpu avx512 any_scratch");
@@ -161,6 +164,7 @@ const char *cpu_emit(Arena *arena, Units units, Form form, Holes *file) {
         text_paragraph(&entries, template_render(FILES, "entry", kernels[u]));
     }
     text_add(&code, text_string(&heads));
+    text_add(&code, text_string(&entries));
     holes_set(file, "heads", text_string(&heads));
     holes_set(file, "entries", text_string(&entries));
     holes_set(file, "host_helpers", helpers_text(host, code.bytes));

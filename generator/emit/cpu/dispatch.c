@@ -128,6 +128,11 @@ Strings cpu_dispatchers(const Holes *arch, const Plan *plan, Printer *host) {
     Scope *choice = scope_new(host, NULL), *body = NULL;
     EACH (sequence, plan->sequences) {
         Holes *item = interface_add_sequence(holes, sequence, choice, &body);
+        bool has_own = false;
+        EACH (nest, sequence->nests) has_own |= nest_ranks(nest->plan->kernel);
+        holes_set(item, "temporary_bytes",
+                  has_own ? print_scalar(body, sequence->temporary_bytes) : "");
+        holes_set(item, "bytes_lines", scope_take(body));
         add_steps(&d, item, body, sequence);
     }
     add_function(&d, "sequences", holes, name);

@@ -42,7 +42,11 @@ static int place_in(Arena *arena, Strings *list, const char *text) {
 }
 
 void gpu_define(Functions *f, const Holes *state, const char *section) {
-    const char *text = template_render(DEVICE_FILES, section, state);
+    gpu_define_from(f, DEVICE_FILES, state, section);
+}
+
+void gpu_define_from(Functions *f, const char *files, const Holes *holes, const char *section) {
+    const char *text = template_render(files, section, holes);
     int known = f->defined.count;
     if (place_in(f->text.arena, &f->defined, text) == known) text_paragraph(&f->text, text);
 }
@@ -93,6 +97,8 @@ const char *gpu_functions(const Plan *plan, Printer *printer, const Holes *outer
         if (variant->gpu->tile) gpu_tile_emit(&f, variant);
         if (variant->gpu->pool) gpu_pool_emit(&f, variant);
         if (variant->gpu->reduce) gpu_reduce_emit(&f, variant);
+        if (variant->gpu->scans) gpu_scans_emit(&f, variant);
+        if (variant->gpu->ranks) gpu_ranks_emit(&f, variant);
     }
     return text_string(&f.text);
 }

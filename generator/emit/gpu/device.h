@@ -35,11 +35,14 @@ Holes *gpu_kernel_holes(const Functions *f, const Variant *variant, Ranges *rang
 Holes *gpu_define_state(Functions *f, const Holes *outer, const Pass *pass, Nodes join);
 // Adds a section of gpu/collectives.cu.in, unless the text has it.
 void gpu_define(Functions *f, const Holes *state, const char *section);
+void gpu_define_from(Functions *f, const char *files, const Holes *holes, const char *section);
 void gpu_add_kernel(Functions *f, const char *files, const char *section, const Holes *holes);
 
 void gpu_map_emit(Functions *f, const Variant *variant);
 void gpu_tile_emit(Functions *f, const Variant *variant);
 void gpu_reduce_emit(Functions *f, const Variant *variant);
 void gpu_pool_emit(Functions *f, const Variant *variant);
+void gpu_scans_emit(Functions *f, const Variant *variant);
+void gpu_ranks_emit(Functions *f, const Variant *variant);
 
 #endif

@@ -7,8 +7,9 @@
 #include "plan/workspace.h"
 
 #define FILES "gpu/gpu.c.in " DEVICE_FILES " interface.c.in ieee.c.in preamble.c.in"
-#define MACROS \
-    "FC_SHARED FC_UNROLL FC_SHUFFLE FC_UNUSED FC_ZERO FC_ROLLED FC_DYNAMIC_SHARED FC_ALIGNED"
+#define MACROS                                                                                 \
+    "FC_SHARED FC_UNROLL FC_SHUFFLE FC_UNUSED FC_ZERO FC_ROLLED FC_DYNAMIC_SHARED FC_ALIGNED " \
+    "FC_WAIT"
 
 typedef struct {
     Arena *arena;

@@ -80,7 +80,10 @@ Strings emit_fusions(const NestPlan *nest) {
                 text_concat(arena, "partial results in ", emit_tensor_name(arena, output->tensor)));
     }
     if (has_views) PUSH(arena, fusions, "outputs of several shapes");
-    if (nest_fusions(kernel) & FUSE_GROUPS) PUSH(arena, fusions, "the folds of groups");
+    unsigned fused = nest_fusions(kernel);
+    if (fused & (FUSE_GROUPS | FUSE_SCANNED_GROUPS)) PUSH(arena, fusions, "the folds of groups");
+    if (fused & FUSE_BOXES) PUSH(arena, fusions, "scans along two dims");
+    if (fused & FUSE_HELD_ROWS) PUSH(arena, fusions, "the folds of the row that is scanned");
     if (nest->follows_rows) PUSH(arena, fusions, "the stage before, on each block of rows");
     return fusions;
 }

@@ -256,6 +256,14 @@ void print_declare(Scope *scope, Nodes variables, Nodes values) {
     }
 }
 
+const char *print_constant_line(Scope *scope, Node *value, const char *label) {
+    bool as_vector = scope->lanes.dim;
+    scope->assigned = is_used_once(scope, value) ? value : NULL;
+    const char *text = root_of(scope, value, as_vector).text;
+    return declare(scope, "const ", &(Node){OP_VARIABLE, value->type, .label = label}, as_vector,
+                   text);
+}
+
 void print_declare_zeros(Scope *scope, Nodes variables) {
     Nodes zeros = {0};
     EACH (variable, variables)

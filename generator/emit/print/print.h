@@ -87,6 +87,8 @@ void print_folding_effects(Scope *scope, Nodes variables, Nodes values, Stores s
                            Node *(*in_use)(Scope *scope));
 // Declares and binds each variable, as a vector if the scope has lanes.
 void print_declare(Scope *scope, Nodes variables, Nodes values);
+// Returns the name of a new constant that has the value.
+const char *print_constant_line(Scope *scope, Node *value, const char *label);
 void print_declare_zeros(Scope *scope, Nodes variables);
 
 #endif

@@ -17,6 +17,13 @@ static HotLoops hot_loops(Graph *g, const Variant *variant) {
     const CpuVariant *cpu = variant->cpu;
     HotLoops hot = {.steps = ~(DimSet)0};
     if (variant->simd_width == 1) return hot;
+    if (cpu->ranks)
+        return (HotLoops){cpu->ranks->band->words, LAST(cpu->ranks->rows->folded).dim, hot.steps};
+    if (cpu->scans) {
+        const ScanStep *step = &cpu->scans->step;
+        return (HotLoops){nodes_concat(g, scan_step_roots(g, step), stores_roots(g, step->stores)),
+                          cpu->scans->lane, dims_set(variant->lowered->over) | STATE_DIMS};
+    }
     if (cpu->folds) {
         EACH (pass, cpu->folds->passes.passes) nodes_append(g, &hot.roots, pass_roots(g, pass));
         hot.lane = folds_lane_loop(cpu->folds).dim;
@@ -97,6 +104,12 @@ static const char *slow_window(const Plan *plan, const Schedule *schedule, const
                               range_of(cpu->ranges, window->stride).low);
         is_fixed &= ir_is_const(window->count);
     }
+    if (cpu->ranks)
+        return cpu->ranks->tiles || ranking_can_slide(kernel) ||
+                       readers < cpu->tuning->costly_window
+                   ? NULL
+                   : "each window is ranked anew. A stride and a dilation of 1, and elements that "
+                     "need neither center() nor a tap's dim, would avoid that";
     bool is_cheap = cpu->folds ? cpu->folds->layout.is_short
                                : cpu->sweep->running || (is_fixed && cpu->sweep->stages.count > 1);
     if (is_cheap || readers < cpu->tuning->costly_window || has_only_short_windows(plan, variant))
@@ -115,8 +128,8 @@ static const char *slow_window(const Plan *plan, const Schedule *schedule, const
 static const char *slow_form(const Plan *plan, const Schedule *schedule, const Variant *variant) {
     Graph *g = plan->kernel->graph;
     const char *found = slow_window(plan, schedule, variant);
-    if (!found && variant->simd_width == 1 && plan->arch->vector_bytes &&
-        schedule_is_empty(schedule))
+    if (!found && variant->simd_width == 1 && !variant->cpu->ranks && !variant->cpu->scans &&
+        plan->arch->vector_bytes && schedule_is_empty(schedule))
         found = plan->variants.count > 1 ? "it takes one element at a time. A call that meets an "
                                            "earlier condition would avoid that"
                                          : "it takes one element at a time. A fold with a small "

@@ -27,6 +27,8 @@ Node *cpu_plan_colours(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_written_out(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_sweeps(const PlanContext *context, Node *uncovered);
 Node *cpu_plan_folds(const PlanContext *context, Node *uncovered);
+Node *cpu_plan_scans(const PlanContext *context, Node *uncovered);
+Node *cpu_plan_ranks(const PlanContext *context, Node *uncovered);
 
 // Adds to each variant's reason what is slow in it.
 void cpu_advise(Plan *plan, const Schedule *schedule);

@@ -146,6 +146,7 @@ static bool is_strided_matrix(const Tensor *tensor) {
 // With no output per element, a reduce can follow its inputs' layout, whatever that is.
 static bool may_be_transposed(const Kernel *kernel) {
     bool found = false;
+    if (nest_ranks(kernel)) return false;
     EACH (argument, kernel->arguments) found |= is_strided_matrix(argument->tensor);
     EACH (output, kernel->outputs) found &= !output_is_per_element(kernel, output);
     return found && kernel->kind == KERNEL_REDUCE && kernel->windows.count;
@@ -238,6 +239,8 @@ static bool folds_rows(const Kernel *kernel) {
 static Node *plan_family(PlanContext *context, Node *uncovered) {
     if (plan_covers(context->plan, uncovered, context->when)) return uncovered;
     context->lowered = lower_kernel(context->kernel, METHOD_TWO_PASSES, NULL);
+    if (nest_ranks(context->kernel)) return cpu_plan_ranks(context, uncovered);
+    if (nest_scans(context->kernel)) return cpu_plan_scans(context, uncovered);
     if (!context->is_fallback && context->most_lanes > 1) assume_small(context);
     if (context->has_partials)
         return (folds_rows(context->kernel) ? cpu_plan_folds : cpu_plan_sweeps)(context, uncovered);

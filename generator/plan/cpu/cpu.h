@@ -1,5 +1,6 @@
 // Plans for a CPU. A variant either makes passes over windows that lanes or threads share
-// (CpuFolds), or sweeps over rows of outputs whose small windows are unrolled (CpuSweep).
+// (CpuFolds), or sweeps over rows of outputs whose small windows are unrolled (CpuSweep). Scans and
+// bands of ranks have forms of their own.
 #ifndef FOLDC_PLAN_CPU_H
 #define FOLDC_PLAN_CPU_H
 
@@ -7,7 +8,9 @@
 #include "lower/carry.h"
 #include "lower/interior.h"
 #include "lower/passes.h"
+#include "lower/ranking.h"
 #include "lower/running.h"
+#include "lower/scan_step.h"
 #include "plan/plan.h"
 
 // A call may take 64 KiB of stack.
@@ -236,6 +239,26 @@ typedef struct {
     const RunningWindow *running; // what the only stage reads; may be null
 } CpuSweep;
 
+typedef struct {
+    ScanStep step;
+    const Dim *lane; // null if it takes one element at a time
+    int lanes;
+    Nodes places;          // of the states that go down the rows, in buffers
+    Node *left;            // the column at which those begin
+    Node *strip, *columns; // if the lanes are columns: the most at a time, and all
+    int most_parts;        // of a split
+} CpuScans;
+
+// One of `rows` and `tiles` is set, and its units are shared evenly among the slots.
+typedef struct {
+    const Band *band;
+    const RankedRows *rows;
+    const RankedTiles *tiles;
+    int lanes;
+    bool filters; // a bound rules out most of a row before it is sorted
+    Node *units, *slots, *slot_bytes;
+} CpuRanks;
+
 // A value of the sizes, which a variant's function works out first.
 typedef struct {
     const char *name, *meaning;
@@ -259,6 +282,8 @@ struct CpuVariant {
     Node *part_rows, *part, *begins_part;
     const CpuFolds *folds;
     const CpuSweep *sweep;
+    const CpuScans *scans;
+    const CpuRanks *ranks;
 };
 
 // Returns the calls that it leaves uncovered: see plan/plan.h.

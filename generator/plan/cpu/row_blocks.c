@@ -7,11 +7,13 @@
 
 bool cpu_follows_rows(const Variant *variant) {
     const CpuFolds *folds = variant->cpu->folds;
-    if (!folds || folds->layout.is_outer || variant->partials) return false;
+    const CpuScans *scans = variant->cpu->scans;
+    if (scans ? scans->strip != NULL : !folds || folds->layout.is_outer || variant->partials)
+        return false;
     // Merging keeps the order of the loops, but an earlier one may have been moved to the end.
     Dims kept = kernel_kept_dims(variant->lowered);
     int last = -1;
-    EACH (loop, folds->passes.kept) {
+    EACH (loop, *(scans ? &scans->step.kept : &folds->passes.kept)) {
         if (dims_find(kept, loop->dim) < last) return false;
         last = dims_find(kept, loop->dim);
     }

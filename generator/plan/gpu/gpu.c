@@ -4,7 +4,9 @@
 #include "lower/nests.h"
 #include "plan/gpu/map.h"
 #include "plan/gpu/pool.h"
+#include "plan/gpu/ranks.h"
 #include "plan/gpu/reduce.h"
+#include "plan/gpu/scans.h"
 #include "plan/gpu/shape.h"
 #include "plan/gpu/tile.h"
 
@@ -47,6 +49,13 @@ void gpu_require(Graph *g, Node **all, Node *condition) {
     Nodes terms = ir_conjuncts(g, condition);
     EACH (term, terms)
         if (nodes_find(ir_conjuncts(g, *all), *term) < 0) *all = ir_and(g, *all, *term);
+}
+
+Node *gpu_power_of_two(Graph *g, Node *size, int least, int most) {
+    Node *power = ix(g, most);
+    for (int less = most / 2; less >= least; less /= 2)
+        power = ir_select(g, ix_at_most(g, size, less), ix(g, less), power);
+    return power;
 }
 
 Node *gpu_divides(Graph *g, int factor, Node *size) {
@@ -160,6 +169,8 @@ Node *gpu_plan(Plan *plan, const Schedule *schedule, Diag *diag) {
     const Kernel *kernel = plan->kernel;
     Tier tier = gpu_choice(schedule, KEY_TIER, TIER_ANY);
     if (!check_for_any_kernel(plan, schedule, diag)) return plan_refused(plan);
+    if (nest_scans(kernel)) return gpu_plan_scans(plan, schedule, diag);
+    if (nest_ranks(kernel)) return gpu_plan_ranks(plan, schedule, diag);
     if (nest_fusions(kernel)) return plan_fused(plan, schedule);
     Node *uncovered = plan_special_patches(plan, schedule, ir_bool(kernel->graph, true));
     bool splits = tier == TIER_SPLIT || schedule->of[KEY_SPLITS].from;

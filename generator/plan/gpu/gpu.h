@@ -17,6 +17,8 @@ typedef struct GpuMap GpuMap;       // a thread per patch of outputs: plan/gpu/m
 typedef struct GpuTile GpuTile;     // stages in shared memory: plan/gpu/tile.h
 typedef struct GpuPool GpuPool;     // windows laid out by a shape: plan/gpu/pool.h
 typedef struct GpuReduce GpuReduce; // the tiers of reductions: plan/gpu/reduce.h
+typedef struct GpuScans GpuScans;   // plan/gpu/scans.h
+typedef struct GpuRanks GpuRanks;   // plan/gpu/ranks.h
 
 // One of these is set.
 struct GpuVariant {
@@ -24,6 +26,8 @@ struct GpuVariant {
     const GpuTile *tile;
     const GpuPool *pool;
     const GpuReduce *reduce;
+    const GpuScans *scans;
+    const GpuRanks *ranks;
 };
 
 // Returns the calls that it leaves uncovered: see plan/plan.h.
@@ -55,6 +59,8 @@ void gpu_limit_registers(const Plan *plan, Variant *variant);
 
 // Adds the terms of a condition to another, but for those that it has.
 void gpu_require(Graph *g, Node **all, Node *condition);
+// The least power of two from `least` that is no less than `size`; or `most`, if that is less.
+Node *gpu_power_of_two(Graph *g, Node *size, int least, int most);
 // Whether `size` is a multiple of `factor`.
 Node *gpu_divides(Graph *g, int factor, Node *size);
 

@@ -1,0 +1,88 @@
+// Bands of ranks on a CPU. Elements are sorted in the workspace, of which each thread needs a slot.
+// Its size may not depend on the threads, so a task is a run of rows or tiles, and has its own.
+#include "lower/lower.h"
+#include "plan/cpu/context.h"
+
+enum { MAX_SLID = 1 << 24 }; // elements in a window, so that its tile has under 2^30
+
+// `bytes` is the scratch for one of so many rows or tiles.
+static Node *add(const PlanContext *context, Node *uncovered, Variant variant, CpuRanks ranks,
+                 Node *units, Node *elements, Node *bytes) {
+    Graph *g = context->kernel->graph;
+    const Tuning *t = context->tuning;
+    CpuVariant *cpu =
+        NEW(g->arena, (CpuVariant){t, ranks.band->ranges, .streams = ir_bool(g, false)});
+    Node *slots = ix_min(g, units, ix(g, t->rank_slots));
+    ranks.units = units;
+    ranks.slots = cpu_define(cpu, "slots", slots, "tasks, each of which has scratch of its own");
+    ranks.slot_bytes = ix_times(g, ix_plus(g, ix_div(g, bytes, ix(g, ALIGNED)), 1), ALIGNED);
+    cpu->ranks = NEW(g->arena, ranks);
+    PUSH(g->arena, cpu->tasks, (Loop){cpu_new_dim(context->kernel, "slot", 0), slots});
+    Node *enough = ix(g, t->threaded_work / 8);
+    cpu->threaded = ir_binary(g, OP_LE, enough,
+                              ix_mul(g, ix_min(g, units, enough), ix_min(g, elements, enough)));
+    variant.cpu = cpu;
+    variant.workspace = ix_mul(g, slots, ranks.slot_bytes);
+    variant.block_size = 1;
+    variant.simd_width = ranks.lanes;
+    return plan_add(context->plan, uncovered, variant);
+}
+
+// A tile is a few windows long, so that most of its elements are not another's too.
+static Node *add_tiles(const PlanContext *context, const Kernel *kernel, Node *uncovered) {
+    Graph *g = kernel->graph;
+    const Tuning *t = context->tuning;
+    Node *count = ix(g, 1), *limit = ix(g, MAX_SLID + 1), *when = context->when;
+    Nodes outputs = {0}, extents = {0};
+    EACH (window, kernel->windows) {
+        bool is_last = window == &LAST(kernel->windows);
+        int fewest = kernel->windows.count == 1 ? t->rank_tile_run : t->rank_tile_side;
+        count = ix_min(g, ix_mul(g, count, ix_min(g, window->count, limit)), limit);
+        PUSH(g->arena, outputs,
+             ix_min(g,
+                    ix_max(g, ix_times(g, ix_min(g, window->count, limit), is_last ? 3 : 2),
+                           ix(g, fewest)),
+                    window->out->size));
+        PUSH(g->arena, extents, ix_plus(g, ix_add(g, LAST(outputs), window->count), -1));
+    }
+    when = ir_and(g, when, ix_at_most(g, count, MAX_SLID >> 2 * (kernel->windows.count - 1)));
+    if (cpu_covers(context, uncovered, when)) return uncovered;
+    RankedTiles *tiles = NEW_ARRAY(g->arena, RankedTiles, 1);
+    *tiles = ranking_tiles(kernel, when, outputs, extents);
+    Node *elements = ix_mul(g, tiles->lines, tiles->pitch);
+    // Two copies of the elements; a word of the tree for each, and one more; and each one's rank.
+    Node *bytes = ix_times(g, ix_plus(g, elements, 2), 2 * band_bytes(&tiles->band) + 16 + 4);
+    Variant variant = {when, "a tile is sorted once, and its windows slide over the ranks",
+                       TIER_TILED, t->rank_tile_run, .lowered = kernel};
+    return add(context, uncovered, variant, (CpuRanks){&tiles->band, .tiles = tiles, .lanes = 1},
+               tiles->tiles, elements, bytes);
+}
+
+static Node *add_rows(const PlanContext *context, const Kernel *kernel, Node *uncovered) {
+    Graph *g = kernel->graph;
+    RankedRows *rows = NEW_ARRAY(g->arena, RankedRows, 1);
+    *rows = ranking_rows(kernel, context->when);
+    Band *band = &rows->band;
+    int lanes = cpu_choose_lanes(context, band->ranges, &band->words, LAST(rows->folded).dim);
+    lanes =
+        MAX(1, MIN(lanes, context->plan->arch->vector_bytes / type_size(band->words.at[0]->type)));
+    // The first few of many are found by a bound that rules out the rest.
+    bool filters = lanes >= 2 * band->words.count && ir_is_const(band->first) &&
+                   band->ranks.count != rows->most;
+    Variant variant = {context->when,
+                       filters
+                           ? "a row at a time: a bound filters it, and what is left is sorted"
+                           : "a row at a time: a radix sort follows only the ranks that are read",
+                       TIER_BLOCK, 1, .lowered = kernel};
+    return add(
+        context, uncovered, variant, (CpuRanks){band, rows, .lanes = lanes, .filters = filters},
+        loops_count(g, rows->kept), rows->most, ix_times(g, rows->most, 2L * band_bytes(band)));
+}
+
+Node *cpu_plan_ranks(const PlanContext *context, Node *uncovered) {
+    const Kernel *kernel = plan_inlined(context->kernel, METHOD_ONE_PASS, context->diag);
+    if (!kernel) return plan_refused(context->plan);
+    if (ranking_can_slide(kernel)) uncovered = add_tiles(context, kernel, uncovered);
+    return cpu_covers(context, uncovered, context->when) ? uncovered
+                                                         : add_rows(context, kernel, uncovered);
+}
