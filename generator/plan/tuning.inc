@@ -359,7 +359,7 @@ FIGURE(scan_runs, GPU(16))
 // So is a row of at most this many elements.
 FIGURE(short_scan, GPU(4))
 // The most neighbouring columns that a block scans, and its threads. Both are powers of two; the
-// first is at most a warp, and half of the second.
+// first is at most a warp, and a quarter of the second.
 FIGURE(scanned_columns, GPU(32))
 FIGURE(scanned_columns_block, GPU(512))
 // A row is split if it has so many tiles, and there are no more threads for each multiprocessor.

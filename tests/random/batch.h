@@ -11,13 +11,15 @@ typedef struct {
     int first, count; // seeds
 } Batch;
 
-// `draft` is "wild", "ranged", "plain", "shaped" or "staged".
+// `draft` is "wild", "ranged", "scanned", "plain", "shaped", "staged" or "ordered".
 static inline Cases batch_cases(Batch batch, const char *draft) {
-    Case (*drafter)(int) = text_equal(draft, "plain")    ? draft_plain_spec
-                           : text_equal(draft, "shaped") ? draft_shaped_spec
-                           : text_equal(draft, "staged") ? draft_staged_spec
-                           : text_equal(draft, "ranged") ? draft_ranged_spec
-                                                         : draft_spec;
+    Case (*drafter)(int) = text_equal(draft, "plain")     ? draft_plain_spec
+                           : text_equal(draft, "shaped")  ? draft_shaped_spec
+                           : text_equal(draft, "staged")  ? draft_staged_spec
+                           : text_equal(draft, "ordered") ? draft_ordered_spec
+                           : text_equal(draft, "scanned") ? draft_scanned_spec
+                           : text_equal(draft, "ranged")  ? draft_ranged_spec
+                                                          : draft_spec;
     Cases cases = {0};
     for (int seed = batch.first; seed < batch.first + batch.count; seed++) {
         PUSH(test_arena, cases, drafter(seed));

@@ -366,12 +366,12 @@ static void add_schedules(Writer *w) {
                    text_equal(w->kind, "pool") ? format("block_warps=%s", shape) : block));
 }
 
-static Case write_spec(int seed, Random *random, bool has_ranges) {
+static Case write_spec(int seed, Random *random, bool has_ranges, bool has_orders) {
     Writer w = {.room = MOST_FIXED, .result.may_drop_schedule = true};
     w.inputs = w.outputs = w.frame = w.body = (Text){.arena = test_arena};
     Draft *d = &w.draft;
     d->random = *random;
-    d->has_ranges = has_ranges;
+    d->has_ranges = has_ranges, d->has_orders = has_orders;
     w.kind = WORD(d, "reduce", "reduce", "reduce", "stencil", "stencil", "stencil", "pool", "pool");
     w.type =
         chance(d, 45) ? ONE_OF(d, Type, TYPE_F32, TYPE_F32, TYPE_U8) : (Type)draw(d, TYPE_COUNT);
@@ -394,15 +394,23 @@ static Case write_spec(int seed, Random *random, bool has_ranges) {
 
 Case draft_spec(int seed) {
     Random random = draft_random(seed);
-    return write_spec(seed, &random, false);
+    return write_spec(seed, &random, false, false);
 }
 
 // Where a ranged fold may stand is left to the front end, whose own tests have those rules.
-Case draft_ranged_spec(int seed) {
+static Case valid_spec(int seed, bool has_orders) {
     for (Random random = draft_random(seed);;) {
-        Case c = write_spec(seed, &random, true);
+        Case c = write_spec(seed, &random, true, has_orders);
         const Source *source = NEW(test_arena, (Source){"spec.fold", c.spec, strlen(c.spec)});
         FrontOptions options = {.definitions = c.definitions, .folder = "."};
         if (front_read(test_arena, &(Diag){0}, source, &options, &(Spec){0})) return c;
     }
+}
+
+Case draft_ranged_spec(int seed) {
+    return valid_spec(seed, false);
+}
+
+Case draft_scanned_spec(int seed) {
+    return valid_spec(seed, true);
 }

@@ -31,10 +31,12 @@ typedef struct {
     LIST(Axis) axes;
     LIST(Term) terms;
     Axes outer, inner; // that have a position outside a fold, and inside one
+    Axes around;       // that have one just outside the current fold
     Layout over;       // what taps move along
     Axes skipped;      // but not along these
     bool has_folds, has_places, has_center, has_helpers;
     bool has_ranges; // folds may name their dims, and have conditions
+    bool has_orders; // and may be scans or order statistics
     int reach;       // of a tap, at most
     int wildness;    // the percentage of operations that are not plain arithmetic
     int phase;       // the most levels of folds in the expression being written
@@ -46,10 +48,13 @@ typedef struct {
 Case draft_spec(int seed);
 // With ranged folds, groups and inouts too.
 Case draft_ranged_spec(int seed);
-// The same of everyday specs, from plain.c, shaped.c and staged.c.
+// And with scans and order statistics.
+Case draft_scanned_spec(int seed);
+// The same of everyday specs, from plain.c, shaped.c, staged.c and ordered.c.
 Case draft_plain_spec(int seed);
 Case draft_shaped_spec(int seed);
 Case draft_staged_spec(int seed);
+Case draft_ordered_spec(int seed);
 
 const char *draft_expression(Draft *d, bool is_real, Axes visible, int depth);
 // One that holds a fold.

@@ -1,6 +1,6 @@
 // Random expressions, from a grammar. In a form, each of these stands for something random:
 //   R  a floating value     I  an integer     C  a condition     A  any of them
-//   T  an integer type      F  a floating type
+//   T  an integer type      F  a floating type     K  a rank
 #include "draft.h"
 
 enum { MAX_PHASES = 3 };
@@ -70,6 +70,11 @@ static const char *const integer_folds[] = {"sum(I)", "sum(I)", "sum(C)",  "sum(
                                             "max(I)", "min(I)", "max(C)",  "any(C)",
                                             "all(C)", "any(A)", "prod(I)", "count()"};
 static const char *const placing_folds[] = {"argmax(A)", "argmin(A)", "argmax(E)", "argmin(E)"};
+static const char *const real_orders[] = {"median(A)",      "median(E)",     "quantile(A, 0.3)",
+                                          "quantile(E, R)", "largest(R, K)", "smallest(R, K)",
+                                          "recur(0.5, A)",  "recur(C, R)"};
+static const char *const integer_orders[] = {"largest(I, K)", "smallest(I, K)", "smallest(C, K)",
+                                             "arglargest(A, K)", "argsmallest(E, K)"};
 
 static const struct {
     bool is_fold, is_real;
@@ -214,6 +219,11 @@ static const char *expand(Draft *d, const char *form, Axes visible, int depth) {
         case 'A': text_add(&text, draft_expression(d, is_real, visible, draw(d, depth + 1))); break;
         case 'C': text_add(&text, expand(d, ANY(d, conditions), visible, depth / 2)); break;
         case 'E': text_add(&text, some_term(d, visible, &is_real)); break;
+        case 'K':
+            text_add(&text, d->around && chance(d, 50)
+                                ? position(d, some_axis(d, d->around), d->around)
+                                : WORD(d, "0", "1", "2", "7", "-1"));
+            break;
         case 'F': text_add(&text, WORD(d, "f16", "bf16", "f32", "f64", "f8e4m3", "f8e5m2")); break;
         case 'T': text_add(&text, type_name((Type)(TYPE_I8 + draw(d, 8)))); break;
         default: text_append(&text, form, 1);
@@ -228,6 +238,10 @@ static const char *fold_of(Draft *d, bool is_real, Axes visible, int depth, cons
                        : is_real                                   ? ANY(d, real_folds)
                        : (range || d->has_places) && chance(d, 30) ? ANY(d, placing_folds)
                                                                    : ANY(d, integer_folds);
+    if (d->has_orders && chance(d, 35))
+        form = range && !text_starts(range, " over") ? is_real ? "recur(0.75, A)" : form
+               : is_real                             ? ANY(d, real_orders)
+                                                     : ANY(d, integer_orders);
     int around = d->phase;
     d->phase = 0, d->open_folds += !range;
     const char *text = expand(d, form, visible, depth);
@@ -238,12 +252,15 @@ static const char *fold_of(Draft *d, bool is_real, Axes visible, int depth, cons
 }
 
 const char *draft_fold(Draft *d, bool is_real, int depth) {
+    d->around = d->outer;
     return fold_of(d, is_real, d->inner, depth, NULL);
 }
 
 const char *draft_ranged_fold(Draft *d, bool is_real, Axes visible, int depth) {
     Text names = {.arena = test_arena};
     Axes among = d->has_center && chance(d, 80) ? d->outer : d->inner, range = 0;
+    bool scans = d->has_orders && visible && chance(d, 50);
+    if (scans) among = visible;
     for (int count = NUMBER(d, 1, 1, 1, 2, 2, 3); count > 0; count--) {
         const Axis *axis =
             some_axis(d, among & ~visible && chance(d, 80) ? among & ~visible : among);
@@ -251,7 +268,10 @@ const char *draft_ranged_fold(Draft *d, bool is_real, Axes visible, int depth) {
         range |= 1U << (axis - d->axes.at);
         text_item(&names, ", ", "%s", axis->name);
     }
-    return fold_of(d, is_real, visible | range, depth, format(" over %s", names.bytes));
+    d->around = visible;
+    return fold_of(
+        d, is_real, visible | range, depth,
+        format(" %s %s", scans ? WORD(d, "upto", "before", "from", "after") : "over", names.bytes));
 }
 
 const char *draft_reuse(Draft *d, const Term *term, Axes visible) {

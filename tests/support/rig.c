@@ -119,6 +119,9 @@ static const Arch *retuned(const Arch *arch, const char *spec) {
 #undef FIGURE
     t.block_size = 64 << sample_below(&random, 5);
     t.small_block_size = 64 << sample_below(&random, 5);
+    t.scanned_columns = 2 << sample_below(&random, 5);
+    t.scanned_columns_block = 128 << sample_below(&random, 4);
+    t.ranked_tile = 64 << sample_below(&random, 6);
     t.warp_lanes_across = 2 << sample_below(&random, 5);
     Arch copy = *arch;
     copy.tuning = NEW(test_arena, t);

@@ -272,11 +272,11 @@ Node *gpu_plan_scans(Plan *plan, const Schedule *schedule, Diag *diag) {
     Graph *g = kernel->graph;
     const Choice *block = &schedule->of[KEY_BLOCK_SIZE];
     if (block->from && (block->value & (block->value - 1) ||
-                        block->value < 2 * plan->arch->tuning->scanned_columns))
+                        block->value < 4 * plan->arch->tuning->scanned_columns))
         return schedule_refuse(
                    schedule, KEY_BLOCK_SIZE, diag,
                    text_format(g->arena, "a scan's block is a power of two, of at least %d threads",
-                               2 * plan->arch->tuning->scanned_columns)),
+                               4 * plan->arch->tuning->scanned_columns)),
                plan_refused(plan);
     Node *any_call = ir_bool(g, true);
     ScanPlanner p = {plan,    schedule, plan->arch->tuning, kernel, g, kernel->over.at[0]->size,

@@ -2,7 +2,7 @@
 
 # ruff: noqa: ANN001, ANN003, ANN201
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 import torch.nn.functional as F
@@ -16,6 +16,7 @@ class Case:
     spec: str
     peer: Callable  # the inputs, in order, to the outputs
     given: dict = field(default_factory=dict)  # name -> function of (sizes, device), where random will not do
+    streams: bool = True  # whether memory should bound it, so that it is held to a share of a copy
 
     @property
     def name(self):
@@ -125,6 +126,13 @@ ROWS = {
         "out y: T[r, c]; over r; let e = exp(x - max(x)); y = e * (1 / sum(e));",
         lambda x: torch.softmax(x, 0),
     ),
+    "cumsum": ("out y: T[r, c]; y = sum(x upto c);", lambda x: x.cumsum(1, dtype=torch.float32).to(x.dtype)),
+    "column-cumsum": ("out y: T[r, c]; y = sum(x upto r);", lambda x: x.cumsum(0)),
+    "softmax-cumsum": (
+        "out y: T[r, c]; over c; let e = exp(x - max(x)); y = sum(e * (1 / sum(e)) upto c);",
+        lambda x: torch.softmax(x, 1).cumsum(1),
+    ),
+    "logcumsumexp": ("out y: T[r, c]; y = logsumexp(x upto c);", lambda x: x.logcumsumexp(1)),
     "swiglu": ("in u: T[r, c]; out y: T[r, c]; y = x / (1 + exp(-x)) * u;", lambda x, u: F.silu(x) * u),
     "bias-gelu": (
         "in b: T[c]; out y: T[r, c]; let v = x + b; y = 0.5 * v * (1 + erf(v * 0.70710678));",
@@ -512,6 +520,78 @@ def staged():
     )
 
 
+def selective_scan(x, dt, a, b, c):
+    """In closed form, which holds while the decay over a whole sequence is mild."""
+    decay = (dt[..., None] * a).cumsum(1)
+    states = decay.exp() * ((dt * x)[..., None] * b[:, :, None] * (-decay).exp()).cumsum(1)
+    return (states * c[:, :, None]).sum(3)
+
+
+def uniform(scale, *dims):
+    return lambda sizes, device: scale * torch.rand([sizes.get(dim, dim) for dim in dims], device=device)
+
+
+def scans():
+    for c in 32, 128, 1000, 4096, 50257, 131072, 1 << 26:
+        yield rows("cumsum", "f32", c)
+    yield rows("cumsum", "bf16", 4096)
+    yield from (rows("column-cumsum", "f32", c) for c in (1024, 8192, 65536))
+    yield from (rows("column-cumsum", "f32", c, 1 << 18) for c in (3, 64))
+    yield from (rows("softmax-cumsum", "f32", c) for c in (1024, 4096))
+    yield rows("logcumsumexp", "f32", 4096)
+    yield Case(
+        "integral",
+        "u8",
+        dict(h=2160, w=3840),
+        "reduce k { in x: T[h, w]; out y: i32[h, w]; y = sum(x upto h, w); }",
+        lambda x: x.cumsum(1, dtype=torch.int32).cumsum(0, dtype=torch.int32),
+    )
+    yield Case(
+        "mamba",
+        "f32",
+        dict(s=4, t=1024, d=2048),
+        "reduce k { in x: T[s, t, d]; in dt: T[s, t, d]; in a: T[d, n=16]; in b: T[s, t, n]; in c: T[s, t, n]; "
+        "out y: T[s, t, d]; y = sum(c * recur(exp(dt * a), dt * x * b upto t) over n); }",
+        selective_scan,
+        dict(dt=uniform(0.01, "s", "t", "d"), a=uniform(-1, "d", 16)),
+        streams=False,
+    )
+
+
+def distinct(sizes, device):
+    """PyTorch does not say which of equals it takes."""
+    return torch.rand(sizes["r"], sizes["c"], device=device).argsort(1).float()
+
+
+def ranked(kernel, r, c, body, peer, **given):
+    return Case(kernel, "f32", dict(r=r, c=c), f"reduce k {{ in x: T[r, c]; {body} }}", peer, given, streams=False)
+
+
+def window_medians(x, size):
+    padded = F.pad(x[None, None].float(), (size // 2,) * 4, mode="replicate")[0, 0].to(x.dtype)
+    return padded.unfold(0, size, 1).unfold(1, size, 1).flatten(2).median(2).values
+
+
+def orders():
+    for r, c, k in (16384, 64, 8), (16384, 256, 8), (1, 128256, 50), (64, 128256, 50):
+        body = f"out y: T[r, j={k}]; out at: i64[r, j]; over c; y = largest(x, index(j)); at = arglargest(x, index(j));"
+        yield ranked(f"top{k}", r, c, body, lambda x, k=k: tuple(x.topk(k)), x=distinct)
+    for r, c in (65536, 128), (4096, 2048), (64, 128256), (1, 1 << 22):
+        body = "out y: T[r, c]; out at: i64[r, c]; over c; y = smallest(x, index(c)); at = argsmallest(x, index(c));"
+        yield ranked("sort", r, c, body, lambda x: tuple(x.sort(stable=True)))
+    for r, c in (4096, 4001), (64, 262145), (1, (1 << 24) + 1):
+        yield ranked("median", r, c, "out y: T[r]; over c; y = median(x);", lambda x: x.median(1).values)
+    for kind, size in ("u8", 5), ("f32", 3), ("f32", 9):
+        body = f"out y: T[@]; window @: size={size}; boundary clamp; y = (T)median(x);"
+        case = stencil(f"median{size}", kind, body, lambda x, size=size: window_medians(x, size), h=1080, w=1920)
+        yield replace(case, streams=False)
+    body = "out y: T[@]; window t: size=251, pad_before=250; boundary constant(0); y = median(x);"
+    case = stencil(
+        "rolling-median", "f32", body, lambda x: F.pad(x, (250, 0)).unfold(0, 251, 1).median(1).values, t=1 << 19
+    )
+    yield replace(case, streams=False)
+
+
 def latency():
     """Decoding a few tokens: the data is in the L2 cache, and what counts is microseconds."""
     for r in 1, 32, 256:
@@ -525,4 +605,4 @@ def latency():
     )
 
 
-CASES = {case.name: case for case in (*bandwidth(), *staged(), *latency())}
+CASES = {case.name: case for case in (*bandwidth(), *staged(), *scans(), *orders(), *latency())}

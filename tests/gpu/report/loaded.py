@@ -9,7 +9,8 @@ import torch
 from cases import Case
 
 TYPES = {"bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64, "u8": torch.uint8}
-TYPES |= {"i8": torch.int8, "i16": torch.int16, "i64": torch.int64, "f8e4m3": torch.float8_e4m3fn}
+TYPES |= {"i8": torch.int8, "i16": torch.int16, "i32": torch.int32, "i64": torch.int64}
+TYPES |= {"f8e4m3": torch.float8_e4m3fn}
 SPEC_TEXT, DEFINE, SCHEDULE, DEVICE = 2, 4, 5, 7
 TENSOR, INTEGER, STREAM, WORKSPACE, INPUT = 1, 2, 5, 6, 1
 DLPACK_DEVICES = {"sim": 1, "cuda": 2, "hip": 10}

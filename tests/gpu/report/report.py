@@ -43,6 +43,13 @@ SANITIZED = (
     ("examples/heat", "h=70 w=131"),
     ("examples/gaussian", "h=70 w=144"),
     ("tests/gpu/kernels", "-k chain n=2 h=37 w=70"),
+    ("examples/moving_average", "series=9 t=5000"),
+    ("examples/moving_average", "series=1 t=70001"),
+    ("examples/integral", "h=900 w=70"),
+    ("examples/mamba", "batch=2 t=9 d=37"),
+    ("examples/route", "tokens=9 experts=200"),
+    ("examples/top_p", "rows=2 vocabulary=30001"),
+    ("examples/rolling_median", "t=3000"),
     ("examples/adaptive_pool", "n=1 c=3 h=150 w=170"),
 )
 

@@ -11,6 +11,9 @@ SKETCHES = {
     "rmsnorm-grad bf16 131072x1024": 0.95,
     "rmsnorm-grad bf16 32768x4096": 0.95,
     "rmsnorm-grad bf16 16384x8192": 0.92,
+    "cumsum f32 16384x4096": 0.97,
+    "cumsum f32 512x131072": 0.85,
+    "cumsum f32 1x67108864": 0.75,
     "gauss5 f32 8192x8192": 0.80,
     "gauss11 f32 8192x8192": 0.63,
     "dilate5 u8 8192x16384": 0.84,
@@ -44,6 +47,9 @@ TRIALS = [
     ("busy_threads", "bn-stats-nhwc bf16 128x3136x256", each("splits", 66, 132, 528)),
     ("busy_threads", "rmsnorm bf16 256x4096", BLOCKS[1:]),
     ("split_row", "argmax f32 64x128256", each("tier", "block")),
+    ("block_size", "cumsum f32 16384x4096", BLOCKS[1:]),
+    ("block_size", "cumsum f32 1x67108864", BLOCKS[1:]),
+    ("scanned_columns_block", "column-cumsum f32 8192x8192", each("block_size", 256, 512, 1024)),
     ("unaligned_tile_width", "column-sum bf16 44739242x3", each("tile_width", 2, 3, 8)),
     ("plain_work_percent", "maxpool3s2-nchw bf16 128x64x112x112", each("tile_width", 4, 8)),
     ("plain_work_percent", "avgpool3s1-nhwc f32 256x35x35x288", each("tile_width", 4)),
@@ -57,10 +63,14 @@ def peer_time(row: dict) -> float:
     return min(row["eager"], row.get("compiled", row["eager"]))
 
 
+def is_large(row: dict) -> bool:
+    return row["streams"] and row["bytes"] >= LARGE_BYTES
+
+
 def misses_of(row: dict, form: str) -> list[str]:
     """`form` is fixed or free."""
     share, found = row["copy"] / row[form], []
-    if row["kind"] == "reduce" and row["bytes"] >= LARGE_BYTES and share < 0.65:
+    if row["kind"] == "reduce" and is_large(row) and share < 0.65:
         found.append("under 65% of a copy")
     if share * 1.1 < SKETCHES.get(row["case"], 0):
         found.append("a tenth behind its sketch")
@@ -71,7 +81,7 @@ def misses_of(row: dict, form: str) -> list[str]:
 
 def means_of(rows: list[dict], form: str) -> list[tuple[str, float, float]]:
     """Each has its title, its value and its target."""
-    large = [row for row in rows if row["bytes"] >= LARGE_BYTES]
+    large = [row for row in rows if is_large(row)]
     groups = [
         ("reductions, of a copy", [row["copy"] / row[form] for row in large if row["kind"] == "reduce"], 0.9),
         ("stencils and pools, of a copy", [row["copy"] / row[form] for row in large if row["kind"] != "reduce"], 0.75),

@@ -85,7 +85,7 @@ def race(name: str) -> dict:
         peers["compiled"] = torch.compile(case.peer, dynamic=False)
         peers["compiled"](*inputs)
     moved = sum(tensor.nbytes for tensor in tensors)
-    row = {"case": name, "kind": case.spec.split()[0], "bytes": moved}
+    row = {"case": name, "kind": case.spec.split()[0], "bytes": moved, "streams": case.streams}
     row["load_seconds"] = round(kernels["free"].load_seconds, 2)
     with the_card():
         # A graph's memcpy often runs at two thirds of a kernel's speed.
