@@ -28,6 +28,10 @@ bool network_suits(const Kernel *kernel, const Node *sort) {
     Graph *g = kernel->graph;
     int64_t count = 1, most = sort->fold->range.count ? NETWORK_RANGE : NETWORK_WINDOW;
     if (sort->count > 1) most /= 3; // as each exchange takes so many times the operations
+    // A fold in it would have a copy for each element, and a scan cannot be moved at all.
+    Nodes all = ir_reach(g, ir_args(sort));
+    EACH (node, all)
+        if ((*node)->op == OP_FOLD && (*node)->dims & dims_set(sort->fold->range)) return false;
     kernel = with_own_windows(kernel, sort);
     EACH (window, kernel->windows) {
         if (!ir_is(ix_at_most(g, window->count, most), true)) return false;

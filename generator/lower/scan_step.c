@@ -3,6 +3,7 @@
 #include "ir/fold.h"
 #include "ir/recipe.h"
 #include "lower/accuracy.h"
+#include "lower/nests.h"
 
 typedef struct {
     const Kernel *kernel;
@@ -108,6 +109,7 @@ static Nodes shared(const Stepper *s, Node *fold, ScanLevel *level) {
     for (int i = 0; i < state.count; i++)
         PUSH(g->arena, last, ir_cast(g, state.at[i]->type, held.at[i]));
     nodes_append(g, &level->narrow, last);
+    level->is_ordered |= fold_needs_scan(fold->fold);
     ScanKind scan = fold->fold->scan;
     return finished(g, &a, !scan ? last : scan_is_exclusive(scan) ? before : through);
 }

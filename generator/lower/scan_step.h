@@ -13,6 +13,7 @@ typedef struct {
     Nodes narrow;  // of the totals: a state
     // Variables: the state without the current element, and with it.
     Nodes before, through;
+    bool is_ordered; // else it has only folds of whole rows, whose elements may come in any order
 } ScanLevel;
 
 typedef struct {

@@ -113,6 +113,7 @@ void gpu_ranks_emit(Functions *f, const Variant *variant) {
                r->band->words.count);
     holes_set(holes, "own", variant->launches.at->function);
     holes_number(holes, "capacity", r->capacity);
+    holes_number(holes, "log2_capacity", __builtin_ctz((unsigned)r->capacity));
     holes_number(holes, "least_tile",
                  MIN(r->capacity, helpers_arch(f->printer->helpers)->tuning->ranked_tile));
     holes_number(holes, "ways", MERGED_RUNS);

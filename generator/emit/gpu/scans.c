@@ -118,6 +118,8 @@ static void emit_team(Functions *f, Holes *holes, const GpuScans *s) {
         if (s->tiles) gpu_define(f, state, "look_back");
         const char *number = text_format(g->arena, "%d", (int)(each - s->levels.at) + 1);
         holes_set(item, "level", number);
+        holes_flag(item, "only_totals", !each->level->is_ordered);
+        holes_number(item, "scanned", each->level->is_ordered ? s->runs : 1);
         holes_set(item, "state", holes_get(state, "state"));
         holes_set(item, "team", template_render(DEVICE_FILES, "team_name", state));
         holes_number(item, "words_before", words);

@@ -109,6 +109,20 @@ static double halo_work(const Mapping *m, const PatchShape *shape, Nodes all) {
     return (rows.count / own + 1) / 4;
 }
 
+// The exchanges of a sorting network, of whose results a good part are live at once.
+static int exchanges_among(Graph *g, Nodes all) {
+    NodeMap maxima = {.arena = g->arena};
+    int exchanges = 0;
+    EACH (node, all)
+        if ((*node)->op == OP_MAX || (*node)->op == OP_PAIR_MAX) map_put(&maxima, *node, *node);
+    EACH (node, all) {
+        if (!maxima.count || ((*node)->op != OP_MIN && (*node)->op != OP_PAIR_MIN)) continue;
+        Op op = (*node)->op == OP_MIN ? OP_MAX : OP_PAIR_MAX;
+        exchanges += map_get(&maxima, ir_binary(g, op, (*node)->args[0], (*node)->args[1])) != NULL;
+    }
+    return exchanges;
+}
+
 int patch_most_rows(const Mapping *m, const GpuMap *map) {
     return MAX(m->tuning->most_sliding_rows, 4 * map->warm_up);
 }
@@ -132,7 +146,7 @@ PatchCost patch_cost(const Mapping *m, const Patch *patch) {
         if ((*node)->op == OP_VARIABLE) bytes += MAX(4, type_size((*node)->type));
     EACH (pack, step->loads)
         bytes += (1 + patch->map.loads_ahead) * pack->lanes.count * type_size(pack->first->type);
-    if (patch->shape.regroups) bytes += 4 * t.single_loads;
+    if (patch->shape.regroups) bytes += 4 * t.single_loads + exchanges_among(g, all);
 
     double rows = 1;
     if (patch->shape.sliding)

@@ -170,7 +170,9 @@ static GpuScans begin_team(const ScanPlanner *p, Variant *variant, bool is_wide,
         s.across = gpu_power_of_two(g, LAST(step->kept).count, 1, p->tuning->scanned_columns);
     roots = along_run(g, step, s.run_length);
     Step loads = load_ahead(g, loop.dim, &roots);
+    int run_words = 0;
     EACH (level, step->levels) {
+        run_words += level->is_ordered ? scan_level_words(level) : 0;
         PUSH(g->arena, s.levels, (RunLevel){level, take(&roots, level->element.count)});
         s.words += scan_level_words(level);
     }
@@ -178,7 +180,7 @@ static GpuScans begin_team(const ScanPlanner *p, Variant *variant, bool is_wide,
     s.loads = packer_step(&packer, loads.variables, loads.values, (Stores){0});
     s.stores = packer_step(&packer, (Nodes){0}, (Nodes){0}, stores_from(g, roots));
     s.runs = 1;
-    while (2 * s.runs * (registers_of(loads.values) + s.words) <= registers &&
+    while (2 * s.runs * (registers_of(loads.values) + run_words) <= registers &&
            s.runs < p->tuning->scan_runs)
         s.runs *= 2;
     variant->when = packer.when;
