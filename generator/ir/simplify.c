@@ -205,7 +205,11 @@ Node *ir_simplify(Graph *g, const Node *pattern) {
         if (!ir_is_const(args[0]) || !ir_is_const(args[1])) return NULL;
         return ir_bool(g, is_known_inside(args[0], args[1]));
     case OP_CAST: return simplify_cast(g, pattern->type, args[0]);
-    case OP_BITCAST: return args[0]->type == pattern->type ? args[0] : NULL;
+    case OP_BITCAST:
+        if (args[0]->op == OP_BITCAST && args[0]->args[0]->type == pattern->type &&
+            !type_is_minifloat(args[0]->type))
+            return args[0]->args[0];
+        return args[0]->type == pattern->type ? args[0] : NULL;
     case OP_SELECT: return simplify_select(g, args[0], args[1], args[2]);
     case OP_MULADD: return simplify_muladd(g, args);
     case OP_NOT: return args[0]->op == OP_NOT ? args[0]->args[0] : NULL;

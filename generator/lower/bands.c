@@ -1,6 +1,7 @@
-// Settles the ranks that stand outside windows and stages. A few elements take a network. Else the
-// ranks that are read of a sort are gathered into bands: runs of neighbouring ranks, such as the
-// first k, or the two of a median. A nest finds each band, and stores it in a temporary.
+// Settles the ranks that stand outside windows and stages. A few elements take a network, and a
+// window of narrow ones bisection. Else the ranks that are read of a sort are gathered into bands:
+// runs of neighbouring ranks, such as the first k, or the two of a median. A nest finds each band,
+// and stores it in a temporary.
 #include "ir/affine.h"
 #include "ir/fold.h"
 #include "ir/window.h"
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     Splitter *splitter;
     Graph *graph;
+    bool bisects;
     Ranges *ranges;
     LIST(StoredBand *) bands;
     NodeMap homes; // the band of each rank
@@ -130,6 +132,8 @@ static Node *read_band(Rewriter *rewriter, Node *node) {
     if (node->op != OP_RANK) return NULL;
     if (network_suits(kernel, node->args[0]))
         return network_rank(kernel, rewrite_args(rewriter, node));
+    if (b->bisects && bisection_suits(kernel, node->args[0]))
+        return bisection_rank(b->splitter, rewrite_args(rewriter, node));
     RankForm form = form_of(b, node);
     StoredBand *band = band_of_all_ranks(b, node->args[0]);
     if (!band) band = map_get(&b->homes, node);
@@ -158,9 +162,10 @@ static Nodes read_bands(void *context, Nodes roots) {
     return ir_rewrite(((Bander *)context)->graph, roots, read_band, context);
 }
 
-void store_bands(Splitter *s) {
+void store_bands(Splitter *s, bool bisects) {
     Graph *g = s->graph;
-    Bander b = {s, g, .ranges = ranges_new(s->kernel, ir_bool(g, true)), .homes.arena = g->arena};
+    Bander b = {s, g, bisects, .ranges = ranges_new(s->kernel, ir_bool(g, true)),
+                .homes.arena = g->arena};
     Nodes all = ir_reach_stages(g, kernel_roots(s->kernel));
     EACH (node, all)
         if ((*node)->op == OP_RANK && !network_suits(s->kernel, (*node)->args[0]))

@@ -13,6 +13,8 @@ enum {
     WRITTEN_OUT_SIZE = 4096, // and the operations of all of them
     NETWORK_WINDOW = 49,     // elements of a window that a sorting network ranks
     NETWORK_RANGE = 32,      // and of a ranged fold, whose rows share nothing
+    PADDED_RUN = 16,         // that a network has room for, if its size is not known
+    PADDED_SIDE = 5,         // and along each of two dims
     UNROLLED_STEPS = 512,    // of a user's fold, over a window that is written out
 };
 

@@ -21,8 +21,6 @@ typedef struct {
     NodeMap alike;   // folds that are also moved, and must have the same bits where they are not
     NodeMap results; // of each fold that is inlined, by its key
     NodeMap temporaries; // by the value that each holds
-    Dims counters;       // of the loops so far
-    const Dim *bits[4];  // count those of a word, by the logarithm of its size
     DimSet not_written_out;
 } Mover;
 
@@ -43,16 +41,6 @@ bool range_is_short(Graph *g, Dims range) {
 static bool is_short(Graph *g, const Node *fold) {
     return range_is_short(g, fold->fold->range) &&
            short_length(g, fold->fold->range) * ir_size(g, ir_args(fold)) <= WRITTEN_OUT_SIZE;
-}
-
-// A loop has dims of its own, as the nest around it may have those that the fold names.
-static const Dim *counter_for(Mover *m, const Dim *dim, DimSet taken) {
-    EACH (counter, m->counters)
-        if ((*counter)->size == dim->size && !(taken & dim_bit(*counter))) return *counter;
-    const char *name = text_format(m->graph->arena, "'t%d_%s", m->counters.count + 1, dim->name);
-    const Dim *counter = splitter_new_dim(m->splitter, name, dim->size);
-    if (counter) PUSH(m->graph->arena, m->counters, counter);
-    return counter;
 }
 
 // The element of a scan, at a step of the counter: its values, and whether the scan reaches it.
@@ -80,10 +68,8 @@ static Nodes unroll(Mover *m, const Node *node) {
     Dims counters = {0};
     Nodes values = ir_args(node);
     EACH (dim, node->fold->range) {
-        const Dim *counter = counter_for(m, *dim, taken | dims_set(counters));
-        if (!counter)
-            m->splitter->result.fault = "has too many dims, with those of its inner folds";
-        PUSH(g->arena, counters, counter ? counter : *dim);
+        PUSH(g->arena, counters,
+             splitter_counter(m->splitter, *dim, (*dim)->size, taken | dims_set(counters)));
         values = is_scan(node) ? scanned_element(g, node, LAST(counters))
                                : ir_substitute(g, values, NODES(ir_index(g, *dim)),
                                                NODES(ir_index(g, LAST(counters))));
@@ -113,40 +99,6 @@ static Node *inlined(Mover *m, Rewriter *context, Node *node) {
         map_put(&m->results, key, NEW(m->graph->arena, results));
     }
     return ((const Nodes *)map_get(&m->results, key))->at[node->slot];
-}
-
-// How many of a sort's elements go before one with these words.
-static Node *count_before(Mover *m, const Node *sort, Nodes words) {
-    Graph *g = m->graph;
-    Fold fold = *fold_builtin(m->splitter->kernel, FOLD_SUM, 0);
-    fold.range = sort->fold->range;
-    Node *precedes = ir_cast(g, TYPE_U8, words_precede(g, sort->args, words.at, words.count));
-    return unroll(m,
-                  fold_node(g, fold_find(m->splitter->kernel, fold), TYPE_I64, 0, NODES(precedes)))
-        .at[0];
-}
-
-// The greatest word that no more than `rank` elements go before. `known` has any earlier word.
-static Node *bisected(Mover *m, const Node *sort, Node *rank, Nodes known) {
-    Graph *g = m->graph;
-    int size = type_size(sort->type);
-    const Dim **bits = &m->bits[__builtin_ctz((unsigned)size)];
-    if (!*bits)
-        *bits =
-            splitter_new_dim(m->splitter, text_format(g->arena, "'bit%d", size), ix(g, 8L * size));
-    if (!*bits) {
-        m->splitter->result.fault = "has too many dims, with those of its inner folds";
-        return ir_number(g, sort->type, 0);
-    }
-    Node *word = ir_variable(g, sort->type, "word", dim_state_bit(*bits));
-    Node *shift = ir_cast(g, word->type, ix_sub(g, ix(g, 8L * size - 1), ir_index(g, *bits)));
-    Node *trial =
-        ir_binary(g, OP_XOR, word, ir_binary(g, OP_SHL, ir_number(g, word->type, 1), shift));
-    Node *before = count_before(m, sort, nodes_concat(g, known, NODES(trial)));
-    return loop_results(g, *bits, (*bits)->size, NODES(word),
-                        NODES(ir_constant(g, word->type, type_lowest(word->type))),
-                        NODES(ir_select(g, ir_binary(g, OP_LE, before, rank), trial, word)))
-        .at[0];
 }
 
 // The one position at which the fold reads along a dim, if that is all that it knows of the dim.
@@ -211,10 +163,7 @@ static Node *moved_rank(Mover *m, Node *node) {
     Node *found = is_network ? NULL : looked_up(m, node);
     if (found) return found;
     node = rewrite_args(&m->moved, node);
-    if (is_network) return network_rank(kernel, node);
-    Node *first = bisected(m, node->args[0], node->args[1], (Nodes){0});
-    return node->slot & RANK_PLACE ? bisected(m, node->args[0], node->args[1], NODES(first))
-                                   : first;
+    return is_network ? network_rank(kernel, node) : bisection_rank(m->splitter, node);
 }
 
 static Node *settle_moved(Rewriter *rewriter, Node *node) {

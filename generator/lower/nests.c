@@ -78,13 +78,17 @@ static void drop_what_is_unused(Kernel *nest, DimSet domain) {
         if (domain & dim_bit(*dim)) PUSH(nest->graph->arena, over, *dim);
     nest->over = over;
     if (holds_windowed_fold(nest->graph, kernel_roots(nest))) return;
-    // A network's loads move as its window's did.
+    // A network's loads move as its window's did: as taps do, unless that has an arrow.
     __typeof__(nest->windows) windows = nest->windows;
     DimSet moved = moved_loads_dims(nest);
     nest->windows.count = nest->windows.room = 0;
-    EACH (window, windows)
-        if (window->stride && moved & dim_bit(window->out))
+    EACH (window, windows) {
+        if (!window->stride || !(moved & dim_bit(window->out))) continue;
+        if (nest->kind != KERNEL_STENCIL || window->out != window->dim)
             PUSH(nest->graph->arena, nest->windows, *window);
+        else if (dims_find(nest->over, window->dim) < 0)
+            PUSH(nest->graph->arena, nest->over, window->dim);
+    }
     if (!nest->windows.count && !has_moving_loads(nest)) windows_over(nest, (Dims){0});
 }
 
@@ -156,10 +160,10 @@ static void split_with_scratch(Splitter *s, unsigned fusions) {
     apply(s, give_range);
     apply(s, count_range);
     if (s->kernel->kind == KERNEL_REDUCE) windows_over(s->kernel, (Dims){0});
-    expand_orders(s);
+    expand_orders(s, fusions & FUSE_SHORT_SORTS);
     expand_scans(s);
     settle_moved_folds(s);
-    store_bands(s);
+    store_bands(s, fusions & FUSE_BISECTIONS);
     if (s->result.fault) return;
     store_unsafe_outputs(s);
     if (fusions & FUSE_PARTIALS) fold_into_partials(s);
@@ -171,6 +175,7 @@ static void split_with_scratch(Splitter *s, unsigned fusions) {
 Nests nests_of(const Kernel *kernel, unsigned fusions, int named_before) {
     // An expression has one value in all nests only if its products are fused before they part.
     Splitter s = {fuse_products(link_stages(kernel)), kernel->graph, .named = named_before};
+    s.result.when = ir_bool(s.graph, true);
     s.kernel->is_fused = true;
     s.kernel->dims.room = s.kernel->dims.count;
     if (kernel->has_scratch)

@@ -21,12 +21,17 @@ typedef enum {
     FUSE_BOXES = 8,
     // Scan elements that need folds of their whole row.
     FUSE_HELD_ROWS = 16,
+    // Take a sort of unknown size to be short, and give it a network with room to spare.
+    FUSE_SHORT_SORTS = 32,
+    // Rank a window of narrow elements where it stands, by bisection. That takes many lanes.
+    FUSE_BISECTIONS = 64,
 } Fusions;
 
 typedef struct {
     Kernels nests;
     Tensors temporaries;
     unsigned fusions;  // that the nests need
+    Node *when;        // the calls that they are right for
     const char *fault; // the limit that the kernel passes; null for none
 } Nests;
 
@@ -58,13 +63,17 @@ typedef struct {
     Graph *graph;
     Nests result;
     int named;
+    Dims counters; // of the loops so far
 } Splitter;
 
 // orders.c and scans.c: leave the plainest forms of order statistics and scans.
-void expand_orders(Splitter *s);
+void expand_orders(Splitter *s, bool pads);
 void expand_scans(Splitter *s);
 // bands.c: leaves no rank but as the value of a temporary.
-void store_bands(Splitter *s);
+void store_bands(Splitter *s, bool bisects);
+// bisection.c: whether it is the best way for a sort of words; and what replaces an OP_RANK.
+bool bisection_suits(const Kernel *kernel, const Node *sort);
+Node *bisection_rank(Splitter *s, const Node *rank);
 // moved_folds.c: leaves no ranged fold in a window or a stage, and writes out the shortest others.
 void settle_moved_folds(Splitter *s);
 // partials.c: folds, as parts, what another nest reads anyway.
@@ -97,6 +106,9 @@ bool fold_needs_scan(const Fold *fold);
 bool holds_windowed_fold(Graph *g, Nodes roots);
 // A dim that no spec names, or null past the limit on dims.
 Dim *splitter_new_dim(Splitter *s, const char *name, Node *size);
+// A dim for a loop along another, as the nest around it may have that one. Past the limit on dims,
+// it sets the fault.
+const Dim *splitter_counter(Splitter *s, const Dim *dim, Node *size, DimSet taken);
 // Rewrites the outputs that the kernel has; the rule may add more.
 void splitter_rewrite(Splitter *s, Nodes (*rewrite)(void *context, Nodes roots), void *context);
 // A nest of these outputs. With a range it is a reduce, and its folds are already its own.

@@ -17,7 +17,7 @@ typedef struct {
     int words;
 } Network;
 
-static const Kernel *with_own_windows(const Kernel *kernel, const Node *sort) {
+const Kernel *sort_windows(const Kernel *kernel, const Node *sort) {
     if (!sort->fold->range.count) return kernel;
     Kernel *own = kernel_with_roots(kernel, (Nodes){0});
     windows_over(own, sort->fold->range);
@@ -32,7 +32,7 @@ bool network_suits(const Kernel *kernel, const Node *sort) {
     Nodes all = ir_reach(g, ir_args(sort));
     EACH (node, all)
         if ((*node)->op == OP_FOLD && (*node)->dims & dims_set(sort->fold->range)) return false;
-    kernel = with_own_windows(kernel, sort);
+    kernel = sort_windows(kernel, sort);
     EACH (window, kernel->windows) {
         if (!ir_is(ix_at_most(g, window->count, most), true)) return false;
         count *= window->count->value.i;
@@ -126,7 +126,7 @@ static Elements sorted(const Network *n, Nodes words, int level, int first, int 
 Node *network_rank(const Kernel *kernel, const Node *node) {
     Graph *g = kernel->graph;
     Node *sort = node->args[0], *rank = node->args[1], *result = ir_number(g, node->type, 0);
-    const Network n = {g, with_own_windows(kernel, sort), sort->count};
+    const Network n = {g, sort_windows(kernel, sort), sort->count};
     int count = (int)n.kernel->windows.at->count->value.i, half = first_half(count);
     int word = (node->slot & RANK_PLACE) != 0;
     Elements a = sorted(&n, ir_args(sort), 0, 0, half),

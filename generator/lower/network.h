@@ -9,6 +9,8 @@ bool network_suits(const Kernel *kernel, const Node *sort);
 // What replaces an OP_RANK of such a sort.
 Node *network_rank(const Kernel *kernel, const Node *rank);
 
+// A kernel whose windows are what the sort runs over.
+const Kernel *sort_windows(const Kernel *kernel, const Node *sort);
 // Whether one element goes before another. Each is one word, or two.
 Node *words_precede(Graph *g, Node *const *a, Node *const *b, int words);
 

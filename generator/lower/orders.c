@@ -3,13 +3,15 @@
 // for. Where places are wanted, its place follows, in the same word if both fit.
 #include "ir/fold.h"
 #include "ir/window.h"
+#include "lower/code_size.h"
 #include "lower/nests.h"
 #include "lower/network.h"
 
 typedef struct {
+    Splitter *splitter;
+    bool pads;
     Kernel *kernel;
     Graph *graph;
-    Ranges *ranges;
     NodeMap placed[2]; // the sorts whose places are read, in ascending and in descending order
 } Orderer;
 
@@ -71,6 +73,46 @@ static Node *count_of(const Orderer *o, const Node *sort) {
     return windows_count_by_tests(o->kernel);
 }
 
+// The same sort over dims of a fixed size, for the calls in which it is no longer than those; or
+// null. What lies past its end goes last.
+static Node *padded(const Orderer *o, const Node *sort) {
+    Graph *g = o->graph;
+    const Kernel *own = sort_windows(o->kernel, sort);
+    Node *when = ir_bool(g, true), *holds = when;
+    Nodes words = ir_args(sort);
+    Fold fold = {sort->fold->name, .kind = FOLD_SORT};
+    if (own->windows.count > 2 || sort->phase > 1) return NULL;
+    EACH (window, own->windows) {
+        Node *count = window->count,
+             *room = ix(g, own->windows.count == 1 ? PADDED_RUN : PADDED_SIDE);
+        if (count->dims || count->reads) return NULL;
+        when =
+            ir_and(g, when, ir_and(g, ix_at_least(g, count, 1), ir_binary(g, OP_LE, count, room)));
+        if (ir_is(when, false)) return NULL;
+        const Dim *counter = splitter_counter(
+            o->splitter, window->dim, ir_is_const(count) ? count : room, dims_set(fold.range));
+        Node *tap = ix_min(g, ir_index(g, counter), ix_plus(g, count, -1)),
+             *position = window_position(g, window, tap);
+        words = ir_substitute(g, words, NODES(ir_index(g, window->at), ir_index(g, window->tap)),
+                              NODES(position, tap));
+        holds = ir_and(g, holds,
+                       ir_and(g, ir_binary(g, OP_LT, ir_index(g, counter), count),
+                              window_holds(g, window, position)));
+        PUSH(g->arena, fold.range, counter);
+    }
+    EACH (word, words)
+        *word =
+            ir_select(g, holds, *word, ir_constant(g, (*word)->type, type_highest((*word)->type)));
+    Node *list = fold_node(g, fold_find(o->kernel, fold), sort->type, 0, words);
+    if (ir_is(when, true) || !network_suits(o->kernel, list)) return NULL;
+    Nests *result = &o->splitter->result;
+    Nodes terms = ir_conjuncts(g, ir_and(g, result->when, when)); // each only once
+    result->when = ir_bool(g, true);
+    EACH (term, terms) result->when = ir_and(g, result->when, *term);
+    result->fusions |= FUSE_SHORT_SORTS;
+    return list;
+}
+
 static Keyed keyed(const Orderer *o, const Node *sort, bool is_descending, bool has_places) {
     Graph *g = o->graph;
     Node *key = key_of(g, sort->args[0]), *counts = fold_condition(g, sort);
@@ -103,11 +145,12 @@ static Node *key_at(Graph *g, const Keyed *k, Node *rank) {
 
 static Node *ranked(const Orderer *o, const Keyed *k, const Node *node, Node *rank) {
     Graph *g = o->graph;
-    Range range = range_of(o->ranges, rank);
-    bool is_below =
-        (rank->op == OP_INDEX && rank->dim->kind != DIM_HIDDEN && rank->dim->size == k->count) ||
-        range.high < range_of(o->ranges, k->count).low;
-    Node *exists = ir_and(g, range.low >= 0 ? ir_bool(g, true) : ix_at_least(g, rank, 0),
+    // In a stage, an index may lie outside its dim.
+    bool is_index = rank->op == OP_INDEX && (o->kernel->kind == KERNEL_REDUCE ||
+                                             rank->dims & dims_set(k->given->fold->range));
+    Node *size = is_index ? rank->dim->size : NULL;
+    bool is_below = size == k->count || (size && ir_is(ir_binary(g, OP_LE, size, k->count), true));
+    Node *exists = ir_and(g, is_index ? ir_bool(g, true) : ix_at_least(g, rank, 0),
                           is_below ? ir_bool(g, true) : ir_binary(g, OP_LT, rank, k->count));
     if (node->slot & RANK_PLACE) {
         Node *word = word_at(g, k, rank, k->list->count > 1 ? RANK_PLACE : 0);
@@ -164,7 +207,11 @@ static Node *quantile(const Orderer *o, const Keyed *k, Type type, Node *q) {
         ir_select(g, ir_or(g, is_whole, ir_binary(g, OP_EQ, keys[0], keys[1])), a, between);
     Node *is_nan =
         ir_or(g, ir_or(g, ix_at_most(g, k->count, 0), ir_binary(g, OP_NE, q, q)), holds_nan(o, k));
-    return ir_select(g, is_nan, ir_number(g, type, __builtin_nan("")), value);
+    // As integers: gcc would load a floating NaN under a mask, and a page that only such loads
+    // touch is never mapped, which costs a thousand cycles each time.
+    Type bits = type_integer(type_size(type), true);
+    return ir_bitcast(g, type,
+                      ir_select(g, is_nan, key_of_nan(g, bits), ir_bitcast(g, bits, value)));
 }
 
 static Node *expand_order(Rewriter *rewriter, Node *node) {
@@ -174,6 +221,8 @@ static Node *expand_order(Rewriter *rewriter, Node *node) {
     Keyed k = keyed(o, rewrite(rewriter, node->args[0]), is_descending,
                     !is_quantile && map_get(&o->placed[is_descending], node->args[0]));
     Node *rank = rewrite(rewriter, node->args[1]);
+    Node *shorter = o->pads ? padded(o, k.list) : NULL;
+    if (shorter) k.list = shorter;
     return is_quantile ? quantile(o, &k, node->type, rank) : ranked(o, &k, node, rank);
 }
 
@@ -181,15 +230,22 @@ static Nodes expand(void *context, Nodes roots) {
     return ir_rewrite(((Orderer *)context)->graph, roots, expand_order, context);
 }
 
-void expand_orders(Splitter *s) {
+void expand_orders(Splitter *s, bool pads) {
     Graph *g = s->graph;
-    Orderer o = {s->kernel,
+    Orderer o = {s,
+                 pads,
+                 s->kernel,
                  g,
-                 ranges_new(s->kernel, ir_bool(g, true)),
+
                  {{.arena = g->arena}, {.arena = g->arena}}};
     Nodes all = ir_reach_stages(g, kernel_roots(s->kernel));
-    EACH (node, all)
-        if ((*node)->op == OP_RANK && (*node)->slot & RANK_PLACE)
-            map_put(&o.placed[(*node)->slot & RANK_DESCENDING], (*node)->args[0], *node);
+    EACH (node, all) {
+        if ((*node)->op != OP_RANK) continue;
+        Node *sort = (*node)->args[0];
+        if ((*node)->slot & RANK_PLACE)
+            map_put(&o.placed[(*node)->slot & RANK_DESCENDING], sort, *node);
+        // Many ranks of a row are seldom asked of a short one.
+        o.pads &= !((*node)->args[1]->dims & ~sort->dims);
+    }
     splitter_rewrite(s, expand, &o);
 }

@@ -85,8 +85,12 @@ static Node *replace_fold(Rewriter *rewriter, Node *node) {
 static Node *place_element(Rewriter *rewriter, Node *node) {
     const Kernel *kernel = rewriter->context;
     Graph *g = rewriter->graph;
-    if (node->op == OP_BOUND && node->mode == BOUNDARY_SKIP)
-        return rewrite(rewriter, node->args[0]);
+    if (node->op == OP_BOUND && node->mode == BOUNDARY_SKIP) {
+        const Node *position = node->args[0];
+        // A network's elements are no loop's, and are left out by selects.
+        if (position->op == OP_INDEX && position->dim->size == node->args[1])
+            return rewrite(rewriter, node->args[0]);
+    }
     if (node->op != OP_INDEX) return NULL;
     EACH (window, kernel->windows) {
         Node *tap = ix_add(g, window_first(g, window), ir_index(g, window->tap));

@@ -41,6 +41,17 @@ Dim *splitter_new_dim(Splitter *s, const char *name, Node *size) {
     return dim;
 }
 
+const Dim *splitter_counter(Splitter *s, const Dim *dim, Node *size, DimSet taken) {
+    EACH (counter, s->counters)
+        if ((*counter)->size == size && !(taken & dim_bit(*counter))) return *counter;
+    const char *name = text_format(s->graph->arena, "'t%d_%s", s->counters.count + 1, dim->name);
+    const Dim *counter = splitter_new_dim(s, name, size);
+    if (counter) PUSH(s->graph->arena, s->counters, counter);
+    if (counter) return counter;
+    s->result.fault = "has too many dims, with those of its inner folds";
+    return NEW(s->graph->arena, (Dim){name, MAX_DIMS - 1, DIM_HIDDEN, .size = size});
+}
+
 Output temporary_new(Splitter *s, Dims dims, Node *value) {
     Graph *g = s->graph;
     if (dims.count > MAX_RANK) s->result.fault = "must store a value of too many dims";

@@ -1,5 +1,5 @@
 // A kernel's sequences of nests: a fused one for the calls that its planners can take, and for any
-// others, one whose nests are all simple.
+// others, one whose nests are all simple. Before both, there may be one for short sorts.
 #include "lower/nests.h"
 #include "plan/cpu/cpu.h"
 #include "plan/workspace.h"
@@ -76,7 +76,7 @@ static Kernel *with_parts(const Sequence *sequence, Kernel *nest) {
 // Returns false if no call can take it.
 static bool add_sequence(Sequencer *s, Nests nests) {
     Graph *g = s->graph;
-    Sequence sequence = {.when = ir_bool(g, true)};
+    Sequence sequence = {.when = nests.when};
     EACH (kernel, nests.nests) {
         Node *uncovered = NULL, *runs = kernel_writes(*kernel);
         // Planners take the dims that are not folded to have elements.
@@ -102,7 +102,8 @@ static bool add_sequence(Sequencer *s, Nests nests) {
 static unsigned fusions_allowed(const Arch *arch, const Schedule *schedule) {
     for (ScheduleKey key = 0; key < KEY_COUNT; key++)
         if (schedule->of[key].from && key != KEY_BLOCK_SIZE && key != KEY_SIMD_WIDTH) return 0;
-    return FUSE_PARTIALS | FUSE_SCANNED_GROUPS |
+    return FUSE_PARTIALS | FUSE_SCANNED_GROUPS | FUSE_SHORT_SORTS |
+           (arch->target == TARGET_C && arch->vector_bytes ? FUSE_BISECTIONS : 0) |
            (arch->target == TARGET_C ? FUSE_BOXES : FUSE_GROUPS | FUSE_HELD_ROWS);
 }
 
@@ -115,12 +116,19 @@ static const Plan *plan_sequences(const Kernel *kernel, const Arch *arch, const 
                                   Diag *diag) {
     Graph *g = kernel->graph;
     Sequencer s = {NEW(g->arena, (Plan){kernel, .arch = arch}), g, schedule, .diag = diag};
-    int errors = diag->errors;
-    Nests nests = nests_of(kernel, fusions_allowed(arch, schedule), 0);
+    int errors = diag->errors, named = 0;
+    unsigned fusions = fusions_allowed(arch, schedule);
+    Nests nests = nests_of(kernel, fusions, 0);
+    if (nests.fusions & FUSE_SHORT_SORTS) {
+        if (!nests.fault) add_sequence(&s, nests);
+        named = nests.temporaries.count;
+        nests = nests_of(kernel, fusions & ~FUSE_SHORT_SORTS, named);
+    }
     if (nests.fusions && !nests.fault) add_sequence(&s, nests);
     if (diag->errors > errors) return NULL;
     if (!is_whole(s.plan)) {
-        if (nests.fusions || nests.fault) nests = nests_of(kernel, 0, nests.temporaries.count);
+        if (nests.fusions || nests.fault)
+            nests = nests_of(kernel, 0, named + nests.temporaries.count);
         if (nests.fault) diag_error(diag, kernel->at, "'%s' %s", kernel->name, nests.fault);
         if (nests.fault || !add_sequence(&s, nests)) return NULL;
     }

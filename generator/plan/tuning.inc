@@ -249,13 +249,14 @@ FIGURE(costly_window, CPU(128))
 
 // ---- Scans and ranks on a CPU ----
 
-// The most columns that are scanned together, and the fewest that are worth being the lanes.
-FIGURE(scan_strip, CPU(2 * KiB))
-FIGURE(fewest_scanned_columns, CPU(3))
+// The most columns that are scanned together, and the fewest that are worth being the lanes of a
+// light step.
+FIGURE(scan_strip, CPU(4 * KiB))
+FIGURE(fewest_scanned_columns, CPU(6))
 // The most values of a column that are kept beside its states.
 FIGURE(scan_column_values, CPU(4))
-// A shorter row is scanned an element at a time.
-FIGURE(shortest_shared_scan, CPU(6))
+// A light step scans a shorter row an element at a time.
+FIGURE(shortest_shared_scan, CPU(12))
 // The most threads that can rank at once.
 FIGURE(rank_slots, CPU(64))
 // The fewest outputs of a tile: along its only window, and along each of several.

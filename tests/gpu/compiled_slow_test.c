@@ -80,6 +80,9 @@ static const struct {
     {"rmsnorm_grad", "r=5 c=12296", "a cluster of blocks holds a row in registers"},
     {"fp8_groups", "r=3 g=5", "holds a row in registers"},
     {"jacobi", "h=21 w=48", "neighbours along w"},
+    {"cumsum", "r=1 c=20004", "in the workspace"},
+    {"column_cumsum", "r=300 c=20", "a tile after another"},
+    {"top", "r=1 c=17000", "histograms"},
 };
 
 START_TEST(the_compiled_code_is_right) {
@@ -121,6 +124,10 @@ static const struct {
     {"fp8_groups", "r=32768 g=32", 1.4},
     {"attention", "n=8 t=131072 d=128", 0.9},
     {"jacobi", "h=8192 w=8192", 0.8},
+    {"cumsum", "r=16384 c=4096", 0.8},
+    {"cumsum", "r=1 c=67108864", 0.8},
+    {"column_cumsum", "r=8192 c=8192", 0.9},
+    {"softmax_cumsum", "r=16384 c=4096", 1},
 };
 
 START_TEST(a_kernel_keeps_its_budget) {

@@ -83,6 +83,18 @@ START_TEST(a_fault_planted_in_generated_code_fails_the_check) {
     assert_contains(outcome.err, edits[_i].said);
 }
 
+// Without tickets, the last tile's block would be the first to start.
+START_TEST(a_scan_that_trusts_the_order_of_blocks_fails_the_check) {
+    const char *compiler = temp_file(
+        "cc", "#!/bin/sh\nsed 's/ticket = atomicAdd.*/ticket = blockIdx.x;/' | cc \"$@\"\n");
+    chmod(compiler, 0700);
+    setenv("CC", compiler, 1);
+    setenv("FOLDC_SIM_ORDER", "reverse", 1);
+    Outcome outcome = check_on("sm_90", FIELD, "-k cumsum r=1 c=30000");
+    ck_assert_int_eq(outcome.status, 1);
+    assert_contains(outcome.err, "waits for one that may not have started");
+}
+
 START_TEST(the_block_collectives_are_right) {
     SKIP_UNLESS(have_program("c++"), "a C++ compiler");
     const char *program = temp_path("block");
@@ -95,6 +107,7 @@ START_TEST(the_block_collectives_are_right) {
 }
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_scan_that_trusts_the_order_of_blocks_fails_the_check);
     tcase_add_test(tests, each_fault_is_found);
     tcase_add_test(tests, each_fault_is_found_on_aarch64);
     tcase_add_test(tests, asan_follows_the_fibres);

@@ -97,8 +97,8 @@ static Case filtered(Draft *d) {
     const char *window =
         is_pool
             ? format("window h -> oh: size=%d, stride=2; window w -> ow: size=%d, stride=2, pad=1",
-                     between(d, 2, 8), between(d, 2, 9))
-            : WORD(d, format("window h, w: size=%d", NUMBER(d, 3, 3, 5, 7)),
+                     NUMBER(d, 2, 3, 8), NUMBER(d, 2, 3, 9))
+            : WORD(d, format("window h, w: size=%d", NUMBER(d, 3, 3, 5, 6)),
                    format("window h, w: size=%d", NUMBER(d, 8, 9, 13)),
                    format("window w: size=%d", NUMBER(d, 4, 5, 31, 50, 251)),
                    format("window h: size=%d", NUMBER(d, 3, 60)),

@@ -139,9 +139,9 @@ static void add_arch(Holes *file, Units units, Holes **kernels, int number, Help
 }
 
 const char *cpu_emit(Arena *arena, Units units, Form form, Holes *file) {
-    Helpers *host =
-        helpers_new(arena, NULL, "cpu/threads.c.in cpu/mode.c.in cpu/cache.c.in cpu/sort.c.in",
-                    "static inline");
+    Helpers *host = helpers_new(
+        arena, NULL, "cpu/threads.c.in cpu/mode.c.in cpu/cache.c.in cpu/sort.c.in cpu/bit_set.c.in",
+        "static inline");
     Holes **kernels = NEW_ARRAY(arena, Holes *, units.count);
     Text code = {.arena = arena}, heads = {.arena = arena}, entries = {.arena = arena};
     holes_declare(file, "any_inlines detects_cpu has_vectors gpu avx512 any_scratch");

@@ -67,7 +67,7 @@ static const char *fill_rows(Function f, const CpuRanks *ranks) {
         holes_set(f.holes, "shortlist",
                   helper_vector(printer->helpers,
                                 text_format(g->arena, "shortlist%d", stores.count),
-                                stores.at->place->type, ranks->lanes));
+                                stores.at->place->type, ranks->sorting_lanes));
     fill_band(f.holes, row, &rows->band);
     return template_render(FILES, "rows", f.holes);
 }
@@ -125,9 +125,9 @@ const char *cpu_emit_ranks(Function f) {
     holes_number(f.holes, "words", words.count);
     holes_number(f.holes, "N", ranks->lanes);
     holes_set(f.holes, "sort",
-              helper_scalar(f.task->printer->helpers,
+              helper_vector(f.task->printer->helpers,
                             text_format(f.task->lines.arena, "sort%d", words.count),
-                            words.at[0]->type));
+                            words.at[0]->type, ranks->sorting_lanes));
     holes_set(f.holes, "units", print_bare(f.task, ranks->units));
     holes_set(f.holes, "slot_bytes", print_scalar(f.task, ranks->slot_bytes));
     holes_set(f.holes, "slot_lines", scope_take(f.task));

@@ -3,6 +3,7 @@
 #include "plan/cpu/folds.h"
 
 #include "ir/linear.h"
+#include "lower/nests.h"
 
 #include <stdlib.h>
 
@@ -98,6 +99,7 @@ static const char *slow_window(const Plan *plan, const Schedule *schedule, const
     const Kernel *kernel = variant->lowered;
     long double readers = 1;
     bool is_fixed = true;
+    if (!holds_windowed_fold(kernel->graph, kernel_roots(plan->kernel))) return NULL;
     EACH (window, kernel->windows) {
         if (!window->stride) return NULL;
         readers *= MAX(1, range_of(cpu->ranges, window->count).high /

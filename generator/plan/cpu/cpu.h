@@ -255,7 +255,8 @@ typedef struct {
     const RankedRows *rows;
     const RankedTiles *tiles;
     int lanes;
-    bool filters; // a bound rules out most of a row before it is sorted
+    int sorting_lanes; // 0, or a full vector
+    bool filters;      // a bound rules out most of a row before it is sorted
     Node *units, *slots, *slot_bytes;
 } CpuRanks;
 

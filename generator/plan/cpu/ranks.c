@@ -5,6 +5,12 @@
 
 enum { MAX_SLID = 1 << 24 }; // elements in a window, so that its tile has under 2^30
 
+// Two lanes of 64 bits gain nothing, as SSE2 cannot compare them.
+static int sorting_lanes(const PlanContext *context, const Band *band) {
+    int lanes = context->plan->arch->vector_bytes / type_size(band->words.at[0]->type);
+    return lanes >= 4 && lanes <= context->most_lanes ? lanes : 0;
+}
+
 // `bytes` is the scratch for one of so many rows or tiles.
 static Node *add(const PlanContext *context, Node *uncovered, Variant variant, CpuRanks ranks,
                  Node *units, Node *elements, Node *bytes) {
@@ -14,6 +20,7 @@ static Node *add(const PlanContext *context, Node *uncovered, Variant variant, C
         NEW(g->arena, (CpuVariant){t, ranks.band->ranges, .streams = ir_bool(g, false)});
     Node *slots = ix_min(g, units, ix(g, t->rank_slots));
     ranks.units = units;
+    ranks.sorting_lanes = sorting_lanes(context, ranks.band);
     ranks.slots = cpu_define(cpu, "slots", slots, "tasks, each of which has scratch of its own");
     ranks.slot_bytes = ix_times(g, ix_plus(g, ix_div(g, bytes, ix(g, ALIGNED)), 1), ALIGNED);
     cpu->ranks = NEW(g->arena, ranks);
@@ -37,7 +44,9 @@ static Node *add_tiles(const PlanContext *context, const Kernel *kernel, Node *u
     EACH (window, kernel->windows) {
         bool is_last = window == &LAST(kernel->windows);
         int fewest = kernel->windows.count == 1 ? t->rank_tile_run : t->rank_tile_side;
-        count = ix_min(g, ix_mul(g, count, ix_min(g, window->count, limit)), limit);
+        count = window == kernel->windows.at
+                    ? window->count
+                    : ix_mul(g, ix_min(g, count, limit), ix_min(g, window->count, limit));
         PUSH(g->arena, outputs,
              ix_min(g,
                     ix_max(g, ix_times(g, ix_min(g, window->count, limit), is_last ? 3 : 2),
@@ -67,8 +76,8 @@ static Node *add_rows(const PlanContext *context, const Kernel *kernel, Node *un
     lanes =
         MAX(1, MIN(lanes, context->plan->arch->vector_bytes / type_size(band->words.at[0]->type)));
     // The first few of many are found by a bound that rules out the rest.
-    bool filters = lanes >= 2 * band->words.count && ir_is_const(band->first) &&
-                   band->ranks.count != rows->most;
+    bool filters =
+        sorting_lanes(context, band) && ir_is_const(band->first) && band->ranks.count != rows->most;
     Variant variant = {context->when,
                        filters
                            ? "a row at a time: a bound filters it, and what is left is sorted"

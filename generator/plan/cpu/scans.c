@@ -4,6 +4,7 @@
 #include "lower/code_size.h"
 #include "lower/lower.h"
 #include "lower/nests.h"
+#include "lower/specialise.h"
 #include "plan/cpu/context.h"
 #include "plan/cpu/memory.h"
 
@@ -144,7 +145,7 @@ static Node *add_columns(const PlanContext *context, const Kernel *kernel, Node 
     s.cpu->tasks = (Loops){0};
     EACH (loop, s.step->kept) PUSH(g->arena, s.cpu->tasks, *loop);
     LAST(s.cpu->tasks) =
-        (Loop){cpu_new_dim(kernel, "vector", 0), ix_ceil_div(g, columns.count, ix(g, lanes))};
+        (Loop){cpu_new_dim(kernel, "tile", 0), ix_ceil_div(g, columns.count, ix(g, lanes))};
     s.variant.tile_width = (int)widest;
     return finish(&s, uncovered, TIER_TILED,
                   "neighbouring columns are the lanes, and each is scanned in order");
@@ -207,16 +208,24 @@ Node *cpu_plan_scans(const PlanContext *context, Node *uncovered) {
     can_share &= !step.group.dim;
     bool is_along = scans_along_rows(&step);
     Node *length = step.ordered.loop.count, *rows = loops_count(g, step.kept);
+    bool is_light = ir_cost(g, scan_step_roots(g, &step), ~(DimSet)0) <= t->light_step;
+    Node *is_long = context->is_fallback
+                        ? any_call
+                        : ix_at_least(g, length, is_light ? t->shortest_shared_scan : 2);
     if (step.kept.count && context->most_lanes > 1 && (!is_along || !can_share)) {
-        Node *are_many = ix_at_least(g, LAST(step.kept).count, t->fewest_scanned_columns);
+        Loop columns = LAST(step.kept);
+        Node *are_many = ix_at_least(g, columns.count, is_light ? t->fewest_scanned_columns : 2);
         uncovered =
             add_columns(context, kernel, uncovered, context->is_fallback ? any_call : are_many);
+        // A single column is a row.
+        is_long = ir_and(g, is_long, ix_at_most(g, columns.count, 1));
+        if (can_share && columns.count == columns.dim->size && !ir_is_const(columns.count))
+            return add_one_by_one(context, kernel,
+                                  add_rows(context, specialise_dim(kernel, columns.dim, ix(g, 1)),
+                                           uncovered, is_long, rows),
+                                  any_call, "few columns, an element at a time");
     }
-    if (can_share)
-        uncovered = add_rows(context, kernel, uncovered,
-                             context->is_fallback ? any_call
-                                                  : ix_at_least(g, length, t->shortest_shared_scan),
-                             rows);
+    if (can_share) uncovered = add_rows(context, kernel, uncovered, is_long, rows);
     return add_one_by_one(context, kernel, uncovered, any_call,
                           can_share ? "short rows, an element at a time"
                                     : "an element at a time, in order");
