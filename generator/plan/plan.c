@@ -13,12 +13,50 @@ static bool follows(Ranges *ranges, Nodes given, Node *term) {
            range_of(ranges, term->args[0]).high <= range_of(ranges, term->args[1]).low;
 }
 
+// The terms of a condition that do not follow from `calls`.
+static Nodes open_terms(const Kernel *kernel, Node *calls, Node *condition) {
+    Graph *g = kernel->graph;
+    Ranges *ranges = ranges_new(kernel, calls);
+    Nodes given = ir_conjuncts(g, calls), terms = ir_conjuncts(g, condition), open = {0};
+    EACH (term, terms)
+        if (!ir_is(*term, true) && !follows(ranges, given, *term)) PUSH(g->arena, open, *term);
+    return open;
+}
+
+// The opposite of a limit is a limit too, which ranges can use.
+static Node *opposite(Graph *g, Node *term) {
+    if (term->op != OP_LE || term->args[0]->type != TYPE_I64) return ir_not(g, term);
+    Node *low = term->args[0], *high = term->args[1];
+    if (ir_is_const(high) && high->value.i < MAX_SIZE)
+        return ix_at_least(g, low, high->value.i + 1);
+    if (ir_is_const(low) && low->value.i > -MAX_SIZE) return ix_at_most(g, high, low->value.i - 1);
+    return ir_not(g, term);
+}
+
+Node *calls_except(const Kernel *kernel, Node *calls, Node *taken) {
+    Nodes open = open_terms(kernel, calls, taken);
+    Graph *g = kernel->graph;
+    return open.count == 1 ? ir_and(g, calls, opposite(g, open.at[0])) : calls;
+}
+
+// Whether no call that reaches the nest meets a condition.
+static bool is_out_of_reach(const Plan *plan, Node *condition) {
+    Graph *g = plan->kernel->graph;
+    Nodes terms = ir_conjuncts(g, condition);
+    EACH (term, terms)
+        if (!open_terms(plan->kernel, plan->calls, opposite(g, *term)).count) return true;
+    return false;
+}
+
 // What is uncovered is the negation of each variant's condition, so one must follow from `calls`.
 bool plan_covers(const Plan *plan, Node *uncovered, Node *calls) {
     Graph *g = plan->kernel->graph;
     if (ir_is(uncovered, false) || ir_is(calls, false)) return true;
     // The last variant's condition must be plainly true, whatever could be proved of the others.
-    if (ir_is(uncovered, true) || ir_is(calls, true)) return false;
+    if (ir_is(calls, true)) return false;
+    if (plan->calls && is_out_of_reach(plan, calls)) return true;
+    if (ir_is(uncovered, true)) return false;
+    if (plan->calls) calls = ir_and(g, plan->calls, calls);
     Ranges *ranges = ranges_new(plan->kernel, calls);
     Nodes given = ir_conjuncts(g, calls), negations = ir_conjuncts(g, uncovered);
     EACH (negation, negations) {
@@ -54,7 +92,8 @@ static Node *without_repeats(Graph *g, Node *when) {
 Node *plan_add(Plan *plan, Node *uncovered, Variant variant) {
     Graph *g = plan->kernel->graph;
     if (plan_covers(plan, uncovered, variant.when)) return uncovered;
-    variant.when = without_repeats(g, variant.when);
+    bool takes_all = plan->calls && !open_terms(plan->kernel, plan->calls, variant.when).count;
+    variant.when = takes_all ? ir_bool(g, true) : without_repeats(g, variant.when);
     PUSH(g->arena, plan->variants, variant);
     // Any call may have unaligned pointers.
     return variant.alignment ? uncovered : ir_and(g, uncovered, ir_not(g, variant.when));
@@ -98,11 +137,12 @@ static bool can_follow(const Kernel *kernel, const Arch *arch, const Schedule *s
 }
 
 Plan *plan_nest(const Kernel *kernel, const Arch *arch, const Schedule *schedule, Diag *diag,
-                int launches_before, Node **uncovered) {
+                NestPlace place, Node **uncovered) {
     Plan *plan = NEW(kernel->graph->arena, (Plan){.arch = arch,
                                                   .axes = axes_of(kernel),
                                                   .phases = kernel_phases(kernel),
-                                                  .launches_before = launches_before});
+                                                  .calls = place.calls,
+                                                  .launches_before = place.launches_before});
     bool in_order = join_size(kernel) > HUGE_JOIN && schedule_is_empty(schedule);
     plan->kernel = in_order ? without_joins(kernel) : kernel;
     int errors = diag->errors;

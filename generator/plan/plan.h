@@ -80,8 +80,15 @@ struct Plan {
     int phases;
     LIST(Variant) variants;   // of all its nests
     LIST(Sequence) sequences; // a simple kernel has one, whose only nest has this very plan
-    int launches_before;      // of a nest: those of earlier ones
+    Node *calls;              // these two are a nest's NestPlace
+    int launches_before;
 };
+
+// Where a nest stands in its kernel.
+typedef struct {
+    Node *calls;         // if not null, a condition that holds whenever it runs
+    int launches_before; // those of earlier nests
+} NestPlace;
 
 // `overrides` are those of -S. Returns null once it has reported that a schedule is refused.
 const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrides, Diag *diag);
@@ -92,7 +99,10 @@ bool plan_has_nests(const Plan *plan);
 // A kernel of the simple kind: see lower/nests.h. If it needs a fusion, its variants may leave
 // calls `uncovered`; else that is an error.
 Plan *plan_nest(const Kernel *kernel, const Arch *arch, const Schedule *schedule, Diag *diag,
-                int launches_before, Node **uncovered);
+                NestPlace place, Node **uncovered);
+
+// `calls`, narrowed to those that are not `taken` if one more term can say that.
+Node *calls_except(const Kernel *kernel, Node *calls, Node *taken);
 
 // Makes it the plan of a whole kernel.
 Plan *plan_run_alone(Graph *g, Plan *nest);

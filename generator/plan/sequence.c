@@ -14,13 +14,14 @@ typedef struct {
 } Sequencer;
 
 // A schedule is for each nest that can follow it.
-static Plan *plan_one(Sequencer *s, const Kernel *nest, Node **uncovered) {
+static Plan *plan_one(Sequencer *s, const Kernel *nest, Node *calls, Node **uncovered) {
+    NestPlace place = {calls, s->launches};
     const Arch *arch = s->plan->arch;
     Plan *plan = schedule_is_empty(s->schedule)
                      ? NULL
-                     : plan_nest(nest, arch, s->schedule, &(Diag){0}, s->launches, uncovered);
+                     : plan_nest(nest, arch, s->schedule, &(Diag){0}, place, uncovered);
     s->is_scheduled |= plan != NULL;
-    if (!plan) plan = plan_nest(nest, arch, &(Schedule){0}, s->diag, s->launches, uncovered);
+    if (!plan) plan = plan_nest(nest, arch, &(Schedule){0}, s->diag, place, uncovered);
     if (!plan) return NULL;
     EACH (variant, plan->variants) s->launches += variant->launches.count;
     return plan;
@@ -73,6 +74,14 @@ static Kernel *with_parts(const Sequence *sequence, Kernel *nest) {
     return nest;
 }
 
+// Of some calls, those that are not refused, and that no earlier sequence takes.
+static Node *calls_left(const Sequencer *s, const Kernel *nest, Node *calls) {
+    EACH (check, s->plan->kernel->checks) calls = calls_except(nest, calls, check->fails);
+    EACH (earlier, s->plan->sequences)
+        if (!earlier->alignment) calls = calls_except(nest, calls, earlier->when);
+    return calls;
+}
+
 // Returns false if no call can take it.
 static bool add_sequence(Sequencer *s, Nests nests) {
     Graph *g = s->graph;
@@ -81,7 +90,9 @@ static bool add_sequence(Sequencer *s, Nests nests) {
         Node *uncovered = NULL, *runs = kernel_writes(*kernel);
         // Planners take the dims that are not folded to have elements.
         if (ir_is(runs, false) && nest_fusions(*kernel)) return false;
-        Plan *nest = plan_one(s, with_parts(&sequence, *kernel), &uncovered);
+        Node *calls = calls_left(s, *kernel, ir_and(g, nests.when, runs));
+        Plan *nest = plan_one(s, with_parts(&sequence, *kernel), ir_is(calls, false) ? NULL : calls,
+                              &uncovered);
         if (!nest || !nest->variants.count) return false;
         if (!ir_is(uncovered, false)) restrict_to(&sequence, nest, runs, uncovered);
         PUSH(g->arena, sequence.nests, (NestPlan){nest, .runs = runs});
@@ -134,7 +145,7 @@ static const Plan *plan_sequences(const Kernel *kernel, const Arch *arch, const 
     }
     // If no nest can follow the schedule, the first says why.
     if (!schedule_is_empty(schedule) && !s.is_scheduled)
-        return plan_nest(nests.nests.at[0], arch, schedule, diag, 0, &(Node *){0});
+        return plan_nest(nests.nests.at[0], arch, schedule, diag, (NestPlace){0}, &(Node *){0});
     const Plan *first = s.plan->sequences.at->nests.at->plan;
     s.plan->axes = first->axes;
     s.plan->phases = first->phases;
@@ -153,7 +164,7 @@ const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrid
     Schedule schedule;
     if (!schedule_resolve(kernel, arch, overrides, diag, &schedule)) return NULL;
     if (!kernel_is_simple(kernel)) return plan_sequences(kernel, arch, &schedule, diag);
-    Plan *plan = plan_nest(kernel, arch, &schedule, diag, 0, &(Node *){0});
+    Plan *plan = plan_nest(kernel, arch, &schedule, diag, (NestPlace){0}, &(Node *){0});
     return plan ? plan_run_alone(g, plan) : NULL;
 }
 
