@@ -1,7 +1,7 @@
-// Settles the ranks that stand outside windows and stages. A few elements take a network, and a
-// window of narrow ones bisection. Else the ranks that are read of a sort are gathered into bands:
-// runs of neighbouring ranks, such as the first k, or the two of a median. A nest finds each band,
-// and stores it in a temporary.
+// Chooses how to find each rank that stands outside windows and stages. A few elements take a
+// network, and a window of narrow ones takes bisection. The other ranks of a sort are gathered into
+// bands, which are runs of neighbouring ranks, such as the first k or the two of a median. A nest
+// finds each band, and stores it in a temporary.
 #include "ir/affine.h"
 #include "ir/fold.h"
 #include "ir/window.h"

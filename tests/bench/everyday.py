@@ -214,8 +214,8 @@ def chosen(cases: list[Callable[..., Any]], description: str | None) -> tuple[li
     return cases, args.seed
 
 
-def main() -> None:
-    cases, seed = chosen(CASES, __doc__)
+def race(every_case: list[Callable[[], Case]], description: str | None) -> None:
+    cases, seed = chosen(every_case, description)
     ratios = []
     for case in cases:
         call, peers, _ = checked(case, seed)
@@ -227,4 +227,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    race(CASES, __doc__)

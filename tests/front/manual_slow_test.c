@@ -26,7 +26,7 @@ END_TEST
 START_TEST(the_manual_has_specs_of_both_forms) {
     ck_assert_int_ge(specs.count, 2);
     assert_contains(specs.at[0], "reduce softmax");
-    assert_contains(LAST(specs), "window");
+    assert_contains(LAST(specs), "reduce k { in x: f32[h, w];");
 }
 END_TEST
 
@@ -38,17 +38,24 @@ static void add_displays(const char *page) {
     }
 }
 
+static const char *dims_of_output(const char *body) {
+    if (strstr(body, "->")) return "oh, ow";
+    return strstr(body, "index(k)") ? "h, k=8" : "h, w";
+}
+
 // The lines under another library's call are the body of a kernel.
 static void add_translations(const char *page) {
-    for (const char *at = page; (at = strstr(at, ")\n.Dl window"));) {
+    for (const char *at = page; (at = strstr(at, "\n.It Sy "));) {
         Text body = {.arena = test_arena};
-        for (at++; text_starts(at, "\n.Dl "); at += 1 + strcspn(at + 1, "\n"))
+        for (at = strchr(at + 1, '\n'); text_starts(at, "\n.Dl "); at = strchr(at + 1, '\n'))
             text_addf(&body, "%.*s\n", (int)strcspn(at + 5, "\n"), at + 5);
         const char *text = text_string(&body);
+        if (!*text) continue;
         PUSH(test_arena, specs,
-             format("pool k { in x: f32[h, w]; %s out y: f32[%s];\n%s}",
+             format("%s k { in x: f32[h, w]; %s out y: %s[%s];\n%s}",
+                    strstr(text, "window") ? "pool" : "reduce",
                     strstr(text, "taps") ? "in k: f32[i, j];" : "",
-                    strstr(text, "->") ? "oh, ow" : "h, w", text));
+                    strstr(text, "= arg") ? "i64" : "f32", dims_of_output(text), text));
     }
 }
 

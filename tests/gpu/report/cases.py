@@ -1,6 +1,6 @@
 """The GPU field: kernels that people run, at the sizes they run them, each with its PyTorch form."""
 
-# ruff: noqa: ANN001, ANN003, ANN201
+# ruff: noqa: ANN001, ANN002, ANN003, ANN201
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
