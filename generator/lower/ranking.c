@@ -2,6 +2,13 @@
 
 #include "ir/window.h"
 
+enum {
+    LONGEST_STEP = 1 << 20, // so that positions in a tile cannot overflow
+    // To slide a window by one, and for each of its lines: in elements that are ranked anew.
+    SLID_COST = 10,
+    SLID_LINE_COST = 2,
+};
+
 static const Node *sort_of(const Kernel *kernel) {
     return kernel->outputs.at->value->args[0];
 }
@@ -61,14 +68,48 @@ RankedRows ranking_rows(const Kernel *kernel, Node *when) {
     return r;
 }
 
-bool ranking_can_slide(const Kernel *kernel) {
-    const Node *sort = sort_of(kernel);
-    bool can = kernel->kind != KERNEL_REDUCE && kernel->windows.count <= MAX_SLIDING_DIMS &&
-               sort->count == 1;
-    EACH (window, kernel->windows)
-        can = can && window->stride && ir_is(window->stride, 1) && ir_is(window->step, 1) &&
-              !(sort->args[0]->dims & (dim_bit(window->out) | dim_bit(window->tap)));
-    return can;
+// A tile has a window at every position, of which a stride leaves only some as outputs.
+static Node *repays_strides(const Kernel *kernel) {
+    Graph *g = kernel->graph;
+    Node *limit = ix(g, LONGEST_STEP), *one = ix(g, 1), *skipped = one, *count = one, *lines = one;
+    EACH (window, kernel->windows) {
+        skipped = ix_mul(g, skipped, ix_min(g, window->stride, limit));
+        lines = count;
+        count = ix_mul(g, count, ix_min(g, window->count, limit));
+    }
+    Node *cost = ix_plus(g, ix_times(g, lines, SLID_LINE_COST), SLID_COST);
+    return ir_is(skipped, 1) ? ir_bool(g, true)
+                             : ir_binary(g, OP_LE, skipped, ix_max(g, ix_div(g, count, cost), one));
+}
+
+Node *ranking_slides(const Kernel *kernel) {
+    Graph *g = kernel->graph;
+    if (kernel->kind == KERNEL_REDUCE || kernel->windows.count > MAX_SLIDING_DIMS)
+        return ir_bool(g, false);
+    Node *when = ir_bool(g, true);
+    EACH (window, kernel->windows) {
+        if (!window->stride ||
+            sort_of(kernel)->args[0]->dims & (dim_bit(window->out) | dim_bit(window->tap)))
+            return ir_bool(g, false);
+        when = ir_and(g, when, ix_at_most(g, window->step, LONGEST_STEP));
+    }
+    return ir_and(g, when, repays_strides(kernel));
+}
+
+// How far the last window lies from the first.
+static Node *last_start(Graph *g, const Window *window) {
+    return ix_mul(g, ix_plus(g, window->out->size, -1), window->stride);
+}
+
+Node *ranking_run(Graph *g, const Window *window) {
+    return ix_plus(g, ix_div(g, last_start(g, window), window->step), 1);
+}
+
+// Windows share elements only if they lie whole steps apart, so each remainder has a run of its
+// own.
+static Node *runs_of(Graph *g, const Window *window) {
+    return ir_is(window->step, 1) ? window->step
+                                  : ix_min(g, window->step, ix_plus(g, last_start(g, window), 1));
 }
 
 // The positions in a box of these extents, of which the last is a column and the others a line.
@@ -90,18 +131,35 @@ static Node *lines_of(Graph *g, Loops box) {
     return loops_count(g, box);
 }
 
-// A number of 31 bits goes in the lower half of a narrow key, and after a wide one.
+// A number of 31 bits goes in the lower half of the last word, which moves up; or after a wide key.
 static void number_elements(Graph *g, Band *band, Node *number) {
-    Node *key = band->words.at[0], *result = band->results.at[0];
-    if (key->type == TYPE_I64) {
-        band->words = nodes_copy(g, NODES(key, number));
+    Node *last = LAST(band->words), *result = LAST(band->results);
+    if (last->type == TYPE_I64 && band->words.count == 1) {
+        band->words = nodes_copy(g, NODES(last, number));
         return;
     }
-    Node *half = ix(g, 32), *word = ir_variable(g, TYPE_I64, "word", result->dims);
-    band->words.at[0] = ir_or(g, ir_binary(g, OP_SHL, ir_cast(g, TYPE_I64, key), half), number);
-    band->results.at[0] = word;
-    band_substitute(g, band, NODES(result),
-                    NODES(ir_cast(g, TYPE_I32, ir_binary(g, OP_SHR, word, half))));
+    // A place has 32 bits and no sign.
+    Node *bias = ix(g, band->words.count > 1 ? INT32_MIN : 0), *half = ix(g, 32);
+    Node *word = ir_variable(g, TYPE_I64, "word", result->dims);
+    Node *upper = ir_binary(g, OP_ADD, ir_cast(g, TYPE_I64, last), bias);
+    LAST(band->words) = ir_or(g, ir_binary(g, OP_SHL, upper, half), number);
+    LAST(band->results) = word;
+    upper = ir_binary(g, OP_SUB, ir_binary(g, OP_SHR, word, half), bias);
+    band_substitute(g, band, NODES(result), NODES(ir_cast(g, result->type, upper)));
+}
+
+// What a window leaves out goes last.
+static Nodes words_if_held(const Kernel *kernel, Nodes words) {
+    Graph *g = kernel->graph;
+    words = nodes_copy(g, words);
+    EACH (window, kernel->windows)
+        EACH (word, words) {
+            Type type = (*word)->type;
+            *word = ir_select(g, window_holds(g, window, ir_index(g, window->at)), *word,
+                              word == words.at ? ir_constant(g, type, type_highest(type))
+                                               : ix(g, UINT32_MAX));
+        }
+    return words;
 }
 
 RankedTiles ranking_tiles(const Kernel *kernel, Node *when, Nodes outputs, Nodes elements) {
@@ -123,7 +181,8 @@ RankedTiles ranking_tiles(const Kernel *kernel, Node *when, Nodes outputs, Nodes
     int others = tasks.count;
     EACH (w, kernel->windows) {
         Node *size = outputs.at[w - kernel->windows.at];
-        PUSH(g->arena, tasks, (Loop){w->out, ix_ceil_div(g, w->out->size, size)});
+        PUSH(g->arena, tasks,
+             (Loop){w->out, ix_mul(g, ix_ceil_div(g, ranking_run(g, w), size), runs_of(g, w))});
         PUSH(g->arena, tile, (Loop){w->out, size});
         PUSH(g->arena, extent, (Loop){w->at, elements.at[w - kernel->windows.at]});
         PUSH(g->arena, window, (Loop){w->tap, w->count});
@@ -134,28 +193,33 @@ RankedTiles ranking_tiles(const Kernel *kernel, Node *when, Nodes outputs, Nodes
           of_element = coordinates(g, extent, t.line, t.column),
           of_other = coordinates(g, extent, t.other_line, t.column);
     Nodes element_indices = nodes_copy(g, indices);
-    Node *key = t.band.words.at[0];
+    Node *is_stored = ir_bool(g, true);
     for (int i = 0; i < tile.count; i++) {
         const Window *w = &kernel->windows.at[i];
-        Node *corner = ix_mul(g, output.at[others + i], tile.at[i].count);
-        output.at[others + i] = ix_add(g, corner, of_output.at[i]);
-        t.is_output =
-            ir_and(g, t.is_output, ir_binary(g, OP_LT, output.at[others + i], w->out->size));
+        Node *task = output.at[others + i], *runs = runs_of(g, w);
+        Node *corner =
+            ix_add(g, ix_mul(g, ix_mul(g, ix_div(g, task, runs), tile.at[i].count), w->step),
+                   ix_mod(g, task, runs));
+        Node *start = ix_add(g, corner, ix_mul(g, of_output.at[i], w->step));
+        output.at[others + i] = ix_div(g, start, w->stride);
+        t.is_output = ir_and(g, t.is_output, ir_binary(g, OP_LE, start, last_start(g, w)));
+        is_stored =
+            ir_and(g, is_stored, ir_binary(g, OP_EQ, ix_mod(g, start, w->stride), ix(g, 0)));
         // What no window holds may lie outside the input, so the last element stands in for it.
-        Node *last = ix_plus(g, ix_add(g, w->out->size, w->count), -2);
+        Node *last = ix_add(g, last_start(g, w), ix_mul(g, ix_plus(g, w->count, -1), w->step));
+        Node *position = ix_add(g, corner, ix_mul(g, of_element.at[i], w->step));
         element_indices.at[others + i] = ir_index(g, w->at);
-        element.at[others + i] =
-            ix_add(g, ix_min(g, ix_add(g, corner, of_element.at[i]), last), window_offset(g, w));
-        key = ir_select(g, window_holds(g, w, ir_index(g, w->at)), key,
-                        ir_constant(g, key->type, type_highest(key->type)));
+        element.at[others + i] = ix_add(g, ix_min(g, position, last), window_offset(g, w));
         if (i + 1 < tile.count)
             t.holds_line =
                 ir_and(g, t.holds_line,
                        ir_inside(g, ix_sub(g, of_other.at[i], of_output.at[i]), w->count));
     }
     t.band.words =
-        ir_substitute(g, loops_drop_own_bounds(kernel, NODES(key), slid), element_indices, element);
+        ir_substitute(g, loops_drop_own_bounds(kernel, words_if_held(kernel, t.band.words), slid),
+                      element_indices, element);
     band_substitute(g, &t.band, indices, output);
+    t.band.stores = stores_if(g, is_stored, t.band.stores);
     t.tiles = loops_count(g, tasks);
     t.lines = lines_of(g, extent), t.pitch = LAST(extent).count;
     t.output_lines = lines_of(g, tile), t.output_columns = LAST(tile).count;

@@ -43,9 +43,11 @@ typedef struct {
 
 // The kernel must be lowered to one stage.
 RankedRows ranking_rows(const Kernel *kernel, Node *when);
-// Whether neighbouring windows share their elements, as tiles need.
-bool ranking_can_slide(const Kernel *kernel);
-// Along each window, a tile has so many outputs, and the elements that those read.
+// The calls in which neighbouring windows share enough of their elements for tiles.
+Node *ranking_slides(const Kernel *kernel);
+// The most windows that lie a step apart, and so could be in one tile.
+Node *ranking_run(Graph *g, const Window *window);
+// Along each window, a tile has so many of those, and the elements that they read.
 RankedTiles ranking_tiles(const Kernel *kernel, Node *when, Nodes outputs, Nodes elements);
 int band_bytes(const Band *band); // of an element
 

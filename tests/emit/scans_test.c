@@ -43,6 +43,11 @@ static const Case orders[] = {
          "stencil k { in x: i64[t]; out y: f64[t]; param n: i64; window t: size=n; boundary skip;\n"
          "y = smallest(x, count(if x > 0) / 2 if x > 0); }",
      .sizes = "t=700 n=100"},
+    // Tiles with a stride and a dilation, of wide keys and their places.
+    {.spec = "pool k { in x: i64[t]; out y: i64[o]; window t -> o: size=40, stride=2, dilation=3, "
+             "pad=50, ceil;\n"
+             "y = argsmallest(x, 20); }",
+     .sizes = "t=4000"},
     // A network beside a fold that is split, which clips its own loops and not the network's loads.
     {.spec = "stencil k { in x: u8[h, w]; out y: u8[h, w]; window h: size=3, dilation=2; boundary "
              "skip;\n"

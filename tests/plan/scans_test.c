@@ -63,6 +63,12 @@ static const struct {
     {"avx2", ROWS "out y: f32[r, c]; y = smallest(x, index(c) over c);", "c=5000", "a radix sort"},
     {"avx2", IMAGE("f32") "window h, w: size=15; y = median(x);", NULL, "its windows slide"},
     {"avx2", IMAGE("f32") "window w: size=251, dilation=2; y = median(x);", NULL,
+     "its windows slide"},
+    {"avx2",
+     "pool k { in x: f64[t]; out y: i64[o]; window t -> o: size=251, stride=10; y = arglargest(x, "
+     "9);",
+     NULL, "its windows slide"},
+    {"avx2", IMAGE("f32") "window w: size=251; y = median(x - center(x));", NULL,
      "Slow: each window is ranked anew"},
     {"avx2", ROWS "out y: f32[r, c]; y = sum(x upto c);", "r=1 c=1000000",
      "whose parts threads share"},
@@ -78,6 +84,14 @@ START_TEST(the_method_suits_the_size) {
     assert_contains(plan->variants.at->reason, methods[_i].reason);
 }
 
+// The second sequence takes only rows that are too wide for the first.
+START_TEST(a_sequence_has_no_variants_for_calls_that_it_never_gets) {
+    const Plan *plan = plan_for(
+        "avx2", "reduce k { in x: u8[h, w]; out y: i32[h, w]; y = sum(x upto h, w);", NULL, NULL);
+    ck_assert_int_eq(plan->sequences.count, 2);
+    EACH (variant, plan->variants) ck_assert_int_gt(variant->simd_width, 1);
+}
+
 START_TEST(a_scan_refuses_a_tier) {
     ck_assert_ptr_null(
         plan_for(archs[_i], ROWS "out y: f32[r, c]; y = sum(x upto c);", NULL, "tier=serial"));
@@ -91,5 +105,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_median_of_bytes_stays_in_bytes);
     add_table_test(tests, code_does_not_grow_with_k, archs);
     add_table_test(tests, the_method_suits_the_size, methods);
+    tcase_add_test(tests, a_sequence_has_no_variants_for_calls_that_it_never_gets);
     add_table_test(tests, a_scan_refuses_a_tier, archs);
 }

@@ -93,18 +93,21 @@ static Case filtered(Draft *d) {
     const char *mode =
         WORD(d, "clamp", "clamp", "skip", "skip", "mirror", "constant(1)", "interior");
     bool has_places = text_equal(mode, "skip") || text_equal(mode, "interior"),
-         is_pool = chance(d, 15);
+         is_pool = chance(d, 25);
     const char *window =
-        is_pool
-            ? format("window h -> oh: size=%d, stride=2; window w -> ow: size=%d, stride=2, pad=1",
-                     NUMBER(d, 2, 3, 8), NUMBER(d, 2, 3, 9))
-            : WORD(d, format("window h, w: size=%d", NUMBER(d, 3, 3, 5, 6)),
-                   format("window h, w: size=%d", NUMBER(d, 8, 9, 13)),
-                   format("window w: size=%d", NUMBER(d, 4, 5, 31, 50, 251)),
-                   format("window h: size=%d", NUMBER(d, 3, 60)),
-                   format("param n: i64 = %d; window w: size=n, pad_before=n - 1",
-                          between(d, 1, 90)),
-                   "window n, h, w: size=4");
+        is_pool ? format("window h -> oh: size=%d, stride=%d; window w -> ow: size=%d, stride=%d, "
+                         "dilation=%d, pad=%s",
+                         NUMBER(d, 1, 2, 3, 8), NUMBER(d, 1, 2), NUMBER(d, 2, 3, 9, 25, 60),
+                         NUMBER(d, 1, 2, 2, 3), NUMBER(d, 1, 1, 2, 3),
+                         WORD(d, "same_upper", "90, ceil"))
+                : WORD(d, format("window h, w: size=%d", NUMBER(d, 3, 3, 5, 6)),
+                       format("window h, w: size=%d", NUMBER(d, 8, 9, 13)),
+                       format("window w: size=%d", NUMBER(d, 4, 5, 31, 50, 251)),
+                       format("window h: size=%d", NUMBER(d, 3, 60)),
+                       format("window h, w: size=8, dilation=%d", between(d, 2, 5)),
+                       format("param n: i64 = %d; window w: size=n, pad_before=n - 1",
+                              between(d, 1, 90)),
+                       "window n, h, w: size=4");
     const char *n = strstr(window, "window n") ? "n=3, " : "", *c = WORD(d, "", "", "", ", c=3");
     const char *value =
         WORD(d, "median(x)", "median(x)", "(T)median(x)", "median(x if !isnan(x))",

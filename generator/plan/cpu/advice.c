@@ -107,10 +107,10 @@ static const char *slow_window(const Plan *plan, const Schedule *schedule, const
         is_fixed &= ir_is_const(window->count);
     }
     if (cpu->ranks)
-        return cpu->ranks->tiles || ranking_can_slide(kernel) ||
+        return cpu->ranks->tiles || !ir_is(ranking_slides(kernel), false) ||
                        readers < cpu->tuning->costly_window
                    ? NULL
-                   : "each window is ranked anew. A stride and a dilation of 1, and elements that "
+                   : "each window is ranked anew. A stride of 1, and elements that "
                      "need neither center() nor a tap's dim, would avoid that";
     bool is_cheap = cpu->folds ? cpu->folds->layout.is_short
                                : cpu->sweep->running || (is_fixed && cpu->sweep->stages.count > 1);

@@ -39,7 +39,8 @@ static Node *add(const PlanContext *context, Node *uncovered, Variant variant, C
 static Node *add_tiles(const PlanContext *context, const Kernel *kernel, Node *uncovered) {
     Graph *g = kernel->graph;
     const Tuning *t = context->tuning;
-    Node *count = ix(g, 1), *limit = ix(g, MAX_SLID + 1), *when = context->when;
+    Node *count = ix(g, 1), *limit = ix(g, MAX_SLID + 1), *when = ranking_slides(kernel);
+    if (ir_is(when, false)) return uncovered;
     Nodes outputs = {0}, extents = {0};
     EACH (window, kernel->windows) {
         bool is_last = window == &LAST(kernel->windows);
@@ -51,10 +52,11 @@ static Node *add_tiles(const PlanContext *context, const Kernel *kernel, Node *u
              ix_min(g,
                     ix_max(g, ix_times(g, ix_min(g, window->count, limit), is_last ? 3 : 2),
                            ix(g, fewest)),
-                    window->out->size));
+                    ranking_run(g, window)));
         PUSH(g->arena, extents, ix_plus(g, ix_add(g, LAST(outputs), window->count), -1));
     }
-    when = ir_and(g, when, ix_at_most(g, count, MAX_SLID >> 2 * (kernel->windows.count - 1)));
+    when = ir_and(g, ir_and(g, context->when, when),
+                  ix_at_most(g, count, MAX_SLID >> 2 * (kernel->windows.count - 1)));
     if (cpu_covers(context, uncovered, when)) return uncovered;
     RankedTiles *tiles = NEW_ARRAY(g->arena, RankedTiles, 1);
     *tiles = ranking_tiles(kernel, when, outputs, extents);
@@ -91,7 +93,7 @@ static Node *add_rows(const PlanContext *context, const Kernel *kernel, Node *un
 Node *cpu_plan_ranks(const PlanContext *context, Node *uncovered) {
     const Kernel *kernel = plan_inlined(context->kernel, METHOD_ONE_PASS, context->diag);
     if (!kernel) return plan_refused(context->plan);
-    if (ranking_can_slide(kernel)) uncovered = add_tiles(context, kernel, uncovered);
+    uncovered = add_tiles(context, kernel, uncovered);
     return cpu_covers(context, uncovered, context->when) ? uncovered
                                                          : add_rows(context, kernel, uncovered);
 }

@@ -30,6 +30,8 @@ static Node *add(const RankPlanner *p, Node *uncovered, Variant variant, GpuRank
 static Node *add_tiles(const RankPlanner *p, Node *uncovered) {
     Graph *g = p->graph;
     const Kernel *kernel = p->kernel;
+    Node *when = ranking_slides(kernel);
+    if (ir_is(when, false)) return uncovered;
     int count = kernel->windows.count, sides[MAX_SLIDING_DIMS] = {1, 1, 1}, elements = 1;
     int capacity = capacity_for(kernel->outputs.at->value->type == TYPE_I64 ? 16 : 8);
     for (; elements < capacity; elements *= 2) {
@@ -43,7 +45,6 @@ static Node *add_tiles(const RankPlanner *p, Node *uncovered) {
         if (least >= 3 && elements >= p->tuning->ranked_tile) break;
         sides[tightest] *= 2;
     }
-    Node *when = ir_bool(g, true);
     Nodes outputs = {0}, extents = {0};
     for (int i = 0; i < count; i++) {
         Node *length = kernel->windows.at[i].count;
@@ -137,8 +138,7 @@ Node *gpu_plan_ranks(Plan *plan, const Schedule *schedule, Diag *diag) {
     if (!kernel) return plan_refused(plan);
     Graph *g = kernel->graph;
     const RankPlanner p = {plan, schedule, kernel, g, plan->arch->tuning};
-    Node *uncovered = ir_bool(g, true);
-    if (ranking_can_slide(kernel)) uncovered = add_tiles(&p, uncovered);
+    Node *uncovered = add_tiles(&p, ir_bool(g, true));
     RankedRows *rows = NEW_ARRAY(g->arena, RankedRows, 1);
     *rows = ranking_rows(kernel, ir_bool(g, true));
     const Band *band = &rows->band;
