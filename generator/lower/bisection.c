@@ -31,6 +31,8 @@ bool bisection_suits(const Kernel *kernel, const Node *sort) {
         lines = count;
         count *= window->count->value.i;
     }
+    // A longer line is a loop, which is slower than histograms.
+    if (kernel->windows.count > 1 && count > lines * WRITTEN_OUT_RANGE) return false;
     return 8 * count * type_size(sort->type) <= BISECTED_WINDOW + BISECTED_LINE * lines;
 }
 

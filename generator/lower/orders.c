@@ -232,12 +232,7 @@ static Nodes expand(void *context, Nodes roots) {
 
 void expand_orders(Splitter *s, bool pads) {
     Graph *g = s->graph;
-    Orderer o = {s,
-                 pads,
-                 s->kernel,
-                 g,
-
-                 {{.arena = g->arena}, {.arena = g->arena}}};
+    Orderer o = {s, pads, s->kernel, g, {{.arena = g->arena}, {.arena = g->arena}}};
     Nodes all = ir_reach_stages(g, kernel_roots(s->kernel));
     EACH (node, all) {
         if ((*node)->op != OP_RANK) continue;

@@ -68,6 +68,10 @@ RankedRows ranking_rows(const Kernel *kernel, Node *when) {
     return r;
 }
 
+bool ranking_is_of_bytes(const Kernel *kernel) {
+    return type_size(sort_of(kernel)->type) == 1 && kernel->windows.count == 2;
+}
+
 // A tile has a window at every position, of which a stride leaves only some as outputs.
 static Node *repays_strides(const Kernel *kernel) {
     Graph *g = kernel->graph;
@@ -149,16 +153,17 @@ static void number_elements(Graph *g, Band *band, Node *number) {
 }
 
 // What a window leaves out goes last.
-static Nodes words_if_held(const Kernel *kernel, Nodes words) {
+static Nodes words_if_held(const Kernel *kernel) {
     Graph *g = kernel->graph;
-    words = nodes_copy(g, words);
-    EACH (window, kernel->windows)
-        EACH (word, words) {
-            Type type = (*word)->type;
+    Nodes words = nodes_copy(g, ir_args(sort_of(kernel)));
+    EACH (word, words) {
+        Type type = (*word)->type;
+        EACH (window, kernel->windows)
             *word = ir_select(g, window_holds(g, window, ir_index(g, window->at)), *word,
                               word == words.at ? ir_constant(g, type, type_highest(type))
                                                : ix(g, UINT32_MAX));
-        }
+        *word = widened(g, *word);
+    }
     return words;
 }
 
@@ -172,6 +177,7 @@ RankedTiles ranking_tiles(const Kernel *kernel, Node *when, Nodes outputs, Nodes
                      ir_variable(g, TYPE_I64, "column", of_columns),
                      ir_variable(g, TYPE_I64, "line", of_columns),
                      .is_output = ir_bool(g, true),
+                     .key = sort_of(kernel)->type,
                      .holds_line = ir_bool(g, true)};
     Loops rows = loops_of_rows(kernel), tasks = {0}, tile = {0}, extent = {0}, window = {0};
     DimSet slid = 0;
@@ -215,9 +221,8 @@ RankedTiles ranking_tiles(const Kernel *kernel, Node *when, Nodes outputs, Nodes
                 ir_and(g, t.holds_line,
                        ir_inside(g, ix_sub(g, of_other.at[i], of_output.at[i]), w->count));
     }
-    t.band.words =
-        ir_substitute(g, loops_drop_own_bounds(kernel, words_if_held(kernel, t.band.words), slid),
-                      element_indices, element);
+    t.band.words = ir_substitute(g, loops_drop_own_bounds(kernel, words_if_held(kernel), slid),
+                                 element_indices, element);
     band_substitute(g, &t.band, indices, output);
     t.band.stores = stores_if(g, is_stored, t.band.stores);
     t.tiles = loops_count(g, tasks);

@@ -38,11 +38,14 @@ typedef struct {
     Node *output_line; // of an output's line: that of its window's first element
     Node *window_line; // of a window's line: how many lines past the first it lies
     Node *is_output;   // false past the edges
+    Type key;          // of the sort's first word, before it was widened
     Node *holds_line;  // whether the window on an output's line has elements of `other_line`
 } RankedTiles;
 
 // The kernel must be lowered to one stage.
 RankedRows ranking_rows(const Kernel *kernel, Node *when);
+// Whether its keys are bytes, in two windows, which suits histograms.
+bool ranking_is_of_bytes(const Kernel *kernel);
 // The calls in which neighbouring windows share enough of their elements for tiles.
 Node *ranking_slides(const Kernel *kernel);
 // The most windows that lie a step apart, and so could be in one tile.

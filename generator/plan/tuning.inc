@@ -262,6 +262,8 @@ FIGURE(rank_slots, CPU(64))
 // The fewest outputs of a tile: along its only window, and along each of several.
 FIGURE(rank_tile_run, CPU(256))
 FIGURE(rank_tile_side, CPU(16))
+// And along each side of a tile of histograms.
+FIGURE(histogram_tile, CPU(64))
 
 // ---- Both targets ----
 

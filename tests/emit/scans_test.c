@@ -57,6 +57,14 @@ static const Case orders[] = {
              "y = median(x); }"},
     {.spec = "stencil k { in x: f64[w, c]; out y: i64[w]; window w: size=2; boundary wrap;\n"
              "y = sum(arglargest(x * center(x), 1 over c)); }"},
+    // Descending keys of bytes, whose comparison gcc would warn of.
+    {.spec = "stencil k { in x: u8[h, w]; out y: u8[h, w]; window h: size=60; boundary skip; y = "
+             "largest(x, 2); }"},
+    // Histograms, of signed bytes of which some do not count.
+    {.spec = "stencil k { in x: i8[h, w]; out y: f32[h, w]; window h: size=4; window w: size=17; "
+             "boundary skip;\n"
+             "y = quantile(x, 0.9 if x != 1); }",
+     .sizes = "h=70 w=70"},
     // Segments.
     {.spec = "pool k { in x: i8[t]; in ends: u8[s]; out y: f32[s]; window t -> s: from=ends - 40, "
              "to=ends; y = median(x); }"},

@@ -61,6 +61,7 @@ static const struct {
      "a bound filters it"},
     {"avx2", ROWS "out y: f32[r]; y = median(x over c);", "c=5", "each is a lane"},
     {"avx2", ROWS "out y: f32[r, c]; y = smallest(x, index(c) over c);", "c=5000", "a radix sort"},
+    {"avx2", IMAGE("u8") "window h, w: size=31; y = (u8)median(x);", NULL, "has a histogram"},
     {"avx2", IMAGE("f32") "window h, w: size=15; y = median(x);", NULL, "its windows slide"},
     {"avx2", IMAGE("f32") "window w: size=251, dilation=2; y = median(x);", NULL,
      "its windows slide"},

@@ -101,7 +101,7 @@ static Case filtered(Draft *d) {
                          NUMBER(d, 1, 2, 2, 3), NUMBER(d, 1, 1, 2, 3),
                          WORD(d, "same_upper", "90, ceil"))
                 : WORD(d, format("window h, w: size=%d", NUMBER(d, 3, 3, 5, 6)),
-                       format("window h, w: size=%d", NUMBER(d, 8, 9, 13)),
+                       format("window h, w: size=%d", NUMBER(d, 8, 9, 13, 17, 17)),
                        format("window w: size=%d", NUMBER(d, 4, 5, 31, 50, 251)),
                        format("window h: size=%d", NUMBER(d, 3, 60)),
                        format("window h, w: size=8, dilation=%d", between(d, 2, 5)),
@@ -123,7 +123,7 @@ static Case filtered(Draft *d) {
 Case draft_ordered_spec(int seed) {
     Draft draft = {.random = draft_random(seed)}, *d = &draft;
     Type type = ONE_OF(d, Type, TYPE_F32, TYPE_F32, TYPE_F32, TYPE_F64, TYPE_BF16, TYPE_U8, TYPE_U8,
-                       TYPE_I32, TYPE_U64);
+                       TYPE_I8, TYPE_I32, TYPE_U64);
     Case c = ONE_OF(d, Case, scanned(d), scanned(d), scanned(d), selective(d), ranked(d), ranked(d),
                     filtered(d), filtered(d));
     const char *kind = strstr(c.spec, "->")         ? "pool"

@@ -115,7 +115,15 @@ static const char *fill_tiles(Function f, const CpuRanks *ranks) {
     holes_set(f.holes, "is_output", print_scalar(output, t->is_output));
     holes_set(f.holes, "output_lines", scope_take(output));
     fill_band(f.holes, output, &t->band);
-    return template_render(FILES, "tiles", f.holes);
+    if (!ranks->counting_lanes) return template_render(FILES, "tiles", f.holes);
+    Helpers *helpers = printer->helpers;
+    int lanes = ranks->counting_lanes, of_group = MIN(lanes, 16);
+    holes_set(f.holes, "exchange",
+              helper_vector(helpers, "histogram_exchange", TYPE_U16, of_group));
+    holes_set(f.holes, "slide", helper_vector(helpers, "histogram_slide", TYPE_U16, lanes));
+    holes_set(f.holes, "find", helper_vector(helpers, "histogram_find", TYPE_U16, of_group));
+    holes_set(f.holes, "least", type_is_signed(t->key) ? "INT8_MIN" : "0");
+    return template_render(FILES, "histograms", f.holes);
 }
 
 const char *cpu_emit_ranks(Function f) {
@@ -123,6 +131,7 @@ const char *cpu_emit_ranks(Function f) {
     Nodes words = ranks->band->words;
     holes_set(f.holes, "T", type_c_name(words.at[0]->type));
     holes_number(f.holes, "words", words.count);
+    holes_number(f.holes, "aligned", ALIGNED / type_size(words.at[0]->type));
     holes_number(f.holes, "N", ranks->lanes);
     holes_set(f.holes, "sort",
               helper_vector(f.task->printer->helpers,

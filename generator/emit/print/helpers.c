@@ -37,7 +37,7 @@ typedef struct {
 static const char portable_layers[] =
     "cpu/simd/halves.c.in cpu/simd/portable.c.in cpu/simd/memory.c.in cpu/simd/partial.c.in "
     "cpu/simd/float.c.in cpu/simd/math.c.in cpu/simd/series.c.in cpu/simd/transpose.c.in "
-    "cpu/simd/scan.c.in cpu/sort.c.in fp8.c.in";
+    "cpu/simd/scan.c.in cpu/sort.c.in cpu/histogram.c.in fp8.c.in";
 
 // Each helper has only those of these flags that hold for it.
 static const char helper_flags[] =

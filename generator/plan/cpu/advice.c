@@ -17,7 +17,7 @@ typedef struct {
 static HotLoops hot_loops(Graph *g, const Variant *variant) {
     const CpuVariant *cpu = variant->cpu;
     HotLoops hot = {.steps = ~(DimSet)0};
-    if (variant->simd_width == 1) return hot;
+    if (variant->simd_width == 1 || (cpu->ranks && cpu->ranks->tiles)) return hot;
     if (cpu->ranks)
         return (HotLoops){cpu->ranks->band->words, LAST(cpu->ranks->rows->folded).dim, hot.steps};
     if (cpu->scans) {

@@ -255,8 +255,9 @@ typedef struct {
     const RankedRows *rows;
     const RankedTiles *tiles;
     int lanes;
-    int sorting_lanes; // 0, or a full vector
-    bool filters;      // a bound rules out most of a row before it is sorted
+    int sorting_lanes;  // 0, or a full vector
+    int counting_lanes; // of a histogram, if a tile takes those in place of a sort
+    bool filters;       // a bound rules out most of a row before it is sorted
     Node *units, *slots, *slot_bytes;
 } CpuRanks;
 
