@@ -215,7 +215,7 @@ static Accumulator recipe_of(Graph *g, Node *fold, Folding folding) {
     Accumulator a = {.values = ir_args(fold), .part = restated(g, given, TYPE_BOOL, TYPE_U8)};
     a.single = given->single.count ? nodes_copy(g, given->single)
                                    : ir_substitute(g, a.part.step, a.part.state, a.part.init);
-    for (int i = 0; i < a.single.count; i++)
+    for (int i = 0; i < a.part.state.count; i++)
         a.single.at[i] = ir_cast(g, a.part.state.at[i]->type, a.single.at[i]);
     total_like_part(g, &a);
     if (!given->widens || folding.one_part) return a;

@@ -7,6 +7,7 @@
 #include "ir/reference_order.h"
 #include "ir/stage_memo.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -278,6 +279,7 @@ static Estimate fold(Reference *r, const Node *node, bool is_remembered) {
 static Estimate scan(Reference *r, const Node *node, StagePoint *point) {
     Folding f;
     start_fold(r, &f, node, false);
+    assert(f.span_count);
     Span *line = f.spans;
     for (Span *span = f.spans; span < f.spans + f.span_count; span++)
         if (r->call->sizes[span->dim->id] > r->call->sizes[line->dim->id]) line = span;

@@ -6,6 +6,8 @@
 #include "ir/window.h"
 #include "lower/code_size.h"
 
+#include <assert.h>
+
 typedef struct {
     Node *words[2];
 } Element;
@@ -74,6 +76,7 @@ static Elements merged(const Network *n, Elements a, Elements b) {
     if (a.count == 1 && b.count == 1) return exchange(n, &all, a.at[0], b.at[0]), all;
     Elements evens = merged(n, every_other(n, a, 0), every_other(n, b, 0)),
              odds = merged(n, every_other(n, a, 1), every_other(n, b, 1));
+    assert(evens.count);
     PUSH(n->graph->arena, all, evens.at[0]);
     for (int i = 0; i < odds.count || i + 1 < evens.count; i++) {
         if (i < odds.count && i + 1 < evens.count)

@@ -2,6 +2,8 @@
 
 #include "ir/window.h"
 
+#include <assert.h>
+
 enum {
     LONGEST_STEP = 1 << 20, // so that positions in a tile cannot overflow
     // To slide a window by one, and for each of its lines: in elements that are ranked anew.
@@ -28,6 +30,7 @@ static Band band_of(const Kernel *kernel, Node *when) {
         PUSH(g->arena, band.words, widened(g, *word));
         PUSH(g->arena, band.results, ir_variable(g, LAST(band.words)->type, "word", dim_bit(dim)));
     }
+    assert(band.results.count);
     EACH (store, band.stores)
         store->value =
             ir_cast(g, store->value->type, band.results.at[(store->value->slot & RANK_PLACE) != 0]);
@@ -109,8 +112,7 @@ Node *ranking_run(Graph *g, const Window *window) {
     return ix_plus(g, ix_div(g, last_start(g, window), window->step), 1);
 }
 
-// Windows share elements only if they lie whole steps apart, so each remainder has a run of its
-// own.
+// Windows share elements only if they lie whole steps apart, so each remainder has its own run.
 static Node *runs_of(Graph *g, const Window *window) {
     return ir_is(window->step, 1) ? window->step
                                   : ix_min(g, window->step, ix_plus(g, last_start(g, window), 1));
@@ -193,6 +195,7 @@ RankedTiles ranking_tiles(const Kernel *kernel, Node *when, Nodes outputs, Nodes
         PUSH(g->arena, extent, (Loop){w->at, elements.at[w - kernel->windows.at]});
         PUSH(g->arena, window, (Loop){w->tap, w->count});
     }
+    assert(tile.count && extent.count && window.count);
     Nodes indices = {0}, output = loops_split(g, tasks, t.tile), element = nodes_copy(g, output);
     EACH (loop, tasks) PUSH(g->arena, indices, ir_index(g, loop->dim));
     Nodes of_output = coordinates(g, tile, t.line, t.column),

@@ -3,6 +3,8 @@
 
 #include "emit/print/tidy.h"
 
+#include <assert.h>
+
 #define FILES "cpu/cpu.c.in cpu/threads.c.in interface.c.in ieee.c.in preamble.c.in"
 
 // gcc tracks each element of a buffer this short, but not that it is filled before it is read. So
@@ -76,6 +78,7 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     if (cpu->ranks) return cpu_emit_ranks(function);
     if (cpu->folds)
         return (cpu->folds->layout.is_outer ? cpu_emit_outer : cpu_emit_inner)(function);
+    assert(cpu->sweep);
     if (cpu->sweep->running) return cpu_emit_running_window(function);
     return (cpu->sweep->sliding ? cpu_emit_sliding_window : cpu_emit_sweep)(function);
 }

@@ -129,7 +129,8 @@ Strings cpu_dispatchers(const Holes *arch, const Plan *plan, Printer *host) {
     EACH (sequence, plan->sequences) {
         Holes *item = interface_add_sequence(holes, sequence, choice, &body);
         bool has_own = false;
-        EACH (nest, sequence->nests) has_own |= nest_ranks(nest->plan->kernel);
+        for (int i = 0; i < sequence->nests.count; i++)
+            has_own |= nest_ranks(sequence->nests.at[i].plan->kernel);
         holes_set(item, "temporary_bytes",
                   has_own ? print_scalar(body, sequence->temporary_bytes) : "");
         holes_set(item, "bytes_lines", scope_take(body));

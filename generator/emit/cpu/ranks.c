@@ -1,6 +1,8 @@
 // Fills cpu/ranks.c.in.
 #include "emit/cpu/cpu.h"
 
+#include <assert.h>
+
 #define FILES "cpu/ranks.c.in cpu/cpu.c.in"
 
 // An element's words lie side by side, in `items`.
@@ -16,6 +18,7 @@ static Stores word_stores(Scope *scope, const Band *band, Node *number) {
         PUSH(g->arena, stores,
              (Store){ir_load(g, items, &at), band->words.at[i], ir_bool(g, true)});
     }
+    assert(stores.count);
     return stores;
 }
 

@@ -12,9 +12,9 @@ typedef struct {
 } ScanWriter;
 
 static Nodes variables_like(Graph *g, Nodes likes) {
-    Nodes variables = {0};
-    EACH (like, likes)
-        PUSH(g->arena, variables, ir_variable(g, (*like)->type, (*like)->label, (*like)->dims));
+    Nodes variables = nodes_copy(g, likes);
+    for (int i = 0; i < likes.count; i++)
+        variables.at[i] = ir_variable(g, likes.at[i]->type, likes.at[i]->label, likes.at[i]->dims);
     return variables;
 }
 

@@ -143,9 +143,10 @@ static Node *add_columns(const PlanContext *context, const Kernel *kernel, Node 
     s.scans->left = ir_variable(g, TYPE_I64, "left", 0);
     place_states(&s, room * lanes, s.scans->strip);
     s.cpu->tasks = (Loops){0};
-    EACH (loop, s.step->kept) PUSH(g->arena, s.cpu->tasks, *loop);
-    LAST(s.cpu->tasks) =
-        (Loop){cpu_new_dim(kernel, "tile", 0), ix_ceil_div(g, columns.count, ix(g, lanes))};
+    for (int i = 0; i + 1 < s.step->kept.count; i++)
+        PUSH(g->arena, s.cpu->tasks, s.step->kept.at[i]);
+    PUSH(g->arena, s.cpu->tasks,
+         (Loop){cpu_new_dim(kernel, "tile", 0), ix_ceil_div(g, columns.count, ix(g, lanes))});
     s.variant.tile_width = (int)widest;
     return finish(&s, uncovered, TIER_TILED,
                   "neighbouring columns are the lanes, and each is scanned in order");
