@@ -567,6 +567,11 @@ def ranked(kernel, r, c, body, peer, **given):
     return Case(kernel, "f32", dict(r=r, c=c), f"reduce k {{ in x: T[r, c]; {body} }}", peer, given, streams=False)
 
 
+def row_medians(x):
+    """PyTorch's median is the lower of two middle elements."""
+    return x.median(1).values if x.shape[1] % 2 else x.quantile(0.5, 1)
+
+
 def window_medians(x, size):
     padded = F.pad(x[None, None].float(), (size // 2,) * 4, mode="replicate")[0, 0].to(x.dtype)
     return padded.unfold(0, size, 1).unfold(1, size, 1).flatten(2).median(2).values
@@ -574,13 +579,14 @@ def window_medians(x, size):
 
 def orders():
     for r, c, k in (16384, 64, 8), (16384, 256, 8), (1, 128256, 50), (64, 128256, 50):
-        body = f"out y: T[r, j={k}]; out at: i64[r, j]; over c; y = largest(x, index(j)); at = arglargest(x, index(j));"
-        yield ranked(f"top{k}", r, c, body, lambda x, k=k: tuple(x.topk(k)), x=distinct)
+        body = "out y: T[r, j]; out at: i64[r, j]; over c; y = largest(x, index(j)); at = arglargest(x, index(j));"
+        case = ranked("top", r, c, body, lambda x, k=k: tuple(x.topk(min(k, x.shape[1]))), x=distinct)
+        yield replace(case, sizes=dict(r=r, c=c, j=k))
     for r, c in (65536, 128), (4096, 2048), (64, 128256), (1, 1 << 22):
         body = "out y: T[r, c]; out at: i64[r, c]; over c; y = smallest(x, index(c)); at = argsmallest(x, index(c));"
         yield ranked("sort", r, c, body, lambda x: tuple(x.sort(stable=True)))
     for r, c in (4096, 4001), (64, 262145), (1, (1 << 24) + 1):
-        yield ranked("median", r, c, "out y: T[r]; over c; y = median(x);", lambda x: x.median(1).values)
+        yield ranked("median", r, c, "out y: T[r]; over c; y = median(x);", row_medians)
     for kind, size in ("u8", 5), ("f32", 3), ("f32", 9):
         body = f"out y: T[@]; window @: size={size}; boundary clamp; y = (T)median(x);"
         case = stencil(f"median{size}", kind, body, lambda x, size=size: window_medians(x, size), h=1080, w=1920)
