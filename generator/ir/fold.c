@@ -57,7 +57,7 @@ Node *fold_condition(Graph *g, const Node *node) {
 }
 
 Node *fold_key(Graph *g, const Node *node) {
-    return fold_node(g, node->fold, TYPE_BOOL, 0, ir_args(node));
+    return fold_node(g, node->fold, node->fold->recipe ? TYPE_BOOL : node->type, 0, ir_args(node));
 }
 
 Node *fold_rank(Graph *g, Node *list, Node *rank, Type type, int flags) {

@@ -20,7 +20,7 @@ Node *fold_as(Graph *g, const Node *node, const Fold *fold);
 // The operands of a fold, without its condition; and that, which is true if it has none.
 Nodes fold_values(const Node *node);
 Node *fold_condition(Graph *g, const Node *node);
-// What all results of one fold have in common.
+// What all results of one fold have in common. Sums of different widths are different folds.
 Node *fold_key(Graph *g, const Node *node);
 
 // The element of a FOLD_SORT that has this rank.

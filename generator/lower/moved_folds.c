@@ -93,7 +93,7 @@ static Nodes unroll(Mover *m, const Node *node) {
 
 static Node *inlined(Mover *m, Rewriter *context, Node *node) {
     Node *fold = rewrite_args(context, node);
-    Node *key = fold->fold->recipe ? fold_key(m->graph, fold) : fold;
+    Node *key = fold_key(m->graph, fold);
     if (!map_get(&m->results, key)) {
         Nodes results = unroll(m, fold);
         map_put(&m->results, key, NEW(m->graph->arena, results));

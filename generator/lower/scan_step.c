@@ -120,7 +120,7 @@ static Node *replace_fold(Rewriter *rewriter, Node *node) {
     if (node->op != OP_FOLD) return NULL;
     const Dim *dim = LAST(fold_dims(s->kernel, node->fold));
     if (!node->count) return dim->size;
-    Node *key = node->fold->recipe ? fold_key(g, node) : node;
+    Node *key = fold_key(g, node);
     if (!map_get(&s->results, key)) {
         Node *fold = rewrite_args(rewriter, node);
         Nodes results = dim == s->step->group.dim ? of_group(s, fold)

@@ -88,8 +88,7 @@ static Node *separate_box(Rewriter *rewriter, Node *node) {
     ScanExpander *e = rewriter->context;
     Graph *g = rewriter->graph;
     if (!is_scan(node) || node->fold->range.count == 1) return NULL;
-    // Sums of different widths have the same key.
-    Node *key = node->fold->recipe ? fold_key(g, node) : node;
+    Node *key = fold_key(g, node);
     if (!map_get(&e->boxes, key))
         map_put(&e->boxes, key, outermost_of_box(e->kernel, rewrite_args(rewriter, node)));
     const Node *outermost = map_get(&e->boxes, key);

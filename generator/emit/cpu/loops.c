@@ -29,12 +29,6 @@ void cpu_fill_assignment(Holes *holes, const char *hole, const Scope *outer, Nod
     holes_set(holes, hole, scope_take(scope));
 }
 
-static Node *named(Scope *scope, const char *name) {
-    Node *variable = ir_variable(scope->printer->graph, TYPE_I64, NULL, 0);
-    scope_bind(scope, variable, name);
-    return variable;
-}
-
 static void declare_index(Scope *scope, const Dim *dim, Node *value) {
     const char *text = print_bare(scope, value);
     scope_line(scope, "const int64_t %s = %s;", index_name(scope->printer->graph->arena, dim),
@@ -43,7 +37,7 @@ static void declare_index(Scope *scope, const Dim *dim, Node *value) {
 
 void cpu_declare_indices(Scope *scope, Loops loops, const char *flat) {
     Graph *g = scope->printer->graph;
-    Nodes indices = loops_split(g, loops, named(scope, flat));
+    Nodes indices = loops_split(g, loops, scope_variable(scope, TYPE_I64, flat));
     print_expect(scope, indices);
     for (int i = 0; i < loops.count; i++) {
         if (ir_is(loops.at[i].count, 1))

@@ -22,12 +22,6 @@ static Stores word_stores(Scope *scope, const Band *band, Node *number) {
     return stores;
 }
 
-static Node *named(Scope *scope, const char *name, DimSet dims) {
-    Node *variable = ir_variable(scope->printer->graph, TYPE_I64, NULL, dims);
-    scope_bind(scope, variable, name);
-    return variable;
-}
-
 static void fill_stores(Holes *holes, const char *hole, Scope *scope, Stores stores) {
     print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
     holes_set(holes, hole, scope_take(scope));
@@ -58,7 +52,8 @@ static const char *fill_rows(Function f, const CpuRanks *ranks) {
     const Dim *lane = LAST(rows->folded).dim;
     Node *number = ir_index(g, lane);
     if (rows->folded.count > 1)
-        number = ix_add(g, ix_mul(g, named(run, "run", 0), LAST(rows->folded).count), number);
+        number = ix_add(
+            g, ix_mul(g, scope_variable(run, TYPE_I64, "run"), LAST(rows->folded).count), number);
     Stores stores = word_stores(run, &rows->band, number);
     holes_set(f.holes, "items", print_pointer(printer, stores.at->place->tensor));
     holes_set(f.holes, "run_lines", scope_take(run));

@@ -114,8 +114,7 @@ static void fill_vector(const ScanWriter *w, Holes *holes, const Scope *outer, c
         variables = values = (Nodes){0}, stores = (Stores){0};
     }
     if (w->f.variant->splits) {
-        Node *writes = ir_variable(g, TYPE_BOOL, NULL, 0);
-        scope_bind(scope, writes, "writes");
+        Node *writes = scope_variable(scope, TYPE_BOOL, "writes");
         outputs = stores_if(g, writes, outputs);
     }
     EACH (store, outputs) PUSH(g->arena, stores, *store);
@@ -123,7 +122,7 @@ static void fill_vector(const ScanWriter *w, Holes *holes, const Scope *outer, c
     holes_set(holes, "step", scope_take(scope));
 }
 
-// Sets the hole to lines that assign the values. `other` is bound to the texts, if there are any.
+// Sets the hole to lines that give the totals the join of two others.
 static void fill_join(Holes *holes, const char *hole, const Scope *outer, const Pass *pass,
                       Nodes totals, Nodes first, Nodes second) {
     Graph *g = outer->printer->graph;

@@ -34,12 +34,6 @@ static void fill_band(Holes *holes, const Scope *outer, const Band *band, Nodes 
     fill_value(holes, "width", outer, band->ranks.count);
 }
 
-static Node *parameter(Scope *scope, const char *name) {
-    Node *variable = ir_variable(scope->printer->graph, TYPE_I64, NULL, 0);
-    scope_bind(scope, variable, name);
-    return variable;
-}
-
 // The roots, at step `flat` of the loops. A division in 32 bits is much the faster.
 static Nodes at_step(Graph *g, Nodes roots, Loops loops, Node *flat, bool is_32_bit) {
     Nodes indices = {0}, positions = loops_split(g, loops, flat);
@@ -57,8 +51,9 @@ static void fill_rows(Functions *f, Holes *holes, const GpuRanks *r) {
     Graph *g = f->printer->graph;
     const RankedRows *rows = r->rows;
     Scope *scope = scope_new(f->printer, NULL);
-    Node *row = parameter(scope, "row");
-    Nodes words = at_step(g, r->band->words, rows->folded, parameter(scope, "number"), true);
+    Node *row = scope_variable(scope, TYPE_I64, "row");
+    Nodes words =
+        at_step(g, r->band->words, rows->folded, scope_variable(scope, TYPE_I64, "number"), true);
     Nodes sizes = at_step(g, NODES(rows->count, r->band->first), rows->kept, row, false);
     fill_band(holes, scope, r->band, at_step(g, words, rows->kept, row, false),
               stores_from(g, at_step(g, stores_roots(g, r->band->stores), rows->kept, row, false)));

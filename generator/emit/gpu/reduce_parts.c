@@ -38,8 +38,7 @@ void row_parts(Row *row, const Scope *function) {
     Row *end = add_row(row, function, "part_row", &slots);
     Share share = share_of(end, false);
     Scope *lane = share_lane_scope(share, end->scope);
-    Node *part = ir_variable(g, TYPE_I64, NULL, 0);
-    scope_bind(end->scope, part, "part");
+    Node *part = scope_variable(end->scope, TYPE_I64, "part");
     PassRegisters packs = {0};
     Stores stores = {0};
     EACH (store, LAST(r->passes.passes).stores) {

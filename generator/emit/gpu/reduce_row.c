@@ -6,8 +6,7 @@
 // Declares the loops' indices at step `number` of their nest; the last counts in steps of `scale`.
 static const char *indices(Scope *scope, Loops loops, const char *number, int scale) {
     Graph *g = scope->printer->graph;
-    Node *step = ir_variable(g, TYPE_I64, NULL, 0);
-    scope_bind(scope, step, number);
+    Node *step = scope_variable(scope, TYPE_I64, number);
     Nodes values = loops_split(g, loops, step);
     if (loops.count) LAST(values) = ix_times(g, LAST(values), scale);
     print_expect(scope, values);

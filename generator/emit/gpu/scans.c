@@ -76,8 +76,7 @@ static void emit_in_order(Functions *f, Holes *holes, const GpuScans *s) {
     print_declare(row, step->states.variables, step->states.firsts);
     holes_set(holes, "first_states", scope_take(row));
     Step own = {.variables = step->states.variables, .values = step->states.nexts};
-    Node *writes = ir_variable(g, TYPE_BOOL, NULL, 0);
-    scope_bind(row, writes, "writes");
+    Node *writes = scope_variable(row, TYPE_BOOL, "writes");
     Stores stores = stores_if(g, writes, step->stores);
     holes_flag(holes, "grouped", s->member);
     if (s->member) {

@@ -122,8 +122,7 @@ static const char *lane_count(Scope *scope) {
 }
 
 static Node *lanes_in_use(Scope *scope) {
-    Node *lanes = ir_variable(scope->printer->graph, TYPE_I64, NULL, 0);
-    scope_bind(scope, lanes, lane_count(scope));
+    Node *lanes = scope_variable(scope, TYPE_I64, lane_count(scope));
     return lanes;
 }
 

@@ -23,6 +23,11 @@ Scope *scope_new(Printer *printer, const Scope *outer) {
 void scope_bind(Scope *scope, Node *node, const char *text) {
     map_put(&scope->scalars, node, text);
 }
+Node *scope_variable(Scope *scope, Type type, const char *text) {
+    Node *variable = ir_variable(scope->printer->graph, type, NULL, 0);
+    scope_bind(scope, variable, text);
+    return variable;
+}
 void scope_bind_vector(Scope *scope, Node *node, const char *text) {
     map_put(&scope->vectors, node, text);
 }

@@ -44,6 +44,8 @@ struct Scope {
 Scope *scope_new(Printer *printer, const Scope *outer);
 // Says how the node is written from here on. It may be any node: bind a load to a register.
 void scope_bind(Scope *scope, Node *node, const char *text);
+// A new variable that the text stands for.
+Node *scope_variable(Scope *scope, Type type, const char *text);
 void scope_bind_vector(Scope *scope, Node *node, const char *text);
 void scope_line(Scope *scope, const char *pattern, ...) PRINTF_LIKE(2);
 // The lines so far, which are then forgotten; their names are not.

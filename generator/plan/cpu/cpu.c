@@ -238,9 +238,9 @@ static bool folds_rows(const Kernel *kernel) {
 
 static Node *plan_family(PlanContext *context, Node *uncovered) {
     if (plan_covers(context->plan, uncovered, context->when)) return uncovered;
-    context->lowered = lower_kernel(context->kernel, METHOD_TWO_PASSES, NULL);
     if (nest_ranks(context->kernel)) return cpu_plan_ranks(context, uncovered);
     if (nest_scans(context->kernel)) return cpu_plan_scans(context, uncovered);
+    context->lowered = lower_kernel(context->kernel, METHOD_TWO_PASSES, NULL);
     if (!context->is_fallback && context->most_lanes > 1) assume_small(context);
     if (context->has_partials)
         return (folds_rows(context->kernel) ? cpu_plan_folds : cpu_plan_sweeps)(context, uncovered);
