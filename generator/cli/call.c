@@ -43,14 +43,6 @@ int64_t call_stride(const Tensor *tensor, const Operand *operand, int axis) {
     return operand->strides[&LAST(tensor_axis_dims(tensor, axis)) - tensor->dims.at];
 }
 
-void call_make_dense(const Call *call, const Tensor *tensor, Operand *operand) {
-    int64_t stride = 1;
-    for (int axis = tensor->dims.count; axis-- > 0;) {
-        operand->strides[axis] = stride;
-        stride *= call->sizes[tensor->dims.at[axis]->id];
-    }
-}
-
 int64_t call_bytes(const Kernel *kernel, const Call *call) {
     int64_t bytes = 0;
     EACH (argument, kernel->arguments) {
@@ -66,7 +58,18 @@ static bool suits(Reference *reference, uint64_t addresses, Node *when, int alig
     return addresses % (uint64_t)MAX(alignment, 1) == 0 && reference_value(reference, when).i;
 }
 
+// The last variant stands for the calls that no chain takes.
+static Route program_route(Arena *arena, const Plan *plan, Reference *reference) {
+    Route route = {0};
+    EACH (variant, plan->variants)
+        if (variant < &LAST(plan->variants) ? reference_value(reference, variant->when).i
+                                            : !route.variants.count)
+            PUSH(arena, route.variants, variant);
+    return route;
+}
+
 Route call_route(Arena *arena, const Plan *plan, Reference *reference, uint64_t addresses) {
+    if (plan->program) return program_route(arena, plan, reference);
     const Sequence *s = plan->sequences.at;
     while (s < &LAST(plan->sequences) && !suits(reference, addresses, s->when, s->alignment)) s++;
     Route route = {.sequence = s};
@@ -107,6 +110,25 @@ static double ranged_work(const Kernel *kernel, const Call *call) {
     return most;
 }
 
+// Even a call on nothing takes time.
+static double actions_work(Actions actions, Reference *reference) {
+    enum { CALL_WORK = 16 };
+    double work = 0;
+    EACH (action, actions) {
+        Arena scratch = {0};
+        if (action->count)
+            work += (double)reference_value(reference, action->count).i *
+                    (1 + actions_work(action->body, reference));
+        if (action->callee) {
+            Call call = reference_callee(&scratch, reference, action);
+            work += CALL_WORK + call_work(action->callee, &call,
+                                          reference_new(&scratch, action->callee, &call));
+        }
+        arena_free(&scratch);
+    }
+    return work;
+}
+
 double call_work(const Kernel *kernel, const Call *call, Reference *reference) {
     double work = 0, window = 1;
     EACH (w, kernel->windows)
@@ -123,6 +145,7 @@ double call_work(const Kernel *kernel, const Call *call, Reference *reference) {
             work =
                 fmax(work, positions_of(kernel, call,
                                         dims_set(kernel->over) | dims_set(output->tensor->dims)));
+    if (kernel->program) return fmax(work, actions_work(kernel->program->actions, reference));
     return kernel->has_scratch ? fmax(work, window * ranged_work(kernel, call)) : work;
 }
 

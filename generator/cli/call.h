@@ -12,7 +12,6 @@ bool call_saves_as_f32(Type type);
 Npy call_element(Type type);
 // The shape and type of a tensor's file, without data. Its npy_count is negative if it overflows.
 Npy call_array(const Call *call, const Tensor *tensor);
-void call_make_dense(const Call *call, const Tensor *tensor, Operand *operand);
 // An operand has a stride for each dim, and these two speak of axes.
 void call_set_strides(const Call *call, const Tensor *tensor, const int64_t *of_axes,
                       Operand *operand);
@@ -23,7 +22,7 @@ int64_t call_product(const Call *call, Dims dims);
 int64_t call_bytes(const Kernel *kernel, const Call *call);
 // What a call runs: a variant for each nest that has anything to write.
 typedef struct {
-    const Sequence *sequence;
+    const Sequence *sequence; // null for a program
     Variants variants;
 } Route;
 // That of the reference's call, if its tensors' addresses, ORed, are these. The reference is newer

@@ -141,7 +141,7 @@ static int draw_trial(Search *s, int64_t room, double least, double most) {
     draw_layouts(s, &s->trial);
     Arena scratch = {0};
     Route route = trial_route(&scratch, &s->trial, s->plan, s->reference);
-    int count = route.variants.count, number = route.sequence->nests.at->first;
+    int count = route.variants.count, number = count ? 0 : route.sequence->nests.at->first;
     if (count)
         number = (int)(route.variants.at[count > 1 ? draw(s, count) : 0] - s->plan->variants.at);
     arena_free(&scratch);

@@ -2,6 +2,7 @@
 
 #include "ir/dump.h"
 #include "ir/verify.h"
+#include "plan/program.h"
 
 // Adds the graph after each pass that led to this kernel. Returns the last of them.
 static const char *add_history(Text *text, const Kernel *kernel, Diag *diag) {
@@ -19,6 +20,13 @@ static const char *add_history(Text *text, const Kernel *kernel, Diag *diag) {
 void dump_plan(const Plan *plan, Diag *diag) {
     Arena *arena = plan->kernel->graph->arena;
     Strings histories = {0};
+    Plans callees = plan_callees(plan);
+    EACH (callee, callees)
+        if ((*callee)->kernel->is_users) {
+            printf("\nIts callee %s:\n", (*callee)->kernel->title);
+            dump_plan(*callee, diag);
+        }
+    if (plan->program) return;
     EACH (variant, plan->variants) {
         Text text = {.arena = arena};
         add_history(&text, variant->lowered, diag);

@@ -3,6 +3,7 @@
 #include "cli/dump.h"
 #include "cli/print.h"
 #include "cli/units.h"
+#include "plan/program.h"
 #include "plan/workspace.h"
 
 typedef struct {
@@ -39,6 +40,7 @@ static void print_json_variants(Arena *arena, const Plan *plan, const Variant *v
            print_json_string(arena, emit_condition(g, v->when, v->alignment)), tier_name(v->tier),
            v->tile_width, v->block_size, v->simd_width, plan->phases,
            print_json_string(arena, v->reason));
+    if (v->fused_steps) printf(", \"fused_steps\": %d", v->fused_steps);
     if (v->splits)
         printf(", \"splits\": %s", print_json_string(arena, emit_describe(g, v->splits)));
     if (v->shape) {
@@ -85,16 +87,37 @@ static void print_json_sequences(Arena *arena, const Plan *plan) {
     putchar(']');
 }
 
+static void print_json(Arena *arena, const Plan *plan);
+
+static void print_json_program(Arena *arena, const Plan *plan) {
+    const ProgramPlan *program = plan->program;
+    Text notes = {.arena = arena};
+    EACH (note, program->notes) text_item(&notes, ", ", "%s", print_json_string(arena, *note));
+    printf(", \"workspace\": %s, \"notes\": [%s], \"callees\": [",
+           print_json_string(arena, emit_describe(plan->kernel->graph, program->workspace)),
+           text_string(&notes));
+    EACH (callee, program->callees) {
+        printf(callee == program->callees.at ? "\n" : ",\n");
+        print_json(arena, *callee);
+    }
+    putchar(']');
+}
+
+static const char *name_of(const Kernel *kernel) {
+    return kernel->title ? kernel->title : kernel->name;
+}
+
 static void print_json(Arena *arena, const Plan *plan) {
     const Arch *arch = plan->arch;
-    const Plan *first = plan->sequences.at->nests.at->plan;
+    const Plan *first = plan->program ? plan : plan->sequences.at->nests.at->plan;
     printf("  {\"name\": \"%s\", \"target\": \"%s\", \"arch\": \"%s\", \"warp_size\": %d, "
            "\"axes\": [%s], \"variants\": [\n",
-           plan->kernel->name, target_name(arch->target), arch->name, MAX(arch->warp_size, 1),
+           name_of(plan->kernel), target_name(arch->target), arch->name, MAX(arch->warp_size, 1),
            axis_names(arena, plan, "\""));
     print_json_variants(arena, first, first->variants.at);
     putchar(']');
-    if (plan_has_nests(plan)) print_json_sequences(arena, plan);
+    if (plan_has_nests(plan))
+        (plan->program ? print_json_program : print_json_sequences)(arena, plan);
     putchar('}');
 }
 
@@ -152,10 +175,39 @@ static void print_sequence(Arena *arena, const Plan *plan, const Sequence *seque
     if (ir_is_const(bytes)) printf("workspace: %s bytes\n", emit_describe(g, bytes));
 }
 
+static void print_table(Arena *arena, const Plan *plan);
+
+static void print_program(Arena *arena, const Plan *plan) {
+    const ProgramPlan *program = plan->program;
+    Graph *g = plan->kernel->graph;
+    printf(": a program\n");
+    EACH (variant, plan->variants) {
+        bool is_last = variant == &LAST(plan->variants);
+        if (ir_is(variant->when, true))
+            printf("  %s%s\n", is_last && plan->variants.count > 1 ? "otherwise, " : "",
+                   variant->reason);
+        else
+            printf("  if %s:\n    %s\n", emit_describe(g, variant->when), variant->reason);
+    }
+    EACH (note, program->notes) printf("  %s\n", *note);
+    EACH (pool, program->buffers.pools) {
+        Text shape = {.arena = arena};
+        EACH (length, pool->like->shape) text_item(&shape, ", ", "%s", emit_describe(g, *length));
+        if (pool->buffers > pool->outputs)
+            printf("in the workspace: %d of %s[%s]\n", pool->buffers - pool->outputs,
+                   type_name(pool->like->type), text_string(&shape));
+    }
+    EACH (callee, program->callees) {
+        printf("\nits callee ");
+        print_table(arena, *callee);
+    }
+}
+
 static void print_table(Arena *arena, const Plan *plan) {
-    printf("%s on %s", plan->kernel->name, plan->arch->name);
+    printf("%s on %s", name_of(plan->kernel), plan->arch->name);
     if (plan->arch->nearest) printf(", planned as %s", plan->arch->nearest);
     if (plan->arch->warp_size) printf(" (warps of %d)", plan->arch->warp_size);
+    if (plan->program) return print_program(arena, plan);
     if (plan_has_nests(plan)) {
         printf(": in stages\n");
         EACH (sequence, plan->sequences) print_sequence(arena, plan, sequence);

@@ -18,6 +18,9 @@ bool runner_succeeded(const Runner *runner, int result) {
 // For its first output, the reference evaluates every point of every stage that inlining would.
 static bool reference_admits(const Options *o, const Kernel *kernel) {
     enum { MAX_EVALUATED = 4 * MAX_INLINED };
+    Kernels callees = kernel->program ? program_callees(o->arena, kernel->program) : (Kernels){0};
+    EACH (callee, callees)
+        if (!reference_admits(o, *callee)) return false;
     if (!lower_can_inline(kernel, MAX_EVALUATED)) {
         diag_error(o->diag, kernel->at,
                    "one output of '%s' takes the reference too many operations; the limit is %d",

@@ -22,7 +22,12 @@ bool units_read(const Options *options, const Source *source, Spec *spec) {
     return source && front_read(options->arena, options->diag, source, &options->front, spec);
 }
 
-const Kernel *units_only_kernel(const Options *options, const Spec *spec) {
+const Kernel *units_only_kernel(const Options *options, Spec *spec) {
+    for (int i = spec->kernels.count - 1; i >= 0; i--)
+        if (spec->kernels.at[i]->program) {
+            spec->kernels = (Kernels){.at = spec->kernels.at + i, .count = 1};
+            break;
+        }
     if (spec->kernels.count == 1) return spec->kernels.at[0];
     Text names = {.arena = options->arena};
     EACH (kernel, spec->kernels) text_item(&names, ", ", "%s", (*kernel)->name);

@@ -10,8 +10,9 @@
 // The text of SPEC. Standard input can be read only once.
 const Source *units_source(const Options *options);
 bool units_read(const Options *options, const Source *source, Spec *spec);
-// For commands that work on one kernel: the only one, or that of -k.
-const Kernel *units_only_kernel(const Options *options, const Spec *spec);
+// For commands that work on one kernel: that of -k, the last program, or the only one. The spec is
+// left with no other.
+const Kernel *units_only_kernel(const Options *options, Spec *spec);
 
 // Those that were named; else, for a command that works on this machine, `native` or the GPU
 // target's default.

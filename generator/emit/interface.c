@@ -1,6 +1,7 @@
 #include "emit/interface.h"
 
 #include "emit/print/tidy.h"
+#include "ir/program.h"
 #include "plan/workspace.h"
 
 static const char *const status_names[] = {"FOLDC_OK",         "FOLDC_ESIZE",    "FOLDC_EWINDOW",
@@ -76,13 +77,6 @@ static void add_signature(Holes *holes, const Kernel *kernel) {
     holes_set(holes, "sizes_parameters", results.length ? results.bytes : "void");
 }
 
-static bool reads_float_param(Graph *g, Node *node) {
-    Nodes all = ir_reach(g, NODES(node));
-    EACH (part, all)
-        if ((*part)->op == OP_PARAM && type_is_float((*part)->type)) return true;
-    return false;
-}
-
 static void add_sizes(Holes *holes, const Kernel *kernel, Printer *printer) {
     Graph *g = kernel->graph;
     Scope *sizes = scope_new(printer, NULL), *floats = scope_new(printer, NULL);
@@ -134,10 +128,11 @@ static void add_tensors(Holes *holes, const Kernel *kernel, Printer *printer) {
     }
 }
 
-void interface_add_tables(Holes *holes, const Unit *unit, const char *code, int lanes) {
+bool interface_add_tables(Holes *holes, const Unit *unit, const char *code, int lanes) {
     enum { PER_LINE = 8 };
     const Kernel *kernel = unit->kernel;
     Printer *printer = &(Printer){.graph = kernel->graph, .unit = unit->name};
+    bool has_any = false;
     EACH (table, kernel->tables) {
         if (!text_has_word(code, print_pointer(printer, *table))) continue;
         Holes *item = holes_item(holes, "tables");
@@ -151,7 +146,9 @@ void interface_add_tables(Holes *holes, const Unit *unit, const char *code, int 
         holes_flag(item, "is_padded", count < lanes);
         holes_number(item, "room", MAX(1, MAX(count, lanes)));
         holes_set(item, "elements", count ? values.bytes : "0");
+        has_any = true;
     }
+    return has_any;
 }
 
 // Empty if that never holds.
@@ -170,8 +167,8 @@ static const char *all_outputs_empty(const Kernel *kernel, Printer *printer) {
     return text_string(&all);
 }
 
-static void add_workspace(Holes *holes, const Unit *unit, Printer *printer) {
-    Graph *g = printer->graph;
+static void add_temporaries(Holes *holes, const Unit *unit) {
+    Graph *g = unit->kernel->graph;
     Tensors temporaries = plans_temporaries(unit->plans);
     EACH (tensor, temporaries)
         holes_setf(holes_item(holes, "all_temporaries"), "declaration", "%s *%s",
@@ -179,7 +176,10 @@ static void add_workspace(Holes *holes, const Unit *unit, Printer *printer) {
     Text nulls = {.arena = g->arena};
     for (int i = 0; i < temporaries.count; i++) text_add(&nulls, ", NULL");
     holes_set(holes, "no_temporaries", text_string(&nulls));
+}
 
+static void add_workspace(Holes *holes, const Unit *unit, Printer *printer) {
+    Graph *g = printer->graph;
     Node *most = NULL;
     EACH (plan, unit->plans)
         most = most ? ix_max(g, most, plan_workspace(*plan)) : plan_workspace(*plan);
@@ -214,15 +214,20 @@ Holes *interface_add_sequence(Holes *holes, const Sequence *sequence, Scope *cho
     return item;
 }
 
-static Holes *common_holes(const Unit *unit, Printer *printer, const Holes *outer) {
-    Holes *holes = holes_new(printer->graph->arena, outer);
-    helpers_serve(printer->helpers, holes, TYPE_I64, 0);
+void interface_fill_args(Holes *holes, const Unit *unit, Helpers *host) {
+    helpers_serve(host, holes, TYPE_I64, 0);
     holes_declare(holes, "members size_inputs checks float_checks derived tensors overlaps tables "
                          "all_temporaries temporaries");
     holes_flag(holes, "has_scratch", unit->kernel->has_scratch);
     holes_set(holes, "name", unit->name);
     holes_setf(holes, "args", "struct fc_%s_args", unit->name);
     add_signature(holes, unit->kernel);
+    add_temporaries(holes, unit);
+}
+
+static Holes *common_holes(const Unit *unit, Printer *printer, const Holes *outer) {
+    Holes *holes = holes_new(printer->graph->arena, outer);
+    interface_fill_args(holes, unit, printer->helpers);
     add_sizes(holes, unit->kernel, printer);
     return holes;
 }

@@ -19,6 +19,8 @@ const char *index_name(Arena *arena, const Dim *dim);
 // Holes for the sections of interface.c.in, which has the list. `host` gives the helpers that the
 // checks call; emit its text before them.
 Holes *interface_holes(const Unit *unit, Helpers *host, const Holes *outer);
+// Fills in those for the section `args` alone, which is all the interface that a callee has.
+void interface_fill_args(Holes *holes, const Unit *unit, Helpers *host);
 
 // Adds an item to the list `sequences`, for the section `temporaries`, and returns it. `choice` is
 // where its condition is computed.
@@ -27,7 +29,7 @@ Holes *interface_add_sequence(Holes *holes, const Sequence *sequence, Scope *cho
 void interface_set_when(Holes *holes, Scope *choice, Node *when, int alignment);
 
 // Lists the tables that the code reads; one that is unrolled has become constants. Each has
-// room for at least `lanes` elements.
-void interface_add_tables(Holes *holes, const Unit *unit, const char *code, int lanes);
+// room for at least `lanes` elements. Returns whether there are any.
+bool interface_add_tables(Holes *holes, const Unit *unit, const char *code, int lanes);
 
 #endif

@@ -39,14 +39,6 @@ typedef struct {
     int value_count;
 } Writer;
 
-static int argument_number(const Kernel *kernel, const void *tensor_or_param) {
-    int i = 0;
-    while (!argument_holds(kernel->arguments.at[i], tensor_or_param) &&
-           kernel->arguments.at[i].param != tensor_or_param)
-        i++;
-    return i;
-}
-
 static int value(Writer *w, const Node *node);
 
 static const char *operation(Writer *w, const Node *node) {

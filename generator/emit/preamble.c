@@ -1,6 +1,7 @@
 #include "emit/preamble.h"
 
 #include "emit/print/tidy.h"
+#include "plan/program.h"
 #include "util/table.h"
 
 enum {
@@ -65,6 +66,12 @@ static void add_variants(Table *table, const NestPlan *nest, const char *arch) {
 }
 
 static void add_plan(Table *table, const Plan *plan) {
+    Plans callees = plan_callees(plan);
+    EACH (callee, callees) {
+        TABLE_ROW(table, plan->arch->name,
+                  text_format(table->arena, "%s:", (*callee)->kernel->title));
+        add_plan(table, *callee);
+    }
     bool has_nests = plan_has_nests(plan);
     EACH (sequence, plan->sequences) {
         if (has_nests)

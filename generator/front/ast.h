@@ -75,6 +75,7 @@ typedef enum {
     STATEMENT_TYPE,
     STATEMENT_C,
     STATEMENT_KERNEL,
+    STATEMENT_PROGRAM,
     STATEMENT_IN,
     STATEMENT_OUT,
     STATEMENT_INOUT,
@@ -85,6 +86,7 @@ typedef enum {
     STATEMENT_LET,
     STATEMENT_ASSIGN,
     STATEMENT_SCHEDULE,
+    STATEMENT_REPEAT,
     STATEMENT_COUNT
 } StatementKind;
 
@@ -111,6 +113,7 @@ struct Statement {
         Settings settings;
     };
     LIST(Binding) bindings;
+    Words results; // of a let or an assignment in a program; the first is `word`
 };
 
 // Reports each statement that is malformed, and goes on with the next.

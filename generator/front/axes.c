@@ -22,17 +22,8 @@ const Binding *window_option(const Statement *s, const char *name) {
     return NULL;
 }
 
-DimSet axes_folded_only(const Lowering *l) {
-    DimSet dims = 0;
-    EACH (dim, l->kernel->dims) {
-        const Axis *axis = axis_of(l, *dim);
-        if (axis->is_taps || (axis->window && axis->window->outs.count)) dims |= dim_bit(*dim);
-    }
-    return dims;
-}
-
 DimSet axes_of_windows(const Lowering *l) {
-    DimSet dims = axes_folded_only(l);
+    DimSet dims = kernel_folded_only(l->kernel);
     EACH (window, l->kernel->windows)
         if (window->out) dims |= dim_bit(window->out);
     return dims;
@@ -212,7 +203,7 @@ static void list_moving_dims(Lowering *l) {
         if (kernel->kind == KERNEL_STENCIL && !frame->over && window->out == window->dim)
             PUSH(l->arena, kernel->over, window->dim);
     EACH (dim, kernel->over) {
-        if (axes_folded_only(l) & dim_bit(*dim))
+        if (kernel_folded_only(l->kernel) & dim_bit(*dim))
             report_error(&l->report, frame->over->at,
                          "taps cannot move along '%s', which only a fold gives a position",
                          (*dim)->name);

@@ -146,7 +146,7 @@ static Term call_center(Lowering *l, const Expr *call) {
     Term term = call_has_arguments(l, call, 1) ? lower_any(l, call->args.at[0]) : FAILED;
     if (!term.node) return FAILED;
     if (term.needs.named) return FAIL(l, call->at, "center() cannot hold a fold that names dims");
-    DimSet stray = term.needs.dims & axes_folded_only(l);
+    DimSet stray = term.needs.dims & kernel_folded_only(l->kernel);
     if (stray)
         return FAIL(l, call->at, "center() has no position along '%s', which the output lacks",
                     l->kernel->dims.at[__builtin_ctzll(stray)]->name);

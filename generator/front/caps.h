@@ -13,6 +13,7 @@ enum {
     MAX_KERNELS = 1024,
     MAX_ARGUMENTS = 256, // tensors and params of a kernel
     MAX_PHASES = 64,     // folds within folds
+    MAX_ACTIONS = 4096,  // statements of a program, with those of the programs that it calls
     MAX_TABLE_VALUES = 131072,
 
     // Of the user's C.

@@ -181,7 +181,7 @@ void declare_tensor(Lowering *l, const Statement *s) {
 }
 
 void declare_param(Lowering *l, const Statement *s) {
-    const Definition *definition = s->word.name->definition;
+    const Definition *definition = l->frame->is_callee ? NULL : s->word.name->definition;
     Param *param = NEW(l->arena, (Param){.name = s->word.name->text,
                                          .has_default = s->value || definition,
                                          .fixed = definition});
@@ -246,7 +246,7 @@ void settle_arguments(Lowering *l) {
     }
     for (int i = l->frame->outer_symbols; i < l->symbols.count; i++) {
         const Symbol *symbol = l->symbols.at[i];
-        if (!symbol->word.name->definition) continue;
+        if (!symbol->word.name->definition || l->frame->is_callee) continue;
         if (symbol->kind == SYMBOL_DIM) define_dim(l, symbol, symbol->word.name->definition);
         if (symbol->kind != SYMBOL_PARAM) continue;
         const Param *param = symbol->param;

@@ -43,24 +43,78 @@ static void close_frame(Lowering *l) {
         if (definition && symbol->kind != SYMBOL_TENSOR && symbol->kind != SYMBOL_LET)
             definition->used = true;
     }
-    scope_leave(l);
+    scope_leave(l, l->frame->outer_symbols);
     helpers_leave(l);
 }
 
-// A kernel that is not wanted is only declared, so that -D may name what is in it.
-static Kernel *lower_definition(Lowering *l, const Statement *s, bool wanted) {
+static bool is_definition(const Statement *s) {
+    return s->kind == STATEMENT_KERNEL || s->kind == STATEMENT_PROGRAM;
+}
+
+static bool is_wanted(const Lowering *l, const Statement *s) {
+    return !l->options->kernel || text_equal(l->options->kernel, s->word.name->text);
+}
+
+// A kernel that is only declared is there so that -D may name what is in it.
+typedef enum { DECLARED, WANTED, CALLED } Purpose;
+
+// Returns null if it has an error.
+static Kernel *lower_definition(Lowering *l, const Statement *s, Purpose purpose) {
     Frame *file = l->frame;
     int errors = l->report.errors;
-    open_frame(l, (Kernel){.name = s->word.name->text, .at = s->word.at, .kind = s->kernel_kind});
+    Program *program = s->kind == STATEMENT_PROGRAM ? NEW_ARRAY(l->arena, Program, 1) : NULL;
+    open_frame(l, (Kernel){.name = s->word.name->text,
+                           .at = s->word.at,
+                           .kind = s->kernel_kind,
+                           .program = program,
+                           .has_scratch = program});
+    l->frame->is_callee = purpose == CALLED;
     Kernel *kernel = l->kernel;
     EACH (inner, s->body)
-        if (!l->report.stopped) declarers[(*inner)->kind](l, *inner);
-    for (int i = 0; i < COUNT_OF(rounds) && wanted && l->report.errors == errors; i++) rounds[i](l);
+        if (!l->report.stopped && !(*inner)->results.count && declarers[(*inner)->kind])
+            declarers[(*inner)->kind](l, *inner);
+    if (program && purpose && l->report.errors == errors) lower_program(l, s->body);
+    for (int i = 0; i < COUNT_OF(rounds) && !program && purpose && l->report.errors == errors; i++)
+        rounds[i](l);
     if (l->frame->has_windows && l->report.errors == errors && !l->report.stopped)
         lower_outputs(l, s->body);
     close_frame(l);
     use_frame(l, file);
-    return kernel;
+    return l->report.errors == errors ? kernel : NULL;
+}
+
+// Under -D, a kernel that is both wanted and called is lowered for each, and warns only once.
+static void lower_item(Lowering *l, const Statement *s, Spec *spec) {
+    bool is_called = s->word.name->is_called;
+    Kernel *kernel = lower_definition(l, s,
+                                      is_wanted(l, s) ? WANTED
+                                      : is_called     ? CALLED
+                                                      : DECLARED);
+    if (kernel && is_wanted(l, s)) PUSH(l->arena, spec->kernels, kernel);
+    if (kernel && is_wanted(l, s) && is_called && l->options->definitions.count) {
+        int warnings = l->report.warnings;
+        l->report.warnings = MAX_ERRORS;
+        kernel = lower_definition(l, s, CALLED);
+        l->report.warnings = warnings;
+    }
+    PUSH(l->arena, l->callees, (Callee){s->word.name, is_called ? kernel : NULL});
+}
+
+static void mark_calls(Statements body) {
+    EACH (each, body) {
+        const Statement *s = *each;
+        if (s->kind == STATEMENT_REPEAT) mark_calls(s->body);
+        if (s->results.count && s->value->kind == EXPR_CALL) s->value->name->is_called = true;
+    }
+}
+
+// A program calls only what stands above it.
+static void find_callees(const Lowering *l, Statements items) {
+    for (int i = items.count - 1; i >= 0; i--) {
+        const Statement *s = items.at[i];
+        if (s->kind == STATEMENT_PROGRAM && (is_wanted(l, s) || s->word.name->is_called))
+            mark_calls(s->body);
+    }
 }
 
 static bool name_kernel(Lowering *l, Word word, Strings *names) {
@@ -73,32 +127,30 @@ static bool name_kernel(Lowering *l, Word word, Strings *names) {
 }
 
 static void lower_file(Lowering *l, const Source *source, Statements items, Spec *spec) {
-    const char *only = l->options->kernel;
     Strings names = {0};
     Text text = {.arena = l->arena};
     size_t done = 0;
     open_frame(l, (Kernel){0});
+    find_callees(l, items);
     EACH (item, items) {
         const Statement *s = *item;
         if (l->report.stopped) break;
-        bool wanted = s->kind != STATEMENT_KERNEL || !only || text_equal(only, s->word.name->text);
-        if (wanted) text_append(&text, source->text + done, s->end - done);
+        if (!is_definition(s) || is_wanted(l, s) || s->word.name->is_called)
+            text_append(&text, source->text + done, s->end - done);
         done = s->end;
-        if (s->kind != STATEMENT_KERNEL) {
+        if (!is_definition(s))
             declarers[s->kind](l, s);
-        } else if (name_kernel(l, s->word, &names)) {
-            Kernel *kernel = lower_definition(l, s, wanted);
-            if (wanted) PUSH(l->arena, spec->kernels, kernel);
-        }
+        else if (name_kernel(l, s->word, &names))
+            lower_item(l, s, spec);
     }
     spec->text = text_string(&text) + strspn(text_string(&text), "\r\n");
     if (!l->report.errors) settle_arguments(l); // for the dims of the file's tables
     close_frame(l);
     if (!names.count)
         report_error(&l->report, (Position){source, 0}, "the spec has no reduce, stencil or pool");
-    else if (!spec->kernels.count)
-        report_error(&l->report, NOWHERE, "%s has no kernel '%s', only %s", source->name, only,
-                     text_join(l->arena, names, ", "));
+    else if (!spec->kernels.count && !l->report.errors)
+        report_error(&l->report, NOWHERE, "%s has no kernel '%s', only %s", source->name,
+                     l->options->kernel, text_join(l->arena, names, ", "));
 }
 
 // The last definition of a name wins.
@@ -119,7 +171,7 @@ static bool bind_definitions(Lowering *l) {
 static void list_definable(Lowering *l, Statements statements, Strings *names) {
     EACH (each, statements) {
         const Statement *s = *each;
-        if (s->kind == STATEMENT_KERNEL) list_definable(l, s->body, names);
+        if (is_definition(s)) list_definable(l, s->body, names);
         if (s->kind == STATEMENT_CONST || s->kind == STATEMENT_TYPE || s->kind == STATEMENT_PARAM)
             PUSH(l->arena, *names, s->word.name->text);
         if (s->kind >= STATEMENT_IN && s->kind <= STATEMENT_INOUT)

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     Kernels kernels;
-    const char *text; // without the kernels that are not wanted
+    const char *text; // without the kernels that are neither wanted nor called
     Strings headers;  // the user's files that `c { }` includes, directly or not
 } Spec;
 

@@ -11,6 +11,7 @@ struct Name {
     const char *text;
     bool is_keyword; // of C
     bool is_type;    // an element type, or while parsing a name for one
+    bool is_called;  // by a program that is wanted
     struct Symbol *symbol;
     struct Helper *helper;
     struct Definition *definition; // by -D

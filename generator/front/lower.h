@@ -8,6 +8,7 @@
 #include "front/caps.h"
 #include "front/front.h"
 #include "front/shape.h"
+#include "ir/program.h"
 #include "ir/rewrite.h"
 
 typedef enum {
@@ -64,7 +65,8 @@ typedef enum {
     SYMBOL_TENSOR,
     SYMBOL_PARAM,
     SYMBOL_LET,
-    SYMBOL_BROKEN, // its declaration had an error
+    SYMBOL_VARIABLE, // a program's let
+    SYMBOL_BROKEN,   // its declaration had an error
 } SymbolKind;
 
 typedef struct Symbol Symbol;
@@ -81,6 +83,7 @@ struct Symbol {
         Tensor *tensor;
         Param *param;
     };
+    Variable *variable; // of a program's tensor or let
     // Of a let or an output.
     const Statement *definition;
     bool lowered;
@@ -119,8 +122,16 @@ typedef struct {
     struct Unit *unit;       // of the last c { } in scope
     NodeMap moves;           // see move_indices
     int table_nodes;         // made only to compute the values of tables
+    int actions;             // of a program, so far
+    bool is_callee;          // so that -D gives no value to its dims and params
     int outer_symbols, outer_helpers;
 } Frame;
+
+// A kernel or a program as a later program would call it.
+typedef struct {
+    const Name *name;
+    const Kernel *kernel; // null if it has an error, or nothing calls it
+} Callee;
 
 typedef struct {
     Report report;
@@ -131,6 +142,7 @@ typedef struct {
     LIST(struct Helper *) helpers; // in scope
     struct Unit *units;            // the last, which leads to all
     Strings headers;
+    LIST(Callee) callees;
     Frame *frame;
     Kernel *kernel; // the frame's
     Graph *g;       // the kernel's
@@ -149,8 +161,8 @@ Dim *scope_dim_or_new(Lowering *l, Word word);
 Dim *scope_new_dim(Lowering *l, Position at, const char *name, DimKind kind);
 bool scope_type(Lowering *l, Word word, Type *type);
 const char *symbol_noun(const Symbol *symbol);
-// Forgets the symbols of the current frame.
-void scope_leave(Lowering *l);
+// Forgets all symbols but the first so many.
+void scope_leave(Lowering *l, int kept);
 
 // declare.c
 void declare_const(Lowering *l, const Statement *s);
@@ -181,8 +193,6 @@ void declare_window(Lowering *l, const Statement *s);
 void declare_boundary(Lowering *l, const Statement *s);
 void settle_axes(Lowering *l);
 const Binding *window_option(const Statement *s, const char *name);
-// The dims that only a fold gives a position: those before an arrow, and taps.
-DimSet axes_folded_only(const Lowering *l);
 // The dims that a `window` statement names.
 DimSet axes_of_windows(const Lowering *l);
 // USES_ELEMENT and USES_WEIGHT, as they apply to a position along these dims.
@@ -246,6 +256,9 @@ const Reach *reach_ranged(Lowering *l, Needs element, DimSet range, Node **insid
 Node *reach_is_inside(Lowering *l, Needs needs);
 // The least or greatest, by OP_MIN or OP_MAX, that an offset is at any position of these dims.
 Node *offset_extreme(Lowering *l, Op op, Node *offset, DimSet dims);
+
+// program.c: all that follows its declarations.
+void lower_program(Lowering *l, Statements body);
 
 // output.c
 void declare_let(Lowering *l, const Statement *s);

@@ -39,20 +39,13 @@ static const char *first_dim(const Lowering *l, DimSet dims) {
     return l->kernel->dims.at[__builtin_ctzll(dims)]->name;
 }
 
-// What the plain folds bind, an output has all of or none; else they must be stored for it.
-static bool needs_stored_folds(const Lowering *l, DimSet dims) {
-    if (l->kernel->kind != KERNEL_REDUCE) return dims & axes_folded_only(l);
-    DimSet over = dims_set(l->kernel->over);
-    return dims & over && over & ~dims;
-}
-
 void check_output_dims(Lowering *l) {
     bool has_output = false;
     for (int i = l->frame->outer_symbols; i < l->symbols.count; i++) {
         const Symbol *output = l->symbols.at[i];
         if (!is_output(output)) continue;
         has_output = true;
-        l->kernel->has_scratch |= needs_stored_folds(l, dims_set(output->tensor->dims));
+        l->kernel->has_scratch |= output_needs_stored_folds(l->kernel, output->tensor);
         EACH (window, l->kernel->windows)
             if (window->out != window->dim && dims_find(output->tensor->dims, window->dim) >= 0) {
                 report_error(&l->report, output->word.at,

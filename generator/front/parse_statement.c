@@ -3,7 +3,10 @@
 #include "front/caps.h"
 #include "front/parser.h"
 
-static Statements parse_statements(Parser *p, bool in_kernel);
+// Where a statement stands.
+typedef enum { IN_FILE = 1, IN_KERNEL = 2, IN_PROGRAM = 4, IN_REPEAT = 8 } Place;
+
+static Statements parse_statements(Parser *p, Place place);
 
 static Word parse_name(Parser *p) {
     Word word = parser_word(p, "a name");
@@ -72,6 +75,14 @@ static void parse_layout(Parser *p, Statement *s) {
 // assign = NAME "=" expression
 static void parse_let(Parser *p, Statement *s) {
     s->word = parse_new_name(p);
+    parser_expect(p, "=");
+    s->value = parse_expression(p);
+}
+
+// action = ["let"] names "=" expression
+static void parse_action(Parser *p, Statement *s) {
+    s->results = parse_names(p);
+    s->word = s->results.at[0];
     parser_expect(p, "=");
     s->value = parse_expression(p);
 }
@@ -173,47 +184,70 @@ static void parse_c(Parser *p, Statement *s) {
     parser_advance(p);
 }
 
-// kernel = ("reduce" | "stencil" | "pool") NAME "{" {statement} "}"
+// kernel = ("reduce" | "stencil" | "pool" | "program") NAME "{" {statement} "}"
 static void parse_kernel(Parser *p, Statement *s) {
-    char initial = s->at.source->text[s->at.offset];
-    s->kernel_kind = initial == 'r' ? KERNEL_REDUCE : initial == 's' ? KERNEL_STENCIL : KERNEL_POOL;
+    const char *word = s->at.source->text + s->at.offset;
+    s->kernel_kind = text_starts(word, "stencil") ? KERNEL_STENCIL
+                     : text_starts(word, "pool")  ? KERNEL_POOL
+                                                  : KERNEL_REDUCE;
     s->word = parse_name(p);
     parser_expect(p, "{");
     if (p->lost) return;
     p->changed_types.count = 0;
-    s->body = parse_statements(p, true);
+    s->body = parse_statements(p, s->kind == STATEMENT_PROGRAM ? IN_PROGRAM : IN_KERNEL);
     parser_expect(p, "}");
     EACH (name, p->changed_types) (*name)->is_type = !(*name)->is_type;
 }
 
+// repeat = "repeat" "(" expression ")" "{" {action ";" | repeat} "}"
+static void parse_repeat(Parser *p, Statement *s) {
+    parser_expect(p, "(");
+    s->value = parse_expression(p);
+    parser_expect(p, ")");
+    parser_expect(p, "{");
+    if (++p->nesting > MAX_NESTING)
+        p->lost = !report_limit(p->report, s->at, "too many repeats within repeats", MAX_NESTING);
+    if (!p->lost) s->body = parse_statements(p, IN_REPEAT);
+    p->nesting--;
+    parser_expect(p, "}");
+}
+
 typedef struct {
-    const char *keyword;
+    const char *keyword; // null for an assignment
     StatementKind kind;
     void (*parse)(Parser *, Statement *);
-    enum { IN_FILE = 1, IN_KERNEL, ANYWHERE } place;
+    unsigned places;
 } Form;
 
+enum { IN_HEAD = IN_KERNEL | IN_PROGRAM, IN_BODY = IN_PROGRAM | IN_REPEAT };
+
 static const Form assignment = {NULL, STATEMENT_ASSIGN, parse_let, IN_KERNEL};
+static const Form action = {NULL, STATEMENT_ASSIGN, parse_action, IN_BODY};
 static const Form forms[] = {
-    {"const", STATEMENT_CONST, parse_const, ANYWHERE},
-    {"type", STATEMENT_TYPE, parse_type, ANYWHERE},
-    {"c", STATEMENT_C, parse_c, ANYWHERE},
+    {"const", STATEMENT_CONST, parse_const, IN_FILE | IN_HEAD},
+    {"type", STATEMENT_TYPE, parse_type, IN_FILE | IN_HEAD},
+    {"c", STATEMENT_C, parse_c, IN_FILE | IN_HEAD},
     {"reduce", STATEMENT_KERNEL, parse_kernel, IN_FILE},
     {"stencil", STATEMENT_KERNEL, parse_kernel, IN_FILE},
     {"pool", STATEMENT_KERNEL, parse_kernel, IN_FILE},
-    {"in", STATEMENT_IN, parse_tensor, IN_KERNEL},
-    {"out", STATEMENT_OUT, parse_tensor, IN_KERNEL},
-    {"inout", STATEMENT_INOUT, parse_tensor, IN_KERNEL},
-    {"param", STATEMENT_PARAM, parse_param, IN_KERNEL},
+    {"program", STATEMENT_PROGRAM, parse_kernel, IN_FILE},
+    {"in", STATEMENT_IN, parse_tensor, IN_HEAD},
+    {"out", STATEMENT_OUT, parse_tensor, IN_HEAD},
+    {"inout", STATEMENT_INOUT, parse_tensor, IN_HEAD},
+    {"param", STATEMENT_PARAM, parse_param, IN_HEAD},
     {"over", STATEMENT_OVER, parse_over, IN_KERNEL},
     {"window", STATEMENT_WINDOW, parse_window, IN_KERNEL},
     {"boundary", STATEMENT_BOUNDARY, parse_boundary, IN_KERNEL},
     {"let", STATEMENT_LET, parse_let, IN_KERNEL},
-    {"schedule", STATEMENT_SCHEDULE, parse_schedule, IN_KERNEL},
+    {"let", STATEMENT_LET, parse_action, IN_BODY},
+    {"repeat", STATEMENT_REPEAT, parse_repeat, IN_BODY},
+    {"schedule", STATEMENT_SCHEDULE, parse_schedule, IN_HEAD},
 };
 
-static void refuse_start(Parser *p, bool in_kernel, Strings keywords) {
-    const char *wanted = in_kernel ? "a statement" : "reduce, stencil, pool, const, type or c { }";
+static void refuse_start(Parser *p, Place place, Strings keywords) {
+    bool in_kernel = place != IN_FILE;
+    const char *wanted =
+        in_kernel ? "a statement" : "reduce, stencil, pool, program, const, type or c { }";
     if (!p->token.name) {
         parser_miss(p, wanted);
         return;
@@ -221,32 +255,44 @@ static void refuse_start(Parser *p, bool in_kernel, Strings keywords) {
     const char *word = p->token.name->text, *hint = diag_suggestion(p->arena, word, keywords);
     if (in_kernel && !*hint && parser_peek(p, 1).name && token_is(parser_peek(p, 2), "="))
         hint = "; a value is named with 'let', and has no declared type";
-    if (in_kernel && !token_is(parser_peek(p, 1), "[") && !parser_peek(p, 1).name) {
+    if (place != IN_KERNEL && in_kernel && token_is(parser_peek(p, 1), "(")) {
+        if (!*hint)
+            hint = text_format(p->arena, "; a call's results are assigned: y = %s(...)", word);
+    } else if (in_kernel && token_is(parser_peek(p, 1), "[")) {
+        hint = text_format(p->arena, "; an output is defined as a whole: %s = ...", word);
+    } else if (in_kernel && !parser_peek(p, 1).name) {
         parser_advance(p);
         parser_expect(p, "=");
     }
-    if (in_kernel && token_is(parser_peek(p, 1), "["))
-        hint = text_format(p->arena, "; an output is defined as a whole: %s = ...", word);
     parser_fail(p, p->token.at,
                 text_format(p->arena, "expected %s, not '%s'%s", wanted, word, hint));
 }
 
+static const char *misplacement(const Form *form, Place place) {
+    if (form->places == IN_FILE) return "a kernel cannot stand inside another; is a '}' missing?";
+    if (form->kind == STATEMENT_REPEAT) return "this statement belongs inside a program";
+    if (place == IN_REPEAT && form->places & IN_PROGRAM)
+        return "this statement belongs outside the repeat";
+    return "this statement belongs inside a kernel";
+}
+
 // Takes the statement's keyword. Returns null once it has failed.
-static const Form *parse_form(Parser *p, bool in_kernel) {
-    if (in_kernel && p->token.name && token_is(parser_peek(p, 1), "=")) return &assignment;
+static const Form *parse_form(Parser *p, Place place) {
+    bool assigns = p->token.name && token_is(parser_peek(p, 1), "=");
+    if (place == IN_KERNEL && assigns) return &assignment;
+    if (place & action.places && (assigns || (p->token.name && token_is(parser_peek(p, 1), ","))))
+        return &action;
     const char *keywords[COUNT_OF(forms)];
     Strings allowed = {.at = keywords};
     for (const Form *form = forms; form < forms + COUNT_OF(forms); form++) {
-        if (form->place & (in_kernel ? IN_KERNEL : IN_FILE)) {
-            if (parser_accept(p, form->keyword)) return form;
-            keywords[allowed.count++] = form->keyword;
-        } else if (token_is(p->token, form->keyword)) {
-            parser_fail(p, p->token.at,
-                        in_kernel ? "a kernel cannot stand inside another; is a '}' missing?"
-                                  : "this statement belongs inside a kernel");
-        }
+        if (!(form->places & place)) continue;
+        if (parser_accept(p, form->keyword)) return form;
+        keywords[allowed.count++] = form->keyword;
     }
-    refuse_start(p, in_kernel, allowed);
+    for (const Form *form = forms; form < forms + COUNT_OF(forms); form++)
+        if (token_is(p->token, form->keyword))
+            parser_fail(p, p->token.at, misplacement(form, place));
+    refuse_start(p, place, allowed);
     return NULL;
 }
 
@@ -264,17 +310,20 @@ static void recover(Parser *p, Position start, bool in_kernel) {
     p->lost = p->token.kind == TOKEN_END || p->report->stopped;
 }
 
-// statement = c | kernel | (const | type | tensor | ... | assign) ";"
-static Statements parse_statements(Parser *p, bool in_kernel) {
+// statement = c | kernel | repeat | (const | type | tensor | ... | assign) ";"
+static Statements parse_statements(Parser *p, Place place) {
+    bool in_kernel = place != IN_FILE;
     Statements statements = {0};
     while (!p->lost && p->token.kind != TOKEN_END && !(in_kernel && token_is(p->token, "}"))) {
         if (parser_accept(p, ";")) continue;
         Statement *s = NEW(p->arena, (Statement){.at = p->token.at});
-        const Form *form = parse_form(p, in_kernel);
+        const Form *form = parse_form(p, place);
         if (form) {
             s->kind = form->kind;
             form->parse(p, s);
-            if (s->kind != STATEMENT_C && s->kind != STATEMENT_KERNEL) parser_expect(p, ";");
+            bool has_braces =
+                form->places == IN_FILE || s->kind == STATEMENT_C || s->kind == STATEMENT_REPEAT;
+            if (!has_braces) parser_expect(p, ";");
             s->end = p->past_last.offset;
             PUSH(p->arena, statements, s);
         }
@@ -287,5 +336,5 @@ static Statements parse_statements(Parser *p, bool in_kernel) {
 Statements parse_file(Report *report, Names *names, const Source *source) {
     Parser p = {.report = report, .arena = report->arena, .lexer = {names, {source, 0}}};
     parser_advance(&p);
-    return parse_statements(&p, false);
+    return parse_statements(&p, IN_FILE);
 }

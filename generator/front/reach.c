@@ -118,7 +118,7 @@ const Reach *reach_centered(Lowering *l, const Reach *reach) {
 const Reach *reach_folded(Lowering *l, const Reach *reach) {
     if (!reach) return NULL;
     Reach all_taps = *reach;
-    widen_all(l, &all_taps, axes_folded_only(l));
+    widen_all(l, &all_taps, kernel_folded_only(l->kernel));
     return rebase(l, rebase(l, &all_taps, FROM_HERE, FROM_ELEMENT), FROM_CENTER, FROM_OUTPUT);
 }
 

@@ -128,7 +128,8 @@ static Term lower_offset(Lowering *l, const Expr *expr, const Dim *dim) {
 // only a fold can give a position, or that a window's option uses.
 static bool can_be_stage(const Lowering *l, Needs needs, const Node *value) {
     return (needs.uses & (USES_ARITHMETIC | USES_CENTER)) == USES_ARITHMETIC && value->reads &&
-           value->op != OP_TAP && l->frame->has_windows && !(value->dims & axes_folded_only(l)) &&
+           value->op != OP_TAP && l->frame->has_windows &&
+           !(value->dims & kernel_folded_only(l->kernel)) &&
            __builtin_popcountll(value->dims) <= MAX_RANK;
 }
 
@@ -212,6 +213,7 @@ Term lower_subscript(Lowering *l, const Expr *expr) {
     if (base->kind != EXPR_NAME) return lower_element(l, expr, lower_any(l, base));
     Symbol *symbol = scope_find(l, (Word){base->name, base->at});
     if (!symbol) return FAILED;
+    if (symbol->variable) return lower_symbol(l, symbol, base->at); // which refuses it
     if (symbol->kind == SYMBOL_LET) {
         Term term = lower_any(l, base);
         if (!term.node || (term.shape && term.shape->element)) return lower_element(l, expr, term);

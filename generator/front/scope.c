@@ -3,8 +3,8 @@
 #include "front/lower.h"
 
 const char *symbol_noun(const Symbol *symbol) {
-    static const char *const nouns[] = {"a const", "a type", "a dim", NULL,
-                                        "a param", "a let",  "a name"};
+    static const char *const nouns[] = {"a const", "a type", "a dim",    NULL,
+                                        "a param", "a let",  "a tensor", "a name"};
     static const char *const tensors[] = {"an input", "an output", "a table"};
     if (symbol->kind == SYMBOL_TENSOR && symbol->tensor->old) return "an inout";
     return symbol->kind == SYMBOL_TENSOR ? tensors[symbol->tensor->kind] : nouns[symbol->kind];
@@ -28,8 +28,8 @@ Symbol *scope_declare(Lowering *l, Word word, SymbolKind kind, size_t from) {
     return bind(l, (Symbol){.kind = kind, .word = word, .from = from});
 }
 
-void scope_leave(Lowering *l) {
-    for (; l->symbols.count > l->frame->outer_symbols; l->symbols.count--)
+void scope_leave(Lowering *l, int kept) {
+    for (; l->symbols.count > kept; l->symbols.count--)
         LAST(l->symbols)->word.name->symbol = LAST(l->symbols)->outer;
 }
 

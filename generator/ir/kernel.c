@@ -54,6 +54,14 @@ bool argument_holds(Argument argument, const Tensor *tensor) {
     return argument.tensor && (argument.tensor == tensor || argument.tensor->old == tensor);
 }
 
+int argument_number(const Kernel *kernel, const void *tensor_or_param) {
+    int i = 0;
+    while (!argument_holds(kernel->arguments.at[i], tensor_or_param) &&
+           kernel->arguments.at[i].param != tensor_or_param)
+        i++;
+    return i;
+}
+
 int64_t table_count(const Tensor *table) {
     int64_t count = 1;
     EACH (dim, table->dims) count *= (*dim)->size->value.i;
@@ -110,6 +118,12 @@ static Node *expand_size(Rewriter *rewriter, Node *node) {
 
 Node *sizes_expand(Graph *g, Node *node) {
     return ir_rewrite(g, NODES(node), expand_size, NULL).at[0];
+}
+
+Node *sizes_multiply(Graph *g, Node *so_far, Node *size) {
+    if (ir_is_const(so_far) && so_far->value.i <= 8) return ix_mul(g, size, so_far);
+    return ix_mul(g, ix_min(g, so_far, ix_div(g, ix(g, MAX_SIZE), ix_max(g, size, ix(g, 1)))),
+                  size);
 }
 
 bool dim_is_of_window(const Kernel *kernel, const Dim *dim) {
@@ -193,6 +207,22 @@ Kernel *kernel_with_roots(const Kernel *kernel, Nodes roots) {
 
 bool output_is_per_element(const Kernel *kernel, const Output *output) {
     return kernel->kind == KERNEL_REDUCE && dims_set(output->tensor->dims) & dims_set(kernel->over);
+}
+
+DimSet kernel_folded_only(const Kernel *kernel) {
+    DimSet dims = 0;
+    EACH (window, kernel->windows) {
+        if (window->out && window->out != window->dim) dims |= dim_bit(window->dim);
+        if (window->out && window->tap && window->tap->kind != DIM_HIDDEN)
+            dims |= dim_bit(window->tap);
+    }
+    return dims;
+}
+
+bool output_needs_stored_folds(const Kernel *kernel, const Tensor *output) {
+    DimSet dims = dims_set(output->dims), over = dims_set(kernel->over);
+    if (kernel->kind != KERNEL_REDUCE) return dims & kernel_folded_only(kernel);
+    return dims & over && over & ~dims;
 }
 
 int kernel_phases(const Kernel *kernel) {

@@ -201,6 +201,7 @@ typedef LIST(Setting) Settings;
 
 typedef enum { KERNEL_REDUCE, KERNEL_STENCIL, KERNEL_POOL } KernelKind;
 
+typedef struct Program Program;
 typedef struct Kernel Kernel;
 struct Kernel {
     Graph *graph;
@@ -218,8 +219,12 @@ struct Kernel {
     LIST(Check) checks;
     Settings settings;
     LIST(const Fold *) folds;
+    Program *program; // if it is one: see ir/program.h
     bool has_scratch; // its CPU function may take a workspace
     bool is_fused;    // its products are, once and for all of its nests
+    // Of a program's callee: what it does, in words, and whether the spec has it.
+    const char *title;
+    bool is_users;
     // Of a lowered kernel: the last pass, and what that was given.
     const char *pass;
     const Kernel *before;
@@ -256,6 +261,8 @@ Dims tensor_axis_dims(const Tensor *tensor, int axis);
 bool tensor_ends_axis(const Tensor *tensor, int dim);
 // Whether an argument is the tensor, or its old value.
 bool argument_holds(Argument argument, const Tensor *tensor);
+// The place of a tensor or a param among the arguments.
+int argument_number(const Kernel *kernel, const void *tensor_or_param);
 // How many values a table has.
 int64_t table_count(const Tensor *table);
 // In elements.
@@ -270,6 +277,8 @@ bool tensor_may_replace(const Tensor *output, const Tensor *input);
 Dims kernel_dims(const Kernel *kernel, DimSet set);
 // The node, with each derived size replaced by its formula.
 Node *sizes_expand(Graph *g, Node *node);
+// A product of sizes, which stops near MAX_SIZE unless `so_far` is a constant of at most 8.
+Node *sizes_multiply(Graph *g, Node *so_far, Node *size);
 bool dim_is_of_window(const Kernel *kernel, const Dim *dim); // derived by one
 // The free dims that its size is made from.
 DimSet dim_needs(Graph *g, const Dim *dim);
@@ -287,6 +296,10 @@ Nodes kernel_roots(const Kernel *kernel);
 Kernel *kernel_with_roots(const Kernel *kernel, Nodes roots);
 // Whether the output has a value for each element of a reduce's window.
 bool output_is_per_element(const Kernel *kernel, const Output *output);
+// The dims that only a fold gives a position: those before an arrow, and taps.
+DimSet kernel_folded_only(const Kernel *kernel);
+// What the plain folds bind, an output has all of or none; else they must be stored for it.
+bool output_needs_stored_folds(const Kernel *kernel, const Tensor *output);
 // The levels of folds, and one more if there are outputs per element.
 int kernel_phases(const Kernel *kernel);
 

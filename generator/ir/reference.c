@@ -58,11 +58,12 @@ static int64_t integer(Reference *r, const Node *node, double *doubt) {
 }
 
 static Operand *operand_of(const Reference *r, const Node *node) {
-    const Argument *argument = r->kernel->arguments.at;
-    while (node->op == OP_PARAM ? argument->param != node->param
-                                : !argument_holds(*argument, node->tensor))
-        argument++;
-    return &r->call->operands[argument - r->kernel->arguments.at];
+    const void *named = node->op == OP_PARAM ? (const void *)node->param : node->tensor;
+    return &r->call->operands[argument_number(r->kernel, named)];
+}
+
+static double doubt_of(const Reference *r, const Operand *operand, int64_t offset) {
+    return r->bounding && operand && operand->doubts ? operand->doubts[offset] : 0;
 }
 
 static Estimate load(Reference *r, const Node *node) {
@@ -82,6 +83,7 @@ static Estimate load(Reference *r, const Node *node) {
         element.value = tensor->values[offset];
     else if (operand->data)
         element.value = value_load(operand->data, offset, node->type);
+    element.error += doubt_of(r, operand, offset);
     return element;
 }
 
@@ -342,7 +344,8 @@ static Estimate compute(Reference *r, const Node *node) {
     Estimate result = {0};
     int64_t position = 0, size = 0;
     switch (node->op) {
-    case OP_PARAM: return (Estimate){.value = operand_of(r, node)->value};
+    case OP_PARAM:
+        return (Estimate){operand_of(r, node)->value, doubt_of(r, operand_of(r, node), 0)};
     case OP_STRIDE: return exactly(operand_of(r, node)->strides[node->slot]);
     case OP_SIZE:
         if (node->dim->formula) return evaluate(r, node->dim->formula);
@@ -399,9 +402,13 @@ static void forget(Reference *r) {
     stage_memo_clear(&r->folds);
 }
 
-Value reference_value(Reference *r, Node *node) {
+Estimate reference_estimate(Reference *r, Node *node) {
     forget(r);
-    return evaluate(r, node).value;
+    return evaluate(r, node);
+}
+
+Value reference_value(Reference *r, Node *node) {
+    return reference_estimate(r, node).value;
 }
 
 const Check *reference_sizes(const Kernel *kernel, Call *call) {
@@ -476,6 +483,14 @@ Extent call_extent(const Call *call, const Tensor *tensor, const Operand *operan
     return extent;
 }
 
+void call_make_dense(const Call *call, const Tensor *tensor, Operand *operand) {
+    int64_t stride = 1;
+    for (int axis = tensor->dims.count; axis-- > 0;) {
+        operand->strides[axis] = stride;
+        __builtin_mul_overflow(stride, call->sizes[tensor->dims.at[axis]->id], &stride);
+    }
+}
+
 Call call_copy(Arena *arena, const Kernel *kernel, const Call *call) {
     Call copy = *call;
     copy.operands =
@@ -501,6 +516,7 @@ static Call inputs_of(Arena *arena, const Kernel *kernel, const Call *call) {
 }
 
 void reference_run(const Kernel *kernel, const Call *call) {
+    if (kernel->program) return reference_run_program(kernel, call);
     Arena arena = {0};
     Call inputs = inputs_of(&arena, kernel, call);
     Reference *r = reference_new(&arena, kernel, &inputs);

@@ -3,7 +3,7 @@
 #ifndef FOLDC_IR_REFERENCE_H
 #define FOLDC_IR_REFERENCE_H
 
-#include "ir/kernel.h"
+#include "ir/program.h"
 #include "ir/reference_error.h"
 
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     int64_t strides[MAX_RANK]; // in elements; given for dense tensors too
     Value value;               // of a param
     double *errors; // if not null, gets each output element's allowed error; laid out as `data` is
+    const double *doubts; // if not null, the error of each input element, or of the param
 } Operand;
 
 typedef struct {
@@ -26,10 +27,13 @@ typedef struct {
 } Extent;
 Extent call_extent(const Call *call, const Tensor *tensor, const Operand *operand);
 
+void call_make_dense(const Call *call, const Tensor *tensor, Operand *operand);
+
 // Given the params and free sizes, fills in the other sizes. Returns the check that fails, or null.
 const Check *reference_sizes(const Kernel *kernel, Call *call);
 // Needs all of the sizes. No output may overlap an input.
 void reference_run(const Kernel *kernel, const Call *call);
+void reference_run_program(const Kernel *kernel, const Call *call);
 
 // For single values. It knows the nodes that exist when it is made, and reads `call` afresh each
 // time it is asked.
@@ -37,6 +41,9 @@ typedef struct Reference Reference;
 Reference *reference_new(Arena *arena, const Kernel *kernel, const Call *call);
 // At position 0 of every dim.
 Value reference_value(Reference *r, Node *node);
+Estimate reference_estimate(Reference *r, Node *node);
+// One of its program's calls, with all of its sizes and params, and dense tensors without data.
+Call reference_callee(Arena *arena, Reference *r, const Action *action);
 // One part of a recipe, from a state and from an element or another state, which are `leaves`.
 // `results` may be `state`.
 void reference_apply(Reference *r, const Recipe *recipe, Nodes part, const Estimate *state,

@@ -25,7 +25,7 @@ static Node *i64_to_odd_f64(Graph *g, Node *whole) {
     return ir_select(g, is_small, nearest, ir_cast(g, TYPE_F64, coarse));
 }
 
-static Node *round_once(Rewriter *rewriter, Node *node) {
+static Node *round_cast(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
     if (node->op != OP_CAST || !type_is_minifloat(node->type)) return NULL;
     Node *value = rewrite(rewriter, node->args[0]);
@@ -36,7 +36,11 @@ static Node *round_once(Rewriter *rewriter, Node *node) {
     return ir_cast(g, node->type, value);
 }
 
+Node *round_once(Graph *g, Node *value) {
+    return ir_rewrite(g, NODES(value), round_cast, NULL).at[0];
+}
+
 Kernel *round_casts_once(const Kernel *kernel) {
     return kernel_with_roots(kernel,
-                             ir_rewrite(kernel->graph, kernel_roots(kernel), round_once, NULL));
+                             ir_rewrite(kernel->graph, kernel_roots(kernel), round_cast, NULL));
 }

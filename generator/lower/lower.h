@@ -48,6 +48,9 @@ Kernel *separate_windows(const Kernel *kernel, const Storage *storage);
 Kernel *store_elements(const Kernel *kernel, const Storage *storage);
 Kernel *inline_stages(const Kernel *kernel, const Storage *storage);
 
+// What round_casts_once does, to one value.
+Node *round_once(Graph *g, Node *value);
+
 // Whether a buffer can hold all that one output reads along the dim, at these fixed offsets.
 bool storage_can_span(const Storage *storage, const Dim *dim, Footprint footprint);
 

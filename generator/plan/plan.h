@@ -33,6 +33,7 @@ typedef struct {
     Node *splits;           // parts per row; null outside the split tier
     Node *partials;         // how many partial results it makes for each item; may be null
     const PoolShape *shape; // of a GPU pool
+    int fused_steps;        // of a chain of calls, the most in a pass; else 0
 
     const Kernel *lowered; // that it was planned from
 
@@ -50,6 +51,7 @@ typedef LIST(const Variant *) Variants;
 #define PARTS_LABEL "parts'"
 
 typedef struct Plan Plan;
+typedef struct ProgramPlan ProgramPlan;
 typedef LIST(const Plan *) Plans;
 
 typedef struct {
@@ -82,6 +84,7 @@ struct Plan {
     LIST(Sequence) sequences; // a simple kernel has one, whose only nest has this very plan
     Node *calls;              // these two are a nest's NestPlace
     int launches_before;
+    const ProgramPlan *program; // of one, which has no sequences: see plan/program.h
 };
 
 // Where a nest stands in its kernel.

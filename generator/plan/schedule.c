@@ -21,6 +21,7 @@ static const struct {
     [KEY_BLOCK_TILE] = {"block_tile", "MxN", 2, 2},
     [KEY_WARP_TILE] = {"warp_tile", "MxN", 2, 2},
     [KEY_THREAD_TILE] = {"thread_tile", "MxN", 2, 2},
+    [KEY_FUSED_STEPS] = {"fused_steps", "0 or a number", 1, 1},
 };
 
 const char *tier_name(Tier tier) {
@@ -37,6 +38,7 @@ static bool parse_tier(const char *text, Choice *choice) {
 }
 
 static bool parse_factors(const char *text, ScheduleKey key, Choice *choice) {
+    if (key == KEY_FUSED_STEPS && text_equal(text, "0")) return true;
     choice->value = 1;
     for (int count = 1; count <= keys[key].most && isdigit((unsigned char)*text); count++) {
         char *end = NULL;

@@ -25,6 +25,7 @@ typedef enum {
     KEY_BLOCK_TILE,
     KEY_WARP_TILE,
     KEY_THREAD_TILE,
+    KEY_FUSED_STEPS,
     KEY_COUNT
 } ScheduleKey;
 

@@ -2,6 +2,7 @@
 // others, one whose nests are all simple. Before both, there may be one for short sorts.
 #include "lower/nests.h"
 #include "plan/cpu/cpu.h"
+#include "plan/program.h"
 #include "plan/workspace.h"
 
 typedef struct {
@@ -163,6 +164,14 @@ const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrid
     Graph *g = kernel->graph;
     Schedule schedule;
     if (!schedule_resolve(kernel, arch, overrides, diag, &schedule)) return NULL;
+    if (kernel->program) return plan_program(kernel, arch, &schedule, overrides, diag);
+    // -S is for the programs of the file too.
+    const Setting *steps = schedule.of[KEY_FUSED_STEPS].from;
+    if (steps && steps->target) {
+        schedule_refuse(&schedule, KEY_FUSED_STEPS, diag, "only a program has steps");
+        return NULL;
+    }
+    schedule.of[KEY_FUSED_STEPS] = (Choice){0};
     if (!kernel_is_simple(kernel)) return plan_sequences(kernel, arch, &schedule, diag);
     Plan *plan = plan_nest(kernel, arch, &schedule, diag, (NestPlace){0}, &(Node *){0});
     return plan ? plan_run_alone(g, plan) : NULL;
@@ -170,5 +179,6 @@ const Plan *plan_kernel(const Kernel *kernel, const Arch *arch, Settings overrid
 
 bool plan_has_nests(const Plan *plan) {
     const Sequence *first = plan->sequences.at;
-    return plan->sequences.count > 1 || first->nests.count > 1 || first->temporaries.count;
+    return plan->program || plan->sequences.count > 1 || first->nests.count > 1 ||
+           first->temporaries.count;
 }

@@ -2,6 +2,7 @@
 #include "plan/workspace.h"
 
 #include "ir/rewrite.h"
+#include "plan/program.h"
 
 enum { TEMPORARY_ALIGNMENT = 256 };
 
@@ -47,25 +48,23 @@ Node *most_partials(const Plan *plan) {
 
 // A broadcast can make a temporary larger than any memory. It then asks for MAX_SIZE bytes.
 static Node *bytes_of(Graph *g, const Tensor *tensor) {
-    Node *bytes = ix(g, type_size(tensor->type)), *most = ix(g, MAX_SIZE);
-    EACH (dim, tensor->dims) {
-        Node *size = (*dim)->size;
-        if (ir_is_const(bytes) && bytes->value.i <= 8)
-            bytes = ix_mul(g, size, bytes);
-        else
-            bytes = ix_mul(g, ix_min(g, bytes, ix_div(g, most, ix_max(g, size, ix(g, 1)))), size);
-    }
+    Node *bytes = ix(g, type_size(tensor->type));
+    EACH (dim, tensor->dims) bytes = sizes_multiply(g, bytes, (*dim)->size);
     return bytes;
 }
 
-// Even an empty one takes room, so that its address is never made from a null pointer.
+// Even an empty buffer takes room, so that its address is never made from a null pointer.
+Node *workspace_after(Graph *g, Node *offset, Node *bytes) {
+    Node *units = ix_plus(g, ix_div(g, bytes, ix(g, TEMPORARY_ALIGNMENT)), 1);
+    Node *end = ix_add(g, offset, ix_times(g, units, TEMPORARY_ALIGNMENT));
+    return ir_is_const(end) && end->value.i <= MAX_SIZE ? end : ix_min(g, end, ix(g, MAX_SIZE));
+}
+
 void place_temporaries(Graph *g, Sequence *sequence, Tensors temporaries) {
     Node *end = ix(g, 0);
     EACH (tensor, temporaries) {
         PUSH(g->arena, sequence->temporaries, (Temporary){*tensor, end});
-        Node *units = ix_plus(g, ix_div(g, bytes_of(g, *tensor), ix(g, TEMPORARY_ALIGNMENT)), 1);
-        end = ix_add(g, end, ix_times(g, units, TEMPORARY_ALIGNMENT));
-        if (!ir_is_const(end) || end->value.i > MAX_SIZE) end = ix_min(g, end, ix(g, MAX_SIZE));
+        end = workspace_after(g, end, bytes_of(g, *tensor));
     }
     sequence->temporary_bytes = end;
 }
@@ -83,6 +82,7 @@ Node *sequence_workspace(const Sequence *sequence) {
 }
 
 Node *plan_workspace(const Plan *plan) {
+    if (plan->program) return plan->program->workspace;
     Node *most = NULL;
     for (int i = plan->sequences.count - 1; i >= 0; i--) {
         const Sequence *sequence = &plan->sequences.at[i];

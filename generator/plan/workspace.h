@@ -9,6 +9,8 @@ Node *plan_workspace(const Plan *plan); // in bytes
 Node *sequence_workspace(const Sequence *sequence);
 Node *most_partials(const Plan *nest);
 
+// Where the next buffer may begin, after one of so many bytes at this offset.
+Node *workspace_after(Graph *g, Node *offset, Node *bytes);
 void place_temporaries(Graph *g, Sequence *sequence, Tensors temporaries);
 // Those of all sequences, in the order of their members in the struct of arguments.
 Tensors plans_temporaries(Plans plans);

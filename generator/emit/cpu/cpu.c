@@ -2,6 +2,7 @@
 #include "emit/cpu/cpu.h"
 
 #include "emit/print/tidy.h"
+#include "emit/program.h"
 
 #include <assert.h>
 
@@ -92,12 +93,17 @@ static void add_function(Text *functions, const char *function) {
 
 static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers *helpers,
                      Helpers *host, Text *functions) {
-    Graph *g = unit->kernel->graph;
+    Graph *g = plan->kernel->graph;
     Holes *arch = holes_item(kernel, "choices");
     holes_set(arch, "arch", plan->arch->name);
     holes_set(arch, "compiles_if", plan->arch->compiles_if);
     holes_set(arch, "runs_if", plan->arch->runs_if);
     holes_set(arch, "features", plan->arch->features);
+    Printer host_printer = {.graph = g, .helpers = host, .unit = unit->name};
+    if (plan->program) {
+        add_function(functions, program_function(arch, unit, plan, &host_printer, FILES));
+        return;
+    }
     EACH (variant, plan->variants) {
         Holes *holes = holes_new(g->arena, arch);
         Printer printer = {
@@ -108,21 +114,21 @@ static void add_plan(Holes *kernel, const Unit *unit, const Plan *plan, Helpers 
                   ir_is(variant->when, true) ? "" : emit_describe(g, variant->when));
         add_function(functions, emit_function(variant, &printer, holes));
     }
-    Strings dispatchers =
-        cpu_dispatchers(arch, plan, &(Printer){.graph = g, .helpers = host, .unit = unit->name});
+    Strings dispatchers = cpu_dispatchers(arch, plan, &host_printer);
     EACH (dispatcher, dispatchers) add_function(functions, *dispatcher);
 }
 
-// Adds the helpers and functions of the arch that each unit's plan of this number is for.
-static void add_arch(Holes *file, Units units, Holes **kernels, int number, Helpers *host,
+// Adds the helpers and functions of one arch.
+static void add_arch(Holes *file, Units units, Holes **kernels, const Arch *arch, Helpers *host,
                      Text *code) {
     Arena *arena = code->arena;
-    const Arch *arch = units.at[0].plans.at[number]->arch;
     Helpers *helpers = helpers_for_cpu(host, arch, text_format(arena, "INLINE_%s", arch->name));
     Holes *item = holes_item(file, "archs");
     Text functions = {.arena = arena};
-    for (int u = 0; u < units.count; u++)
-        add_plan(kernels[u], &units.at[u], units.at[u].plans.at[number], helpers, host, &functions);
+    for (int u = 0; u < units.count; u++) {
+        const Plan *plan = unit_plan(&units.at[u], arch);
+        if (plan) add_plan(kernels[u], &units.at[u], plan, helpers, host, &functions);
+    }
     const char *definitions = helpers_text(helpers, functions.bytes);
     text_add(code, definitions);
     text_add(code, functions.bytes);
@@ -141,30 +147,56 @@ static void add_arch(Holes *file, Units units, Holes **kernels, int number, Help
     holes_flag(file, "runs_anywhere", !arch->compiles_if);
 }
 
+// Each program follows its callees.
+static Units with_callees(Arena *arena, Units units) {
+    Units all = {0};
+    EACH (unit, units) {
+        Units callees = program_units(unit);
+        EACH (callee, callees) PUSH(arena, all, *callee);
+        PUSH(arena, all, *unit);
+    }
+    return all;
+}
+
+static Holes *unit_holes(Holes *file, const Unit *unit, Helpers *host) {
+    const Kernel *kernel = unit->kernel;
+    Holes *holes =
+        kernel->title ? holes_new(kernel->graph->arena, file) : interface_holes(unit, host, file);
+    holes_flag(holes, "workspace", kernel->has_scratch);
+    if (kernel->title) {
+        interface_fill_args(holes, unit, host);
+        holes_set(holes, "callee_title", kernel->title);
+        return holes;
+    }
+    holes_setf(holes_item(file, "signatures"), "signature", "int %s(%s);", unit->name,
+               holes_get(holes, "parameters"));
+    if (kernel->has_scratch) holes_flag(file, "any_scratch", true);
+    if (kernel->program) holes_set(file, "pool", template_file("pool.c.in"));
+    return holes;
+}
+
 const char *cpu_emit(Arena *arena, Units units, Form form, Holes *file) {
+    Plans plans = units.at[0].plans;
+    units = with_callees(arena, units);
     Helpers *host = helpers_new(
         arena, NULL, "cpu/threads.c.in cpu/mode.c.in cpu/cache.c.in cpu/sort.c.in cpu/bit_set.c.in",
         "static inline");
     Holes **kernels = NEW_ARRAY(arena, Holes *, units.count);
     Text code = {.arena = arena}, heads = {.arena = arena}, entries = {.arena = arena};
-    holes_declare(file, "any_inlines detects_cpu has_vectors gpu avx512 any_scratch");
+    holes_declare(
+        file, "any_inlines detects_cpu has_vectors gpu jit avx512 any_scratch pool callee_title");
     holes_flag(file, "packed", form == FORM_MODULE);
-    for (int u = 0; u < units.count; u++) {
-        kernels[u] = interface_holes(&units.at[u], host, file);
-        holes_setf(holes_item(file, "signatures"), "signature", "int %s(%s);", units.at[u].name,
-                   holes_get(kernels[u], "parameters"));
-        holes_flag(kernels[u], "workspace", units.at[u].kernel->has_scratch);
-        if (units.at[u].kernel->has_scratch) holes_flag(file, "any_scratch", true);
-    }
+    for (int u = 0; u < units.count; u++) kernels[u] = unit_holes(file, &units.at[u], host);
     int most_lanes = 0;
-    for (int p = 0; p < units.at[0].plans.count; p++) {
-        add_arch(file, units, kernels, p, host, &code);
-        most_lanes = MAX(most_lanes, units.at[0].plans.at[p]->arch->vector_bytes);
+    EACH (plan, plans) {
+        add_arch(file, units, kernels, (*plan)->arch, host, &code);
+        most_lanes = MAX(most_lanes, (*plan)->arch->vector_bytes);
     }
     for (int u = 0; u < units.count; u++) {
         interface_add_tables(kernels[u], &units.at[u], code.bytes, most_lanes);
         text_paragraph(&heads, template_render(FILES, "head", kernels[u]));
-        text_paragraph(&entries, template_render(FILES, "entry", kernels[u]));
+        if (!units.at[u].kernel->title)
+            text_paragraph(&entries, template_render(FILES, "entry", kernels[u]));
     }
     text_add(&code, text_string(&heads));
     text_add(&code, text_string(&entries));

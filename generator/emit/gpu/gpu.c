@@ -2,8 +2,8 @@
 #include "emit/gpu/gpu.h"
 
 #include "emit/gpu/device.h"
-#include "emit/interface.h"
 #include "emit/print/tidy.h"
+#include "emit/program.h"
 #include "plan/workspace.h"
 
 #define FILES "gpu/gpu.c.in " DEVICE_FILES " interface.c.in ieee.c.in preamble.c.in"
@@ -59,7 +59,9 @@ static void add_variants(Holes *holes, Holes *all, int *launches, const Plan *pl
         EACH (launch, variant->launches) {
             Holes *call = holes_item(item, "launches");
             describe_launch(call, launch, *launches);
-            describe_launch(holes_item(all, "all_launches"), launch, (*launches)++);
+            Holes *listed = holes_item(all, "all_launches");
+            describe_launch(listed, launch, (*launches)++);
+            holes_set(listed, "args", holes_get(holes, "args"));
             holes_number(call, "most_shared", most_shared_bytes(plan, launch));
             holes_set(call, "blocks", print_bare(body, launch->blocks));
         }
@@ -67,9 +69,10 @@ static void add_variants(Holes *holes, Holes *all, int *launches, const Plan *pl
     }
 }
 
-static void add_sequences(Holes *holes, const Plan *plan, Printer *printer) {
+static void add_sequences(Holes *holes, Holes *all, int *launches, const Plan *plan,
+                          Printer *printer) {
     Scope *choice = scope_new(printer, NULL), *body = NULL;
-    int launches = 0, nests = 0;
+    int nests = 0;
     holes_set(holes, "addresses", all_addresses(plan->kernel, printer));
     holes_flag(holes, "has_nests", plan_has_nests(plan));
     EACH (sequence, plan->sequences) {
@@ -83,11 +86,10 @@ static void add_sequences(Holes *holes, const Plan *plan, Printer *printer) {
                        printer->unit, plan->arch->name, ++nests);
             holes_set(own, "title", emit_nest_title(sequence, nest));
             holes_set(own, "runs", ir_is(nest->runs, true) ? "" : print_scalar(body, nest->runs));
-            add_variants(own, holes, &launches, nest->plan, printer);
+            add_variants(own, all, launches, nest->plan, printer);
         }
         holes_set(item, "sequence_lines", scope_take(body));
     }
-    holes_number(holes, "launch_count", launches);
 }
 
 // A string literal per line, since compilers limit the length of one.
@@ -117,28 +119,63 @@ static void set_device_helpers(Holes *holes, const Helpers *helpers, const char 
     arena_free(&scratch);
 }
 
+// The kernels of one plan: itself, or a program's callees.
+typedef struct {
+    const GpuFile *file;
+    Holes *holes;
+    Helpers *device;
+    bool is_bare;
+    int launches;
+    Text functions;
+} Module;
+
+// Fills an item of the list `kernels`.
+static void add_kernel(Module *m, Holes *holes, const Unit *unit, const Plan *plan) {
+    Printer printer = {.graph = plan->kernel->graph, .helpers = m->file->host, .unit = unit->name};
+    add_sequences(holes, m->holes, &m->launches, plan, &printer);
+    EACH (variant, plan->variants)
+        EACH (launch, variant->launches)
+            if (launch->cluster > 1)
+                holes_flag(m->is_bare ? m->holes : m->file->holes, "clusters", true);
+
+    printer.helpers = m->device;
+    const char *functions = tidy_constants(m->file->arena, gpu_functions(plan, &printer, holes));
+    holes_set(holes, "functions", functions);
+    text_paragraph(&m->functions, functions);
+    if (interface_add_tables(holes, unit, functions, 0)) holes_flag(m->holes, "any_tables", true);
+}
+
 // Returns the plan's bare device source, in the forms that have one.
 static const char *add_plan(const GpuFile *file, const Unit *unit, const Plan *plan, Holes *holes) {
     bool is_bare = file->form == FORM_JIT || file->form == FORM_MODULE;
-    Printer printer = {.graph = plan->kernel->graph, .helpers = file->host, .unit = unit->name};
+    Module m = {file, holes, is_bare ? gpu_helpers(file->arena, plan->arch, false) : file->device,
+                is_bare, .functions.arena = file->arena};
     gpu_arch_holes(holes, plan->arch);
-    add_sequences(holes, plan, &printer);
-    EACH (variant, plan->variants)
-        EACH (launch, variant->launches)
-            if (launch->cluster > 1) holes_flag(is_bare ? holes : file->holes, "clusters", true);
-
-    printer.helpers = is_bare ? gpu_helpers(file->arena, plan->arch, false) : file->device;
-    const char *functions = tidy_constants(file->arena, gpu_functions(plan, &printer, holes));
-    holes_set(holes, "functions", functions);
-    interface_add_tables(holes, unit, functions, 0);
+    holes_declare(holes, "kernels all_launches any_tables program");
+    if (!plan->program) add_kernel(&m, holes_item(holes, "kernels"), unit, plan);
+    Units callees = program_units(unit);
+    EACH (callee, callees) {
+        if (!unit_plan(callee, plan->arch)) continue;
+        Holes *item = holes_item(holes, "kernels");
+        interface_fill_args(item, callee, file->host);
+        add_kernel(&m, item, callee, unit_plan(callee, plan->arch));
+    }
+    Printer host = {.graph = plan->kernel->graph, .helpers = file->host, .unit = unit->name};
+    if (plan->program && file->form != FORM_MODULE)
+        holes_set(holes, "program", program_function(holes, unit, plan, &host, FILES));
+    holes_number(holes, "launch_count", m.launches);
+    holes_set(holes, "all_functions", text_string(&m.functions));
     if (!is_bare) return "";
-    set_device_helpers(holes, printer.helpers, functions);
+    set_device_helpers(holes, m.device, text_string(&m.functions));
     return template_render(FILES, "module", holes);
 }
 
 // Returns the bare device source of the last plan.
 static const char *add_unit(const GpuFile *file, const Unit *unit, Holes *holes) {
     const char *source = "";
+    Units callees = program_units(unit);
+    EACH (callee, callees) interface_fill_args(holes_item(holes, "callees"), callee, file->host);
+    if (unit->kernel->program) holes_set(file->holes, "pool", template_file("pool.c.in"));
     for (int i = 0; i < unit->plans.count; i++) {
         Holes *plan = holes_item(holes, "plans");
         source = add_plan(file, unit, unit->plans.at[i], plan);
@@ -154,8 +191,9 @@ const char *gpu_emit(Arena *arena, Units units, Form form, Holes *holes) {
     GpuFile file = {arena, form, holes, helpers_new(arena, NULL, NULL, "static inline"),
                     gpu_helpers(arena, arch, form == FORM_SIMULATED)};
     gpu_arch_holes(holes, arch);
-    holes_declare(holes,
-                  "clusters tests_addresses sequences_test_addresses workspace_bytes launches");
+    holes_declare(
+        holes,
+        "clusters tests_addresses sequences_test_addresses workspace_bytes launches callees pool");
     holes_flag(holes, "gpu", true);
     holes_flag(holes, "workspace", true);
     holes_flag(holes, "jit", form == FORM_JIT);

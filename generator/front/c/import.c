@@ -51,7 +51,7 @@ static const CTree *add_variable(Importer *in, CXCursor declaration, const Shape
     tree->offset = in->scalars;
     in->scalars += shape->size;
     in->function->scalars = MAX(in->function->scalars, in->scalars);
-    PUSH(in->arena, in->variables, (Variable){declaration, tree});
+    PUSH(in->arena, in->variables, (Local){declaration, tree});
     if (in->scalars <= MAX_C_SCALARS) return tree;
     report_limit(&in->unit->l->report, tree->at, "this function's variables hold too many scalars",
                  MAX_C_SCALARS);

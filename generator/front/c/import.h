@@ -8,7 +8,7 @@
 typedef struct {
     CXCursor declaration;
     const CTree *tree;
-} Variable;
+} Local;
 
 // Imports one function, or the value of one global.
 typedef struct {
@@ -16,9 +16,9 @@ typedef struct {
     const Clang *clang;
     Arena *arena;
     CFunction *function;
-    LIST(Variable) variables; // in scope
-    int scalars;              // that those take
-    const char *listing;      // what is left of the function as clang prints it
+    LIST(Local) variables; // in scope
+    int scalars;           // that those take
+    const char *listing;   // what is left of the function as clang prints it
 } Importer;
 
 // import.c
