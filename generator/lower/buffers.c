@@ -152,9 +152,7 @@ static void add_call(const Allocator *a, Instructions *list, const Action *call,
 
 // `held` are the variables that may hold a buffer at the start.
 static Instructions translate(const Allocator *a, Actions actions, Live held, Live at_end) {
-    Live *live = NEW_ARRAY(a->arena, Live, actions.count + 1);
-    live[actions.count] = at_end;
-    for (int i = actions.count - 1; i >= 0; i--) live[i] = live_before(&actions.at[i], live[i + 1]);
+    const Live *live = live_between(actions, at_end);
     Instructions list = {0};
     release(a, &list, held, live[0]);
     for (int i = 0; i < actions.count; i++) {

@@ -5,7 +5,7 @@ static Live copy_of(Live live) {
     return live;
 }
 
-static Live nothing_like(Live live) {
+Live live_none(Live live) {
     live.has = NEW_ARRAY(live.arena, bool, live.count);
     return live;
 }
@@ -21,7 +21,7 @@ static bool add_all(Live *live, Live more) {
 }
 
 Live live_at_end(Arena *arena, const Program *program) {
-    Live live = nothing_like((Live){arena, NULL, program->variables.count});
+    Live live = live_none((Live){arena, NULL, program->variables.count});
     EACH (variable, program->variables)
         live.has[(*variable)->id] =
             (*variable)->argument && (*variable)->argument->kind == TENSOR_OUT;
@@ -39,7 +39,7 @@ static void step_back(const Action *action, Live *live) {
     if (action->from) live->has[action->from->id] = true;
     if (action->kind != ACTION_REPEAT) return;
     Arena scratch = {0};
-    Live exposed = nothing_like((Live){&scratch, NULL, live->count});
+    Live exposed = live_none((Live){&scratch, NULL, live->count});
     for (int i = action->body.count - 1; i >= 0; i--) step_back(&action->body.at[i], &exposed);
     add_all(live, exposed);
     arena_free(&scratch);
@@ -48,6 +48,13 @@ static void step_back(const Action *action, Live *live) {
 Live live_before(const Action *action, Live after) {
     Live live = copy_of(after);
     step_back(action, &live);
+    return live;
+}
+
+Live *live_between(Actions actions, Live after) {
+    Live *live = NEW_ARRAY(after.arena, Live, actions.count + 1);
+    live[actions.count] = after;
+    for (int i = actions.count - 1; i >= 0; i--) live[i] = live_before(&actions.at[i], live[i + 1]);
     return live;
 }
 

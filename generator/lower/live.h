@@ -13,6 +13,10 @@ typedef struct {
 
 // Those that a call of the program gives back.
 Live live_at_end(Arena *arena, const Program *program);
+// The empty set of the same variables.
+Live live_none(Live like);
+// Those before each action, and last those after all.
+Live *live_between(Actions actions, Live after);
 Live live_before(const Action *action, Live after);
 // Those at the end of each of a repeat's steps.
 Live live_in_repeat(const Action *repeat, Live after);

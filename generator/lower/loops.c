@@ -209,6 +209,10 @@ static Node *drop_own_bound(Rewriter *rewriter, Node *node) {
     return node->op == OP_BOUND ? node->args[0] : ir_bool(rewriter->graph, true);
 }
 
+Rewriter loops_bounds_dropper(Graph *g, DimSet dims) {
+    return rewriter_new(g, drop_own_bound, NEW(g->arena, dims));
+}
+
 Nodes loops_drop_bounds(Graph *g, Nodes roots, DimSet dims) {
     return ir_rewrite(g, roots, drop_own_bound, &dims);
 }

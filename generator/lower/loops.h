@@ -54,6 +54,8 @@ Nodes loops_hold_at_zero(Graph *g, Nodes roots, DimSet dims);
 Nodes loops_drop_own_bounds(const Kernel *kernel, Nodes roots, DimSet but);
 // The same along these dims, in code that has no stages.
 Nodes loops_drop_bounds(Graph *g, Nodes roots, DimSet dims);
+// What does that, and leaves stages alone.
+Rewriter loops_bounds_dropper(Graph *g, DimSet dims);
 // Makes the loads safe for loops that run past the ends of these dims, and discard the results.
 Nodes loops_guard_loads(Graph *g, Nodes roots, DimSet dims);
 

@@ -1,9 +1,230 @@
 #include "plan/fusion.h"
 
+#include "plan/cpu/wavefront.h"
+#include "plan/gpu/wavefront.h"
+
+enum { LONGEST_CHAIN = 24 }; // in calls
+
+// A chain and its plan, which later chains with the same key use too.
+typedef struct {
+    const char *key;
+    const Plan *plan;
+    Node *when; // in the chain's terms
+    int depth;
+} Made;
+
+typedef struct {
+    Plan *plan;
+    ProgramPlan *program;
+    Graph *g;
+    const Schedule *schedule;
+    bool is_forced;
+    Chainer chainer;
+    LIST(Made) made;
+} Fuser;
+
+static void add_note(Fuser *f, const char *note) {
+    EACH (known, f->program->notes)
+        if (text_equal(*known, note)) return;
+    PUSH(f->g->arena, f->program->notes, note);
+}
+
+static ChainChoice choose(const Fuser *f, const Chain *chain) {
+    return (f->plan->arch->target == TARGET_C ? cpu_choose_chain : gpu_choose_chain)(
+        chain, f->plan->arch, f->schedule);
+}
+
+// What fusing saves at each position, in additions. A chain that is one map computes nothing twice.
+static double saving(const Fuser *f, const Chain *chain) {
+    ChainChoice choice = choose(f, chain);
+    if (!choice.fits) return 0;
+    double margin = chain_is_one_map(chain) ? 1 : 0.9;
+    return f->is_forced ? chain->unfused_bytes : margin * choice.cost.unfused - choice.cost.fused;
+}
+
+static Made plan_chain(Fuser *f, const Chain *chain) {
+    const Arch *arch = f->plan->arch;
+    Graph *g = chain->call.callee->graph;
+    if (chain_is_one_map(chain)) {
+        const Plan *plan = plan_kernel(chain_as_kernel(chain), arch, (Settings){0}, &(Diag){0});
+        if (plan) return (Made){chain->key, plan, ir_bool(g, true), .depth = 1};
+    }
+    ChainChoice choice = choose(f, chain);
+    Plan *plan = NEW(g->arena, (Plan){chain->call.callee, arch, .phases = 1});
+    Variant variant = (arch->target == TARGET_C ? cpu_plan_chain : gpu_plan_chain)(
+        plan, chain, &choice, f->schedule);
+    variant.when = ir_bool(g, true);
+    variant.reason = wavefront_reason(chain, &choice);
+    variant.tile_width = (int)choice.tiling.tile[chain->rank - 1];
+    variant.fused_steps = choice.tiling.depth;
+    for (int axis = 0; axis < chain->rank; axis++) PUSH(g->arena, plan->axes, chain->axes[axis]);
+    PUSH(g->arena, plan->variants, variant);
+    return (Made){chain->key, plan_run_alone(g, plan),
+                  f->is_forced ? chain->when : ir_and(g, chain->when, choice.suits),
+                  choice.tiling.depth};
+}
+
+// Returns the chain's call, and when to make it.
+static Action adopt(Fuser *f, const Chain *chain, Made *made) {
+    *made = (Made){0};
+    EACH (known, f->made)
+        if (text_equal(known->key, chain->key)) *made = *known;
+    if (!made->plan) PUSH(f->g->arena, f->made, *made = plan_chain(f, chain));
+    Action call = chain->call;
+    call.callee = made->plan->kernel;
+    made->when = action_value(f->g, &call, made->when);
+    return call;
+}
+
+static void add_variant(Fuser *f, const Made *made) {
+    if (program_callee_number(f->program, made->plan->kernel) < 0)
+        PUSH(f->g->arena, f->program->callees, made->plan);
+    Variant variant = LAST(made->plan->variants);
+    const char *title = made->plan->kernel->title;
+    variant.when = made->when;
+    variant.reason = variant.fused_steps ? text_format(f->g->arena, "%s: %s", title, variant.reason)
+                                         : text_format(f->g->arena, "%s: they are one map", title);
+    variant.fused_steps = made->depth;
+    variant.splits = NULL;
+    variant.shape = NULL;
+    EACH (known, f->plan->variants)
+        if (known->when == variant.when && text_equal(known->reason, variant.reason)) return;
+    PUSH(f->g->arena, f->plan->variants, variant);
+}
+
+// Adds actions that run so many times, which may be known.
+static void add_repeated(Graph *g, Actions *list, Node *count, Actions body) {
+    if (ir_is(count, 1))
+        EACH (action, body) PUSH(g->arena, *list, *action);
+    else if (!ir_is(count, 0))
+        PUSH(g->arena, *list, action_repeat(count, body));
+}
+
+static Actions only(Arena *arena, Action action) {
+    return (Actions){NEW(arena, action), 1, 1};
+}
+
+static Node *once_if(Graph *g, Node *condition) {
+    return ir_cast(g, TYPE_I64, condition);
+}
+
+// The longest run of actions at the front that saves the most. Returns how many it takes.
+static int best_chain(Fuser *f, Actions actions, const Live *after, const Chain **best) {
+    double most = 0;
+    int taken = 0, calls = 0;
+    for (int count = 1; count <= actions.count && calls < LONGEST_CHAIN; count++) {
+        const Action *last = &actions.at[count - 1];
+        if (last->kind == ACTION_REPEAT || (last->callee && !last->callee->is_users)) break;
+        if (!last->callee || ++calls < 2) continue;
+        const Chain *chain = chain_new(&f->chainer, (Actions){.at = actions.at, .count = count},
+                                       after[count], false);
+        if (!chain) {
+            add_note(f, text_format(f->g->arena,
+                                    "%s does not share a pass with the call before it, as %s",
+                                    last->callee->title, f->chainer.obstacle));
+            break;
+        }
+        double saved = saving(f, chain);
+        if (saved > most) most = saved, taken = count, *best = chain;
+    }
+    return taken;
+}
+
+static Actions fuse(Fuser *f, Actions actions, Live at_end);
+
+// The steps are shared evenly among the fewest passes.
+static void add_passes(Graph *g, Actions *list, Action call, Node *steps, int depth) {
+    Node *any = ix_min(g, steps, ix(g, 1));
+    Node *passes = ix_add(g, ix_div(g, ix_sub(g, steps, any), ix(g, depth)), any);
+    Node *each = ix_div(g, steps, ix_max(g, passes, ix(g, 1))),
+         *longer = ix_sub(g, steps, ix_mul(g, each, passes));
+    for (int extra = 1; extra >= 0; extra--) {
+        call.actuals = arena_copy(g->arena, call.actuals,
+                                  sizeof(Actual) * (size_t)call.callee->arguments.count);
+        call.actuals[0].value = ir_cast(g, TYPE_I32, ix_plus(g, each, extra));
+        add_repeated(g, list, extra ? longer : ix_sub(g, passes, longer), only(g->arena, call));
+    }
+}
+
+static void fuse_repeat(Fuser *f, const Action *repeat, Live after, Actions *list) {
+    Graph *g = f->g;
+    Live looping = live_in_repeat(repeat, after);
+    bool has_steps =
+        range_of(ranges_new(f->plan->kernel, ir_bool(g, true)), repeat->count).high > 1 &&
+        f->schedule->of[KEY_FUSED_STEPS].value != 1;
+    const Chain *chain = has_steps ? chain_new(&f->chainer, repeat->body, looping, true) : NULL;
+    if (has_steps && !chain)
+        add_note(f, text_concat(g->arena, "a repeat takes one step at a time, as ",
+                                f->chainer.obstacle));
+    if (chain && (saving(f, chain) <= 0 || choose(f, chain).tiling.depth < 2)) {
+        add_note(f, text_format(g->arena,
+                                "%s take a pass each, as the halos of several would cost more than "
+                                "the memory that they save",
+                                chain->call.callee->title));
+        chain = NULL;
+    }
+    if (!chain) return add_repeated(g, list, repeat->count, fuse(f, repeat->body, looping));
+    Made made;
+    Action call = adopt(f, chain, &made);
+    if (!f->is_forced && repeat->body.count == 1)
+        made.when = ir_and(g, made.when, ix_at_least(g, repeat->count, 2));
+    if (!ir_is(made.when, false)) add_variant(f, &made);
+    add_passes(g, list, call, ir_select(g, made.when, repeat->count, ix(g, 0)), made.depth);
+    add_repeated(g, list, ir_select(g, made.when, ix(g, 0), repeat->count), repeat->body);
+}
+
+static Actions fuse(Fuser *f, Actions actions, Live at_end) {
+    Graph *g = f->g;
+    const Live *live = live_between(actions, at_end);
+    Actions list = {0};
+    for (int i = 0, taken = 0; i < actions.count; i += MAX(taken, 1)) {
+        Actions rest = {.at = actions.at + i, .count = actions.count - i};
+        const Chain *chain = NULL;
+        taken = rest.at->callee ? best_chain(f, rest, live + i, &chain) : 0;
+        if (rest.at->kind == ACTION_REPEAT) {
+            fuse_repeat(f, rest.at, live[i + 1], &list);
+        } else if (!chain) {
+            PUSH(g->arena, list, *rest.at);
+        } else {
+            Made made;
+            Action call = adopt(f, chain, &made);
+            if (!ir_is(made.when, false)) add_variant(f, &made);
+            add_repeated(g, &list, once_if(g, made.when), only(g->arena, call));
+            add_repeated(g, &list, once_if(g, ir_not(g, made.when)),
+                         (Actions){.at = rest.at, .count = taken});
+        }
+    }
+    return list;
+}
+
+// Any other key is for the callees, which then run as they are.
+static bool is_allowed(const Schedule *schedule) {
+    const Choice *steps = &schedule->of[KEY_FUSED_STEPS];
+    return steps->from ? steps->value > 0 : schedule_is_empty(schedule);
+}
+
 Actions fuse_calls(Plan *plan, ProgramPlan *program, Actions actions, const Schedule *schedule,
                    Diag *diag) {
     Graph *g = plan->kernel->graph;
-    (void)program, (void)schedule, (void)diag;
+    const Tuning *t = plan->arch->tuning;
+    if (schedule->of[KEY_FUSED_STEPS].value > MAX_FUSED_STEPS) {
+        schedule_refuse(schedule, KEY_FUSED_STEPS, diag,
+                        text_format(g->arena, "a pass takes at most %d steps", MAX_FUSED_STEPS));
+        return actions;
+    }
+    Storage storage = {.most_rows = t->chain_stage_rows,
+                       .has_tall_buffers = true,
+                       .costs = tuning_stage_costs(t),
+                       .most_inlined = t->chain_inlined};
+    Fuser f = {plan,
+               program,
+               g,
+               schedule,
+               schedule->of[KEY_FUSED_STEPS].from,
+               .chainer = {plan->kernel, storage, t->chain_unrolled_cost,
+                           .chained_steps = t->chained_steps}};
+    if (is_allowed(schedule))
+        actions = fuse(&f, actions, live_at_end(g->arena, plan->kernel->program));
     PUSH(g->arena, plan->variants,
          (Variant){ir_bool(g, true), "the calls run in turn", TIER_SERIAL, 1, 1, .simd_width = 1});
     return actions;

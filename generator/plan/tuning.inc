@@ -297,6 +297,37 @@ FIGURE(most_segments, BOTH(6, 8))
 // A load whose lanes are too far apart to be shuffled.
 FIGURE(gather_cost, BOTH(10, 1))
 
+// ---- A program's chains ----
+
+// The rings of one thread of a CPU, or of one block of a GPU.
+FIGURE(ring_bytes, BOTH(640 * KiB, 74 * KiB))
+// The most steps in a pass, unless a schedule asks for more; and the most rows in a turn.
+FIGURE(most_fused_steps, BOTH(16, 12))
+FIGURE(turn_rows, BOTH(2, 6))
+// A grid with shorter rows is not fused.
+FIGURE(fused_row, BOTH(64, 32))
+// A callee's stages reach at most so many rows, and add at most so many operations if they are
+// inlined. Its windows are unrolled, at up to this cost.
+FIGURE(chain_stage_rows, BOTH(64, 16))
+FIGURE(chain_inlined, BOTH(2048, 1024))
+FIGURE(chain_unrolled_cost, BOTH(512, 256))
+// Moving a vector to or from memory, in additions; and on a GPU, a byte for one thread.
+FIGURE(memory_vector_cost, CPU(16))
+FIGURE(memory_byte_cost, GPU(4))
+// Calls that move less than this together are in the cache already, and run in turn.
+FIGURE(fused_bytes, CPU(1 * MiB))
+// A strip's row: in a chain that streams rows, and in one that streams planes.
+FIGURE(chain_strip_bytes, CPU(4 * KiB))
+FIGURE(plane_strip_bytes, CPU(2 * KiB))
+// The threads that the workspace has rings for.
+FIGURE(fewest_slots, CPU(8))
+FIGURE(most_slots, CPU(256))
+// The positions in a row of a block's rings; the blocks that a multiprocessor should get; and what
+// a link costs a thread at each turn, besides its rows.
+FIGURE(chain_tile_points, GPU(2048))
+FIGURE(chain_blocks, GPU(6))
+FIGURE(chain_turn_cost, GPU(24))
+
 // ---- Any kernel on a GPU ----
 
 // A power of two from 64 to 1024, as is `small_block_size`.

@@ -57,6 +57,7 @@ static const char *emit_function(const Variant *variant, Printer *printer, Holes
     }
     holes_set(holes, "setup", scope_take(top));
 
+    if (cpu->wavefront) return cpu_emit_wavefront((Function){variant, holes, task});
     cpu_declare_indices(task, cpu->tasks, "task");
     if (cpu->part) {
         scope_line(task, "const int64_t row_part = task / %s;", holes_get(holes, "part_rows"));

@@ -28,6 +28,7 @@ const char *cpu_emit_sliding_window(Function f);
 const char *cpu_emit_running_window(Function f);
 const char *cpu_emit_scans(Function f);
 const char *cpu_emit_ranks(Function f);
+const char *cpu_emit_wavefront(Function f);
 
 // Adds an item to the list, for the section `stage` of cpu/sweep.c.in.
 void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage);

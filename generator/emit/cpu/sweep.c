@@ -125,7 +125,9 @@ void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage) {
     const Tensor *target = stage->inner.at[0].place->tensor;
     holes_declare(holes, "border long_row shifted_end is_pixel piece");
     holes_set(holes, "buffer",
-              target->kind == TENSOR_BUFFER ? print_pointer(row->printer, target) : "");
+              target->kind == TENSOR_BUFFER && f.variant->cpu->sweep
+                  ? print_pointer(row->printer, target)
+                  : "");
     holes_set(holes, "row_index", stage->row ? index_name(arena, stage->row) : "");
     holes_setf(holes, "row", stage->lead ? "row %c %lld" : "row", stage->lead < 0 ? '-' : '+',
                llabs(stage->lead));

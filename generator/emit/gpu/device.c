@@ -99,6 +99,7 @@ const char *gpu_functions(const Plan *plan, Printer *printer, const Holes *outer
         if (variant->gpu->reduce) gpu_reduce_emit(&f, variant);
         if (variant->gpu->scans) gpu_scans_emit(&f, variant);
         if (variant->gpu->ranks) gpu_ranks_emit(&f, variant);
+        if (variant->gpu->wavefront) gpu_wavefront_emit(&f, variant);
     }
     return text_string(&f.text);
 }

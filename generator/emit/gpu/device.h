@@ -44,5 +44,6 @@ void gpu_reduce_emit(Functions *f, const Variant *variant);
 void gpu_pool_emit(Functions *f, const Variant *variant);
 void gpu_scans_emit(Functions *f, const Variant *variant);
 void gpu_ranks_emit(Functions *f, const Variant *variant);
+void gpu_wavefront_emit(Functions *f, const Variant *variant);
 
 #endif

@@ -267,6 +267,8 @@ typedef struct {
     Node *value;
 } Definition;
 
+typedef struct CpuWavefront CpuWavefront; // a program's chain: see wavefront.h
+
 struct CpuVariant {
     const Tuning *tuning;
     Ranges *ranges;
@@ -286,6 +288,7 @@ struct CpuVariant {
     const CpuSweep *sweep;
     const CpuScans *scans;
     const CpuRanks *ranks;
+    const CpuWavefront *wavefront;
 };
 
 // Returns the calls that it leaves uncovered: see plan/plan.h.

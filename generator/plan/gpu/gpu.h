@@ -13,12 +13,13 @@ enum {
     GPU_PACK_BYTES = 16, // of the widest load or store
 };
 
-typedef struct GpuMap GpuMap;       // a thread per patch of outputs: plan/gpu/map.h
-typedef struct GpuTile GpuTile;     // stages in shared memory: plan/gpu/tile.h
-typedef struct GpuPool GpuPool;     // windows laid out by a shape: plan/gpu/pool.h
-typedef struct GpuReduce GpuReduce; // the tiers of reductions: plan/gpu/reduce.h
-typedef struct GpuScans GpuScans;   // plan/gpu/scans.h
-typedef struct GpuRanks GpuRanks;   // plan/gpu/ranks.h
+typedef struct GpuMap GpuMap;             // a thread per patch of outputs: plan/gpu/map.h
+typedef struct GpuTile GpuTile;           // stages in shared memory: plan/gpu/tile.h
+typedef struct GpuPool GpuPool;           // windows laid out by a shape: plan/gpu/pool.h
+typedef struct GpuReduce GpuReduce;       // the tiers of reductions: plan/gpu/reduce.h
+typedef struct GpuScans GpuScans;         // plan/gpu/scans.h
+typedef struct GpuRanks GpuRanks;         // plan/gpu/ranks.h
+typedef struct GpuWavefront GpuWavefront; // a program's chain: plan/gpu/wavefront.h
 
 // One of these is set.
 struct GpuVariant {
@@ -28,6 +29,7 @@ struct GpuVariant {
     const GpuReduce *reduce;
     const GpuScans *scans;
     const GpuRanks *ranks;
+    const GpuWavefront *wavefront;
 };
 
 // Returns the calls that it leaves uncovered: see plan/plan.h.

@@ -1,0 +1,50 @@
+// Fills cpu/wavefront.c.in.
+#include "plan/cpu/wavefront.h"
+
+#include "emit/cpu/cpu.h"
+#include "emit/wavefront.h"
+
+static void fill_leg(void *context, Holes *holes, Scope *scope, const Leg *leg, int number) {
+    const Function *f = context;
+    const CpuWavefront *own = f->variant->cpu->wavefront;
+    const Chain *chain = own->wavefront->chain;
+    Graph *g = scope->printer->graph;
+    Text loops = {.arena = g->arena};
+    for (int axis = MAX(chain->streamed, 0); axis < chain->rank - 1; axis++) {
+        Node *first = leg->first[axis], *end = leg->end[axis];
+        if (axis == chain->streamed) {
+            print_expect(scope, NODES(leg->row, leg->row));
+            first = ix_max(g, leg->row, first);
+            end = ix_min(g, ix_plus(g, leg->row, leg->rows), end);
+        }
+        const char *index = index_name(g->arena, chain->axes[axis]),
+                   *from = print_bare(scope, first);
+        text_item(&loops, "\n", "for (int64_t %s = %s; %s < %s; %s++)", index, from, index,
+                  print_constant_line(scope, end, "end"), index);
+    }
+    const RowLoop *row = &own->rows[number];
+    DimSet moving = 0;
+    for (int axis = MAX(chain->streamed, 0); axis < chain->rank; axis++)
+        moving |= dim_bit(chain->axes[axis]);
+    print_hoist(scope, nodes_concat(g, NODES(row->first, row->end), stores_roots(g, row->inner)),
+                moving);
+    holes_set(holes, "loops", text_string(&loops));
+    holes_set(holes, "leg_lines", scope_take(scope));
+    cpu_fill_row_loop((Function){f->variant, holes, scope}, "row_loop", row);
+}
+
+const char *cpu_emit_wavefront(Function f) {
+    const CpuWavefront *own = f.variant->cpu->wavefront;
+    const Wavefront *w = own->wavefront;
+    Scope *top = f.task;
+    print_expect(top, NODES(own->slots, own->slot_bytes, w->tiles, w->height));
+    holes_set(f.holes, "slots", print_bare(top, own->slots));
+    holes_set(f.holes, "slot_bytes", print_bare(top, own->slot_bytes));
+    holes_set(f.holes, "tiles", print_scalar(top, w->tiles));
+    holes_set(f.holes, "height", print_bare(top, w->height));
+    holes_number(f.holes, "margin", own->margin);
+    wavefront_fill(f.holes, top, w, fill_leg, &f);
+    holes_set(f.holes, "lines", scope_take(top));
+    return template_render("cpu/wavefront.c.in wavefront.c.in cpu/sweep.c.in cpu/cpu.c.in",
+                           "function", f.holes);
+}

@@ -1,0 +1,218 @@
+#include "plan/cpu/wavefront.h"
+
+#include "ir/linear.h"
+#include "plan/cpu/memory.h"
+#include "plan/cpu/sweep.h"
+#include "plan/workspace.h"
+
+#include <math.h>
+
+typedef struct {
+    const Chain *chain;
+    const Arch *arch;
+    const Tuning *t;
+    const Schedule *schedule;
+    int narrowest, widest; // bytes of the elements that are stored
+} Planner;
+
+static Planner planner_new(const Chain *chain, const Arch *arch, const Schedule *schedule) {
+    Planner p = {chain, arch, arch->tuning, schedule, 8, 1};
+    Links links = chain_all_links(chain);
+    EACH (link, links)
+        EACH (store, (*link)->stores) {
+            p.narrowest = MIN(p.narrowest, type_size(store->place->type));
+            p.widest = MAX(p.widest, type_size(store->place->type));
+        }
+    return p;
+}
+
+static double byte_cost(const Planner *p) {
+    return (double)p->t->memory_vector_cost / p->widest;
+}
+
+// Rows as long as a strip should be; then the middle axes share what is left of the cache. The
+// depth is 0 if the rings do not fit.
+static Tiling tiling_for(const Planner *p, int depth) {
+    const Chain *chain = p->chain;
+    int last = chain->rank - 1, middle = chain->streamed < 0 ? 0 : last - 1 - chain->streamed;
+    Tiling tiling = {depth, middle ? 1 : p->t->turn_rows, .aligned = ALIGNED / p->narrowest};
+    double positions = (double)p->t->ring_bytes / (double)MAX(1, wavefront_bytes(chain, tiling));
+    int64_t forced = p->schedule->of[KEY_TILE_WIDTH].value,
+            halo = wavefront_halo(chain, tiling, last);
+    int64_t columns = (middle ? p->t->plane_strip_bytes : p->t->chain_strip_bytes) / p->widest;
+    columns = forced ? forced : MIN(MAX(columns, 8 * halo), (int64_t)positions - halo);
+    tiling.tile[last] =
+        MAX(1, (forced ? round_up(forced, tiling.aligned) : columns) / tiling.aligned) *
+        tiling.aligned;
+    double side = middle ? pow(positions / (double)(tiling.tile[last] + halo), 1.0 / middle) : 0;
+    for (int axis = last - middle; axis < last; axis++)
+        tiling.tile[axis] = MAX(1, (int64_t)side - wavefront_halo(chain, tiling, axis));
+    return tiling;
+}
+
+static Tiling choose_tiling(const Planner *p) {
+    int forced = p->schedule->of[KEY_FUSED_STEPS].value;
+    Tiling best = tiling_for(p, p->chain->steps ? MAX(forced, 1) : 1);
+    for (int depth = 2; p->chain->steps && !forced && depth <= p->t->most_fused_steps; depth++) {
+        Tiling deeper = tiling_for(p, depth);
+        if (wavefront_cost(p->chain, deeper, byte_cost(p)).fused <
+            0.99 * wavefront_cost(p->chain, best, byte_cost(p)).fused)
+            best = deeper;
+    }
+    return best;
+}
+
+// Tiles are made equal, so that none is mostly halo.
+static Node *even_tile(Graph *g, Node *extent, Node *most, int multiple) {
+    return ix_times(g, ix_ceil_div(g, extent, ix_times(g, ix_ceil_div(g, extent, most), multiple)),
+                    multiple);
+}
+
+// A narrow grid leaves room for more of the axis before its columns.
+static void fit_tiles(const Planner *p, Tiling tiling, Node **tiles) {
+    const Chain *chain = p->chain;
+    Graph *g = chain->call.callee->graph;
+    int last = chain->rank - 1;
+    int64_t columns = tiling.tile[last] + wavefront_halo(chain, tiling, last);
+    for (int axis = last; axis > chain->streamed; axis--) {
+        Node *most = ix(g, tiling.tile[axis]),
+             *extent = ix_max(g, wavefront_extent(chain, axis), ix(g, 1));
+        int halo = wavefront_halo(chain, tiling, axis);
+        if (axis == last - 1)
+            most = ix_plus(g,
+                           ix_div(g, ix(g, (tiling.tile[axis] + halo) * columns),
+                                  ix_plus(g, tiles[last], wavefront_halo(chain, tiling, last))),
+                           -halo);
+        tiles[axis] = even_tile(g, extent, most, axis == last ? tiling.aligned : 1);
+    }
+}
+
+static bool writes_memory(const Leg *leg) {
+    return leg->stores.at->place->tensor->kind == TENSOR_OUT;
+}
+
+// A ring is written in whole, aligned vectors, which may run past what is needed. They stop at the
+// grid's edge only so that inputs are not read beyond it.
+static void plan_ring_row(const SweepPlanner *s, const Chain *chain, const Leg *leg, RowLoop *row) {
+    Graph *g = s->graph;
+    int last = chain->rank - 1;
+    const int *overhang = leg->link->overhang[last];
+    Stores anywhere = row_find_interior(s, row, stores_roots(g, leg->stores), 0);
+    Node *mask = ix(g, -row->lanes);
+    row->first = ir_and(g, row->first, mask);
+    row->end = ir_and(g, ix_plus(g, row->end, row->lanes - 1), mask);
+    bool is_cut = !chain->is_periodic[last] && !overhang[BEFORE] && !overhang[AFTER];
+    if (is_cut) row->end = ix_min(g, row->end, leg->link->sizes[last]);
+    row->is_even = !is_cut || row->lanes == 1;
+    row->edge = row->inner_first ? anywhere : row->is_even ? (Stores){0} : row->inner;
+    if (!row->inner_first && !ir_is(row->holds, true)) row->border = anywhere;
+    row->form = row->edge.count ? ROW_PEELED : ROW_WHOLE;
+}
+
+// Each load of memory fetches what the next turn will read.
+static void add_prefetches(const SweepPlanner *s, const Chain *chain, const Leg *leg,
+                           RowLoop *row) {
+    Graph *g = s->graph;
+    Nodes all = ir_reach(g, stores_roots(g, row->inner));
+    Tensors seen = {0};
+    EACH (load, all) {
+        bool is_new = dense_stride(g, *load, row->column) == 1 && (*load)->count >= chain->rank &&
+                      row->lanes > 1;
+        EACH (tensor, seen) is_new &= *tensor != (*load)->tensor;
+        if (!is_new) continue;
+        PUSH(g->arena, seen, (*load)->tensor);
+        bool for_writing = (*load)->tensor->kind == TENSOR_OUT;
+        Node *ahead = bytes_ahead(g, *load, s->tuning->sweep_read_ahead);
+        if (chain->streamed >= 0 && chain->streamed == chain->rank - 2)
+            ahead = ix_times(g, linear_stride(g, *load, chain->axes[chain->streamed]), leg->rows);
+        PUSH(g->arena, row->prefetches, (Prefetch){*load, ahead, for_writing, .is_far = true});
+    }
+}
+
+static RowLoop plan_row(const SweepPlanner *s, const Chain *chain, const Leg *leg) {
+    int last = chain->rank - 1;
+    RowLoop row = {.column = chain->axes[last], .first = leg->first[last], .end = leg->end[last]};
+    if (!writes_memory(leg)) {
+        plan_ring_row(s, chain, leg, &row);
+    } else {
+        row.end = ix_max(s->graph, row.end, row.first);
+        row_plan(s, &row, stores_roots(s->graph, leg->stores));
+        if (!ir_is(s->cpu->streams, false) && row.inner.count <= s->tuning->many_stores)
+            row.streamed_from =
+                MAX(1, s->tuning->streamed_row_bytes / 4 / type_size(row.inner.at->place->type));
+    }
+    add_prefetches(s, chain, leg, &row);
+    return row;
+}
+
+static Node *grid_positions(const Chain *chain) {
+    Graph *g = chain->call.callee->graph;
+    Node *count = ix(g, 1);
+    const Link *finest = chain->links.at[0];
+    for (int axis = 0; axis < chain->rank; axis++)
+        count = sizes_multiply(g, count, finest->sizes[axis]);
+    return count;
+}
+
+static void plan_slots(const Planner *p, CpuWavefront *cw, Node *positions) {
+    const Wavefront *w = cw->wavefront;
+    Graph *g = w->ranges->graph;
+    int last = p->chain->rank - 1;
+    cw->margin =
+        (int)round_up(MAX_CHAIN_SCALE * 8 *
+                          (2 * wavefront_halo(p->chain, w->tiling, last) + 4 * w->tiling.aligned),
+                      256);
+    cw->slot_bytes = workspace_after(g, ix(g, 2 * cw->margin), w->bytes);
+    // No slot is for less of the grid than it takes itself.
+    Node *most =
+        ix_div(g, positions, ix_ceil_div(g, cw->slot_bytes, ix(g, p->chain->unfused_bytes)));
+    cw->slots = ix_min(g, ix_max(g, most, ix(g, p->t->fewest_slots)), ix(g, p->t->most_slots));
+}
+
+Variant cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
+                       const Schedule *schedule) {
+    const Planner planner = planner_new(chain, plan->arch, schedule), *p = &planner;
+    Tiling tiling = choice->tiling;
+    const Kernel *kernel = plan->kernel;
+    Graph *g = kernel->graph;
+    const Choice *simd = &p->schedule->of[KEY_SIMD_WIDTH];
+    int lanes = MIN(tiling.aligned, MAX(1, p->arch->vector_bytes));
+    if (simd->from) lanes = MIN(lanes, floor_power_of_two(simd->value));
+    PlanContext context = {plan,   p->schedule, NULL,        p->t,
+                           kernel, kernel,      chain->when, .most_lanes = lanes};
+    SweepPlanner s = sweep_new(&context, ir_bool(g, true));
+    Node *tiles[MAX_RANK] = {0};
+    fit_tiles(p, tiling, tiles);
+    for (int axis = chain->streamed + 1; axis < chain->rank; axis++)
+        cpu_define(s.cpu, text_format(g->arena, "tile_size%d", axis), tiles[axis], "a tile's size");
+    const Wavefront *w = wavefront_new(chain, tiling, tiles, chain->when);
+    Legs legs = wavefront_legs(w);
+    CpuWavefront *cw =
+        NEW(g->arena, (CpuWavefront){w, .rows = NEW_ARRAY(g->arena, RowLoop, legs.count)});
+    cpu_choose_threads_and_streams(&context, s.cpu, (int)choice->cost.arithmetic * tiling.depth,
+                                   MAX(1, lanes / (p->widest / p->narrowest)));
+    bool streams = false;
+    for (int i = 0; i < legs.count; i++) {
+        cw->rows[i] = plan_row(&s, chain, &legs.at[i]);
+        s.variant.simd_width = MAX(s.variant.simd_width, cw->rows[i].lanes);
+        streams |= cw->rows[i].streamed_from > 0;
+    }
+    if (!streams) s.cpu->streams = ir_bool(g, false);
+    plan_slots(p, cw, grid_positions(chain));
+    s.cpu->sweep = NULL;
+    s.cpu->wavefront = cw;
+    PUSH(g->arena, s.cpu->tasks, (Loop){cpu_new_dim(kernel, "slot", 0), cw->slots});
+    s.variant.workspace = ix_mul(g, cw->slots, cw->slot_bytes);
+    return s.variant;
+}
+
+ChainChoice cpu_choose_chain(const Chain *chain, const Arch *arch, const Schedule *schedule) {
+    Planner p = planner_new(chain, arch, schedule);
+    Graph *g = chain->call.callee->graph;
+    Tiling tiling = choose_tiling(&p);
+    Node *is_large =
+        ix_at_least(g, grid_positions(chain), p.t->fused_bytes / MAX(1, chain->unfused_bytes));
+    Node *is_wide = ix_at_least(g, chain->links.at[0]->sizes[chain->rank - 1], p.t->fused_row);
+    return (ChainChoice){true, tiling, wavefront_cost(chain, tiling, byte_cost(&p)),
+                         ir_and(g, is_large, is_wide), "the cache"};
+}

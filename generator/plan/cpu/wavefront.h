@@ -1,0 +1,20 @@
+// A chain on a CPU. Its rings lie in a slot of the workspace, and each thread takes a run of slots'
+// worth of rows, in the first of those.
+#ifndef FOLDC_PLAN_CPU_WAVEFRONT_H
+#define FOLDC_PLAN_CPU_WAVEFRONT_H
+
+#include "plan/cpu/cpu.h"
+#include "plan/wavefront.h"
+
+struct CpuWavefront {
+    const Wavefront *wavefront;
+    RowLoop *rows; // one for each leg: of the imports, the links and the exports in turn
+    Node *slots, *slot_bytes;
+    int margin; // bytes at either end of a slot, which lanes that are not in use may read
+};
+
+ChainChoice cpu_choose_chain(const Chain *chain, const Arch *arch, const Schedule *schedule);
+Variant cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
+                       const Schedule *schedule);
+
+#endif
