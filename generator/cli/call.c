@@ -58,12 +58,12 @@ static bool suits(Reference *reference, uint64_t addresses, Node *when, int alig
     return addresses % (uint64_t)MAX(alignment, 1) == 0 && reference_value(reference, when).i;
 }
 
-// The last variant stands for the calls that no chain takes.
+// A variant that fuses nothing is last, and stands for the calls that no chain takes.
 static Route program_route(Arena *arena, const Plan *plan, Reference *reference) {
     Route route = {0};
     EACH (variant, plan->variants)
-        if (variant < &LAST(plan->variants) ? reference_value(reference, variant->when).i
-                                            : !route.variants.count)
+        if (variant->fused_steps ? reference_value(reference, variant->when).i
+                                 : !route.variants.count)
             PUSH(arena, route.variants, variant);
     return route;
 }

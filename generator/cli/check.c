@@ -3,6 +3,7 @@
 #include "cli/check.h"
 
 #include "cli/commands.h"
+#include "cli/in_turn.h"
 #include "cli/print.h"
 #include "cli/units.h"
 
@@ -18,20 +19,30 @@ typedef struct {
     char text[4096];
 } Progress;
 
-static void check_variant(const Runner *runner, const Plan *plan, int v, Reach reach,
-                          Progress *progress) {
+// The reference's bounds loosen with every step, so a fused program is also held to the very bits
+// of its calls in turn. `in_turn` may be null.
+static bool judge(Trial *trial, const Runner *runner, const Runner *in_turn) {
+    trial_expect(trial);
+    if (!in_turn) return trial_judge(trial, runner);
+    return trial_judge(trial, in_turn) && trial_expect_from(trial, in_turn) &&
+           trial_judge(trial, runner);
+}
+
+static void check_variant(const Runner *runner, const Runner *in_turn, const Plan *plan, int v,
+                          Reach reach, Progress *progress) {
     const Options *o = runner->options;
     const Variant *variant = &plan->variants.at[v];
-    const char *name =
-        text_format(o->arena, "variant %d of '%s' on %s (%s)", v + 1, runner->kernel->name,
-                    plan->arch->name, tier_name(variant->tier));
+    const char *name = text_format(o->arena, "variant %d of '%s' on %s (%s)", v + 1,
+                                   runner->kernel->name, plan->arch->name,
+                                   !plan->program         ? tier_name(variant->tier)
+                                   : variant->fused_steps ? "fused"
+                                                          : "in turn");
     int64_t elements = 0, unjudged = 0;
     EACH (trial, reach.trials) {
         trial_allocate(trial);
-        trial_expect(trial);
         snprintf(progress->text, sizeof progress->text, "%s, with %s", name,
                  trial_describe(o->arena, trial));
-        bool right = trial_judge(trial, runner);
+        bool right = judge(trial, runner, variant->fused_steps ? in_turn : NULL);
         if (!right) diag_note(o->diag, NOWHERE, "that was %s", progress->text);
         *progress->text = 0;
         elements += trial->elements, unjudged += trial->unjudged;
@@ -52,7 +63,7 @@ static void check_variant(const Runner *runner, const Plan *plan, int v, Reach r
                      name);
 }
 
-static void check_plan(const Runner *runner, Binding *b, Progress *progress) {
+static void check_plan(const Runner *runner, const Source *source, Binding *b, Progress *progress) {
     const Options *o = runner->options;
     const Kernel *kernel = runner->kernel;
     const Plan *plan = plan_kernel(kernel, runner_planned_arch(runner), o->overrides, o->diag);
@@ -63,8 +74,12 @@ static void check_plan(const Runner *runner, Binding *b, Progress *progress) {
     if (!count && call_fill(o, kernel, b, 0))
         diag_error(o->diag, NOWHERE, "no small call of '%s' was found; give its sizes as NAME=SIZE",
                    kernel->name);
+    Runner in_turn = {0};
+    bool compares = count && plan->variants.at->fused_steps && in_turn_is_exact(kernel);
+    if (compares && !in_turn_open(runner, source, &in_turn)) return;
     for (int v = 0; count && v < plan->variants.count; v++)
-        check_variant(runner, plan, v, reach[v], progress);
+        check_variant(runner, compares ? &in_turn : NULL, plan, v, reach[v], progress);
+    runner_close(&in_turn);
 }
 
 static void check_kernel(Options o, const Source *source, const Kernel *kernel,
@@ -81,7 +96,7 @@ static void check_kernel(Options o, const Source *source, const Kernel *kernel,
         if (archs.count) o.archs = (Archs){.at = archs.at + i, .count = 1};
         Runner runner = {0};
         if (runner_admits(&o, kernel) && runner_open(&o, source, kernel, &runner))
-            check_plan(&runner, &b, progress);
+            check_plan(&runner, source, &b, progress);
         runner_close(&runner);
     }
 }

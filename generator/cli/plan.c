@@ -182,7 +182,7 @@ static void print_program(Arena *arena, const Plan *plan) {
     Graph *g = plan->kernel->graph;
     printf(": a program\n");
     EACH (variant, plan->variants) {
-        bool is_last = variant == &LAST(plan->variants);
+        bool is_last = !variant->fused_steps;
         if (ir_is(variant->when, true))
             printf("  %s%s\n", is_last && plan->variants.count > 1 ? "otherwise, " : "",
                    variant->reason);

@@ -105,7 +105,8 @@ static void reset_output(const Trial *t, const Buffer *b, char *memory) {
         memcpy(memory, t->buffers[b->replaces].memory, b->bytes);
 }
 
-void trial_expect(Trial *t) {
+// Returns the call that writes what is expected.
+static Call make_expected(Trial *t) {
     Call call = call_copy(&t->arena, t->kernel, &t->call);
     for (int i = 0; i < t->kernel->arguments.count; i++) {
         Buffer *b = &t->buffers[i];
@@ -116,7 +117,17 @@ void trial_expect(Trial *t) {
         call.operands[i].data = b->expected + origin_bytes(b);
         call.operands[i].errors = b->errors + b->extent.origin;
     }
+    return call;
+}
+
+void trial_expect(Trial *t) {
+    Call call = make_expected(t);
     reference_run(t->kernel, &call);
+}
+
+bool trial_expect_from(Trial *t, const Runner *runner) {
+    Call call = make_expected(t);
+    return runner_run(runner, &call);
 }
 
 // "[2, 5]", or null if the offset lies between the tensor's elements.

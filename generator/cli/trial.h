@@ -34,6 +34,8 @@ const char *trial_describe(Arena *arena, const Trial *trial);
 // In this order; `expect` and `judge` only if the values matter.
 void trial_allocate(Trial *trial);
 void trial_expect(Trial *trial);
+// In place of that, or after it: what this runner gives is expected, with no error.
+bool trial_expect_from(Trial *trial, const Runner *runner);
 // Runs the kernel, and reports an error unless it is right. Unless in place, it may run again.
 bool trial_judge(Trial *trial, const Runner *runner);
 void trial_free(Trial *trial);

@@ -1,10 +1,12 @@
 // foldc tune: a local search of the schedules, for one call. Each tier is tried first, and then the
 // neighbours of the fastest schedule so far, which differ from it in one key. The planner says
 // which are valid, the reference that they are right, and a race against the leader which is
-// faster.
+// faster. A program's search begins with `fused_steps`.
 #include "cli/commands.h"
+#include "cli/in_turn.h"
 #include "cli/measure.h"
 #include "cli/print.h"
+#include "plan/program.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -63,6 +65,12 @@ static const char *describe(const Tuner *t, Settings settings) {
     return text_string(&text);
 }
 
+static const char *with_variant(Arena *arena, const char *outcome, const Variant *v,
+                                int64_t splits) {
+    return text_format(arena, "%s %d %d %d %d %d %" PRId64, outcome, v->tier, v->tile_width,
+                       v->block_size, v->simd_width, v->fused_steps, splits);
+}
+
 // Whether the planner takes the schedule, and makes of it something that has not been timed.
 static bool is_new(Tuner *t, const Point *point, Settings settings) {
     Arena *arena = t->options->arena, scratch = {0};
@@ -71,12 +79,14 @@ static bool is_new(Tuner *t, const Point *point, Settings settings) {
     Reference *reference = reference_new(&scratch, t->trial.kernel, &t->trial.call);
     Route route = trial_route(&scratch, &t->trial, plan, reference);
     const char *tile = point->values[KEY_WARP_TILE], *outcome = tile ? tile : "";
-    EACH (each, route.variants) {
-        const Variant *v = *each;
-        outcome = text_format(arena, "%s %d %d %d %d %" PRId64, outcome, v->tier, v->tile_width,
-                              v->block_size, v->simd_width,
-                              v->splits ? reference_value(reference, v->splits).i : 0);
-    }
+    EACH (v, route.variants)
+        outcome = with_variant(arena, outcome, *v,
+                               (*v)->splits ? reference_value(reference, (*v)->splits).i : 0);
+    Plans callees =
+        plan->program && !route.variants.at[0]->fused_steps ? plan_callees(plan) : (Plans){0};
+    EACH (callee, callees)
+        EACH (v, (*callee)->variants)
+            if ((*callee)->kernel->is_users) outcome = with_variant(arena, outcome, v, 0);
     arena_free(&scratch);
     EACH (other, t->seen)
         if (text_equal(*other, outcome)) return false;
@@ -159,7 +169,16 @@ static void try_pool_shapes(Tuner *t) {
             }
 }
 
+static void try_depths(Tuner *t, Point centre) {
+    static const char *const depths[] = {"8", "4", "16", "2", "0", "12", "6", "3", "24", "32", "1"};
+    for (int i = 0; i < COUNT_OF(depths) && t->trial.kernel->program; i++) {
+        centre.values[KEY_FUSED_STEPS] = depths[i];
+        try_point(t, centre);
+    }
+}
+
 static void try_neighbours(Tuner *t, Point centre) {
+    try_depths(t, centre);
     for (int i = 0; i < COUNT_OF(ranges); i++)
         for (int value = ranges[i].most; value >= ranges[i].least; value /= 2) {
             Point point = centre;
@@ -187,6 +206,7 @@ static void search(Tuner *t) {
     try_point(t,
               (Point){{[KEY_TIER] = own.count && !plan_has_nests(plan) ? tier_name(own.at[0]->tier)
                                                                        : NULL}});
+    try_depths(t, (Point){0});
     for (Tier tier = TIER_COUNT - 1; tier > TIER_ANY; tier--)
         try_point(t, (Point){{[KEY_TIER] = tier_name(tier)}});
     if (t->arch->warp_size && t->trial.kernel->kind == KERNEL_POOL) try_pool_shapes(t);
@@ -213,6 +233,16 @@ static void print_result(const Tuner *t) {
     }
 }
 
+// The reference would take far longer over a program's steps than the search.
+static bool expect(Tuner *t) {
+    if (!in_turn_is_exact(t->trial.kernel)) return trial_expect(&t->trial), true;
+    Runner in_turn = {0};
+    bool ran =
+        in_turn_open(&t->standard, t->source, &in_turn) && trial_expect_from(&t->trial, &in_turn);
+    runner_close(&in_turn);
+    return ran;
+}
+
 void command_tune(const Options *o) {
     Tuner t = {.options = o, .budget = o->budget > 0 ? o->budget : DEFAULT_BUDGET};
     if (o->device_kind == DEVICE_REF) {
@@ -222,8 +252,7 @@ void command_tune(const Options *o) {
     t.source = measure_prepare(o, &t.trial, &t.standard);
     if (!t.source) return;
     t.arch = runner_planned_arch(&t.standard);
-    trial_expect(&t.trial);
-    if (trial_judge(&t.trial, &t.standard)) search(&t);
+    if (expect(&t) && trial_judge(&t.trial, &t.standard)) search(&t);
     if (!o->diag->errors) print_result(&t);
     if (t.leader) runner_close(&t.leader->runner);
     runner_close(&t.standard);

@@ -225,7 +225,11 @@ Actions fuse_calls(Plan *plan, ProgramPlan *program, Actions actions, const Sche
                            .chained_steps = t->chained_steps}};
     if (is_allowed(schedule))
         actions = fuse(&f, actions, live_at_end(g->arena, plan->kernel->program));
-    PUSH(g->arena, plan->variants,
-         (Variant){ir_bool(g, true), "the calls run in turn", TIER_SERIAL, 1, 1, .simd_width = 1});
+    bool always_fuses = false;
+    EACH (variant, plan->variants) always_fuses |= ir_is(variant->when, true);
+    if (!always_fuses)
+        PUSH(g->arena, plan->variants,
+             (Variant){ir_bool(g, true), "the calls run in turn", TIER_SERIAL, 1, 1,
+                       .simd_width = 1});
     return actions;
 }
