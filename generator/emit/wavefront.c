@@ -39,15 +39,13 @@ static void add_rings(const Writer *writer, Scope *turn, Scope *step) {
     holes_set(writer->holes, "ring_lines", scope_take(step));
 }
 
-void wavefront_fill(Holes *holes, Scope *top, const Wavefront *w, LegFiller *fill_leg,
-                    void *context) {
+Scope *wavefront_fill_tile(Holes *holes, Scope *top, const Wavefront *w) {
     Graph *g = top->printer->graph;
-    Writer writer = {holes, w, fill_leg, context, 0};
     Node *named[] = {w->tile, w->top, w->bottom, w->turn, w->later};
     for (int i = 0; i < COUNT_OF(named); i++)
         if (!ir_is_const(named[i])) scope_bind(top, named[i], named[i]->label);
     holes_declare(holes, "imports links exports carried rings");
-    holes_set(holes, "steps", w->chain->steps ? print_scalar(top, w->chain->steps->passed) : "");
+
     holes_flag(holes, "has_rows", w->chain->streamed >= 0);
     holes_number(holes, "turn_rows", w->tiling.turn_rows);
     holes_set(holes, "warm_up", ir_is(w->warm_up, 0) ? "" : print_scalar(top, w->warm_up));
@@ -61,6 +59,14 @@ void wavefront_fill(Holes *holes, Scope *top, const Wavefront *w, LegFiller *fil
         scope_bind(tile, variable, name);
     }
     holes_set(holes, "tile_lines", scope_take(tile));
+    return tile;
+}
+
+void wavefront_fill(Holes *holes, Scope *top, const Wavefront *w, LegFiller *fill_leg,
+                    void *context) {
+    Writer writer = {holes, w, fill_leg, context, 0};
+    Scope *tile = wavefront_fill_tile(holes, top, w);
+    holes_set(holes, "steps", w->chain->steps ? print_scalar(top, w->chain->steps->passed) : "");
     Scope *turn = scope_new(top->printer, tile), *step = scope_new(top->printer, turn);
     add_rings(&writer, turn, step);
     add_legs(&writer, "imports", turn, w->imports);

@@ -12,4 +12,7 @@ typedef void LegFiller(void *context, Holes *holes, Scope *scope, const Leg *leg
 void wavefront_fill(Holes *holes, Scope *top, const Wavefront *wavefront, LegFiller *fill_leg,
                     void *context);
 
+// The part of that which places a tile. Returns the tile's scope.
+Scope *wavefront_fill_tile(Holes *holes, Scope *top, const Wavefront *wavefront);
+
 #endif

@@ -91,6 +91,10 @@ Kernel *chain_as_kernel(const Chain *chain);
 // Its imports, links and exports.
 Links chain_all_links(const Chain *chain);
 Field *chain_field(const Chain *chain, const Tensor *tensor);
+// How far its newest row is ahead of the outputs of its step.
+static inline int field_lead(const Chain *chain, const Field *field) {
+    return field->is_carried ? chain->step_lead : field->link->lead;
+}
 // Whether any link reads the field.
 bool chain_reads(const Chain *chain, const Field *field);
 
@@ -105,5 +109,11 @@ typedef struct {
     Boundary mode;
 } Tap;
 Tap tap_along(Graph *g, Node *position, const Dim *axis);
+// How far it may lie from stride * index once its boundary has mapped it, on either side.
+typedef struct {
+    int halo[2]; // beyond what its reader covers
+    int lead[2]; // from any one position, which may be outside the grid
+} Span;
+Span tap_span(Tap tap, const int *readers_overhang);
 
 #endif

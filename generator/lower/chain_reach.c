@@ -109,15 +109,8 @@ static const char *make_periodic(Chain *chain, Links links, Reads reads, int axi
     return NULL;
 }
 
-// How far a read may lie from stride * position, once a boundary has mapped it.
-typedef struct {
-    int halo[2]; // beyond what its reader covers
-    int lead[2]; // from any one position, which may be outside the grid
-} Span;
-
-static Span span_of(const Read *read, int axis) {
-    Tap tap = read->along[axis];
-    const int *past = read->reader->overhang[axis];
+Span tap_span(Tap tap, const int *readers_overhang) {
+    const int *past = readers_overhang;
     int offset = (int)tap.offset, far = MAX(offset, -offset), most = MAX(past[BEFORE], past[AFTER]);
     if (!boundary_maps(tap.mode)) return (Span){{-offset, offset}, {-offset, offset}};
     if (tap.mode == BOUNDARY_CLAMP)
@@ -148,7 +141,7 @@ static void widen_for(Chain *chain, const Read *read) {
     const Link *reader = read->reader;
     Field *field = read->field;
     for (int axis = 0; axis < chain->rank; axis++) {
-        Span span = span_of(read, axis);
+        Span span = tap_span(read->along[axis], reader->overhang[axis]);
         int stride = (int)read->along[axis].stride;
         int *halo = field->is_carried ? chain->growth[axis] : field->link->halo[axis];
         halo[BEFORE] = MAX(halo[BEFORE], stride * reader->halo[axis][BEFORE] + span.halo[BEFORE]);

@@ -51,14 +51,8 @@ static Made plan_chain(Fuser *f, const Chain *chain) {
     }
     ChainChoice choice = choose(f, chain);
     Plan *plan = NEW(g->arena, (Plan){chain->call.callee, arch, .phases = 1});
-    Variant variant = (arch->target == TARGET_C ? cpu_plan_chain : gpu_plan_chain)(
-        plan, chain, &choice, f->schedule);
-    variant.when = ir_bool(g, true);
-    variant.reason = wavefront_reason(chain, &choice);
-    variant.tile_width = (int)choice.tiling.tile[chain->rank - 1];
-    variant.fused_steps = choice.tiling.depth;
+    (arch->target == TARGET_C ? cpu_plan_chain : gpu_plan_chain)(plan, chain, &choice, f->schedule);
     for (int axis = 0; axis < chain->rank; axis++) PUSH(g->arena, plan->axes, chain->axes[axis]);
-    PUSH(g->arena, plan->variants, variant);
     return (Made){chain->key, plan_run_alone(g, plan),
                   f->is_forced ? chain->when : ir_and(g, chain->when, choice.suits),
                   choice.tiling.depth};
@@ -79,12 +73,13 @@ static Action adopt(Fuser *f, const Chain *chain, Made *made) {
 static void add_variant(Fuser *f, const Made *made) {
     if (program_callee_number(f->program, made->plan->kernel) < 0)
         PUSH(f->g->arena, f->program->callees, made->plan);
-    Variant variant = LAST(made->plan->variants);
+    Variant variant = made->plan->variants.at[0];
     const char *title = made->plan->kernel->title;
     variant.when = made->when;
     variant.reason = variant.fused_steps ? text_format(f->g->arena, "%s: %s", title, variant.reason)
                                          : text_format(f->g->arena, "%s: they are one map", title);
     variant.fused_steps = made->depth;
+    variant.alignment = 0;
     variant.splits = NULL;
     variant.shape = NULL;
     EACH (known, f->plan->variants)
@@ -132,17 +127,16 @@ static int best_chain(Fuser *f, Actions actions, const Live *after, const Chain 
 
 static Actions fuse(Fuser *f, Actions actions, Live at_end);
 
-// The steps are shared evenly among the fewest passes.
+// Whole passes, and then one for the steps that are left.
 static void add_passes(Graph *g, Actions *list, Action call, Node *steps, int depth) {
-    Node *any = ix_min(g, steps, ix(g, 1));
-    Node *passes = ix_add(g, ix_div(g, ix_sub(g, steps, any), ix(g, depth)), any);
-    Node *each = ix_div(g, steps, ix_max(g, passes, ix(g, 1))),
-         *longer = ix_sub(g, steps, ix_mul(g, each, passes));
-    for (int extra = 1; extra >= 0; extra--) {
+    Node *left = ix_mod(g, steps, ix(g, depth));
+    for (int is_last = 0; is_last < 2; is_last++) {
         call.actuals = arena_copy(g->arena, call.actuals,
                                   sizeof(Actual) * (size_t)call.callee->arguments.count);
-        call.actuals[0].value = ir_cast(g, TYPE_I32, ix_plus(g, each, extra));
-        add_repeated(g, list, extra ? longer : ix_sub(g, passes, longer), only(g->arena, call));
+        call.actuals[0].value = ir_cast(g, TYPE_I32, is_last ? left : ix(g, depth));
+        add_repeated(g, list,
+                     is_last ? once_if(g, ix_at_least(g, left, 1)) : ix_div(g, steps, ix(g, depth)),
+                     only(g->arena, call));
     }
 }
 

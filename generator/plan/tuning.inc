@@ -327,6 +327,11 @@ FIGURE(most_slots, CPU(256))
 FIGURE(chain_tile_points, GPU(2048))
 FIGURE(chain_blocks, GPU(6))
 FIGURE(chain_turn_cost, GPU(24))
+// Rings in registers: how many they may take; the operations of all their steps together; and the
+// warps that a multiprocessor should get.
+FIGURE(ring_registers, GPU(64))
+FIGURE(unrolled_steps_size, GPU(6 * KiB))
+FIGURE(chain_warps, GPU(32))
 
 // ---- Any kernel on a GPU ----
 

@@ -4,9 +4,9 @@ enum { ROW_BIAS = 1 << 29 }; // about, by which any row is made positive
 
 static int own_rows(const Chain *chain, const Field *field, int turn_rows) {
     if (chain->streamed < 0) return 1;
-    int lead = field->is_carried ? chain->step_lead : field->link->lead;
+
     int scale = field->is_carried ? 1 : field->link->scale[chain->streamed];
-    return scale * turn_rows + MAX(0, lead - field->oldest);
+    return scale * turn_rows + MAX(0, field_lead(chain, field) - field->oldest);
 }
 
 static const Field *last_source(const Field *field) {
@@ -116,7 +116,7 @@ ChainCost wavefront_cost(const Chain *chain, Tiling tiling, double byte_cost) {
                        arithmetic + byte_cost * chain->unfused_bytes};
 }
 
-const char *wavefront_reason(const Chain *chain, const ChainChoice *choice) {
+static const char *reason_for(const Chain *chain, const ChainChoice *choice) {
     Tiling tiling = choice->tiling;
     ChainCost cost = choice->cost;
     Arena *arena = chain->call.callee->graph->arena;
@@ -137,6 +137,17 @@ const char *wavefront_reason(const Chain *chain, const ChainChoice *choice) {
         cost.arithmetic, chain->unfused_bytes, tile.bytes, choice->home,
         100 * MAX(0, cost.redundancy - 1));
     return text.bytes;
+}
+
+Variant wavefront_variant(const Chain *chain, const ChainChoice *choice) {
+    return (Variant){ir_bool(chain->call.callee->graph, true),
+                     reason_for(chain, choice),
+                     TIER_TILED,
+                     (int)choice->tiling.tile[chain->rank - 1],
+                     1,
+                     1,
+                     .fused_steps = choice->tiling.depth,
+                     .lowered = chain->call.callee};
 }
 
 typedef struct {
@@ -321,16 +332,17 @@ static Node *find_warm_up(const Chain *chain, Node *steps) {
     return ix_plus(g, ix_times(g, steps, each), MAX(0, most - each));
 }
 
-Wavefront *wavefront_new(const Chain *chain, Tiling tiling, Node *const *tiles, Node *when) {
+Wavefront *wavefront_new(const Chain *chain, Tiling tiling, Node *const *tiles, Node *steps) {
     const Kernel *kernel = chain->call.callee;
     Graph *g = kernel->graph;
-    Wavefront *w = NEW(g->arena, (Wavefront){chain, tiling, .ranges = ranges_new(kernel, when)});
+    Wavefront *w =
+        NEW(g->arena, (Wavefront){chain, tiling, .ranges = ranges_new(kernel, chain->when)});
     Node **variables[] = {&w->tile, &w->top, &w->bottom, &w->turn, &w->later};
     static const char *const labels[] = {"tile", "top", "bottom", "turn", "later"};
     for (int i = 0; i < COUNT_OF(variables); i++)
         *variables[i] = ir_variable(g, TYPE_I64, labels[i], 0);
     if (!chain->steps) w->later = ix(g, 0);
-    Node *steps = chain->steps ? ir_cast(g, TYPE_I64, chain->steps->passed) : ix(g, 1);
+    if (!steps) steps = chain->steps ? ir_cast(g, TYPE_I64, chain->steps->passed) : ix(g, 1);
     w->height = chain->streamed < 0 ? ix(g, 1) : wavefront_extent(chain, chain->streamed);
     w->warm_up = find_warm_up(chain, steps);
     Layout l = {w, chain, .g = g};

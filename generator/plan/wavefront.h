@@ -75,11 +75,13 @@ typedef struct {
     ChainCost cost;
     Node *suits;      // the sizes at which it is worth running
     const char *home; // of its rings, in words
+    bool in_registers;
 } ChainChoice;
-const char *wavefront_reason(const Chain *chain, const ChainChoice *choice);
+// With all that no target decides.
+Variant wavefront_variant(const Chain *chain, const ChainChoice *choice);
 
-// `tiles` are the tiling's, or what the sizes make of those.
-Wavefront *wavefront_new(const Chain *chain, Tiling tiling, Node *const *tiles, Node *when);
+// `tiles` are the tiling's, or what the sizes make of those. `steps` is null unless it is known.
+Wavefront *wavefront_new(const Chain *chain, Tiling tiling, Node *const *tiles, Node *steps);
 // Its imports, links and exports.
 Legs wavefront_legs(const Wavefront *wavefront);
 const Ring *wavefront_ring(const Wavefront *wavefront, const Field *field);

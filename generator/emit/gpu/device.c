@@ -100,6 +100,7 @@ const char *gpu_functions(const Plan *plan, Printer *printer, const Holes *outer
         if (variant->gpu->scans) gpu_scans_emit(&f, variant);
         if (variant->gpu->ranks) gpu_ranks_emit(&f, variant);
         if (variant->gpu->wavefront) gpu_wavefront_emit(&f, variant);
+        if (variant->gpu->register_rings) gpu_register_rings_emit(&f, variant);
     }
     return text_string(&f.text);
 }

@@ -8,6 +8,7 @@
 #include "emit/print/print.h"
 #include "lower/passes.h"
 #include "plan/gpu/gpu.h"
+#include "plan/wavefront.h"
 
 #define DEVICE_FILES "gpu/device.cu.in gpu/collectives.cu.in"
 
@@ -45,5 +46,8 @@ void gpu_pool_emit(Functions *f, const Variant *variant);
 void gpu_scans_emit(Functions *f, const Variant *variant);
 void gpu_ranks_emit(Functions *f, const Variant *variant);
 void gpu_wavefront_emit(Functions *f, const Variant *variant);
+void gpu_register_rings_emit(Functions *f, const Variant *variant);
+// For both of those: sets the holes `tiles`, `height` and `band`.
+void gpu_fill_bands(Holes *holes, Scope *top, const Wavefront *wavefront, Node *band);
 
 #endif

@@ -62,15 +62,19 @@ static void fill_leg(void *context, Holes *holes, Scope *scope, const Leg *leg, 
     if (!ir_is(is_whole, true)) fill_stores(holes, "anywhere", point, leg->stores);
 }
 
+void gpu_fill_bands(Holes *holes, Scope *top, const Wavefront *w, Node *band) {
+    print_expect(top, NODES(band, w->tiles, w->height));
+    holes_set(holes, "band", print_bare(top, band));
+    holes_set(holes, "tiles", print_bare(top, w->tiles));
+    holes_set(holes, "height", print_bare(top, w->height));
+}
+
 void gpu_wavefront_emit(Functions *f, const Variant *variant) {
     const GpuWavefront *own = variant->gpu->wavefront;
     const Wavefront *w = own->wavefront;
     Holes *holes = gpu_kernel_holes(f, variant, w->ranges);
     Scope *top = scope_new(f->printer, NULL);
-    print_expect(top, NODES(own->band, w->tiles, w->height));
-    holes_set(holes, "band", print_bare(top, own->band));
-    holes_set(holes, "tiles", print_bare(top, w->tiles));
-    holes_set(holes, "height", print_bare(top, w->height));
+    gpu_fill_bands(holes, top, w, own->band);
     holes_flag(holes, "has_rings", w->rings.count);
     wavefront_fill(holes, top, w, fill_leg, (void *)own);
     holes_set(holes, "lines", scope_take(top));

@@ -169,8 +169,8 @@ static void plan_slots(const Planner *p, CpuWavefront *cw, Node *positions) {
     cw->slots = ix_min(g, ix_max(g, most, ix(g, p->t->fewest_slots)), ix(g, p->t->most_slots));
 }
 
-Variant cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
-                       const Schedule *schedule) {
+void cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
+                    const Schedule *schedule) {
     const Planner planner = planner_new(chain, plan->arch, schedule), *p = &planner;
     Tiling tiling = choice->tiling;
     const Kernel *kernel = plan->kernel;
@@ -181,11 +181,12 @@ Variant cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice
     PlanContext context = {plan,   p->schedule, NULL,        p->t,
                            kernel, kernel,      chain->when, .most_lanes = lanes};
     SweepPlanner s = sweep_new(&context, ir_bool(g, true));
+    Variant variant = wavefront_variant(chain, choice);
     Node *tiles[MAX_RANK] = {0};
     fit_tiles(p, tiling, tiles);
     for (int axis = chain->streamed + 1; axis < chain->rank; axis++)
         cpu_define(s.cpu, text_format(g->arena, "tile_size%d", axis), tiles[axis], "a tile's size");
-    const Wavefront *w = wavefront_new(chain, tiling, tiles, chain->when);
+    const Wavefront *w = wavefront_new(chain, tiling, tiles, NULL);
     Legs legs = wavefront_legs(w);
     CpuWavefront *cw =
         NEW(g->arena, (CpuWavefront){w, .rows = NEW_ARRAY(g->arena, RowLoop, legs.count)});
@@ -194,7 +195,7 @@ Variant cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice
     bool streams = false;
     for (int i = 0; i < legs.count; i++) {
         cw->rows[i] = plan_row(&s, chain, &legs.at[i]);
-        s.variant.simd_width = MAX(s.variant.simd_width, cw->rows[i].lanes);
+        variant.simd_width = MAX(variant.simd_width, cw->rows[i].lanes);
         streams |= cw->rows[i].streamed_from > 0;
     }
     if (!streams) s.cpu->streams = ir_bool(g, false);
@@ -202,8 +203,9 @@ Variant cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice
     s.cpu->sweep = NULL;
     s.cpu->wavefront = cw;
     PUSH(g->arena, s.cpu->tasks, (Loop){cpu_new_dim(kernel, "slot", 0), cw->slots});
-    s.variant.workspace = ix_mul(g, cw->slots, cw->slot_bytes);
-    return s.variant;
+    variant.cpu = s.cpu;
+    variant.workspace = ix_mul(g, cw->slots, cw->slot_bytes);
+    PUSH(g->arena, plan->variants, variant);
 }
 
 ChainChoice cpu_choose_chain(const Chain *chain, const Arch *arch, const Schedule *schedule) {
@@ -214,5 +216,5 @@ ChainChoice cpu_choose_chain(const Chain *chain, const Arch *arch, const Schedul
         ix_at_least(g, grid_positions(chain), p.t->fused_bytes / MAX(1, chain->unfused_bytes));
     Node *is_wide = ix_at_least(g, chain->links.at[0]->sizes[chain->rank - 1], p.t->fused_row);
     return (ChainChoice){true, tiling, wavefront_cost(chain, tiling, byte_cost(&p)),
-                         ir_and(g, is_large, is_wide), "the cache"};
+                         ir_and(g, is_large, is_wide), .home = "the cache"};
 }

@@ -14,7 +14,7 @@ struct CpuWavefront {
 };
 
 ChainChoice cpu_choose_chain(const Chain *chain, const Arch *arch, const Schedule *schedule);
-Variant cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
-                       const Schedule *schedule);
+void cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
+                    const Schedule *schedule);
 
 #endif

@@ -21,6 +21,8 @@ typedef struct GpuScans GpuScans;         // plan/gpu/scans.h
 typedef struct GpuRanks GpuRanks;         // plan/gpu/ranks.h
 typedef struct GpuWavefront GpuWavefront; // a program's chain: plan/gpu/wavefront.h
 
+typedef struct GpuRegisterRings GpuRegisterRings; // plan/gpu/register_rings.h
+
 // One of these is set.
 struct GpuVariant {
     const GpuMap *map;
@@ -30,6 +32,7 @@ struct GpuVariant {
     const GpuScans *scans;
     const GpuRanks *ranks;
     const GpuWavefront *wavefront;
+    const GpuRegisterRings *register_rings;
 };
 
 // Returns the calls that it leaves uncovered: see plan/plan.h.

@@ -1,5 +1,7 @@
 #include "plan/gpu/wavefront.h"
 
+#include "plan/gpu/register_rings.h"
+
 #include <math.h>
 
 enum { SECTOR_BYTES = 32 };
@@ -53,26 +55,49 @@ static void try_depth(const Planner *p, int depth, ChainChoice *best) {
                        columns, best);
 }
 
-ChainChoice gpu_choose_chain(const Chain *chain, const Arch *arch, const Schedule *schedule) {
+static Planner planner_new(const Chain *chain, const Arch *arch, const Schedule *schedule) {
     const Tuning *t = arch->tuning;
-    Graph *g = chain->call.callee->graph;
-    int forced = schedule->of[KEY_FUSED_STEPS].value;
-    Planner p = {chain,
-                 arch,
-                 schedule,
-                 gpu_choice(schedule, KEY_BLOCK_SIZE, t->block_size),
-                 MIN(arch->shared_bytes, t->ring_bytes),
-                 t->memory_byte_cost};
-    ChainChoice best = {
-        .home = "shared memory",
-        .suits = ix_at_least(g, chain->links.at[0]->sizes[chain->rank - 1], t->fused_row)};
-    if (p.threads > GPU_MAX_THREADS || p.threads % arch->warp_size) return best;
-    for (int depth = 1; !forced && depth <= (chain->steps ? t->most_fused_steps : 1); depth++)
-        try_depth(&p, depth, &best);
-    // As many of the steps that the schedule asks for as a block's memory holds.
-    p.budget = arch->shared_bytes;
-    for (int depth = chain->steps ? forced : MIN(forced, 1); depth > 0 && !best.fits; depth--)
-        try_depth(&p, depth, &best);
+    return (Planner){chain,
+                     arch,
+                     schedule,
+                     gpu_choice(schedule, KEY_BLOCK_SIZE, t->block_size),
+                     MIN(arch->shared_bytes, t->ring_bytes),
+                     t->memory_byte_cost};
+}
+
+// If need be, it takes all of a block's memory.
+static ChainChoice at_depth(Planner p, int depth) {
+    ChainChoice best = {.home = "shared memory"};
+    try_depth(&p, depth, &best);
+    p.budget = p.arch->shared_bytes;
+    if (!best.fits) try_depth(&p, depth, &best);
+    return best;
+}
+
+// Registers take only whole passes, of aligned rows, so shared memory must hold as many steps.
+static ChainChoice choose(const Planner *p) {
+    const Chain *chain = p->chain;
+    const Tuning *t = p->arch->tuning;
+    int forced = p->schedule->of[KEY_FUSED_STEPS].value;
+    int deepest = !chain->steps ? 1 : forced ? forced : t->most_fused_steps;
+    ChainChoice best = {.home = "shared memory"};
+    if (!p->schedule->of[KEY_TILE_WIDTH].from) {
+        ChainChoice registers = gpu_choose_register_rings(chain, p->arch, deepest, forced);
+        if (registers.fits && at_depth(*p, registers.tiling.depth).fits) return registers;
+    }
+    for (int depth = 1; !forced && depth <= deepest; depth++) try_depth(p, depth, &best);
+    // As many of the steps that the schedule asks for as fit.
+    for (int depth = deepest; forced && depth > 0 && !best.fits; depth--)
+        best = at_depth(*p, depth);
+    return best;
+}
+
+ChainChoice gpu_choose_chain(const Chain *chain, const Arch *arch, const Schedule *schedule) {
+    Planner p = planner_new(chain, arch, schedule);
+    if (p.threads > GPU_MAX_THREADS || p.threads % arch->warp_size) return (ChainChoice){0};
+    ChainChoice best = choose(&p);
+    best.suits = ix_at_least(chain->call.callee->graph, chain->links.at[0]->sizes[chain->rank - 1],
+                             arch->tuning->fused_row);
     return best;
 }
 
@@ -86,33 +111,43 @@ static Interior whole_turn(const Chain *chain, const Leg *leg) {
     return interior_find(g, all, NULL, 0);
 }
 
-// Bands are short enough to fill the card a few times over, and long enough to be worth warming up.
-static Node *band_rows(const Arch *arch, const Wavefront *w) {
+Node *gpu_band_rows(const Wavefront *w, int64_t tasks) {
     Graph *g = w->ranges->graph;
-    int rows = w->tiling.turn_rows;
-    Node *bands = ix_ceil_div(g, ix(g, (int64_t)arch->multiprocessors * arch->tuning->chain_blocks),
-                              ix_max(g, w->tiles, ix(g, 1)));
-    return ix_max(g, ix_ceil_div(g, w->height, bands), ix_plus(g, w->warm_up, rows));
+    Node *bands = ix_max(g, ix_div(g, ix(g, tasks), ix_max(g, w->tiles, ix(g, 1))), ix(g, 1));
+    return ix_max(g, ix_ceil_div(g, w->height, bands), ix_plus(g, w->warm_up, w->tiling.turn_rows));
 }
 
-Variant gpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
-                       const Schedule *schedule) {
+static Variant plan_shared_rings(Plan *plan, const Chain *chain, const ChainChoice *choice,
+                                 const Schedule *schedule) {
     Graph *g = plan->kernel->graph;
     Node *tiles[MAX_RANK] = {0};
     for (int axis = chain->streamed + 1; axis < chain->rank; axis++)
         tiles[axis] = ix(g, choice->tiling.tile[axis]);
-    const Wavefront *w = wavefront_new(chain, choice->tiling, tiles, chain->when);
+    const Wavefront *w = wavefront_new(chain, choice->tiling, tiles, NULL);
     Legs legs = wavefront_legs(w);
-    GpuWavefront *own = NEW(g->arena, (GpuWavefront){w, band_rows(plan->arch, w),
-                                                     NEW_ARRAY(g->arena, Interior, legs.count)});
+    GpuWavefront *own =
+        NEW(g->arena, (GpuWavefront){w,
+                                     gpu_band_rows(w, (int64_t)plan->arch->multiprocessors *
+                                                          plan->arch->tuning->chain_blocks),
+                                     NEW_ARRAY(g->arena, Interior, legs.count)});
     for (int i = 0; i < legs.count; i++) own->turns[i] = whole_turn(chain, &legs.at[i]);
-    Variant variant = {.tier = TIER_TILED,
-                       .block_size = gpu_block_size(plan, schedule),
-                       .simd_width = 1,
-                       .lowered = plan->kernel,
-                       .gpu = NEW(g->arena, (GpuVariant){.wavefront = own})};
+    Variant variant = wavefront_variant(chain, choice);
+    variant.block_size = gpu_block_size(plan, schedule);
+    variant.gpu = NEW(g->arena, (GpuVariant){.wavefront = own});
     Node *blocks = ix_mul(g, w->tiles, ix_ceil_div(g, w->height, own->band));
     gpu_add_launch(plan, schedule, &variant, "chain", blocks)->shared_bytes =
         (int)w->bytes->value.i;
     return variant;
+}
+
+void gpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
+                    const Schedule *schedule) {
+    Arena *arena = plan->kernel->graph->arena;
+    ChainChoice shared = *choice;
+    if (choice->in_registers) {
+        Variant variant = gpu_plan_register_rings(plan, chain, choice, schedule);
+        if (!ir_is(variant.when, false)) PUSH(arena, plan->variants, variant);
+        shared = at_depth(planner_new(chain, plan->arch, schedule), choice->tiling.depth);
+    }
+    PUSH(arena, plan->variants, plan_shared_rings(plan, chain, &shared, schedule));
 }

@@ -15,7 +15,10 @@ struct GpuWavefront {
 };
 
 ChainChoice gpu_choose_chain(const Chain *chain, const Arch *arch, const Schedule *schedule);
-Variant gpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
-                       const Schedule *schedule);
+void gpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
+                    const Schedule *schedule);
+
+// Short enough to make about so many tasks, and long enough to be worth warming up.
+Node *gpu_band_rows(const Wavefront *wavefront, int64_t tasks);
 
 #endif
