@@ -43,7 +43,7 @@ static const char *const planted[][2] = {
     {"return raise(SIGABRT);", "Aborted in variant 1 of 'k' on scalar"},
 };
 
-static Program with_fault(const char *line, const char *body) {
+static Invocation with_fault(const char *line, const char *body) {
     temp_file("k.fold", "reduce k { in x: f32[n]; out y: f32[n]; y = sin(x); }");
     temp_file("fault.c",
               format("#include <math.h>\n#include <signal.h>\nfloat sinf(float x) { %s }\n", body));

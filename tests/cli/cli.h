@@ -4,13 +4,13 @@
 
 #include "support/support.h"
 
-#define IN_FOLDER(...) ((Program){.argv = WORDS(__VA_ARGS__), .folder = temp_folder()})
+#define IN_FOLDER(...) ((Invocation){.argv = WORDS(__VA_ARGS__), .folder = temp_folder()})
 
 #define SUM_SPEC \
     "reduce total { in x: f32[rows, cols]; out y: f32[rows]; over cols; y = sum(x); }\n"
 
 // foldc, with the words of `line` as its arguments.
-static inline Program foldc(const char *line) {
+static inline Invocation foldc(const char *line) {
     Strings words = {0};
     PUSH(test_arena, words, FOLDC);
     for (; *line; line += *line == ' ') {
@@ -18,10 +18,10 @@ static inline Program foldc(const char *line) {
         line += strlen(LAST(words));
     }
     PUSH(test_arena, words, NULL);
-    return (Program){.argv = words.at, .folder = temp_folder()};
+    return (Invocation){.argv = words.at, .folder = temp_folder()};
 }
 
-static inline void assert_fails(Program program, int status, const char *message) {
+static inline void assert_fails(Invocation program, int status, const char *message) {
     Outcome outcome = run_program(program);
     assert_contains(outcome.err, message);
     ck_assert_int_eq(outcome.status, status);

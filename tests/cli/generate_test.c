@@ -8,7 +8,7 @@
 
 static const char *listing(void) {
     return run_ok(
-        (Program){.argv = WORDS("ls", "-A", temp_folder()), .environment = WORDS("LC_ALL=C")});
+        (Invocation){.argv = WORDS("ls", "-A", temp_folder()), .environment = WORDS("LC_ALL=C")});
 }
 
 static void backdate(const char *name, int seconds) {
@@ -36,7 +36,7 @@ START_TEST(the_bytes_are_the_same_anywhere) {
     temp_file("deep/k.fold", SUM_SPEC);
     run_ok(foldc("deep/k.fold -o a.c"));
     run_ok(foldc("deep/k.fold -o b.cu"));
-    Program piped = foldc("- -o - --arch generic,neon,avx2,avx512");
+    Invocation piped = foldc("- -o - --arch generic,neon,avx2,avx512");
     piped.input = SUM_SPEC, piped.folder = "/";
     piped.environment = WORDS("TZ=Asia/Tokyo", "LC_ALL=de_DE.UTF-8");
     ck_assert(text_equal(run_ok(piped), temp_text("a.c")));

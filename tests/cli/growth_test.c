@@ -45,7 +45,7 @@ END_TEST
 
 START_TEST(a_chain_that_no_buffer_holds_is_refused_in_little_memory) {
     temp_file("k.fold", repeated(IMAGE, NINE_POINTS, 200, "y = a200; }"));
-    Program program = IN_FOLDER(
+    Invocation program = IN_FOLDER(
         "sh", "-c", format("ulimit -d 160000; \"$FOLDC\" k.fold -o k.%s", _i ? "cu" : "c"));
     assert_fails(program, 1, "the tapped lets of 'k' cannot be kept in buffers");
 }

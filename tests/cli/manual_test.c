@@ -54,7 +54,7 @@ END_TEST
 
 // Runs of white space become one space.
 static const char *squeezed(const char *text) {
-    return run_ok((Program){.argv = WORDS("tr", "-s", " \n", " "), .input = text});
+    return run_ok((Invocation){.argv = WORDS("tr", "-s", " \n", " "), .input = text});
 }
 
 START_TEST(the_header_has_the_declarations_that_are_shown) {

@@ -72,7 +72,7 @@ START_TEST(raw_items_are_the_bits_of_bf16) {
 END_TEST
 
 START_TEST(the_spec_may_be_piped) {
-    Program program = foldc("run - n=2 --arch scalar");
+    Invocation program = foldc("run - n=2 --arch scalar");
     program.input = "reduce k { out y: f32[n, a=2, b=1]; y = index(n) + 0.1 * index(a); }";
     ck_assert_str_eq(run_ok(program), "y: f32[2, 2, 1]\n0\n0.1\n\n1\n1.1\n");
 }
@@ -124,7 +124,7 @@ END_TEST
 
 START_TEST(a_missing_compiler_is_status_3) {
     prepare();
-    Program program = foldc("run pool.fold w=w.npy n=2");
+    Invocation program = foldc("run pool.fold w=w.npy n=2");
     program.environment = WORDS("CC=/no/cc");
     assert_fails(program, 3, "/no/cc");
 }

@@ -81,9 +81,9 @@ static const char *on_terminal(const char *no_colour) {
     int terminal = posix_openpt(O_RDWR | O_NOCTTY);
     ck_assert(terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0);
     ck_assert(open(ptsname(terminal), O_RDWR | O_NOCTTY) >= 0); // keeps it from hanging up
-    run_program((Program){.argv = WORDS("sh", "-c", "\"$FOLDC\" 2>&1"),
-                          .environment = WORDS("TERM=xterm", no_colour),
-                          .output = ptsname(terminal)});
+    run_program((Invocation){.argv = WORDS("sh", "-c", "\"$FOLDC\" 2>&1"),
+                             .environment = WORDS("TERM=xterm", no_colour),
+                             .output = ptsname(terminal)});
     char line[256] = "";
     ck_assert_ptr_nonnull(fgets(line, sizeof line, fdopen(terminal, "r")));
     return format("%s", line);
@@ -100,8 +100,8 @@ static const char *query_plan(const char *options, const char *expression) {
     const char *script = format("import json, sys; k = json.load(sys.stdin)['kernels']; "
                                 "v = k[0]['variants']; print(%s)",
                                 expression);
-    return run_ok((Program){.argv = WORDS("python3", "-c", script),
-                            .input = run_ok(foldc(format("plan k.fold --json %s", options)))});
+    return run_ok((Invocation){.argv = WORDS("python3", "-c", script),
+                               .input = run_ok(foldc(format("plan k.fold --json %s", options)))});
 }
 
 START_TEST(the_plan_is_json) {
@@ -135,7 +135,7 @@ END_TEST
 
 START_TEST(devices_lists_what_it_finds) {
     const char *list =
-        run_ok((Program){.argv = WORDS(FOLDC, "devices"), .environment = WORDS("CC=/no/cc")});
+        run_ok((Invocation){.argv = WORDS(FOLDC, "devices"), .environment = WORDS("CC=/no/cc")});
     assert_contains(list, " (native), ");
     assert_contains(list, "scalar\ncuda");
     assert_contains(list, "\ncc        none: ");

@@ -40,7 +40,7 @@ static const struct {
 static const char *results(int build, const char *more) {
     Strings words = split_words(format("%s %s -c kernels.c", builds[build].compiler, more));
     PUSH(test_arena, words, NULL);
-    Outcome outcome = run_program((Program){.argv = words.at, .folder = temp_folder()});
+    Outcome outcome = run_program((Invocation){.argv = words.at, .folder = temp_folder()});
     if (outcome.status) return assert_contains(outcome.err, "IEEE arithmetic"), NULL;
     // Linking with those flags would turn on flush-to-zero.
     bool is_arm = text_equal(builds[build].arch, "neon");

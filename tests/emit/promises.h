@@ -15,7 +15,7 @@ static inline void assert_silent(const char *line) {
     Strings words = split_words(line);
     if (text_equal(words.at[0], "foldc")) words.at[0] = FOLDC;
     PUSH(test_arena, words, NULL);
-    Outcome outcome = run_program((Program){.argv = words.at, .folder = temp_folder()});
+    Outcome outcome = run_program((Invocation){.argv = words.at, .folder = temp_folder()});
     ck_assert_msg(!outcome.status && !*outcome.err, "%s\n%.3000s", line, outcome.err);
 }
 

@@ -24,8 +24,8 @@ static const char *const rtc_archs[] = {"sm_80", "sm_90", "gfx90a", "gfx1030"};
 static Bytes compile_kernel(const Compiler *compiler, const char *path, const char *name,
                             const char *target, const char *arch) {
     const char *records = run_ok(
-        (Program){WORDS(FOLDC, "module", path, "-k", name, "--device", target, "--arch", arch),
-                  .input = read_file(path)});
+        (Invocation){WORDS(FOLDC, "module", path, "-k", name, "--device", target, "--arch", arch),
+                     .input = read_file(path)});
     ck_assert(text_starts(records, "source "));
     const char *source = strchr(records, '\n') + 1, *prefix = format("fc_%s_", name);
     // The older releases of NVRTC have none of these.

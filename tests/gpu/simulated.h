@@ -21,7 +21,7 @@ static inline Outcome foldc_with(const char *const *first, const char *options) 
     for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         PUSH(test_arena, argv, word);
     PUSH(test_arena, argv, NULL);
-    return run_program((Program){.argv = argv.at});
+    return run_program((Invocation){.argv = argv.at});
 }
 
 static inline Outcome check_on(const char *arch, const char *spec, const char *options) {

@@ -31,7 +31,7 @@ static const struct {
 
 static const char *said_by(const char *const *argv, const char *order) {
     return run_ok(
-        (Program){.argv = argv, .environment = WORDS(format("FOLDC_SIM_ORDER=%s", order))});
+        (Invocation){.argv = argv, .environment = WORDS(format("FOLDC_SIM_ORDER=%s", order))});
 }
 
 START_TEST(each_fault_is_found) {

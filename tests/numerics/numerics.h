@@ -31,7 +31,7 @@ static inline const char *run_words(const char *const *head, const char *const *
     for (; *head; head++) PUSH(test_arena, words, *head);
     for (; *tail; tail++) PUSH(test_arena, words, *tail);
     PUSH(test_arena, words, NULL);
-    Outcome outcome = run_program((Program){.argv = words.at});
+    Outcome outcome = run_program((Invocation){.argv = words.at});
     ck_assert_msg(outcome.status == 0 && !*outcome.err, "%s: %.2000s%.2000s", words.at[0],
                   outcome.out, outcome.err);
     return outcome.out;

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 #define PROJECT ("foldc-" FOLDC_VERSION_STRING)
-#define RUN_IN(where, ...) run_ok((Program){.argv = WORDS(__VA_ARGS__), .folder = temp_path(where)})
+#define RUN_IN(where, ...) \
+    run_ok((Invocation){.argv = WORDS(__VA_ARGS__), .folder = temp_path(where)})
 
 static const char *files_under(const char *folder) {
     return RUN_OK("find", temp_path(folder), "!", "-type", "d");

@@ -24,7 +24,7 @@ static const char *drain(FILE *stream) {
     return text;
 }
 
-static _Noreturn void become(Program program, FILE *const streams[3]) {
+static _Noreturn void become(Invocation program, FILE *const streams[3]) {
     for (int i = 0; i < 3; i++) dup2(fileno(streams[i]), i);
     for (const char *const *item = program.environment; item && *item; item++)
         strchr(*item, '=') ? putenv((char *)*item) : unsetenv(*item);
@@ -35,7 +35,7 @@ static _Noreturn void become(Program program, FILE *const streams[3]) {
     _exit(127);
 }
 
-Outcome run_program(Program program) {
+Outcome run_program(Invocation program) {
     FILE *streams[3] = {scratch(program.input ? program.input : ""), scratch(""), scratch("")};
     fflush(NULL);
     pid_t child = fork();
@@ -48,7 +48,7 @@ Outcome run_program(Program program) {
                      .err = drain(streams[2])};
 }
 
-const char *run_ok(Program program) {
+const char *run_ok(Invocation program) {
     Outcome outcome = run_program(program);
     Text command = {.arena = test_arena};
     for (const char *const *word = program.argv; *word; word++)

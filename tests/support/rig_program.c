@@ -60,7 +60,7 @@ static Outcome compile(const Rig *rig, const char *const *words) {
     Strings command = split_words(rig->compiler);
     for (; *words; words++) PUSH(test_arena, command, *words);
     PUSH(test_arena, command, NULL);
-    return run_program((Program){.argv = command.at});
+    return run_program((Invocation){.argv = command.at});
 }
 
 const char *callee_build(Callee *callee, Units units) {

@@ -64,14 +64,14 @@ typedef struct {
     const char *folder;             // to run in
     const char *input;
     const char *output; // a path for standard output, which is then not captured
-} Program;
+} Invocation;
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define RUN(...) run_program((Program){.argv = WORDS(__VA_ARGS__)})
+#define RUN(...) run_program((Invocation){.argv = WORDS(__VA_ARGS__)})
 // Asserts that the status is 0, and gives what was printed.
-#define RUN_OK(...) run_ok((Program){.argv = WORDS(__VA_ARGS__)})
-Outcome run_program(Program program);
-const char *run_ok(Program program);
+#define RUN_OK(...) run_ok((Invocation){.argv = WORDS(__VA_ARGS__)})
+Outcome run_program(Invocation program);
+const char *run_ok(Invocation program);
 bool have_program(const char *name);
 
 #endif
