@@ -1,7 +1,6 @@
 // Fills program.c.in.
 #include "emit/program.h"
 
-#include "lower/lower.h"
 #include "plan/workspace.h"
 
 Units program_units(const Unit *unit) {
@@ -25,6 +24,12 @@ const Plan *unit_plan(const Unit *unit, const Arch *arch) {
     EACH (plan, unit->plans)
         if ((*plan)->arch == arch) return *plan;
     return NULL;
+}
+
+Instruction program_copy(Arena *arena, const Pool *pool) {
+    int *slots = NEW_ARRAY(arena, int, 2);
+    slots[1] = 1;
+    return (Instruction){DO_CALL, .call = pool->copy, .slots = slots};
 }
 
 typedef struct {
@@ -62,8 +67,7 @@ static const char *actuals_of(Writer *w, const Action *call, const char *const *
         if (tensor)
             text_item(&text, ", ", "(%s *)%s", type_c_name(tensor->type), pointers[i]);
         else
-            text_item(&text, ", ", "(%s)%s", type_c_name(value->type),
-                      print_scalar(w->top, round_once(g, value)));
+            text_item(&text, ", ", "(%s)%s", type_c_name(value->type), print_scalar(w->top, value));
     }
     for (DimKind kind = DIM_FREE; kind <= DIM_DERIVED; kind += DIM_DERIVED - DIM_FREE)
         EACH (dim, callee->dims)
@@ -156,7 +160,9 @@ static void add_pool(Writer *w, const Pool *pool, Node ***offsets) {
     holes_declare(holes, "copies");
     if (!pool->copy) return;
     Holes *copy = holes_item(holes, "copies");
-    fill_call(w, copy, pool->copy, (const char *[]){"from", "to"});
+    const char **ends = NEW_ARRAY(w->arena, const char *, 2);
+    ends[0] = "from", ends[1] = "to";
+    fill_call(w, copy, pool->copy, ends);
     Node *runs = program_call_runs(g, pool->copy);
     holes_set(copy, "has_elements",
               ir_is(runs, true) ? "" : text_concat(w->arena, print_scalar(w->top, runs), " && "));

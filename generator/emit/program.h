@@ -14,5 +14,7 @@ const Plan *unit_plan(const Unit *unit, const Arch *arch);
 // The function that runs a plan. `holes` are the arch's, and `files` have the target's sections.
 const char *program_function(const Holes *holes, const Unit *unit, const Plan *plan, Printer *host,
                              const char *files);
+// A pool's copy, from slot 0 to slot 1.
+Instruction program_copy(Arena *arena, const Pool *pool);
 
 #endif

@@ -1,6 +1,7 @@
 // The vendors' compilers, which need no GPU: they take every example, keep the wide accesses, spill
 // nothing and fuse nothing; and the host code that they build launches what was planned.
 #include "gpu.h"
+#include "runtime/actuals.h"
 #include "simulated.h"
 
 #include <glob.h>
@@ -211,6 +212,42 @@ START_TEST(the_host_code_launches_or_refuses) {
                                   _i ? "7\n" : "1 blocks of 256x1, 2 1x1 on mine: 0\n"));
 }
 
+#define QUOTED(...) #__VA_ARGS__
+#define EXPANDED(...) QUOTED(__VA_ARGS__)
+
+// `caller` prints the doubles at the start of a launch's parameter.
+START_TEST(a_programs_host_code_computes_its_params) {
+    static const char caller[] =
+        "#include \"k.h\"\n#include <stdio.h>\n"
+        "typedef struct { unsigned x, y, z; } dim3;\n"
+        "int __wrap_hipGetDevice(int *id) { return *id = 0; }\n"
+        "int __wrap_hipDeviceGetAttribute(int *size, int a, int id) { *size = 64; return 0; }\n"
+        "int LAUNCH(void *f, dim3 grid, dim3 block, double **a, size_t shared, void *stream) {\n"
+        "    for (int i = 0; i < COUNT; i++) printf(\"%a \", a[0][i]);\n"
+        "    return 0;\n}\n"
+        "int main(void) { return K((double[1]){0}, " EXPANDED(ACTUALS_PARAMS) ", 1, 0, 0); }\n";
+    const char *target = _i ? "hip" : "cuda", *compiler = _i ? "hipcc" : NVCC;
+    SKIP_UNLESS(have_program(compiler), "nvcc or hipcc");
+    setenv("HIP_PLATFORM", "amd", 1);
+    const char *spec =
+        format("%s program swaps { inout u: f64[n]; inout v: f64[n]; param steps: i64;\n"
+               "  repeat (steps) { let old = u; u = v; v = old; } }",
+               actuals_spec());
+    const char *source =
+        generate(temp_file("k.fold", spec), _i ? "k.hip" : "k.cu", _i ? "gfx90a" : "sm_90");
+    RUN_OK("cc", "-c", format("-DK=k_%s", target), format("-DLAUNCH=__wrap_%sLaunchKernel", target),
+           format("-DCOUNT=%d", ACTUALS), temp_file("main.c", caller), "-o", temp_path("main.o"));
+    RUN_OK(compiler, "-O2", _i ? "--offload-arch=gfx90a" : "-arch=sm_90",
+           _i ? "-Werror" : "-Werror=all-warnings",
+           _i ? "-Wall" : "-Xcompiler=-march=native,-Wall,-Wextra,-Werror", temp_path("main.o"),
+           source, "-o", temp_path("main"), "-Xlinker", format("--wrap=%sLaunchKernel", target),
+           "-Xlinker", "--wrap=hipGetDevice", "-Xlinker", "--wrap=hipDeviceGetAttribute");
+    char *rest = (char *)RUN_OK(temp_path("main"));
+    double values[ACTUALS];
+    for (int i = 0; i < ACTUALS; i++) values[i] = strtod(rest, &rest);
+    assert_actuals(values);
+}
+
 START_TEST(only_a_jit_file_holds_several_archs) {
     Outcome refused = RUN(FOLDC, KERNELS, "--arch", "sm_80,sm_90", "-o", temp_path("k.cu"));
     ck_assert_int_eq(refused.status, 2);
@@ -237,5 +274,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_compilers_fuse_nothing, 0, 2);
     tcase_add_loop_test(tests, the_block_header_compiles, 0, 2);
     tcase_add_loop_test(tests, the_host_code_launches_or_refuses, 0, 2);
+    tcase_add_loop_test(tests, a_programs_host_code_computes_its_params, 0, 2);
     tcase_add_test(tests, only_a_jit_file_holds_several_archs);
 }

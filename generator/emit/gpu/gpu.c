@@ -188,7 +188,7 @@ static const char *add_unit(const GpuFile *file, const Unit *unit, Holes *holes)
 
 const char *gpu_emit(Arena *arena, Units units, Form form, Holes *holes) {
     const Arch *arch = units.at[0].plans.at[0]->arch;
-    GpuFile file = {arena, form, holes, helpers_new(arena, NULL, NULL, "static inline"),
+    GpuFile file = {arena, form, holes, helpers_new(arena, NULL, "gpu/host.c.in", "static inline"),
                     gpu_helpers(arena, arch, form == FORM_SIMULATED)};
     gpu_arch_holes(holes, arch);
     holes_declare(

@@ -1,6 +1,7 @@
 // Scalar operations, as C that is also CUDA and HIP, and that has no undefined behaviour.
 #include "emit/interface.h"
 #include "emit/print/expr.h"
+#include "lower/lower.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -55,6 +56,10 @@ static Expr cast(Scope *scope, Type type, Expr value) {
 }
 
 static Expr conversion(Scope *scope, Node *node) {
+    // Host code has been through no pass.
+    bool is_raw = type_is_minifloat(node->type) && !helpers_arch(scope->printer->helpers);
+    Node *rounded = is_raw ? round_once(scope->printer->graph, node) : node;
+    if (rounded != node) return scalar_of(scope, rounded);
     Type from = node->args[0]->type, to = node->type;
     bool is_plain = !type_is_minifloat(from) && !type_is_minifloat(to) &&
                     (type_is_float(to) || !type_is_float(from));
