@@ -119,10 +119,6 @@ static int bind_value(Binder *b, const foldc_value *value) {
     return FOLDC_OK;
 }
 
-static void put(Call *call, int offset, int64_t word) {
-    memcpy(call->packet + offset, &word, sizeof word);
-}
-
 // Sizes never depend on a floating param, so only a launch misses one.
 static int fill_params(Binder *b, bool is_launch) {
     for (int i = 0; i < b->m->formal_count; i++) {
@@ -154,7 +150,7 @@ static uint64_t find_known(Binder *b) {
         if (!b->told_by[id] && m->extents[id].known < 0) continue;
         known |= UINT64_C(1) << id;
         if (m->extents[id].kind == EXTENT_FREE)
-            put(b->call, m->extents[id].offset, b->call->sizes[id]);
+            rt_put(b->call->packet, m->extents[id].offset, b->call->sizes[id]);
     }
     rt_evaluate(m->steps, m->step_count, b->call->packet, b->call->values);
     for (int id = 0; id < m->extent_count; id++) {
@@ -191,7 +187,7 @@ static int fill_free_sizes(Binder *b) {
         const Extent *extent = &b->m->extents[id];
         if (extent->kind != EXTENT_FREE) continue;
         if (b->call->sizes[id] < 0) return REFUSE("nothing gives the size of '%s'", extent->name);
-        put(b->call, extent->offset, b->call->sizes[id]);
+        rt_put(b->call->packet, extent->offset, b->call->sizes[id]);
     }
     return FOLDC_OK;
 }
@@ -200,8 +196,8 @@ static int fill_free_sizes(Binder *b) {
 static void fill_strides(Call *call, const Formal *formal, const DLTensor *tensor) {
     uint64_t dense = 1;
     for (int axis = formal->facts.rank - 1; axis >= 0; axis--) {
-        put(call, formal->offset + (int)sizeof(int64_t) * (1 + axis),
-            tensor && tensor->strides ? tensor->strides[axis] : (int64_t)dense);
+        rt_put(call->packet, formal->offset + (int)sizeof(int64_t) * (1 + axis),
+               tensor && tensor->strides ? tensor->strides[axis] : (int64_t)dense);
         dense *= (uint64_t)call->sizes[formal->extents[axis]];
     }
 }
@@ -226,7 +222,7 @@ static int settle_other_sizes(Binder *b) {
                           b->call->sizes[id], b->told_by[id],
                           extent->is_of_window ? "window" : "spec", size);
         b->call->sizes[id] = size;
-        if (is_derived) put(b->call, extent->offset, size);
+        if (is_derived) rt_put(b->call->packet, extent->offset, size);
     }
     return FOLDC_OK;
 }
@@ -282,7 +278,7 @@ static int fill_address(Call *call, const Formal *formal, const DLTensor *tensor
                       device_name((int)tensor->device.device_type), tensor->device.device_id,
                       device_name(type), id);
     uint64_t address = (uintptr_t)tensor->data + tensor->byte_offset;
-    put(call, formal->offset, (int64_t)address);
+    rt_put(call->packet, formal->offset, address);
     if (!rt_elements(call, formal)) return FOLDC_OK;
     if (!tensor->data) return FAIL(FOLDC_ENULL, "'%s' is not empty, but its data is null", name);
     if (address & (uint64_t)(formal->type->bits / 8 - 1))
@@ -295,7 +291,8 @@ static bool may_overlap(const Call *call, int output, int other) {
     const Manifest *m = &call->kernel->manifest;
     const Formal *a = &m->formals[output], *b = &m->formals[other];
     if (!is_tensor(b) || a->facts.strided || b->facts.strided) return true;
-    uint64_t a_start = (uintptr_t)rt_address(call, a), b_start = (uintptr_t)rt_address(call, b);
+    uint64_t a_start = (uintptr_t)rt_address(call->packet, a),
+             b_start = (uintptr_t)rt_address(call->packet, b);
     uint64_t a_bytes = (uint64_t)rt_elements(call, a) * (uint64_t)(a->type->bits / 8);
     uint64_t b_bytes = (uint64_t)rt_elements(call, b) * (uint64_t)(b->type->bits / 8);
     if (!a_bytes || !b_bytes || (b_start - a_start >= a_bytes && a_start - b_start >= b_bytes))

@@ -18,26 +18,6 @@ const Scalar *rt_scalar(const char *name) {
     return NULL;
 }
 
-uint64_t rt_round(double real, const Scalar *type) {
-    const uint64_t one = 1;
-    uint64_t bits;
-    memcpy(&bits, &real, sizeof bits);
-    if (type->bits == 64) return bits;
-    int fraction = type->fraction_bits, top = (1 << (type->bits - 1 - fraction)) - 1;
-    uint64_t sign = bits >> 63 << (type->bits - 1), infinity = (uint64_t)top << fraction;
-    uint64_t most = type->largest ? (uint64_t)type->largest : infinity;
-    if (__builtin_isnan(real))
-        return sign | (type->largest ? 0x7F : infinity | one << (fraction - 1));
-    int exponent = (int)(bits >> 52 & 0x7FF) - 1023 + top / 2;
-    int dropped = 52 - fraction + (exponent < 1 ? 1 - exponent : 0);
-    if (dropped > 54) return sign;
-    uint64_t digits = (bits & ((one << 52) - 1)) | one << 52;
-    digits = (digits + (one << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped;
-    // The leading digit, and any carry out of it, add to the exponent.
-    uint64_t magnitude = digits + ((uint64_t)(exponent < 1 ? 0 : exponent - 1) << fraction);
-    return sign | (magnitude < most ? magnitude : most);
-}
-
 void rt_store(void *member, const Scalar *type, uint64_t bits) {
     memcpy(member, &bits, (size_t)type->bits / 8);
 }
@@ -84,6 +64,8 @@ static uint64_t compute(const Step *steps, int index, const char *packet, const 
         memcpy(&bits, packet + operands[0], sizeof bits);
         return bits;
     }
+    if (opcode > DO_SELECT && (type->fraction_bits || steps[operands[0]].type->fraction_bits))
+        return rt_compute_real(steps, &steps[index], values);
     uint64_t a = values[operands[0]], b = values[operands[1]], c = values[operands[2]];
     switch (opcode) {
 #define X(opcode, name, arity, value) \

@@ -1,5 +1,5 @@
-// The element types, and the straight-line integer program that computes a call's checks, derived
-// sizes and grids. Its arithmetic is the language's, so no input makes it fail.
+// The element types, and the straight-line code that computes a call's checks, derived sizes and
+// grids, and its callees' params. Its arithmetic is the language's, so no input makes it fail.
 #ifndef FOLDC_RUNTIME_FORMULA_H
 #define FOLDC_RUNTIME_FORMULA_H
 
@@ -19,15 +19,14 @@ typedef struct {
 
 // Null if there is none of that name.
 const Scalar *rt_scalar(const char *name);
-// The bits of the floating value that is nearest, and of two the even one. An fp8 saturates.
-uint64_t rt_round(double real, const Scalar *type);
 void rt_store(void *member, const Scalar *type, uint64_t bits);
 
-// Each row: the opcode, its name in a manifest, its arity, and its value before it wraps.
+// Each row: the opcode, its name in a manifest, its arity, and its value for integers, before it
+// wraps. Those up to SELECT only move bits, and so serve floating values too.
 #define OPERATIONS(X)                                         \
-    X(CAST, cast, 1, type->code == DL_BOOL ? a != 0 : a)      \
     X(BITCAST, bitcast, 1, a)                                 \
     X(SELECT, select, 3, a ? b : c)                           \
+    X(CAST, cast, 1, type->code == DL_BOOL ? a != 0 : a)      \
     X(NEG, neg, 1, -a)                                        \
     X(NOT, not, 1, type->code == DL_BOOL ? !a : ~a)           \
     X(ABS, abs, 1, is_less(type, a, 0) ? -a : a)              \
@@ -49,6 +48,13 @@ void rt_store(void *member, const Scalar *type, uint64_t bits);
     X(LE, le, 2, !is_less(steps[operands[0]].type, b, a))     \
     X(INSIDE, inside, 2, (int64_t)a >= 0 && (int64_t)a < (int64_t)b)
 
+// A function of the C library's.
+typedef struct {
+    void (*function)(void);
+    int arity;
+    bool is_long; // it is the one for long doubles
+} Math;
+
 typedef enum {
     DO_CONST,
     DO_LOAD, // these two read the packet at the offset operands[0]
@@ -56,18 +62,32 @@ typedef enum {
 #define X(opcode, ...) DO_##opcode,
     OPERATIONS(X)
 #undef X
+        DO_MATH,
 } Opcode;
 
 typedef struct {
     Opcode opcode;
-    const Scalar *type; // a floating value is only ever its bits
+    const Scalar *type;
     int operands[3];
-    uint64_t constant;
+    union {
+        uint64_t constant;
+        Math math;
+    };
 } Step;
 
 // Returns the operation's arity, or 0 if there is none of that name.
 int rt_opcode(const char *name, Opcode *opcode);
-// Gives each step's value, extended to 64 bits.
+// Gives each step's bits, extended to 64.
 void rt_evaluate(const Step *steps, int count, const char *packet, uint64_t *values);
+
+// real.c
+
+// The bits of the floating value that is nearest, and of two the even one. An fp8 saturates.
+uint64_t rt_round(double real, const Scalar *type);
+// 0 unless it is a math function of the language that the C library has.
+int rt_math_arity(const char *name);
+int rt_math_find(const char *name, const Scalar *type, Math *math);
+// The value of a step whose result or operands are floating.
+uint64_t rt_compute_real(const Step *steps, const Step *step, const uint64_t *values);
 
 #endif

@@ -44,14 +44,37 @@ static inline bool rt_is_written(const Formal *formal) {
     return formal->facts.role == FOLDC_OUTPUT || formal->facts.role == FOLDC_INOUT;
 }
 
+static inline void rt_put(char *packet, int offset, uint64_t word) {
+    memcpy(packet + offset, &word, sizeof word);
+}
+
 // What the packet holds for a tensor.
-static inline char *rt_address(const Call *call, const Formal *formal) {
+static inline char *rt_address(const char *packet, const Formal *formal) {
     char *address;
-    memcpy((void *)&address, call->packet + formal->offset, sizeof address);
+    memcpy((void *)&address, packet + formal->offset, sizeof address);
     return address;
 }
 
 // Of a tensor whose sizes have been checked.
 int64_t rt_elements(const Call *call, const Formal *formal);
+
+// A call on a GPU that has passed its checks: of the loaded kernel, or of one of its callees.
+typedef struct {
+    const GpuModule *module;
+    void *stream;
+    const Manifest *manifest;
+    char *packet;
+    const uint64_t *values;
+    char *workspace; // null if it needs none
+} Dispatch;
+
+// `offset` is a value.
+static inline char *rt_in_workspace(const Dispatch *call, int offset) {
+    return call->workspace ? call->workspace + call->values[offset] : NULL;
+}
+
+// Each enqueues the call's launches.
+int rt_dispatch(const Dispatch *call);
+int rt_dispatch_program(const Dispatch *call);
 
 #endif

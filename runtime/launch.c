@@ -58,47 +58,16 @@ static int call_packed(const Call *call) {
                   : FOLDC_OK;
 }
 
-// The first that suits the call, or null.
-static const Route *choose_route(const Call *call, const Route *first, const Route *end) {
-    const Manifest *m = &call->kernel->manifest;
-    uintptr_t addresses = 0;
-    for (const Formal *formal = m->formals; formal < m->formals + m->formal_count; formal++)
-        if (formal->facts.role != FOLDC_PARAM) addresses |= (uintptr_t)rt_address(call, formal);
-    for (const Route *route = first; route < end; route++)
-        if (call->values[route->when] && (!route->alignment || addresses % route->alignment == 0))
-            return route;
-    return NULL;
-}
-
-// Pointer -1 is the workspace.
-static void set_pointer(const Call *call, int pointer, uintptr_t address) {
-    memcpy(call->packet + call->kernel->manifest.workspace_offset + (pointer + 1) * sizeof address,
-           &address, sizeof address);
-}
-
-static int launch_nest(const Call *call, const Route *nest) {
-    const Manifest *m = &call->kernel->manifest;
-    const Route *variant = choose_route(call, m->variants + nest->first, m->variants + nest->end);
-    if (!variant) return FAIL(FOLDC_EDEVICE, "no variant of '%s' takes these sizes", m->name);
-    for (int i = variant->first; i < variant->end; i++)
-        TRY(foldc_jit_launch(&call->kernel->module, i, (int64_t)call->values[m->blocks[i]],
-                             call->packet, call->stream));
-    return FOLDC_OK;
-}
-
 static int run(const Call *call, const void *workspace) {
-    const Manifest *m = &call->kernel->manifest;
-    set_pointer(call, -1, (uintptr_t)workspace);
-    if (call->kernel->packed) return call_packed(call);
-    const Route *sequence = choose_route(call, m->sequences, m->sequences + m->sequence_count);
-    if (!sequence) return FAIL(FOLDC_EDEVICE, "no variant of '%s' takes these sizes", m->name);
-    for (const Placement *p = m->placements; p < m->placements + m->placement_count; p++)
-        if (p->sequence == sequence - m->sequences)
-            set_pointer(call, p->pointer, (uintptr_t)workspace + call->values[p->offset]);
-    set_pointer(call, -1, (uintptr_t)workspace + call->values[sequence->bytes]);
-    for (const Route *nest = m->nests + sequence->first; nest < m->nests + sequence->end; nest++)
-        if (call->values[nest->when]) TRY(launch_nest(call, nest));
-    return FOLDC_OK;
+    const foldc_kernel *kernel = call->kernel;
+    const Manifest *m = &kernel->manifest;
+    if (kernel->packed) {
+        rt_put(call->packet, m->workspace_offset, (uintptr_t)workspace);
+        return call_packed(call);
+    }
+    Dispatch dispatch = {&kernel->module, call->stream, m,
+                         call->packet,    call->values, (char *)workspace};
+    return m->pool_count ? rt_dispatch_program(&dispatch) : rt_dispatch(&dispatch);
 }
 
 int foldc_launch(const foldc_kernel *kernel, const foldc_value *values, size_t count) {

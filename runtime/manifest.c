@@ -1,41 +1,8 @@
-#include "manifest.h"
+#include "reader.h"
 
 #include <limits.h>
 
-enum { FORMAT_VERSION = 2 };
-
-// Once anything is amiss the reader gives zeros and empty words, and the caller looks only at the
-// end of the line.
-typedef struct {
-    Manifest *m;
-    char *rest; // of the line
-    bool amiss;
-    int packet_bytes;
-} Reader;
-
-static const char *word(Reader *r) {
-    const char *next = strsep(&r->rest, " ");
-    r->amiss |= !next;
-    return next ? next : "";
-}
-
-static uint64_t bits(Reader *r) {
-    const char *digits = word(r);
-    char *end;
-    uint64_t value = strtoull(digits, &end, 10);
-    r->amiss |= end == digits || *end;
-    return value;
-}
-
-static int below(Reader *r, int limit) {
-    uint64_t value = bits(r);
-    r->amiss |= value >= (uint64_t)limit;
-    return r->amiss ? 0 : (int)value;
-}
-
-static int value(Reader *r) {
-    return below(r, r->m->step_count);
-}
+enum { FORMAT_VERSION = 3 };
 
 static const Scalar *type(Reader *r) {
     const Scalar *scalar = rt_scalar(word(r));
@@ -145,8 +112,13 @@ static void read_let(Reader *r) {
         step->operands[0] = formal->offset;
         if (*name == 's') step->operands[0] += (int)sizeof(int64_t) * (1 + below(r, strides));
     } else {
-        int arity = rt_opcode(name, &step->opcode);
-        r->amiss |= !arity;
+        int arity_of_math = rt_math_arity(name);
+        if (arity_of_math) {
+            step->opcode = DO_MATH;
+            r->status = rt_math_find(name, step->type, &step->math);
+        }
+        int arity = arity_of_math ? arity_of_math : rt_opcode(name, &step->opcode);
+        r->amiss |= !arity || r->status;
         for (int i = 0; i < arity; i++) step->operands[i] = value(r);
     }
     r->amiss |= ++m->step_count > STEP_LIMIT;
@@ -222,30 +194,26 @@ static void read_launch(Reader *r) {
 }
 
 static void read_line(Reader *r) {
-    static const struct {
-        const char *keyword;
-        void (*read)(Reader *r);
-    } kinds[] = {{"let", read_let},
-                 {"kernel", read_kernel},
-                 {"dim", read_dim},
-                 {"in", read_in},
-                 {"out", read_out},
-                 {"param", read_param},
-                 {"alias", read_alias},
-                 {"derive", read_derive},
-                 {"check", read_check},
-                 {"variant", read_variant},
-                 {"launch", read_launch},
-                 {"inout", read_inout},
-                 {"workspace", read_workspace},
-                 {"sequence", read_sequence},
-                 {"temporary", read_temporary},
-                 {"nest", read_nest}};
+    static const LineKind kinds[] = {{"let", read_let},
+                                     {"kernel", read_kernel},
+                                     {"dim", read_dim},
+                                     {"in", read_in},
+                                     {"out", read_out},
+                                     {"param", read_param},
+                                     {"alias", read_alias},
+                                     {"derive", read_derive},
+                                     {"check", read_check},
+                                     {"variant", read_variant},
+                                     {"launch", read_launch},
+                                     {"inout", read_inout},
+                                     {"workspace", read_workspace},
+                                     {"sequence", read_sequence},
+                                     {"temporary", read_temporary},
+                                     {"nest", read_nest}};
     const char *keyword = word(r);
-    int kind = 0;
-    while (kind < LENGTH_OF(kinds) && !rt_equal(keyword, kinds[kind].keyword)) kind++;
-    if (kind < LENGTH_OF(kinds)) kinds[kind].read(r);
-    r->amiss |= kind == LENGTH_OF(kinds) || r->rest;
+    bool is_known =
+        read_as(r, keyword, kinds, LENGTH_OF(kinds)) || rt_read_program_line(r, keyword);
+    r->amiss |= !is_known || r->rest;
 }
 
 // The sizes follow the arguments in the packet, so their places are known only now.
@@ -264,7 +232,7 @@ static void finish(Reader *r) {
         r->amiss |= m->placements[i].pointer >= m->pointer_count;
     for (Step *step = m->steps; step < m->steps + m->step_count; step++)
         if (step->opcode == DO_SIZE) step->operands[0] = m->extents[step->operands[0]].offset;
-    r->amiss |= !m->name;
+    r->amiss |= !m->name || r->depth || (m->pool_count && m->scratch < 0);
 }
 
 static size_t count_of(const char *text, const char *part) {
@@ -274,24 +242,28 @@ static size_t count_of(const char *text, const char *part) {
 }
 
 // Each array has one item to spare, since a reader that is amiss looks at item 0.
-static bool make_room(Manifest *m, const char *text) {
 #define ROOM(array, count) ((m->array = calloc((count) + 1, sizeof *m->array)) != NULL)
+
+// `launches` includes those of its callees.
+static bool make_room(Manifest *m, size_t launches) {
+    const char *text = m->text;
     size_t formals = count_of(text, "\nin") + count_of(text, "\nout") + count_of(text, "\nparam");
-    size_t launches = count_of(text, "\nlaunch");
-    m->text = strdup(text);
-    return m->text && ROOM(formals, formals) && ROOM(extents, count_of(text, "\ndim")) &&
+    size_t instructions = count_of(text, "\nmove") + count_of(text, "\ntake") +
+                          count_of(text, "\ncall") + count_of(text, "\nrepeat");
+    bool is_program = strstr(text, "\npool");
+    return ROOM(formals, formals) && ROOM(extents, count_of(text, "\ndim")) &&
            ROOM(aliases, count_of(text, "\nalias")) && ROOM(steps, count_of(text, "\nlet")) &&
            ROOM(refusals, count_of(text, "\ncheck")) &&
            ROOM(sequences, count_of(text, "\nsequence")) &&
            ROOM(placements, count_of(text, "\ntemporary")) &&
            ROOM(nests, count_of(text, "\nnest")) && ROOM(variants, count_of(text, "\nvariant")) &&
-           ROOM(functions, launches) && ROOM(blocks, launches);
-#undef ROOM
+           ROOM(functions, launches) && ROOM(blocks, launches) &&
+           ROOM(pools, count_of(text, "\npool")) && ROOM(slots, count_of(text, "\nslot")) &&
+           ROOM(buffers, count_of(text, "\nbuffer")) && ROOM(instructions, instructions) &&
+           ROOM(actuals, is_program ? count_of(text, " ") : 0);
 }
 
-int rt_manifest_read(Bytes text, Manifest *m) {
-    *m = (Manifest){.workspace = -1};
-    if (!make_room(m, text.at ? text.at : "")) return OUT_OF_MEMORY;
+static int read_lines(Manifest *m) {
     char *lines = m->text;
     Reader r = {.m = m, .rest = strsep(&lines, "\n")};
     if (!rt_equal(word(&r), "manifest") || bits(&r) != FORMAT_VERSION)
@@ -301,21 +273,61 @@ int rt_manifest_read(Bytes text, Manifest *m) {
         r.rest = strsep(&lines, "\n");
         read_line(&r);
     }
+    TRY(r.status);
     if (m->formal_count > ARGUMENT_LIMIT)
         return FAIL(FOLDC_ESPEC, "the runtime takes kernels of at most %d arguments",
                     ARGUMENT_LIMIT);
     if (m->step_count > STEP_LIMIT)
         return FAIL(FOLDC_ESPEC, "the kernel's sizes take more than %d steps to compute",
                     STEP_LIMIT);
+    if (m->slot_count + m->buffer_count > POINTER_LIMIT || r.depth > DEPTH_LIMIT)
+        return FAIL(FOLDC_ESPEC,
+                    "the runtime takes programs of at most %d names and buffers, and %d repeats "
+                    "within one another",
+                    POINTER_LIMIT, DEPTH_LIMIT);
     if (!r.amiss) finish(&r);
     return r.amiss ? FAIL(FOLDC_ECOMPILE, "the kernel's manifest is malformed at line %d", number)
                    : FOLDC_OK;
 }
 
+#define NEXT_MANIFEST "\nmanifest "
+
+// Takes the text up to the next manifest.
+static bool take_text(Manifest *m, const char **text) {
+    const char *next = strstr(*text, NEXT_MANIFEST);
+    size_t length = next ? (size_t)(next + 1 - *text) : strlen(*text);
+    *m = (Manifest){.workspace = -1, .scratch = -1, .text = strndup(*text, length)};
+    *text += length;
+    return m->text;
+}
+
+// One module has the functions of all the callees.
+static int read_callee(Manifest *m, const char **text) {
+    Manifest *callee = &m->callees[m->callee_count++];
+    if (!take_text(callee, text) || !make_room(callee, count_of(callee->text, "\nlaunch")))
+        return OUT_OF_MEMORY;
+    TRY(read_lines(callee));
+    callee->first_function = m->function_count;
+    for (int i = 0; i < callee->function_count; i++)
+        m->functions[m->function_count++] = callee->functions[i];
+    return FOLDC_OK;
+}
+
+int rt_manifest_read(Bytes text, Manifest *m) {
+    const char *rest = text.at ? text.at : "";
+    size_t launches = count_of(rest, "\nlaunch"), callees = count_of(rest, NEXT_MANIFEST);
+    if (!take_text(m, &rest) || !make_room(m, launches) || !ROOM(callees, callees))
+        return OUT_OF_MEMORY;
+    while (*rest) TRY(read_callee(m, &rest));
+    return read_lines(m);
+}
+
 void rt_manifest_free(Manifest *m) {
-    void *parts[] = {m->extents,  m->formals,   m->aliases,    m->steps,
-                     m->refusals, m->sequences, m->placements, m->nests,
-                     m->variants, m->functions, m->blocks,     m->text};
+    for (int i = 0; i < m->callee_count; i++) rt_manifest_free(&m->callees[i]);
+    void *parts[] = {m->extents,   m->formals,      m->aliases, m->steps,    m->refusals,
+                     m->sequences, m->placements,   m->nests,   m->variants, m->functions,
+                     m->blocks,    m->text,         m->callees, m->pools,    m->slots,
+                     m->buffers,   m->instructions, m->actuals};
     for (int i = 0; i < LENGTH_OF(parts); i++) free(parts[i]);
     *m = (Manifest){0};
 }

@@ -5,6 +5,7 @@
 #include "formula.h"
 
 enum { RANK_LIMIT = 8, DIM_LIMIT = 64, ARGUMENT_LIMIT = 256, STEP_LIMIT = 8192 };
+enum { POINTER_LIMIT = 8192, DEPTH_LIMIT = 512 }; // a program's slots and buffers; its repeats
 
 // Each `offset` is into the packet: the struct that a GPU function takes, and that a CPU
 // function's slots point into. Each `value` is the number of a step.
@@ -55,7 +56,29 @@ typedef struct {
     int offset;  // a value
 } Placement;
 
+// A program on a GPU has the instructions and pools of generator/lower/buffers.h.
+
+enum { NO_SLOT = -1 };
+
 typedef struct {
+    enum { RUN_MOVE, RUN_TAKE, RUN_CALL, RUN_REPEAT } kind;
+    int to, from, pool; // of a move or a take
+    int count;          // a value: how often a repeat runs, or whether a call does
+    int end;            // of a repeat: the instruction after its body
+    int callee;
+    int site;           // a call's number
+    const int *actuals; // a slot for each tensor, and a value for each param and then free dim
+} Instruction;
+
+typedef struct {
+    int first_slot, slots;
+    int first_home;            // how many outputs the pools before it have
+    int inouts, outputs;       // its first slots; the second count includes the first
+    int first_buffer, buffers; // those in the workspace
+    Instruction copy;          // from slot 0 to slot 1; without actuals if it needs none
+} Pool;
+
+typedef struct Manifest {
     const char *name, *symbol, *arch;
     int warp_size;
 
@@ -70,6 +93,17 @@ typedef struct {
     int *blocks;                   // the value of each one's grid
     int extent_count, formal_count, alias_count, step_count, refusal_count;
     int sequence_count, nest_count, variant_count, placement_count, function_count;
+    int first_function; // of a callee, among its program's
+
+    struct Manifest *callees;
+    Pool *pools;
+    int *slots;   // the argument that each stands for, or -1
+    int *buffers; // the value of each one's offset in the workspace
+    Instruction *instructions;
+    int *actuals;
+    int callee_count, pool_count, slot_count, buffer_count, instruction_count, actual_count;
+    int home_count, site_count;
+    int scratch; // a value: where the callees' workspace begins in the program's
 
     int workspace;     // a value, which is its bytes; -1 for none
     int pointer_count; // to temporaries

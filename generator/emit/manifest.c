@@ -21,25 +21,31 @@
 //   nest RUNS
 //   variant WHEN ALIGNMENT
 //   launch FUNCTION BLOCKS X Y Z SHARED_BYTES CLUSTER
+//
+// A program on a GPU has these instead, as lower/buffers.h has them, and then a whole manifest for
+// each callee. Slots are numbered across the pools, and -1 is none.
+//
+//   pool                                    the next three belong to it
+//   slot [ARGUMENT]                         the tensor that it stands for; first inouts, then outs
+//   buffer OFFSET                           one that is in the workspace
+//   copy CALLEE RUNS ACTUAL...              a call from slot 0 to slot 1, to bring an output home
+//   scratch OFFSET                          where the callees' workspace begins
+//   move|take TO FROM
+//   call CALLEE RUNS ACTUAL...              a slot for each tensor and a value for each param, and
+//                                           then a value for each free dim
+//   repeat COUNT                            the lines up to its `end`
+//   end
+#include "emit/manifest.h"
+
 #include "emit/emit.h"
+#include "emit/program.h"
 #include "ir/rewrite.h"
 #include "plan/workspace.h"
 
 #include <assert.h>
 #include <inttypes.h>
 
-enum { MANIFEST_VERSION = 2 };
-
-typedef struct {
-    const Kernel *kernel;
-    Text text;
-    Dims dims;       // all but the hidden ones
-    Strings groups;  // their lines, which come after those
-    NodeMap numbers; // of the values written so far
-    int value_count;
-} Writer;
-
-static int value(Writer *w, const Node *node);
+enum { MANIFEST_VERSION = 3 };
 
 static const char *operation(Writer *w, const Node *node) {
     Arena *arena = w->text.arena;
@@ -56,16 +62,25 @@ static const char *operation(Writer *w, const Node *node) {
     assert(op_is_arithmetic(node->op) || node->op == OP_INSIDE);
     Text text = {.arena = arena};
     text_add(&text, op_info(node->op)->name);
-    for (int i = 0; i < node->count; i++) {
-        assert(node->op == OP_BITCAST || !type_is_float(node->args[i]->type));
-        text_addf(&text, " %d", value(w, node->args[i]));
-    }
+    for (int i = 0; i < node->count; i++) text_addf(&text, " %d", manifest_value(w, node->args[i]));
     return text_string(&text);
 }
 
-// Writes the lines that compute a node, unless that is done, and returns its number.
-static int value(Writer *w, const Node *node) {
-    if (node->op == OP_SIZE && node->dim->kind == DIM_DERIVED) return value(w, node->dim->formula);
+// The functions that C's library lacks, as scalar.c.in has them. Null for any other node.
+static Node *spelled_out(Graph *g, const Node *node) {
+    if (node->op != OP_RSQRT && node->op != OP_SIGMOID) return NULL;
+    Node *x = node->args[0], *one = ir_number(g, node->type, 1);
+    if (node->op == OP_RSQRT) return ir_binary(g, OP_DIV, one, ir_unary(g, OP_SQRT, x));
+    Node *e = ir_unary(g, OP_EXP, ir_unary(g, OP_NEG, ir_unary(g, OP_FABS, x)));
+    Node *is_negative = ir_binary(g, OP_LT, x, ir_number(g, node->type, 0));
+    return ir_binary(g, OP_DIV, ir_select(g, is_negative, e, one), ir_binary(g, OP_ADD, one, e));
+}
+
+int manifest_value(Writer *w, const Node *node) {
+    if (node->op == OP_SIZE && node->dim->kind == DIM_DERIVED)
+        return manifest_value(w, node->dim->formula);
+    const Node *spelled = spelled_out(w->kernel->graph, node);
+    if (spelled) return manifest_value(w, spelled);
     const int *known = map_get(&w->numbers, node);
     if (known) return *known;
     const char *computed = operation(w, node);
@@ -142,12 +157,12 @@ static void write_aliases(Writer *w) {
 // Operands are computed first, since that writes lines of its own.
 static void write_formulas(Writer *w) {
     EACH (check, w->kernel->checks) {
-        int fails = value(w, check->fails);
+        int fails = manifest_value(w, check->fails);
         text_addf(&w->text, "check %d %d %s\n", fails, check->status, check->message);
     }
     EACH (dim, w->dims) {
         if ((*dim)->kind != DIM_DERIVED) continue;
-        int size = value(w, (*dim)->formula);
+        int size = manifest_value(w, (*dim)->formula);
         uint32_t needs = 0;
         Dims read = kernel_dims(w->kernel, dim_needs(w->kernel->graph, *dim));
         EACH (other, read) needs |= UINT32_C(1) << dims_find(w->dims, *other);
@@ -156,10 +171,10 @@ static void write_formulas(Writer *w) {
 }
 
 static void write_variant(Writer *w, const Variant *variant) {
-    int when = value(w, variant->when);
+    int when = manifest_value(w, variant->when);
     text_addf(&w->text, "variant %d %d\n", when, variant->alignment);
     EACH (launch, variant->launches) {
-        int blocks = value(w, launch->blocks);
+        int blocks = manifest_value(w, launch->blocks);
         text_addf(&w->text, "launch %s %d %d %d %d %d %d\n", launch->function, blocks,
                   launch->block[0], launch->block[1], launch->block[2], launch->shared_bytes,
                   launch->cluster);
@@ -167,15 +182,16 @@ static void write_variant(Writer *w, const Variant *variant) {
 }
 
 static void write_sequence(Writer *w, const Sequence *sequence, Tensors pointers) {
-    int when = value(w, sequence->when), bytes = value(w, sequence->temporary_bytes);
+    int when = manifest_value(w, sequence->when),
+        bytes = manifest_value(w, sequence->temporary_bytes);
     text_addf(&w->text, "sequence %d %d %d\n", when, sequence->alignment, bytes);
     EACH (temporary, sequence->temporaries) {
-        int offset = value(w, temporary->offset);
+        int offset = manifest_value(w, temporary->offset);
         text_addf(&w->text, "temporary %d %d\n", temporaries_find(pointers, temporary->tensor),
                   offset);
     }
     EACH (nest, sequence->nests) {
-        int runs = value(w, nest->runs);
+        int runs = manifest_value(w, nest->runs);
         text_addf(&w->text, "nest %d\n", runs);
         EACH (variant, nest->plan->variants) write_variant(w, variant);
     }
@@ -194,9 +210,13 @@ const char *emit_manifest(Arena *arena, const Unit *unit) {
     write_aliases(&w);
     write_formulas(&w);
     Tensors pointers = plans_temporaries(unit->plans);
-    int workspace = value(&w, plan_workspace(plan));
+    int workspace = manifest_value(&w, plan_workspace(plan));
     text_addf(&w.text, "workspace %d %d\n", workspace, pointers.count);
     if (is_gpu)
         EACH (sequence, plan->sequences) write_sequence(&w, sequence, pointers);
+    if (!is_gpu || !plan->program) return text_string(&w.text);
+    manifest_program(&w, plan->program);
+    Units callees = program_units(unit);
+    EACH (callee, callees) text_add(&w.text, emit_manifest(arena, callee));
     return text_string(&w.text);
 }

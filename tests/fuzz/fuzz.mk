@@ -30,6 +30,8 @@ $(FUZZ)/cache.corpus: | $(BUILD)/foldc
 	for name in softmax avgpool gaussian; do \
 		$(BUILD)/foldc module --device cpu - <examples/$$name.fold | sed -z 1d >$@/$$name; \
 	done
+	$(BUILD)/foldc module --device cuda --arch sm_90 -k leapfrog - <tests/runtime/programs.fold | \
+		sed -z 1d >$@/leapfrog
 
 $(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzzers $(FUZZ)/%.corpus
 	FOLDC_CACHE_DIR=$(FUZZ)/cache $(FUZZ)/$*_fuzz $(FUZZ)/$*.corpus -dict=tests/fuzz/words.dict \

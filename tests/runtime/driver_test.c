@@ -1,42 +1,12 @@
 // The GPU back ends: the real NVRTC and hiprtc, with stand-ins for the drivers.
 #include "front/c/libclang.h"
 #include "library.h"
-#include "stand_in/stand_in.h"
 #include "survey.h"
 #include "tools.h"
 #include "util/file.h"
+#include "vendors.h"
 
 #include <dlfcn.h>
-
-typedef struct {
-    const char *target, *library, *setting;
-    const char *reported, *arch, *unknown;
-    int warp_size, device_type;
-    int first; // what is current while device 0 is in use; device 1 has the next
-} Vendor;
-
-static const Vendor vendors[] = {
-    {"cuda", "libcuda.so.1", "FOLDC_NVRTC", "sm_90", "sm_90", "sm_999", 32, kDLCUDA, 1},
-    {"hip", "libamdhip64.so.7", "FOLDC_HIPRTC", "gfx90a:sramecc+:xnack-", "gfx90a", "gfx9999", 64,
-     kDLROCM, 0},
-};
-
-static StandIn *open_stand_in(const Vendor *vendor) {
-    void *library = dlopen(format(BUILD_FOLDER "/tests/%s", vendor->library), RTLD_NOW);
-    return library ? dlsym(library, "stand_in") : NULL;
-}
-
-#define START_WITH_STAND_IN               \
-    const Vendor *vendor = &vendors[_i];  \
-    StandIn *gpu = open_stand_in(vendor); \
-    SKIP_UNLESS(gpu, format("the toolkit for %s", vendor->target))
-
-// The calls since the last look.
-static const char *calls(StandIn *gpu) {
-    const char *log = format("%s", gpu->log);
-    *gpu->log = 0;
-    return log;
-}
 
 static const foldc_jit_function functions[] = {{"fill", {8, 4, 2}, 0, 1},
                                                {"stage", {256, 1, 1}, 60000, 1}};
@@ -273,12 +243,6 @@ typedef struct {
     void *workspace;
 } PooledArguments;
 
-static DLTensor on_device(const foldc_kernel *kernel, DLTensor tensor) {
-    tensor.device = (DLDevice){foldc_device_type(kernel), foldc_device_id(kernel)};
-    assert_ok(foldc_allocate(kernel, sizeof(float) * (size_t)tensor.shape[0], &tensor.data));
-    return tensor;
-}
-
 START_TEST(a_kernel_stays_on_its_device) {
     START_WITH_STAND_IN;
     int second = vendor->first + 1;
@@ -323,20 +287,9 @@ START_TEST(a_kernel_stays_on_its_device) {
     ck_assert(gpu->current == vendor->first && !gpu->modules && !gpu->allocations);
 }
 
-// The launcher that --jit writes and the runtime's reading of a manifest share no code.
-static void *open_jit_file(const Vendor *vendor, const char *spec) {
-    RUN_OK(FOLDC, temp_file("k.fold", spec), "--jit", "--target", vendor->target, "--arch",
-           vendor->arch, "-o", temp_path("k.c"));
-    RUN_OK("cc", "-shared", "-fPIC", "-Iruntime", temp_path("k.c"), "-L", BUILD_FOLDER, "-lfoldc",
-           "-Xlinker", "-rpath", "-Xlinker", BUILD_FOLDER, "-o", temp_path("k.so"));
-    void *file = dlopen(temp_path("k.so"), RTLD_NOW);
-    ck_assert_msg(file, "%s", dlerror());
-    return file;
-}
-
 START_TEST(a_generated_jit_file_launches_as_a_loaded_kernel_does) {
     START_WITH_STAND_IN;
-    void *file = open_jit_file(vendor, pooled);
+    void *file = open_jit_file(vendor, temp_file("k.fold", pooled), "k");
     int (*k)(const float *, int64_t, int8_t, float *, float, int64_t, void *, void *);
     int (*k_load)(void);
     *(void **)&k = dlsym(file, format("k_%s", vendor->target));
@@ -366,7 +319,8 @@ START_TEST(stages_launch_alike_from_a_jit_file_and_a_loaded_kernel) {
     const char *spec = "reduce k { in x: f32[r, c=8]; out y: f32[r]; out z: f32[c]; y = max(x over "
                        "c); z = min(x over r); }";
     int (*k)(const float *, float *, float *, int64_t, void *, void *);
-    *(void **)&k = dlsym(open_jit_file(vendor, spec), format("k_%s", vendor->target));
+    *(void **)&k = dlsym(open_jit_file(vendor, temp_file("k.fold", spec), "k"),
+                         format("k_%s", vendor->target));
     foldc_kernel *kernel = LOAD({FOLDC_SPEC_TEXT, spec}, {FOLDC_DEVICE, vendor->target});
     DLTensor x = on_device(kernel, F32(NULL, 1000, 8)), y = on_device(kernel, F32(NULL, 1000)),
              z = on_device(kernel, F32(NULL, 8)), scratch = on_device(kernel, F32(NULL, 1 << 16));

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define HEAD "manifest 2\nkernel k k scalar 0\n"
+#define HEAD "manifest 3\nkernel k k scalar 0\n"
 
 static int read_text(const char *text, Manifest *m) {
     return rt_manifest_read((Bytes){(char *)text, strlen(text)}, m);
@@ -50,6 +50,67 @@ START_TEST(integer_operations_are_the_languages) {
             const char *lines = format("%slet %s cast 0\n", constant(type, in), type_name(to));
             ck_assert_msg(last_value(lines) == value_convert(in, type, to).i, "%s", lines);
         }
+}
+
+static const double reals[] = {0,      -0.0,  1,        -2.5,      0.1,     3,
+                               448,    1e-7,  -1e-40,   65520,     -0x1p31, 0x1p63,
+                               0x1p64, 1e300, INFINITY, -INFINITY, NAN};
+
+static Value real(int i, Type type) {
+    return value_convert((Value){.f = reals[i % COUNT_OF(reals)]}, TYPE_F64, type);
+}
+
+// `ulps` is how far the last line's bits may be from those that are wanted.
+static void assert_value(const char *lines, Value wanted, Type type, int ulps) {
+    uint64_t bits = value_to_bits(value_from_bits((uint64_t)last_value(lines), type), type);
+    bool is_right = type_is_float(type) && isnan(wanted.f)
+                        ? isnan(value_from_bits(bits, type).f)
+                        : bits - value_to_bits(wanted, type) + (uint64_t)ulps <= 2 * (uint64_t)ulps;
+    if (!is_right) ck_abort_msg("%sgives %#" PRIx64, lines, bits);
+}
+
+// The generator spells out sigmoid and rsqrt.
+START_TEST(floating_operations_are_the_languages) {
+    Type type = (Type)_i;
+    for (Op op = OP_NEG; op < OP_COUNT; op++) {
+        bool is_of_floats = op == OP_NEG || (op >= OP_ADD && op <= OP_DIV) || op == OP_MIN ||
+                            op == OP_MAX || op >= OP_EQ;
+        if (!is_of_floats || op == OP_SIGMOID || op == OP_RSQRT) continue;
+        Type result = op_is_comparison(op) ? TYPE_BOOL : type;
+        for (int i = 0; i < COUNT_OF(reals) * COUNT_OF(reals); i++) {
+            Value in[] = {real(i, type), real(i / COUNT_OF(reals), type), real(i / 3, type)};
+            // Either zero will do.
+            if ((op == OP_FMIN || op == OP_FMAX) && in[0].f == in[1].f) continue;
+            const char *lines =
+                format("%s%s%slet %s %s%.*s\n", constant(type, in[0]), constant(type, in[1]),
+                       constant(type, in[2]), type_name(result), op_info(op)->name,
+                       2 * op_info(op)->arity, " 0 1 2");
+            assert_value(lines, op_compute(op, result, type, in), result,
+                         2 * op_is_approximate(op));
+        }
+    }
+}
+
+// The large integers are just past ties, which a second rounding would turn into ties.
+START_TEST(casts_round_once_and_saturate) {
+    static const uint64_t integers[] = {
+        0,          1,    2049, 0x1010000000000001, 0x1000001000000001, -0x1010000000000001ULL,
+        1ULL << 63, -1ULL};
+    Type from = (Type)_i;
+    for (Type to = 0; to < TYPE_COUNT; to++)
+        for (int i = 0; i < COUNT_OF(reals); i++) {
+            Value in = type_is_float(from)
+                           ? real(i, from)
+                           : value_from_bits(integers[i % COUNT_OF(integers)], from);
+            assert_value(format("%slet %s cast 0\n", constant(from, in), type_name(to)),
+                         value_convert(in, from, to), to, 0);
+        }
+}
+
+START_TEST(every_fp8_widens) {
+    for (unsigned bits = 0; bits < 256; bits++)
+        assert_value(format("let %s const %u\nlet f32 cast 0\n", type_name((Type)_i), bits),
+                     (Value){.f = minifloat_read((Type)_i, bits)}, TYPE_F32, 0);
 }
 
 START_TEST(conditions_choose) {
@@ -99,10 +160,28 @@ START_TEST(fp8_params_saturate) {
     ck_assert(isnan(minifloat_read(type, (unsigned)rt_round(NAN, scalar))));
 }
 
+// A program with a value, an output and a let; and a callee with a tensor, a param and a dim.
+#define POOL HEAD "out y f32 0\nlet i64 const 1\nscratch 0\npool\nslot 0\nslot\n"
+#define CALLEE HEAD "dim n free -1\nout y f32 0 0\nparam a f32\n"
+
+START_TEST(a_program_is_read_with_its_callees) {
+    Manifest m;
+    assert_ok(
+        read_text(POOL "repeat 0\ntake 1 -1\ncall 1 0 1 0 0\nend\nmove 0 1\n" CALLEE CALLEE, &m));
+    ck_assert(m.callee_count == 2 && m.instruction_count == 4 && m.instructions[0].end == 3);
+    rt_manifest_free(&m);
+    assert_fails(read_text(repeated(POOL, "repeat 0\n", DEPTH_LIMIT + 1, ""), &m), FOLDC_ESPEC,
+                 "within one another");
+    rt_manifest_free(&m);
+    assert_fails(read_text(repeated(POOL, "slot\n", POINTER_LIMIT, ""), &m), FOLDC_ESPEC,
+                 "names and buffers");
+    rt_manifest_free(&m);
+}
+
 static const char *const malformed[] = {
     "",
-    "manifest 3\nkernel k k scalar 0\n",
-    "manifest 2\n",
+    "manifest 1\nkernel k k scalar 0\n",
+    "manifest 3\n",
     HEAD "novelty 1\n",
     HEAD "in x f32 0 0\n",
     HEAD "in x f31 0\n",
@@ -117,6 +196,20 @@ static const char *const malformed[] = {
     HEAD "let i64 const 1\nnest 0\n",
     HEAD "let i64 const 1\nworkspace 0 1\nsequence 0 0 0\ntemporary 1 0\n",
     HEAD "let i64 const 1\nlaunch f 0 32 1 1 0 1\n",
+    HEAD "let f32 const 0\nlet f32 system 0\n",
+    HEAD "slot\n",
+    HEAD "pool\n",
+    POOL "slot 0\n",
+    POOL "move 2 0\n",
+    POOL "take 0 -2\n",
+    POOL "pool\nslot\ntake 2 -1\n",
+    POOL "repeat 0\n",
+    POOL "end\n",
+    POOL "call 0 0\n",
+    POOL "call 0 0 1 0\n" CALLEE,
+    POOL "call 0 0 1 1 0\n" CALLEE,
+    POOL "slot\ncopy 0 0 2 0 0\n" CALLEE,
+    POOL CALLEE "novelty\n",
 };
 
 START_TEST(malformed_manifests_are_refused) {
@@ -136,9 +229,13 @@ START_TEST(a_record_that_is_cut_short_is_absent) {
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, integer_operations_are_the_languages, TYPE_I8, TYPE_U64 + 1);
+    tcase_add_loop_test(tests, floating_operations_are_the_languages, TYPE_F32, TYPE_F64 + 1);
+    tcase_add_loop_test(tests, casts_round_once_and_saturate, 0, TYPE_COUNT);
+    tcase_add_loop_test(tests, every_fp8_widens, TYPE_F8E4M3, TYPE_F8E5M2 + 1);
     tcase_add_test(tests, conditions_choose);
     tcase_add_loop_test(tests, params_round_to_nearest_even, TYPE_F16, TYPE_F32 + 1);
     tcase_add_loop_test(tests, fp8_params_saturate, TYPE_F8E4M3, TYPE_F8E5M2 + 1);
+    tcase_add_test(tests, a_program_is_read_with_its_callees);
     add_table_test(tests, malformed_manifests_are_refused, malformed);
     tcase_add_test(tests, a_record_that_is_cut_short_is_absent);
 }

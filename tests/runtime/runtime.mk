@@ -14,7 +14,7 @@ $(BUILD)/tests/libamdhip64.so.7: tests/runtime/stand_in/hip.c $(STAND_IN_COMMON)
 	@mkdir -p $(@D)
 	$(CC) $(STAND_IN_FLAGS) -isystem $(ROCM_PATH)/include $(filter %.c,$^) -o $@
 
-$(BUILD)/tests/runtime/driver_test: | $(STAND_INS)
+$(BUILD)/tests/runtime/driver_test $(BUILD)/tests/runtime/program_test: | $(STAND_INS)
 
 $(BUILD)/tests/bench/runtime: $(BUILD)/tests/bench/runtime.o $(BUILD)/libfoldc.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ -o $@

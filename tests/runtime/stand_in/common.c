@@ -73,6 +73,7 @@ bool stand_in_launch(const StandInFunction *function, const unsigned grid[3],
         threads > 1024 || shared_bytes > (unsigned)function->dynamic_limit || !parameters || extra)
         return false;
     memcpy(stand_in.parameter, parameters[0], stand_in.parameter_bytes);
+    if (stand_in.on_launch) stand_in.on_launch(function->name, parameters[0]);
     return true;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     bool is_reset;          // CUDA: the primary contexts are gone, until one is retained
     const char *failing;    // the name of a call that is to fail
     size_t parameter_bytes; // how much of a launch's parameter to keep
+    void (*on_launch)(const char *function, const void *parameter); // may stand in for the code
     int current; // CUDA: a context, 0 for none; device N's primary is N + 1. HIP: a device.
 
     // Read by it.
