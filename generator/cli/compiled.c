@@ -32,7 +32,10 @@ static void add_member(Grid *grid, uint64_t bits, size_t size) {
 
 // The struct of arguments, as emit/interface.c lays it out, but for the workspace. Returns the
 // tensors' addresses, ORed.
-static uint64_t add_arguments(Arena *arena, const Kernel *kernel, const Call *call, Grid *grid) {
+static uint64_t add_arguments(Arena *arena, const PlannedCall *planned, Grid *grid) {
+    const Kernel *kernel = planned->unit.kernel;
+    const Call *call = &planned->call;
+    int *regions = NEW_ARRAY(arena, int, kernel->arguments.count);
     uint64_t addresses = 0;
     for (int i = 0; i < kernel->arguments.count; i++) {
         const Tensor *tensor = kernel->arguments.at[i].tensor;
@@ -42,9 +45,11 @@ static uint64_t add_arguments(Arena *arena, const Kernel *kernel, const Call *ca
             add_member(grid, value_to_bits(operand->value, type), (size_t)type_size(type));
             continue;
         }
-        PUSH(arena, grid->regions, region_of(arena, tensor, call, operand));
+        int twin = planned->twins ? planned->twins[i] : i;
+        regions[i] = twin < i ? regions[twin] : grid->regions.count;
+        if (twin == i) PUSH(arena, grid->regions, region_of(arena, tensor, call, operand));
         uint64_t address =
-            region_address(grid->regions, grid->regions.count - 1) +
+            region_address(grid->regions, regions[i]) +
             (uint64_t)(call_extent(call, tensor, operand).origin * type_size(tensor->type));
         add_member(grid, address, 8);
         addresses |= address;
@@ -138,9 +143,11 @@ static bool writes_nothing(const Kernel *kernel, const Call *call) {
     return true;
 }
 
-bool compiled_call(Arena *arena, const Unit *unit, const Call *call, Diag *diag, Compiled *c) {
+bool compiled_call(Arena *arena, const PlannedCall *planned, Diag *diag, Compiled *c) {
+    const Unit *unit = &planned->unit;
+    const Call *call = &planned->call;
     Grid grid = {.parameter.arena = arena};
-    uint64_t addresses = add_arguments(arena, unit->kernel, call, &grid);
+    uint64_t addresses = add_arguments(arena, planned, &grid);
     Reference *reference = reference_new(arena, unit->kernel, call);
     c->launches.count = 0;
     if (writes_nothing(unit->kernel, call)) return true;

@@ -2,8 +2,7 @@
 #ifndef FOLDC_CLI_COMPILED_H
 #define FOLDC_CLI_COMPILED_H
 
-#include "cli/call.h"
-#include "emit/emit.h"
+#include "cli/walk.h"
 #include "ptx/bound.h"
 
 typedef struct {
@@ -23,10 +22,10 @@ typedef struct {
     LIST(CompiledLaunch) launches;  // but those of no blocks
 } Compiled;
 
-// `unit` has one plan, for an NVIDIA arch. Tensors that have data are read and written in place,
-// and the others get made-up values. `compiled` starts zeroed, or as the last call of that unit
-// left it. Returns false once it has reported an error.
-bool compiled_call(Arena *arena, const Unit *unit, const Call *call, Diag *diag,
-                   Compiled *compiled);
+// The call's unit has one plan, for an NVIDIA arch, and is no program.
+// Tensors that have data are read and written in place, and the others get made-up values.
+// `compiled` starts zeroed, or as the last call left it. Returns false once it has reported an
+// error.
+bool compiled_call(Arena *arena, const PlannedCall *planned, Diag *diag, Compiled *compiled);
 
 #endif

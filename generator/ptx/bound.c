@@ -92,6 +92,7 @@ static void limit_by_memories(const Arch *arch, const Grid *grid, Bound *b, cons
         double bytes = (double)grid->regions.at[i].bytes;
         once += fmin(touched[2 * i], bytes) + fmin(touched[2 * i + 1], bytes);
     }
+    b->bytes = once;
     double resident = once * fmin(1, b->resident_blocks * arch->multiprocessors / blocks);
     bool in_l1 =
         resident / fmin(blocks, arch->multiprocessors) <= 1024.0 * card_of(arch)->l1_kilobytes;

@@ -17,6 +17,7 @@ typedef struct {
     int resident_blocks; // on one multiprocessor
     double occupancy;
     double counts[COUNT_KINDS]; // of the whole grid
+    double bytes;               // of global memory that it reads, and that it writes
     double limits[LIMIT_COUNT]; // in seconds
     Limit binds;
     double seconds; // that limit, and the launch

@@ -20,8 +20,11 @@ static bool have_nvrtc(void) {
     return rt_survey_compiler("cuda", path) == FOLDC_OK;
 }
 
-static Subject *subject_of(const char *kernel, const char *sizes, bool are_fixed) {
-    const char *text = read_file(FIELD);
+#define PROGRAMS "tests/runtime/programs.fold"
+
+static Subject *subject_of(const char *path, const char *kernel, const char *sizes,
+                           bool are_fixed) {
+    const char *text = read_file(path);
     Subject *s =
         NEW(test_arena, (Subject){.options = {.arena = test_arena,
                                               .diag = NEW(test_arena, (Diag){.stream = stderr}),
@@ -29,7 +32,7 @@ static Subject *subject_of(const char *kernel, const char *sizes, bool are_fixed
     *(are_fixed ? &s->options.front.definitions : &s->options.bindings) = split_words(sizes);
     Spec spec = {0};
     ck_assert(front_read(test_arena, s->options.diag,
-                         NEW(test_arena, (Source){FIELD, text, strlen(text)}), &s->options.front,
+                         NEW(test_arena, (Source){path, text, strlen(text)}), &s->options.front,
                          &spec));
     s->unit = (Unit){.name = kernel, .kernel = spec.kernels.at[0]};
     PUSH(test_arena, s->unit.plans,
@@ -39,18 +42,24 @@ static Subject *subject_of(const char *kernel, const char *sizes, bool are_fixed
     return s;
 }
 
+static void run_grid(const Grid *grid) {
+    for (int64_t cluster = 0; cluster < grid->blocks / grid->cluster; cluster++) {
+        Arena arena = {0};
+        Meter meter = meter_new(&arena, WINDOW_FIRST_TENSOR + grid->regions.count, 1);
+        ck_assert_pstr_eq(machine_run(&arena, grid, cluster, &meter, INFINITY), NULL);
+        arena_free(&arena);
+    }
+}
+
 static void assert_right(const Subject *s, Trial *trial, Compiled *compiled) {
     trial_allocate(trial);
     trial_expect(trial);
     Call call = trial_reset(trial);
-    ck_assert(compiled_call(test_arena, &s->unit, &call, s->options.diag, compiled));
-    EACH (launch, compiled->launches)
-        for (int64_t cluster = 0; cluster < launch->grid.blocks / launch->grid.cluster; cluster++) {
-            Arena arena = {0};
-            Meter meter = meter_new(&arena, WINDOW_FIRST_TENSOR + launch->grid.regions.count, 1);
-            ck_assert_pstr_eq(machine_run(&arena, &launch->grid, cluster, &meter, INFINITY), NULL);
-            arena_free(&arena);
-        }
+    PlannedCalls planned = walk_in_turn(test_arena, &s->unit, &call);
+    EACH (each, planned) {
+        ck_assert(compiled_call(test_arena, each, s->options.diag, compiled));
+        EACH (launch, compiled->launches) run_grid(&launch->grid);
+    }
     ck_assert_msg(trial_compare(trial, "sm_90", s->options.diag), "%s",
                   trial_describe(test_arena, trial));
     trial_free(trial);
@@ -87,7 +96,7 @@ static const struct {
 
 START_TEST(the_compiled_code_is_right) {
     SKIP_UNLESS(have_nvrtc(), "NVRTC");
-    Subject *s = subject_of(calls[_i].kernel, calls[_i].sizes, false);
+    Subject *s = subject_of(FIELD, calls[_i].kernel, calls[_i].sizes, false);
     ck_assert(call_resolve(&s->options, s->unit.kernel, &s->binding));
     Compiled compiled = {0};
     for (SampleKind kind = 0; kind < SAMPLE_COUNT; kind++)
@@ -96,6 +105,17 @@ START_TEST(the_compiled_code_is_right) {
             &(Trial){s->unit.kernel, s->binding.call, kind, .in_place = kind % 2, .random = {{7}}},
             &compiled);
     assert_contains(compiled.launches.at->variant->reason, calls[_i].reason);
+}
+
+static const char *const program_calls[][2] = {{"leapfrog", "n=40 steps=5"},
+                                               {"centred", "r=41 steps=3"}};
+
+START_TEST(a_programs_compiled_code_is_right) {
+    SKIP_UNLESS(have_nvrtc(), "NVRTC");
+    Subject *s = subject_of(PROGRAMS, program_calls[_i][0], program_calls[_i][1], false);
+    ck_assert(call_resolve(&s->options, s->unit.kernel, &s->binding));
+    assert_right(s, &(Trial){s->unit.kernel, s->binding.call, SAMPLE_ORDINARY, .random = {{7}}},
+                 &(Compiled){0});
 }
 
 // An H200 has time for 8 instructions of a thread for each byte, and a sixteenth of a pass through
@@ -132,11 +152,12 @@ static const struct {
 
 START_TEST(a_kernel_keeps_its_budget) {
     SKIP_UNLESS(have_nvrtc(), "NVRTC");
-    Subject *s = subject_of(budgets[_i / 2].kernel, budgets[_i / 2].sizes, _i % 2);
+    Subject *s = subject_of(FIELD, budgets[_i / 2].kernel, budgets[_i / 2].sizes, _i % 2);
     const Arch *arch = s->unit.plans.at[0]->arch;
     Compiled compiled = {0};
     ck_assert(call_resolve(&s->options, s->unit.kernel, &s->binding));
-    ck_assert(compiled_call(test_arena, &s->unit, &s->binding.call, s->options.diag, &compiled));
+    ck_assert(compiled_call(test_arena, &(PlannedCall){s->unit, s->binding.call, .times = 1},
+                            s->options.diag, &compiled));
     double copy = bound_of_copy(arch, (double)call_bytes(s->unit.kernel, &s->binding.call)),
            work = 0, memory = 0;
     EACH (launch, compiled.launches) {
@@ -166,8 +187,44 @@ START_TEST(bench_calls_it_a_bound) {
     assert_contains(outcome.err, "say nothing of a card");
 }
 
+// Each launch reads a tensor and writes one. `doubled` passes the same one twice.
+static const struct {
+    const char *kernel, *steps;
+    double launches;
+    int distinct;
+} benched[] = {{"turns", "steps=1000000000001", 1000000000001, 1},
+               {"turns", "steps=0", 1, 1},
+               {"leapfrog", "steps=6", 6, 1},
+               {"leapfrog", "steps=1000000000", 1000000002, 2},
+               {"doubled", "steps=7", 7 * 7 + 1, 2}};
+
+static double member(const char *json, const char *name) {
+    const char *key = format("\"%s\": ", name);
+    assert_contains(json, key);
+    return strtod(strstr(json, key) + strlen(key), NULL);
+}
+
+START_TEST(bench_bounds_each_call_of_a_program_once) {
+    SKIP_UNLESS(have_nvrtc(), "NVRTC");
+    const char *const *bench =
+        WORDS("bench", PROGRAMS, "-k", benched[_i].kernel, "n=4096", benched[_i].steps);
+    const char *json = foldc_with(bench, "--device sim:sm_90 --json").out;
+    double launches = benched[_i].launches, seconds = 0;
+    ck_assert_double_eq(member(json, "launch_count"), launches);
+    ck_assert_double_eq_tol(member(json, "moved_bytes") / launches, 2 * sizeof(float[4096]), 64);
+    int distinct = 0;
+    for (const char *at = json; (at = strstr(at + 1, "\"function\"")); distinct++)
+        seconds += member(at, "times") * member(at, "seconds");
+    ck_assert_int_eq(distinct, benched[_i].distinct);
+    ck_assert_double_eq_tol(member(json, "seconds") / seconds, 1, 1e-4);
+    assert_contains(foldc_with(bench, "--device sim:sm_90").out,
+                    format("MB move in %.0f launch", launches));
+}
+
 void add_tests(TCase *tests) {
     add_table_test(tests, the_compiled_code_is_right, calls);
+    add_table_test(tests, a_programs_compiled_code_is_right, program_calls);
     tcase_add_loop_test(tests, a_kernel_keeps_its_budget, 0, 2 * COUNT_OF(budgets));
     tcase_add_test(tests, bench_calls_it_a_bound);
+    add_table_test(tests, bench_bounds_each_call_of_a_program_once, benched);
 }
