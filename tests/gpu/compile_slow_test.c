@@ -28,7 +28,9 @@ static Bytes compile_kernel(const Compiler *compiler, const char *path, const ch
         (Invocation){WORDS(FOLDC, "module", path, "-k", name, "--device", target, "--arch", arch),
                      .input = read_file(path)});
     ck_assert(text_starts(records, "source "));
-    const char *source = strchr(records, '\n') + 1, *prefix = format("fc_%s_", name);
+    const char *source = strchr(records, '\n') + 1;
+    const char *prefix =
+        format(strstr(source + strlen(source) + 1, "\npool\n") ? "_in_%s_" : "fc_%s_", name);
     // The older releases of NVRTC have none of these.
     ck_assert(text_equal(target, "hip") || !strstr(source, "__builtin_"));
     Bytes code = {0};
@@ -51,9 +53,11 @@ START_TEST(the_run_time_compilers_take_every_example) {
         if (!getenv("FOLDC_TEST_ARCH") && (path - specs.at + _i) % sharing) continue;
         const char *at = RUN_OK(FOLDC, "plan", "--json", "--arch", arch, *path);
         assert_contains(at, key);
-        while ((at = strstr(at, key))) {
-            at += strlen(key);
-            const char *name = text_slice(test_arena, at, strcspn(at, "\""));
+        for (int depth = 0; *at; at++) {
+            depth += (*at == '{') - (*at == '}');
+            if (depth != 2 || !text_starts(at, key)) continue; // a program's callees lie deeper
+            const char *start = at + strlen(key);
+            const char *name = text_slice(test_arena, start, strcspn(start, "\""));
             free(compile_kernel(compiler, *path, name, target, arch).at);
         }
     }
