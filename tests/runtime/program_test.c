@@ -16,7 +16,7 @@ static int turns, copies; // that the stand-in has been given
 
 static void turn(const float *x, float a, float *y, int64_t n) {
     if (x == y) abort();
-    for (int64_t i = 0; i < n; i++) y[i] = x[(i + 1) % n] + a;
+    for (int64_t i = 0; i < n; i++) y[i] = x[n - 1 - i] + a;
 }
 
 // A stand-in's memory is the host's.
@@ -62,7 +62,7 @@ START_TEST(the_last_step_writes_the_output) {
                                               foldc_integer("steps", steps))));
         int run = MAX(steps, 0);
         for (int i = 0; i < N; i++)
-            ck_assert(in[i] == 10 * i && out[i] == (i + run) % N * 10 + run);
+            ck_assert(in[i] == 10 * i && out[i] == in[run % 2 ? N - 1 - i : i] + run);
         if (gpu) ck_assert(turns == run && copies == !run && !gpu->allocations);
     }
     foldc_release(kernel);
