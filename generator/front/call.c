@@ -202,6 +202,10 @@ static Term refuse_unknown(Lowering *l, const Expr *call) {
     for (int i = 0; i < COUNT_OF(foreign); i++)
         if (text_equal(name, foreign[i].name))
             return FAIL(l, call->at, "unknown function '%s'; write %s", name, foreign[i].form);
+    EACH (callee, l->callees)
+        if (callee->name == call->name)
+            return FAIL(l, call->at, "only a program can call '%s', as a statement of its own",
+                        name);
     for (int i = 0; builtin_at(i); i++) PUSH(l->arena, names, builtin_at(i)->name);
     for (int i = 0; order_at(i); i++) PUSH(l->arena, names, order_at(i)->name);
     for (int i = 0; i < FUNCTION_COUNT; i++) PUSH(l->arena, names, function_at(i).name);

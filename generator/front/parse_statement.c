@@ -256,7 +256,9 @@ static void refuse_start(Parser *p, Place place, Strings keywords) {
     if (in_kernel && !*hint && parser_peek(p, 1).name && token_is(parser_peek(p, 2), "="))
         hint = "; a value is named with 'let', and has no declared type";
     if (place != IN_KERNEL && in_kernel && token_is(parser_peek(p, 1), "(")) {
-        if (!*hint)
+        if (text_equal(word, "for") || text_equal(word, "while"))
+            hint = "; a loop is written repeat (N) { ... }";
+        else if (!*hint)
             hint = text_format(p->arena, "; a call's results are assigned: y = %s(...)", word);
     } else if (in_kernel && token_is(parser_peek(p, 1), "[")) {
         hint = text_format(p->arena, "; an output is defined as a whole: %s = ...", word);

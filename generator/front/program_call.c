@@ -44,6 +44,17 @@ static const char *formal_names(const Caller *c, bool (*is_wanted)(Argument), in
     return text_string(&names);
 }
 
+// Params with defaults may be left off the end.
+static int count_required(const Kernel *callee) {
+    int count = 0, required = 0;
+    EACH (formal, callee->arguments) {
+        if (!is_passed(*formal)) continue;
+        count++;
+        if (!formal->param || !formal->param->has_default) required = count;
+    }
+    return required;
+}
+
 static Node *param_value(const Caller *c, const Param *param, const Expr *given) {
     Graph *g = c->l->g;
     Node *value = given ? lower_scalar(c->l, given, "a param's value")
@@ -56,24 +67,26 @@ static bool take_arguments(Caller *c) {
     Exprs given = c->expr->args;
     int next = 0, count = 0;
     const char *names = formal_names(c, is_passed, &count);
-    bool valid = true, fits = given.count <= count;
-    for (int i = 0; i < c->callee->arguments.count && fits; i++) {
+    int least = count_required(c->callee);
+    if (given.count < least || given.count > count)
+        return report_error(&l->report, c->expr->at, "'%s' takes %s%d argument%s (%s), not %d",
+                            c->callee->name,
+                            least < count ? text_format(l->arena, "%d to ", least) : "", count,
+                            count == 1 && least == 1 ? "" : "s", names, given.count);
+    bool valid = true;
+    for (int i = 0; i < c->callee->arguments.count; i++) {
         Argument formal = c->callee->arguments.at[i];
         Actual *actual = &c->action.actuals[i];
         if (!is_passed(formal)) continue;
         const Expr *expr = next < given.count ? given.at[next++] : NULL;
         c->places[i] = (expr ? expr : c->expr)->at;
-        if (!expr && !(formal.param && formal.param->has_default))
-            fits = false;
-        else if (formal.param)
+        if (formal.param)
             valid &= (actual->value = param_value(c, formal.param, expr)) != NULL;
         else
             valid &= (actual->read = find_variable(l, expr, formal_name(c, formal.tensor->name))) !=
                      NULL;
     }
-    return fits ? valid
-                : report_error(&l->report, c->expr->at, "'%s' takes %d argument%s (%s), not %d",
-                               c->callee->name, count, count == 1 ? "" : "s", names, given.count);
+    return valid;
 }
 
 // Gives a size to the one free dim of an axis that has none, if all its others are known.
@@ -179,9 +192,9 @@ static bool take_results(const Caller *c, const Statement *s) {
     int count = 0, next = 0;
     const char *names = formal_names(c, is_result, &count);
     if (count != s->results.count)
-        return report_error(&c->l->report, s->at,
-                            "'%s' has %d result%s (%s), not %d; '_' drops one", c->callee->name,
-                            count, count == 1 ? "" : "s", names, s->results.count);
+        return report_error(&c->l->report, s->at, "'%s' has %d result%s (%s), not %d%s",
+                            c->callee->name, count, count == 1 ? "" : "s", names, s->results.count,
+                            count > s->results.count ? "; '_' drops one" : "");
     for (int i = 0; i < c->callee->arguments.count; i++) {
         const Tensor *formal = c->callee->arguments.at[i].tensor;
         Actual *actual = &c->action.actuals[i];

@@ -78,6 +78,7 @@ END_TEST
 // A spec is `head`, then `step` so many times, then `tail`; see `repeated`.
 #define HEAD(kind) kind " k { in x: f32[h, w]; out y: f32[h, w]; over h, w; "
 #define CHAIN HEAD("stencil") "boundary wrap; let a0 = x; "
+#define PROGRAM "reduce k { inout x: f32[n]; x = x + 1; } program p0 { inout x: f32[n]; "
 static const struct {
     const char *head, *step, *tail;
     int times, limit;
@@ -100,6 +101,10 @@ static const struct {
     {HEAD("reduce"), "in z%1$d: f32[d%1$d];", "}", MAX_DIMS, MAX_DIMS},
     {HEAD("reduce"), "param p%1$d: f32;", "}", MAX_ARGUMENTS, MAX_ARGUMENTS},
     {"", "reduce k%1$d { out y: f32[]; y = 1; }", "", MAX_KERNELS + 1, MAX_KERNELS},
+    {PROGRAM, "x = k(x);", "}", MAX_ACTIONS + 2, MAX_ACTIONS},
+    {PROGRAM "x = k(x); }", "program p%1$d { inout x: f32[n]; x = p%2$d(x); x = p%2$d(x); }", "",
+     60, MAX_ACTIONS},
+    {PROGRAM, "repeat (2) {", "", 100000, MAX_NESTING},
     {"", "c {}", "", 1000, MAX_C_BLOCKS},
     {"", "    ", "", MAX_SPEC_BYTES / 4 + 1, MAX_SPEC_BYTES >> 20},
     {"c { int f(int v) { return ", "v+", "v; } }", 1000000, MAX_C_BYTES},
