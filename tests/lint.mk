@@ -38,8 +38,9 @@ examples/mpi/%.tidy: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config 
 examples/picture/%.tidy: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags stb))
 
 # The generated headers that examples and tests include, as their own builds make them.
-$(filter examples/% tests/emit/caller.% tests/gpu/programs/%,$(TIDIED)): $(LINT)/narrow.h
-$(LINT)/narrow.h: $(BUILD)/include/foldc/block.h $(wildcard examples/*/*.fold) tests/emit/caller.fold
+$(filter examples/% tests/emit/caller.% tests/emit/programs.% tests/gpu/programs/%,$(TIDIED)): $(LINT)/narrow.h
+$(LINT)/narrow.h: $(BUILD)/include/foldc/block.h $(wildcard examples/*/*.fold) tests/emit/caller.fold \
+		tests/emit/programs.fold
 	@mkdir -p $(@D)
 	@header() { name=$$1; shift; $(BUILD)/foldc "$$@" -o /dev/null --header $(@D)/$$name.h; }; \
 	header peak examples/cmake/peak.fold && \
@@ -49,6 +50,7 @@ $(LINT)/narrow.h: $(BUILD)/include/foldc/block.h $(wildcard examples/*/*.fold) t
 	header sharpen examples/picture/sharpen.fold && \
 	header kernels tests/emit/caller.fold && \
 	header centre3 tests/emit/caller.fold -k centre --name centre3 && \
+	header generated tests/emit/programs.fold && \
 	header any examples/heat.fold --name any && \
 	header narrow examples/heat.fold --name narrow && touch $@
 

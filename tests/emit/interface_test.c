@@ -19,6 +19,16 @@ START_TEST(calls_keep_their_promises) {
     ck_assert_str_eq(outcome.out, "done\n");
 }
 
+START_TEST(programs_keep_their_promises) {
+    copy_in("tests/emit", "programs.fold"), copy_in("tests/emit", "programs.c");
+    assert_silent(format("foldc programs.fold --arch %s -o generated.c", builds[_i].arch));
+    assert_silent(
+        format("cc -Wall -Wextra %s programs.c generated.c -lm -o app", builds[_i].flags));
+    Outcome outcome = RUN(temp_path("app"));
+    ck_assert_str_eq(outcome.err, "");
+    ck_assert_str_eq(outcome.out, "done\n");
+}
+
 static const char *const compilers[] = {"gcc -fPIC", "gcc -fopenmp", "clang-19 -fPIC"};
 
 // interface_slow_test.c has every example, on every arch.
@@ -69,6 +79,7 @@ START_TEST(kernels_with_close_names_compile_or_are_refused) {
 
 void add_tests(TCase *tests) {
     add_table_test(tests, calls_keep_their_promises, builds);
+    add_table_test(tests, programs_keep_their_promises, builds);
     add_table_test(tests, a_file_needs_little_and_says_nothing, compilers);
     add_table_test(tests, headers_go_together_in_c_and_cpp, languages);
     add_table_test(tests, kernels_with_close_names_compile_or_are_refused, rivals);
