@@ -11,12 +11,13 @@ typedef struct {
     int first, count; // seeds
 } Batch;
 
-// `draft` is "wild", "ranged", "scanned", "plain", "shaped", "staged" or "ordered".
+// `draft` is "wild", "ranged", "scanned", "plain", "shaped", "staged", "ordered" or "program".
 static inline Cases batch_cases(Batch batch, const char *draft) {
     Case (*drafter)(int) = text_equal(draft, "plain")     ? draft_plain_spec
                            : text_equal(draft, "shaped")  ? draft_shaped_spec
                            : text_equal(draft, "staged")  ? draft_staged_spec
                            : text_equal(draft, "ordered") ? draft_ordered_spec
+                           : text_equal(draft, "program") ? draft_program_spec
                            : text_equal(draft, "scanned") ? draft_scanned_spec
                            : text_equal(draft, "ranged")  ? draft_ranged_spec
                                                           : draft_spec;

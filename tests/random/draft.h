@@ -55,6 +55,8 @@ Case draft_plain_spec(int seed);
 Case draft_shaped_spec(int seed);
 Case draft_staged_spec(int seed);
 Case draft_ordered_spec(int seed);
+// A program and its callees, with the builds and calls to try.
+Case draft_program_spec(int seed);
 
 const char *draft_expression(Draft *d, bool is_real, Axes visible, int depth);
 // One that holds a fold.

@@ -42,6 +42,7 @@ START_TEST(chosen_specs_agree_with_the_reference) {
     printf("%s: %d of %d from seed %d pass, in %d calls, with %.0f%% of their values judged\n",
            batch.rig, v.passed, batch.count, batch.first, v.calls,
            100 - 100 * (double)v.unjudged / (double)MAX(v.elements, 1));
+    if (v.fused) printf("%s: %d of them fuse calls\n", batch.rig, v.fused);
     fflush(stdout);
     ck_assert_int_eq(v.passed, batch.count);
 }

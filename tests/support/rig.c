@@ -3,6 +3,8 @@
 #include "cli/check.h"
 #include "ir/verify.h"
 #include "plan/cpu/cpu.h"
+#include "plan/program.h"
+#include "support/rig_in_turn.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -67,8 +69,12 @@ Strings split_words(const char *line) {
     return split(line, " ");
 }
 
+Strings split_commas(const char *line) {
+    return split(line, ",");
+}
+
 static Archs archs_of(const Rig *rig) {
-    Strings names = split(rig->archs, ",");
+    Strings names = split_commas(rig->archs);
     Archs archs = {0};
     EACH (name, names) PUSH(test_arena, archs, arch_find(test_arena, *name));
     return archs;
@@ -94,8 +100,9 @@ typedef struct {
 } Subject;
 typedef LIST(Subject) Subjects;
 
-static bool report(const Rig *rig, const Case *c, const char *why) {
+bool rig_report(const Rig *rig, const Case *c, const char *why) {
     Text flags = {.arena = test_arena};
+    if (c->kernel) text_addf(&flags, " -k %s", c->kernel);
     EACH (text, c->definitions) text_addf(&flags, " -D %s", *text);
     EACH (text, c->schedule) text_addf(&flags, " -S %s", *text);
     fprintf(stderr, "FAILED on %s: %s\n// foldc check SPEC%s\n%s\n%s\n\n", rig->name, why,
@@ -128,6 +135,17 @@ static const Arch *retuned(const Arch *arch, const char *spec) {
     return NEW(test_arena, copy);
 }
 
+static void wake_threads(const Plan *plan) {
+    EACH (variant, plan->variants) {
+        CpuVariant *cpu = (CpuVariant *)variant->cpu;
+        if (!cpu) continue;
+        cpu->threaded = ir_bool(plan->kernel->graph, true);
+        if (!ir_is(cpu->streams, false)) cpu->streams = cpu->threaded;
+    }
+    Plans callees = plan_callees(plan);
+    EACH (callee, callees) wake_threads(*callee);
+}
+
 static bool make_plans(const Rig *rig, Subject *s) {
     Archs archs = archs_of(rig);
     s->unit.plans = (Plans){0};
@@ -136,16 +154,12 @@ static bool make_plans(const Rig *rig, Subject *s) {
         Plan *plan =
             (Plan *)plan_kernel(s->unit.kernel, *arch, s->options.overrides, s->options.diag);
         if (!plan) return false;
-        if (rig->mode == LAST_VARIANT && !plan_has_nests(plan)) {
+        if (rig->mode == LAST_VARIANT && !plan->program && !plan_has_nests(plan)) {
             plan->variants.at = &LAST(plan->variants);
             plan->variants.count = 1;
         }
         PUSH(test_arena, s->unit.plans, plan);
-        for (int v = 0; rig->mode == THREADED && v < plan->variants.count; v++) {
-            CpuVariant *cpu = (CpuVariant *)plan->variants.at[v].cpu;
-            cpu->threaded = ir_bool(plan->kernel->graph, true);
-            if (!ir_is(cpu->streams, false)) cpu->streams = cpu->threaded;
-        }
+        if (rig->mode == THREADED) wake_threads(plan);
     }
     return true;
 }
@@ -156,12 +170,13 @@ static bool plan_subject(const Rig *rig, Subject *s) {
     bool planned = make_plans(rig, s);
     s->options.diag->stream = stderr;
     if (planned) return true;
-    ((Kernel *)s->unit.kernel)->settings.count = s->options.overrides.count = 0;
+    ((Kernel *)s->unit.kernel)->settings.count = 0;
+    s->options.overrides.count = s->from->builds ? 1 : 0;
     return make_plans(rig, s);
 }
 
-static bool graphs_are_sound(const Unit *unit) {
-    EACH (plan, unit->plans)
+static bool graphs_are_sound(Plans plans) {
+    EACH (plan, plans) {
         EACH (variant, (*plan)->variants)
             for (const Kernel *kernel = variant->lowered; kernel; kernel = kernel->before) {
                 const char *fault = kernel_verify(kernel);
@@ -169,6 +184,8 @@ static bool graphs_are_sound(const Unit *unit) {
                 fprintf(stderr, "after %s, %s\n", kernel->pass ? kernel->pass : "reading", fault);
                 return false;
             }
+        if (!graphs_are_sound(plan_callees(*plan))) return false;
+    }
     return true;
 }
 
@@ -178,7 +195,7 @@ static const char *rehearse(const Rig *rig, Subject *s) {
     pid_t child = fork();
     if (!child) {
         if (!plan_subject(rig, s)) _exit(1);
-        if (!graphs_are_sound(&s->unit)) _exit(2);
+        if (!graphs_are_sound(s->unit.plans)) _exit(2);
         emit_source(test_arena, (Units){.at = &s->unit, .count = 1}, FORM_SOURCE, NULL);
         _exit(0);
     }
@@ -189,25 +206,43 @@ static const char *rehearse(const Rig *rig, Subject *s) {
     return status ? "the planner refuses it" : NULL;
 }
 
+const Kernel *rig_read(const Rig *rig, const Case *c) {
+    const Source *source = NEW(test_arena, (Source){"spec.fold", c->spec, strlen(c->spec)});
+    FrontOptions options = {.definitions = c->definitions, .folder = ".", .kernel = c->kernel};
+    Spec spec = {0};
+    if (!front_read(test_arena, &(Diag){0}, source, &options, &spec)) { // warnings are kept quiet
+        front_read(test_arena, &(Diag){.stream = stderr}, source, &options, &spec);
+        return rig_report(rig, c, "it is refused"), NULL;
+    }
+    const Kernel *chosen = spec.kernels.at[0];
+    EACH (kernel, spec.kernels)
+        if ((*kernel)->program) chosen = *kernel;
+    return chosen;
+}
+
 static bool prepare(const Rig *rig, Subject *s, int number) {
     const Case *c = s->from;
     Options *o = &s->options;
     *o = (Options){.arena = test_arena,
                    .diag = NEW(test_arena, (Diag){.stream = stderr}),
-                   .front = {.definitions = c->definitions, .folder = "."}};
+                   .front = {.definitions = c->definitions}};
     EACH (text, c->schedule) {
         Strings sides = split(*text, "=");
         PUSH(test_arena, o->overrides, (Setting){.key = sides.at[0], .value = sides.at[1]});
     }
-    const Source *source = NEW(test_arena, (Source){"spec.fold", c->spec, strlen(c->spec)});
-    Spec spec = {0};
-    if (!front_read(test_arena, &(Diag){0}, source, &o->front, &spec)) { // warnings are kept quiet
-        front_read(test_arena, o->diag, source, &o->front, &spec);
-        return report(rig, c, "it is refused");
-    }
-    s->unit = (Unit){.name = format("k%d", number), .kernel = spec.kernels.at[0]};
+    s->unit = (Unit){.name = format("k%d", number), .kernel = rig_read(rig, c)};
+    if (!s->unit.kernel) return false;
+    // Its callees are named after it, and several builds of it may share a file.
+    if (s->unit.kernel->program) ((Kernel *)s->unit.kernel)->name = s->unit.name;
     const char *fault = rehearse(rig, s);
-    return fault ? report(rig, c, fault) : plan_subject(rig, s);
+    return fault ? rig_report(rig, c, fault) : plan_subject(rig, s);
+}
+
+bool rig_plan(const Rig *rig, const Case *c, int number, Unit *unit) {
+    Subject s = {.from = c};
+    bool planned = prepare(rig, &s, number);
+    *unit = s.unit;
+    return planned;
 }
 
 // The bytes of all outputs.
@@ -281,8 +316,9 @@ static bool try_variants(Callee *callee, int number, Subject *s, int log2_work, 
         if (!reach[v].trials.count || (!all && s->reached[v])) continue;
         const char *fault = try_trials(callee, number, s, variant, reach[v], verdict);
         if (fault)
-            return report(callee->rig, s->from,
-                          format("in variant %d (%s), %s", v + 1, tier_name(variant->tier), fault));
+            return rig_report(
+                callee->rig, s->from,
+                format("in variant %d (%s), %s", v + 1, tier_name(variant->tier), fault));
         verdict->tiers |= 1U << variant->tier;
         s->reached[v] = true;
     }
@@ -296,14 +332,14 @@ static bool try_sizes(Callee *callee, int number, Subject *s, const char *sizes,
         if (!try_variants(callee, number, s, work, true, verdict)) return false;
         if (verdict->calls > calls) return true;
     }
-    return report(callee->rig, s->from, "no call was found");
+    return rig_report(callee->rig, s->from, "no call was found");
 }
 
 static bool try_subject(Callee *callee, int number, Subject *s, Verdict *verdict) {
     const Plan *plan = LAST(s->unit.plans);
     int count = plan->variants.count;
     s->reached = NEW_ARRAY(test_arena, bool, count);
-    Strings given = split(s->from->sizes, ",");
+    Strings given = split_commas(s->from->sizes);
     EACH (sizes, given)
         if (!try_sizes(callee, number, s, *sizes, verdict)) return false;
     if (!try_sizes(callee, number, s, NULL, verdict)) return false;
@@ -350,7 +386,7 @@ static void run_together(const Rig *rig, Subjects subjects, Verdict *verdict) {
             verdict->passed += try_subject(&callee, i, &subjects.at[i], verdict);
         callee_stop(&callee);
     } else if (subjects.count == 1) {
-        report(rig, subjects.at[0].from, fault);
+        rig_report(rig, subjects.at[0].from, fault);
     } else {
         int half = subjects.count / 2, passed = verdict->passed;
         run_together(rig, (Subjects){.at = subjects.at, .count = half}, verdict);
@@ -363,11 +399,14 @@ static void run_together(const Rig *rig, Subjects subjects, Verdict *verdict) {
 
 Verdict rig_run(const Rig *rig, Cases cases) {
     Subjects subjects = {0};
+    Verdict verdict = {0};
     EACH (c, cases) {
         Subject subject = {.from = c};
-        if (prepare(rig, &subject, subjects.count)) PUSH(test_arena, subjects, subject);
+        if (c->builds)
+            verdict.passed += rig_try_in_turn(rig, c, &verdict);
+        else if (prepare(rig, &subject, subjects.count))
+            PUSH(test_arena, subjects, subject);
     }
-    Verdict verdict = {0};
     if (subjects.count) run_together(rig, subjects, &verdict);
     report_unreached(rig, &verdict);
     return verdict;

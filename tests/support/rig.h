@@ -29,6 +29,11 @@ typedef struct {
     const char *sizes;             // calls to make besides those that are drawn: "h=1 w=2,h=3 w=1"
     bool may_drop_schedule;        // if the planner refuses it
     const char *remark;            // printed if it fails
+    const char *kernel;            // as for -k; without it, the last program or the first kernel
+    // A program that has these schedules is built with each, and judged by its calls in turn, on
+    // `sizes` alone: "fused_steps=1,fused_steps=3 tile_width=64". A first setting is never dropped.
+    const char *builds;
+    bool is_approximate; // so its bits are not those of its calls
 } Case;
 typedef LIST(Case) Cases;
 
@@ -45,6 +50,7 @@ typedef struct {
     LIST(Unreached) unreached;
     int64_t elements, unjudged; // of outputs; and those for which any value would be right
     unsigned tiers;             // a bit for each that ran
+    int fused;                  // programs of which some build fuses calls
 } Verdict;
 
 // A rig for each arch, and others with sanitizers, threads, optimisation or another compiler.
@@ -58,5 +64,6 @@ Verdict rig_assert(const Rig *rig, Cases cases);
 
 // "a b" as a list; a null gives an empty one.
 Strings split_words(const char *line);
+Strings split_commas(const char *line);
 
 #endif

@@ -74,7 +74,7 @@ const char *callee_build(Callee *callee, Units units) {
             rig, WORDS("-w", "-D_GNU_SOURCE", "-Itests", "-Igenerator", "-c", whole, "-o", fixed));
         ck_assert_msg(outcome.status == 0, "%.3000s", outcome.err);
     }
-    callee->path = temp_path("kernels");
+    callee->path = temp_path(units.at[0].name);
     const char *source = temp_file("kernels.c", program_source(units));
     Outcome outcome = compile(rig, WORDS("-Itests", source, fixed, "-lm", "-o", callee->path));
     return outcome.status || *outcome.err ? format("the compiler says:\n%.1500s", outcome.err)
