@@ -56,8 +56,18 @@ static Named some_argument(Writer *w, Named like) {
     return found.name && chance(w->d, 85) ? found : add_name(w, ROLE_IN, like);
 }
 
-// The latest result, or else whatever grid has the type.
+static bool is_pooled_twice(Shape shape) {
+    for (int axis = 0; axis < MOST_AXES; axis++) {
+        const char *length = shape.lengths[axis];
+        if (length && strchr(length, '/') != strrchr(length, '/')) return true;
+    }
+    return false;
+}
+
+// The latest result, or else whatever grid has the type. Grids are not left to shrink to nothing.
 static Named first_argument(Writer *w, Type type) {
+    if (is_pooled_twice(w->latest.shape))
+        return some_argument(w, (Named){.type = type, .shape = w->script->grid});
     if (w->latest.type == type && chance(w->d, 92)) return w->latest;
     return some_argument(w, (Named){.type = type, .shape = w->latest.shape});
 }
@@ -208,9 +218,9 @@ static void add_axes(Script *s) {
 static const char *some_calls(Script *s) {
     static const struct {
         int planes, rows, columns, turns; // at most; and at least half as many
-    } scales[] = {{1, 1, 1, 6},     {2, 3, 3, 20},   {4, 7, 9, 12},   {1, 2, 90, 2},
-                  {9, 60, 5, 9},    {5, 16, 40, 21}, {3, 9, 140, -1}, {6, 44, 400, 9},
-                  {3, 24, 260, 18}, {3, 5, 0, 2}};
+    } scales[] = {{1, 1, 1, 6},    {2, 3, 3, 20},    {4, 7, 9, 12},   {1, 2, 90, 2},
+                  {9, 60, 5, 9},   {5, 16, 40, 21},  {16, 32, 24, 2}, {3, 9, 140, -1},
+                  {6, 44, 400, 9}, {3, 24, 260, 18}, {3, 5, 0, 2}};
     Draft *d = &s->draft;
     Text text = {.arena = test_arena};
     for (int i = 0; i < COUNT_OF(scales); i++) {
