@@ -246,8 +246,7 @@ bool rig_try_in_turn(const Rig *rig, const Case *c, Verdict *verdict) {
     bool is_right = true, fuses = false;
     EACH (sizes, calls) is_right = is_right && try_sizes(&b, *sizes, &random, verdict);
     EACH (build, b.builds) {
-        const Plan *plan = LAST(build->unit.plans);
-        fuses |= plan->program && plan->variants.count > 1;
+        EACH (variant, LAST(build->unit.plans)->variants) fuses |= variant->fused_steps > 0;
         callee_stop(build->host);
     }
     verdict->fused += fuses;
