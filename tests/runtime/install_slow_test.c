@@ -113,9 +113,9 @@ static void try_python(void) {
                      "agrees with NumPy\n");
 }
 
-static const char *heat(const char *ranks) {
+static const char *heat(const char *ranks, const char *depth) {
     return RUN_IN("examples/mpi", "mpiexec.mpich", "-launcher", "fork", "-iface", "lo", "-n", ranks,
-                  "./heat", format("field%s", ranks));
+                  "./heat", format("field%s", ranks), depth);
 }
 
 static void try_mpi(void) {
@@ -123,10 +123,14 @@ static void try_mpi(void) {
     setenv("FOLDC_CACHE_DIR", temp_path("ranks"), 1);
     setenv("UCX_TLS", "self,sm", 1);
     RUN_IN("examples/mpi", "make", "MPICC=mpicc.mpich");
-    const char *two = heat("2");
+    const char *two = heat("2", "4");
     assert_contains(two, "settled after");
-    ck_assert_str_eq(heat("1"), two);
+    // Single steps in one process give the answer. Neither 4 nor 12 divides the 25 steps between
+    // checks, and 20 is cut to the 12 rows that a rank has.
+    ck_assert_str_eq(heat("1", "1"), two);
     RUN_IN("examples/mpi", "cmp", "field1", "field2");
+    ck_assert_str_eq(heat("3", "20"), two);
+    RUN_IN("examples/mpi", "cmp", "field1", "field3");
     // Beside the middle of the hot edge it is nearly as hot.
     const char *near = RUN_IN("examples/mpi", "od", "-An", "-tfD", "-j200", "-N8", "field2");
     ck_assert_double_eq_tol(strtod(near, NULL), 95, 2);
