@@ -8,7 +8,7 @@ import sys
 import tempfile
 
 import numpy as np
-from cases import helper, pool, reduce, stencil
+from cases import helper, pool, program, reduce, stencil
 from cases.common import Case, Refusal
 
 
@@ -36,12 +36,13 @@ def attempt(case: Case | Refusal, flags: list[str]) -> str | None:
             with open(f"{folder}/{name}", "w", newline="") as f:
                 f.write(text)
         command = [os.environ["FOLDC"], "run", *flags, *case.flags, "k.fold"]
+        expected = getattr(case, "expect", {})
         for name, value in case.inputs.items():
             if isinstance(value, np.ndarray):
-                np.save(f"{folder}/{name}.npy", value)
-                value = f"{name}.npy"
+                np.save(f"{folder}/{name}.in.npy", value)
+                value = f"{name}.in.npy:{name}.npy" if name in expected else f"{name}.in.npy"
             command.append(f"{name}={value}")
-        command += [f"{name}={name}.npy" for name in getattr(case, "expect", ())]
+        command += [f"{name}={name}.npy" for name in expected if name not in case.inputs]
         try:
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=120)
         except subprocess.TimeoutExpired:
@@ -53,8 +54,9 @@ def attempt(case: Case | Refusal, flags: list[str]) -> str | None:
             return None if done.returncode == 1 and placed and re.search(case.message, errors) else said
         if done.returncode:
             return said
+        signature = re.split(r"\bprogram \w+ \{", case.spec)[-1]  # a program's outputs, not its callees'
         for name, want in case.expect.items():
-            got, declared = np.load(f"{folder}/{name}.npy"), re.search(rf"out {name}: [fiu](\d+)", case.spec)
+            got, declared = np.load(f"{folder}/{name}.npy"), re.search(rf"out {name}: [fiu](\d+)", signature)
             if declared and got.itemsize * 8 != int(declared[1]):
                 return f"{name}: written as {got.dtype}"
             if wrong := difference(got, want, case.tolerance):
@@ -65,7 +67,7 @@ def attempt(case: Case | Refusal, flags: list[str]) -> str | None:
 def main() -> None:
     """Each function of cases/ that is named GROUP_name yields cases."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="prefixes: reduce, stencil, pool, helper, reduce_softmax…")
+    parser.add_argument("names", nargs="*", help="prefixes: reduce, stencil, pool, helper, program, reduce_softmax…")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--arch")
     parser.add_argument("-S", action="append", default=[], metavar="KEY=VALUE")
@@ -73,8 +75,8 @@ def main() -> None:
     args = parser.parse_args()
     flags = ["--device", args.device, *(["--arch", args.arch] if args.arch else []), *(f"-S{s}" for s in args.S)]
     passed = failed = 0
-    for name, cases in (vars(reduce) | vars(stencil) | vars(pool) | vars(helper)).items():
-        if not re.match("(reduce|stencil|pool|helper)_", name) or not name.startswith(tuple(args.names) or ""):
+    for name, cases in (vars(reduce) | vars(stencil) | vars(pool) | vars(helper) | vars(program)).items():
+        if not re.match("(reduce|stencil|pool|helper|program)_", name) or not name.startswith(tuple(args.names) or ""):
             continue
         with np.errstate(all="ignore"):
             for number, case in enumerate(cases(np.random.default_rng(args.seed))):
