@@ -5,7 +5,7 @@ PEERS ?= $(TOOLS)/peers
 PEER_LIBRARIES := $(addprefix $(BUILD)/peers/,onednn.so halide.so plain.so)
 PEER_PYTHON = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE FOLDC=$(abspath $(BUILD))/foldc \
 	PEER_LIBRARIES=$(abspath $(BUILD))/peers $(PEERS)/bin/python -B
-SUITES ?= race $(if $(ARGS),,everyday ordered copies cliffs)
+SUITES ?= race $(if $(ARGS),,everyday ordered steps copies cliffs)
 HALIDE_INCLUDE ?= /usr/include/halide14
 
 .PHONY: peers bench conform

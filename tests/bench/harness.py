@@ -25,18 +25,23 @@ def ptr(t: Tensor) -> C.c_void_p:
 
 
 @functools.cache
-def compiled(spec: str, defines: tuple[str, ...]) -> tuple[Runner, list[str]]:
-    """The function of the spec's kernel `k`, and the names of its arguments."""
+def built(spec: str, options: tuple[str, ...]) -> tuple[C.CDLL, str]:
+    """The spec's library, and its header."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "k.fold").write_text(spec)
         subprocess.run(
-            [os.environ["FOLDC"], "k.fold", "--arch", "native", *defines, "-o", "k.c"], cwd=folder, check=True
+            [os.environ["FOLDC"], "k.fold", "--arch", "native", *options, "-o", "k.c"], cwd=folder, check=True
         )
         subprocess.run(
             ["cc", "-O2", "-fopenmp", "-shared", "-fPIC", "k.c", "-o", "k.so", "-lm"], cwd=folder, check=True
         )
-        parameters = re.findall(r"\bint k\((.*?)\);", Path(folder, "k.h").read_text(), re.S)[0]
-        return C.CDLL(f"{folder}/k.so").k, re.findall(r"(\w+)(?:,|$)", parameters)
+        return C.CDLL(f"{folder}/k.so"), Path(folder, "k.h").read_text()
+
+
+def compiled(spec: str, defines: tuple[str, ...]) -> tuple[Runner, list[str]]:
+    """The function of the spec's kernel `k`, and the names of its arguments."""
+    library, header = built(spec, defines)
+    return library.k, re.findall(r"(\w+)(?:,|$)", re.findall(r"\bint k\((.*?)\);", header, re.S)[0])
 
 
 def bind(spec: str, arguments: dict[str, Any], output: Tensor, defines: Sequence[str] = ()) -> Runner:

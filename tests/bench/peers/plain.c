@@ -40,6 +40,18 @@ void heat2d(const float *restrict u, float *restrict v, i64 h, i64 w) {
         }
 }
 
+void heat3d(const float *restrict u, float *restrict v, i64 n) {
+#pragma omp parallel for collapse(2)
+    for (i64 block = 1; block < n - 1; block += 32)
+        for (i64 z = 1; z < n - 1; z++)
+            for (i64 y = block; y < block + 32 && y < n - 1; y++)
+                for (i64 x = 1; x < n - 1; x++) {
+                    const float *p = u + (z * n + y) * n + x;
+                    float sides = p[-n * n] + p[n * n] + p[-n] + p[n] + p[-1] + p[1];
+                    v[p - u] = *p + 0.1f * (sides - 6 * *p);
+                }
+}
+
 void wave3d(const float *restrict u, const float *restrict old, const float *restrict c,
             float *restrict v, i64 n) {
     static const float k[5] = {-8.5416667f, 1.6f, -0.2f, 0.025396825f, -0.0017857143f};
