@@ -12,7 +12,8 @@ TYPES = {"bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64, "u8
 TYPES |= {"i8": torch.int8, "i16": torch.int16, "i32": torch.int32, "i64": torch.int64}
 TYPES |= {"f8e4m3": torch.float8_e4m3fn}
 SPEC_TEXT, DEFINE, SCHEDULE, DEVICE = 2, 4, 5, 7
-TENSOR, INTEGER, STREAM, WORKSPACE, INPUT = 1, 2, 5, 6, 1
+TENSOR, INTEGER, STREAM, WORKSPACE = 1, 2, 5, 6
+INPUT, PARAM = 1, 3
 DLPACK_DEVICES = {"sim": 1, "cuda": 2, "hip": 10}
 
 
@@ -46,6 +47,7 @@ class Kernel:
         self.arguments = []
         while found := self.lib.foldc_argument_at(self.handle, c.c_size_t(len(self.arguments))):
             self.arguments.append(found[0])
+        self.arguments = [argument for argument in self.arguments if argument.role != PARAM]  # they have defaults
 
     def call(self, name: str, *arguments: object) -> None:
         if getattr(self.lib, f"foldc_{name}")(*arguments):

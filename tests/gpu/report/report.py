@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from targets import means_of, misses_of, peer_time, write_tables
+from targets import fusion_misses_of, gain_of, means_of, misses_of, peer_time, write_tables
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
@@ -51,6 +51,8 @@ SANITIZED = (
     ("examples/top_p", "rows=2 vocabulary=30001"),
     ("examples/rolling_median", "t=3000"),
     ("examples/adaptive_pool", "n=1 c=3 h=150 w=170"),
+    ("examples/heat_steps", "h=70 w=131"),
+    ("examples/harris", "h=70 w=131"),
 )
 
 
@@ -66,7 +68,7 @@ class Report:
         self.build, self.device, self.arch = args.build.resolve(), device, arch
         self.foldc = str(self.build / "foldc")
         self.simulated = device.startswith("sim:")
-        self.cases = args.cases or ("quantise bf16 1x|entropy f32 523x|gauss5 " if self.simulated else "")
+        self.cases = args.cases or ("quantise bf16 1x|entropy f32 523x|gauss5 |heat2d-8steps" if self.simulated else "")
         self.tables = args.tables or args.build / "gpu-report"
         self.shares = len(args.only or PARTS) > 1
         self.left, self.deadline, self.failures = args.seconds, 0.0, 0
@@ -140,6 +142,16 @@ def sanitize(report: Report) -> None:
     report.run_all(jobs)
 
 
+def show_programs(report: Report, rows: list[dict]) -> None:
+    if rows:
+        print(f"  {'programs':44}" + "".join(f"{form:>9}{'unfused':>9}{'gain':>7}" for form in ("fixed", "free")))
+    for row in rows:
+        misses = [] if report.simulated else fusion_misses_of(row)
+        report.failures += bool(misses)
+        times = "".join(f"{row[f]:9.1f}{row[f'unfused_{f}']:9.1f}{gain_of(row, f):7.2f}" for f in ("fixed", "free"))
+        print(f"  {row['case']:44}{times}  {', '.join(misses)}".rstrip())
+
+
 def time_kernels(report: Report) -> None:
     report.begin("The field's speed, in microseconds", 0.6)
     if not importlib.util.find_spec("torch"):
@@ -149,16 +161,18 @@ def time_kernels(report: Report) -> None:
     rows = sorted((json.loads(line) for line in outcome.out.splitlines()), key=lambda row: row["case"])
     wrong = [row for row in rows if "fault" in row or "WRONG" in row.values()]
     rows = [row for row in rows if row not in wrong]
+    kernels = [row for row in rows if row["kind"] != "program"]
     print(f"  {'':44}{'fixed':>9}{'free':>9}{'copy':>9}{'PyTorch':>9}")
-    for row in rows:
+    for row in kernels:
         misses = [] if report.simulated else misses_of(row, "fixed") + misses_of(row, "free")
         report.failures += bool(misses)
         times = "".join(f"{time:9.1f}" for time in (row["fixed"], row["free"], row["copy"], peer_time(row)))
         print(f"  {row['case']:44}{times}  {', '.join(misses)}".rstrip())
-    for title, mean, target in means_of(rows, "fixed") + means_of(rows, "free"):
+    for title, mean, target in means_of(kernels, "fixed") + means_of(kernels, "free"):
         missed = mean < target and not report.simulated
         report.failures += missed
         print(f"  {title:44}{mean:9.2f}{f'  under {target}' * missed}")
+    show_programs(report, [row for row in rows if row not in kernels])
     for row in wrong:
         print(f"  FAILED {row}")
     if outcome.status:

@@ -25,6 +25,9 @@ SKETCHES = {
     "wave3d f32 401x401x401": 0.70,
 }
 
+# How many times as fast as its unfused form a program must be. The others must not be slower.
+FUSION_GAINS = {"heat2d-8steps f32 8192x8192": 4, "heat2d-32steps f32 8192x8192": 4}
+
 
 def each(key: str, *values: object) -> list[str]:
     return [f"{key}={value}" for value in values]
@@ -56,6 +59,8 @@ TRIALS = [
     ("hidden_work_percent", "gauss5 f32 8192x8192", each("tile_width", 4)),
     ("doubling_bytes", "heat2d f32 8193x8193", each("tile_width", 1, 2, 4)),
     ("doubling_registers", "wave3d f32 401x401x401", each("tile_width", 1, 2)),
+    ("fused_steps", "heat2d-8steps f32 8192x8192", each("fused_steps", 2, 4, 8, 12)),
+    ("fused_steps", "heat2d-32steps f32 8192x8192", each("fused_steps", 2, 4, 8, 12)),
 ]
 
 
@@ -79,6 +84,15 @@ def misses_of(row: dict, form: str) -> list[str]:
     return [f"{form} is {miss}" for miss in found]
 
 
+def gain_of(row: dict, form: str) -> float:
+    return row[f"unfused_{form}"] / row[form]
+
+
+def fusion_misses_of(row: dict) -> list[str]:
+    target = FUSION_GAINS.get(row["case"], 0.95)
+    return [f"{form} is under {target} times unfused" for form in ("fixed", "free") if gain_of(row, form) < target]
+
+
 def means_of(rows: list[dict], form: str) -> list[tuple[str, float, float]]:
     """Each has its title, its value and its target."""
     large = [row for row in rows if is_large(row)]
@@ -94,6 +108,7 @@ def write_tables(rows: list[dict], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "field.csv", "w", newline="") as file:
         columns = ["case", "bytes", "copy", "fixed", "free", "eager", "compiled", "load_seconds"]
+        columns += ["unfused_fixed", "unfused_free"]
         table = csv.DictWriter(file, columns, extrasaction="ignore")
         table.writeheader()
         table.writerows(rows)

@@ -21,6 +21,7 @@ os.environ.update(TORCHINDUCTOR_COMPILE_THREADS="1", OMP_NUM_THREADS="1")
 import torch
 from cases import CASES
 from loaded import Kernel
+from programs import PROGRAMS
 from targets import TRIALS
 
 BUILD, DEVICE, PATTERN = Path(sys.argv[1]), sys.argv[2], sys.argv[3]
@@ -70,22 +71,31 @@ def trial(kernel: Kernel, tensors: list[torch.Tensor], wanted: tuple, moved: int
 
 
 def race(name: str) -> dict:
-    case = CASES[name]
+    case = CASES.get(name) or PROGRAMS[name]
     if SIMULATED:
         case.sizes.update({dim: min(size, 24) for dim, size in case.sizes.items() if dim != "g"})
     kernels = {"fixed": Kernel(BUILD, DEVICE, case, True), "free": Kernel(BUILD, DEVICE, case, False)}
+    if name in PROGRAMS:
+        kernels |= {
+            f"unfused_{form}": Kernel(BUILD, DEVICE, case, form == "fixed", "fused_steps=0") for form in kernels
+        }
     for schedule in (schedule for _, tried, schedules in TRIALS if tried == name for schedule in schedules):
         with contextlib.suppress(RuntimeError):  # this arch refuses it
             kernels[schedule] = Kernel(BUILD, DEVICE, case, True, schedule)
     with the_card():
         tensors = kernels["fixed"].allocate(PLACE)
-    inputs, peers = kernels["fixed"].split(tensors)[0], {"eager": case.peer}
-    if not SIMULATED:
+    inputs, peers = kernels["fixed"].split(tensors)[0], {} if name in PROGRAMS else {"eager": case.peer}
+    if peers and not SIMULATED:
         torch.compiler.reset()
         peers["compiled"] = torch.compile(case.peer, dynamic=False)
         peers["compiled"](*inputs)
     moved = sum(tensor.nbytes for tensor in tensors)
-    row = {"case": name, "kind": case.spec.split()[0], "bytes": moved, "streams": case.streams}
+    row = {
+        "case": name,
+        "kind": "program" if name in PROGRAMS else case.spec.split()[0],
+        "bytes": moved,
+        "streams": case.streams,
+    }
     row["load_seconds"] = round(kernels["free"].load_seconds, 2)
     with the_card():
         # A graph's memcpy often runs at two thirds of a kernel's speed.
@@ -126,5 +136,5 @@ def attempt(name: str) -> dict:
 if __name__ == "__main__":
     workers = min(14, max(2, len(os.sched_getaffinity(0)) - 2))
     with multiprocessing.get_context("spawn").Pool(workers, start_worker) as pool:
-        for row in pool.imap_unordered(attempt, [name for name in CASES if re.search(PATTERN, name)]):
+        for row in pool.imap_unordered(attempt, [name for name in CASES | PROGRAMS if re.search(PATTERN, name)]):
             print(json.dumps(row), flush=True)
