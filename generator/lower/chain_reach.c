@@ -178,7 +178,6 @@ static int streamed_axis(const Chain *chain, Reads reads) {
 
 const char *chain_find_reach(Chain *chain) {
     Links links = chain_all_links(chain);
-    Graph *g = chain->call.callee->graph;
     Reads reads = {0};
     const char *obstacle = find_reads(chain, links, &reads);
     for (int axis = 0; axis < chain->rank && !obstacle; axis++) {
@@ -187,10 +186,7 @@ const char *chain_find_reach(Chain *chain) {
     }
     if (obstacle) return obstacle;
     chain->streamed = streamed_axis(chain, reads);
-    // A ring's row is found in 32 bits.
-    EACH (link, links)
-        if (chain->streamed >= 0)
-            require(chain, ix_at_most(g, (*link)->sizes[chain->streamed], 1 << 30));
+
     EACH (field, chain->fields) (*field)->oldest = chain->streamed < 0 ? 0 : INT_MAX / 2;
     // A repeat's exports come after its last step.
     for (int i = reads.count - 1; i >= 0; i--)

@@ -54,7 +54,7 @@ static Made plan_chain(Fuser *f, const Chain *chain) {
     (arch->target == TARGET_C ? cpu_plan_chain : gpu_plan_chain)(plan, chain, &choice, f->schedule);
     for (int axis = 0; axis < chain->rank; axis++) PUSH(g->arena, plan->axes, chain->axes[axis]);
     return (Made){chain->key, plan_run_alone(g, plan),
-                  f->is_forced ? chain->when : ir_and(g, chain->when, choice.suits),
+                  ir_and(g, wavefront_when(chain), f->is_forced ? ir_bool(g, true) : choice.suits),
                   choice.tiling.depth};
 }
 

@@ -332,6 +332,8 @@ FIGURE(chain_turn_cost, GPU(24))
 FIGURE(ring_registers, GPU(64))
 FIGURE(unrolled_steps_size, GPU(6 * KiB))
 FIGURE(chain_warps, GPU(32))
+// The threads that must fit on one, which limits their registers.
+FIGURE(chain_resident_threads, GPU(384))
 
 // ---- Any kernel on a GPU ----
 

@@ -72,6 +72,18 @@ Node *wavefront_extent(const Chain *chain, int axis) {
     return most;
 }
 
+Node *wavefront_when(const Chain *chain) {
+    Graph *g = chain->call.callee->graph;
+    Node *when = chain->when;
+    Links links = chain_all_links(chain);
+    EACH (link, links)
+        for (int axis = MAX(chain->streamed, 0); axis < chain->rank; axis++) {
+            Node *limit = ix_at_most(g, (*link)->sizes[axis], MAX_CHAIN_SIZE);
+            if (nodes_find(ir_conjuncts(g, when), limit) < 0) when = ir_and(g, when, limit);
+        }
+    return when;
+}
+
 // The positions that a link computes, to each of a tile's.
 static double coverage(const Chain *chain, Tiling tiling, const Link *link, double later) {
     double share = 1;
@@ -335,8 +347,8 @@ static Node *find_warm_up(const Chain *chain, Node *steps) {
 Wavefront *wavefront_new(const Chain *chain, Tiling tiling, Node *const *tiles, Node *steps) {
     const Kernel *kernel = chain->call.callee;
     Graph *g = kernel->graph;
-    Wavefront *w =
-        NEW(g->arena, (Wavefront){chain, tiling, .ranges = ranges_new(kernel, chain->when)});
+    Wavefront *w = NEW(
+        g->arena, (Wavefront){chain, tiling, .ranges = ranges_new(kernel, wavefront_when(chain))});
     Node **variables[] = {&w->tile, &w->top, &w->bottom, &w->turn, &w->later};
     static const char *const labels[] = {"tile", "top", "bottom", "turn", "later"};
     for (int i = 0; i < COUNT_OF(variables); i++)

@@ -55,6 +55,9 @@ typedef struct {
     LIST(TileValue) of_tile; // the batch's indices are among them
 } Wavefront;
 
+// The sizes that it can take. Along each axis but the batch's, positions fit in 32 bits.
+enum { MAX_CHAIN_SIZE = 1 << 30 };
+Node *wavefront_when(const Chain *chain);
 // The bytes that the rings take for each position of a row; and their halo along a tiled axis.
 int64_t wavefront_bytes(const Chain *chain, Tiling tiling);
 int wavefront_halo(const Chain *chain, Tiling tiling, int axis);

@@ -4,28 +4,6 @@
 #include "emit/gpu/device.h"
 #include "emit/wavefront.h"
 
-// Declares a thread's place along the tiled axes, and returns whether the leg covers that.
-static Node *place_point(Holes *holes, Scope *point, const Chain *chain, const Leg *leg) {
-    Graph *g = point->printer->graph;
-    Node *covered = ir_bool(g, true);
-    int64_t points = 1;
-    for (int axis = chain->rank - 1; axis > chain->streamed; axis--) {
-        int64_t extent = leg->extent[axis]->value.i;
-        const char *digit = points > 1 ? text_format(g->arena, "point / %d", (int)points) : "point";
-        if (axis > chain->streamed + 1)
-            digit = text_format(g->arena, "%s %% %d", digit, (int)extent);
-        Node *index = ir_index(g, chain->axes[axis]);
-        scope_line(point, "const int64_t %s = %s + %s;", print_bare(point, index),
-                   print_scalar(point, leg->origin[axis]), digit);
-        covered = ir_and(g, covered,
-                         ir_and(g, ir_binary(g, OP_LE, leg->first[axis], index),
-                                ir_binary(g, OP_LT, index, leg->end[axis])));
-        points *= extent;
-    }
-    holes_number(holes, "points", points);
-    return covered;
-}
-
 static void fill_stores(Holes *holes, const char *hole, const Scope *outer, Stores stores) {
     Scope *scope = scope_new(outer->printer, outer);
     print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
@@ -34,32 +12,27 @@ static void fill_stores(Holes *holes, const char *hole, const Scope *outer, Stor
 
 static void fill_leg(void *context, Holes *holes, Scope *scope, const Leg *leg, int number) {
     const GpuWavefront *own = context;
-    const Chain *chain = own->wavefront->chain;
-    Graph *g = scope->printer->graph;
-    const Interior *turn = &own->turns[number];
-    Node *is_whole = turn->holds;
-    if (chain->streamed >= 0) {
-        int axis = chain->streamed;
-        Node *index = ir_index(g, chain->axes[axis]), *end = ix_plus(g, leg->row, leg->rows);
-        holes_set(holes, "i", index_name(g->arena, chain->axes[axis]));
-        print_hoist(scope, NODES(leg->row, leg->first[axis], leg->end[axis]),
-                    dim_bit(chain->axes[axis]));
-        holes_set(holes, "first_row", print_bare(scope, ix_max(g, leg->row, leg->first[axis])));
-        holes_set(holes, "end_row", print_bare(scope, ix_min(g, end, leg->end[axis])));
-        holes_set(holes, "row", print_bare(scope, leg->row));
-        is_whole = ir_and(g,
-                          ir_and(g, ir_binary(g, OP_LE, leg->first[axis], leg->row),
-                                 ir_binary(g, OP_LE, end, leg->end[axis])),
-                          ir_replace(g, is_whole, index, leg->row));
-    }
-    holes_set(holes, "leg_lines", scope_take(scope));
+    const LegPatches *patches = &own->legs[number];
+    Arena *arena = scope->lines.arena;
     Scope *point = scope_new(scope->printer, scope);
-    holes_set(holes, "covered", print_scalar(point, place_point(holes, point, chain, leg)));
+    (void)leg;
+    scope_bind(point, own->point, "point");
+    EACH (index, patches->place)
+        scope_line(point, "int64_t %s = %s;", print_bare(point, index->variable),
+                   print_bare(point, index->value));
+    holes_number(holes, "points", patches->points);
+    holes_set(holes, "i", index_name(arena, own->wavefront->chain->axes[patches->axis]));
+    holes_number(holes, "count", patches->count);
+    holes_number(holes, "stride", patches->step);
+    holes_set(holes, "covered", print_scalar(point, patches->is_covered));
     holes_set(holes, "place", scope_take(point));
-    holes_set(holes, "is_whole", ir_is(is_whole, true) ? "" : print_bare(point, is_whole));
-    holes_set(holes, "whole_lines", scope_take(point));
-    fill_stores(holes, "whole", point, stores_from(g, turn->roots));
-    if (!ir_is(is_whole, true)) fill_stores(holes, "anywhere", point, leg->stores);
+    Scope *whole = scope_new(scope->printer, point), *one = scope_new(scope->printer, scope);
+    holes_set(holes, "is_whole", print_bare(whole, patches->is_whole));
+    holes_set(holes, "whole_lines", scope_take(whole));
+    fill_stores(holes, "whole", whole, patches->whole);
+    holes_set(holes, "has_one", print_scalar(one, patches->has_one));
+    holes_set(holes, "one_lines", scope_take(one));
+    fill_stores(holes, "one", one, patches->one);
 }
 
 void gpu_fill_bands(Holes *holes, Scope *top, const Wavefront *w, Node *band) {

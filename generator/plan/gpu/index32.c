@@ -130,8 +130,9 @@ static Node *mapped(Rewriter *rewriter, Node *bound) {
     return ir_cast(g, TYPE_I64, result);
 }
 
-static bool is_dense(const Node *load) {
-    return load->tensor->kind <= TENSOR_OUT && !load->tensor->strided && load->count;
+static bool is_dense(const Rewriter *rewriter, const Node *load) {
+    return !((const Index32 *)rewriter->context)->has_huge_tensors &&
+           load->tensor->kind <= TENSOR_OUT && !load->tensor->strided && load->count;
 }
 
 // The same element by its offset alone. One that is not there is read from the tensor's start.
@@ -163,7 +164,8 @@ static Node *shrink(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
     Node **args = node->args;
     switch (node->op) {
-    case OP_LOAD: return is_dense(node) ? flat_load(rewriter, node, ir_bool(g, true)) : NULL;
+    case OP_LOAD:
+        return is_dense(rewriter, node) ? flat_load(rewriter, node, ir_bool(g, true)) : NULL;
     case OP_BOUND: return boundary_maps(node->mode) ? mapped(rewriter, node) : NULL;
     case OP_INSIDE: return is_inside(rewriter, args[0], args[1]);
     case OP_CAST:
@@ -205,7 +207,8 @@ static Stores shrink_stores(Rewriter *rewriter, Stores stores) {
 static void shrink_packs(Rewriter *rewriter, Packs packs) {
     EACH (pack, packs) {
         pack->whole = rewrite(rewriter, pack->whole);
-        if (pack->stores.count || pack->gathers || pack->zeroes || !is_dense(pack->first)) {
+        if (pack->stores.count || pack->gathers || pack->zeroes ||
+            !is_dense(rewriter, pack->first)) {
             pack->first = rewrite(rewriter, pack->first);
         } else {
             pack->first = flat_load(rewriter, pack->first, pack->whole);

@@ -15,6 +15,7 @@ typedef struct {
     Ranges *ranges;
     const NodeMap *inside; // positions that are known to be inside, and of what size; may be null
     Node *when;            // what else has been assumed
+    bool has_huge_tensors; // so that only positions are cut, and not offsets
 } Index32;
 
 // Equal expressions. Only the ends of a computation are cut to 32 bits: compilers then drop the

@@ -138,7 +138,7 @@ Node *patch_add(const Mapping *m, Patch *patch, Node *uncovered) {
     if (patches->only) variant.when = ir_and(g, patches->only, variant.when);
     lay_out(m, patch, variant.block_size);
     if (m->index32) {
-        Index32 index32 = {map->ranges, &patch->inside, m->index32};
+        Index32 index32 = {map->ranges, &patch->inside, .when = m->index32};
         index32_step(&index32, &map->start);
         index32_step(&index32, &map->step);
         map->valid = index32_node(&index32, map->valid);

@@ -63,7 +63,7 @@ static int wide_lanes(const PoolPlanner *p) {
 }
 
 static void shrink(const Kernel *kernel, GpuPool *pool) {
-    Index32 index32 = {pool->ranges, NULL, NULL};
+    Index32 index32 = {.ranges = pool->ranges};
     index32_restrict(kernel, pool->ranges);
     EACH (digit, pool->elements) digit->count = index32_node(&index32, digit->count);
     pool->size = digits_count(kernel->graph, pool->elements);

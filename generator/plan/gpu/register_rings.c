@@ -8,6 +8,7 @@ typedef struct {
     Graph *g;
     const Dim *row, *column;
     Packer packer;
+    Index32 index32;
     const Link *link; // that is being planned
     bool is_at_end;   // it is an import or an export, and so has the rows that are passed on
 } Planner;
@@ -109,7 +110,9 @@ static RegisterLeg plan_leg(Planner *p, const Leg *leg, Nodes roots) {
             if (field) PUSH(g->arena, values, read.at[i]);
         }
     }
-    return (RegisterLeg){leg->link, leg->row, packer_step(&p->packer, variables, values, stores)};
+    Step step = packer_step(&p->packer, variables, values, stores);
+    index32_step(&p->index32, &step);
+    return (RegisterLeg){leg->link, leg->row, step};
 }
 
 // Positions move evenly, so what holds at the corners of a warp's turns holds between them.
@@ -178,6 +181,7 @@ static Planner plan_rings(const Chain *chain, Tiling tiling) {
                  .packer = packer_new(w->ranges,
                                       (Loop){chain->axes[last], chain->links.at[0]->sizes[last]},
                                       r->lanes, r->lanes)};
+    p.index32 = gpu_chain_index32(w);
     Nodes holds = {0};
     for (int part = 0; part < 3; part++) {
         const Legs legs[] = {w->imports, w->links, w->exports};
@@ -193,7 +197,7 @@ static Planner plan_rings(const Chain *chain, Tiling tiling) {
     for (int i = 0; i < legs.count; i++)
         r->is_inner =
             ir_and(g, r->is_inner, holds_throughout(&p, &legs.at[i], holds.at[i], r->turns));
-    r->is_inner = interior_tighten(g, r->is_inner);
+    r->is_inner = index32_node(&p.index32, interior_tighten(g, r->is_inner));
     return p;
 }
 
@@ -276,5 +280,6 @@ Variant gpu_plan_register_rings(Plan *plan, const Chain *chain, const ChainChoic
     Node *warps = ix_mul(g, w->tiles, ix_ceil_div(g, w->height, p.rings->band));
     gpu_add_launch(plan, schedule, &variant, "steps",
                    ix_ceil_div(g, warps, ix(g, variant.block_size / plan->arch->warp_size)));
+    LAST(variant.launches).resident_blocks = MAX(1, t->chain_resident_threads / variant.block_size);
     return variant;
 }
