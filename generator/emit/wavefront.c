@@ -71,5 +71,5 @@ void wavefront_fill(Holes *holes, Scope *top, const Wavefront *w, LegFiller *fil
     add_rings(&writer, turn, step);
     add_legs(&writer, "imports", turn, w->imports);
     add_legs(&writer, "links", step, w->links);
-    add_legs(&writer, "exports", w->chain->steps ? turn : step, w->exports);
+    add_legs(&writer, "exports", turn, w->exports);
 }

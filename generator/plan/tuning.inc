@@ -302,7 +302,7 @@ FIGURE(gather_cost, BOTH(10, 1))
 // The rings of one thread of a CPU, or of one block of a GPU.
 FIGURE(ring_bytes, BOTH(640 * KiB, 74 * KiB))
 // The most steps in a pass, unless a schedule asks for more; and the most rows in a turn.
-FIGURE(most_fused_steps, BOTH(16, 12))
+FIGURE(most_fused_steps, BOTH(16, 8))
 FIGURE(turn_rows, BOTH(2, 6))
 // A grid with shorter rows is not fused.
 FIGURE(fused_row, BOTH(64, 32))
@@ -313,9 +313,11 @@ FIGURE(chain_inlined, BOTH(2048, 1024))
 FIGURE(chain_unrolled_cost, BOTH(512, 256))
 // Moving a vector to or from memory, in additions; and on a GPU, a byte for one thread.
 FIGURE(memory_vector_cost, CPU(16))
-FIGURE(memory_byte_cost, GPU(4))
+FIGURE(memory_byte_cost, GPU(6))
+// Of the shorter of computing and moving, how much is not hidden behind the longer.
+FIGURE(exposed_percent, BOTH(100, 25))
 // Calls that move less than this together are in the cache already, and run in turn.
-FIGURE(fused_bytes, CPU(1 * MiB))
+FIGURE(fused_bytes, BOTH(1 * MiB, 64 * MiB))
 // A strip's row: in a chain that streams rows, and in one that streams planes.
 FIGURE(chain_strip_bytes, CPU(4 * KiB))
 FIGURE(plane_strip_bytes, CPU(2 * KiB))
@@ -326,14 +328,12 @@ FIGURE(most_slots, CPU(256))
 // a link costs a thread at each turn, besides its rows.
 FIGURE(chain_tile_points, GPU(2048))
 FIGURE(chain_blocks, GPU(6))
-FIGURE(chain_turn_cost, GPU(24))
+FIGURE(chain_turn_cost, GPU(100))
 // Rings in registers: how many they may take; the operations of all their steps together; and the
 // warps that a multiprocessor should get.
-FIGURE(ring_registers, GPU(64))
-FIGURE(unrolled_steps_size, GPU(6 * KiB))
+FIGURE(ring_registers, GPU(96))
+FIGURE(unrolled_steps_size, GPU(8 * KiB))
 FIGURE(chain_warps, GPU(32))
-// The threads that must fit on one, which limits their registers.
-FIGURE(chain_resident_threads, GPU(384))
 
 // ---- Any kernel on a GPU ----
 

@@ -84,6 +84,23 @@ Node *wavefront_when(const Chain *chain) {
     return when;
 }
 
+Node *wavefront_positions(const Chain *chain) {
+    Graph *g = chain->call.callee->graph;
+    Node *count = ix(g, 1);
+    for (int axis = 0; axis < chain->rank; axis++)
+        count = ix_mul(g, count, chain->links.at[0]->sizes[axis]);
+    return count;
+}
+
+Node *wavefront_suits(const Chain *chain, const Tuning *t, bool in_any_cache) {
+    Graph *g = chain->call.callee->graph;
+    Node *is_wide = ix_at_least(g, chain->links.at[0]->sizes[chain->rank - 1], t->fused_row);
+    if (in_any_cache) return is_wide;
+    return ir_and(
+        g, is_wide,
+        ix_at_least(g, wavefront_positions(chain), t->fused_bytes / MAX(1, chain->unfused_bytes)));
+}
+
 // The positions that a link computes, to each of a tile's.
 static double coverage(const Chain *chain, Tiling tiling, const Link *link, double later) {
     double share = 1;
@@ -109,8 +126,8 @@ static double link_cost(const Chain *chain, const Link *link) {
     return cost;
 }
 
-ChainCost wavefront_cost(const Chain *chain, Tiling tiling, double byte_cost) {
-    double arithmetic = 0, all = 0, pass = 0, widest = 1;
+ChainCost wavefront_cost(const Chain *chain, Tiling tiling) {
+    double arithmetic = 0, all = 0, pass = 0, bytes = 0, widest = 1;
     EACH (link, chain->links) {
         double own = link_cost(chain, *link);
         arithmetic += own;
@@ -122,10 +139,22 @@ ChainCost wavefront_cost(const Chain *chain, Tiling tiling, double byte_cost) {
     EACH (argument, chain->call.callee->arguments) {
         const Tensor *tensor = argument->tensor;
         if (tensor && tensor->dims.count >= chain->rank)
-            pass += byte_cost * type_size(tensor->type) * (tensor->kind == TENSOR_IN ? widest : 1);
+            bytes += type_size(tensor->type) * (tensor->kind == TENSOR_IN ? widest : 1);
     }
-    return (ChainCost){arithmetic, all / MAX(arithmetic, 1), all + pass / tiling.depth,
-                       arithmetic + byte_cost * chain->unfused_bytes};
+    return (ChainCost){arithmetic, all / MAX(arithmetic, 1), pass / tiling.depth,
+                       .bytes = bytes / tiling.depth};
+}
+
+// The shorter of computing and moving is partly hidden behind the longer.
+static double together(double computing, double moving, const Tuning *t) {
+    return MAX(computing, moving) + MIN(computing, moving) * t->exposed_percent / 100;
+}
+
+ChainCost wavefront_price(const Chain *chain, ChainCost cost, double byte_cost, const Tuning *t) {
+    cost.fused =
+        together(cost.arithmetic * cost.redundancy + cost.overhead, cost.bytes * byte_cost, t);
+    cost.unfused = together(cost.arithmetic, chain->unfused_bytes * byte_cost, t);
+    return cost;
 }
 
 static const char *reason_for(const Chain *chain, const ChainChoice *choice) {
@@ -362,6 +391,7 @@ Wavefront *wavefront_new(const Chain *chain, Tiling tiling, Node *const *tiles, 
     place_rings(&l);
     EACH (link, chain->imports) PUSH(g->arena, w->imports, leg_of(&l, *link, steps));
     EACH (link, chain->links) PUSH(g->arena, w->links, leg_of(&l, *link, w->later));
-    EACH (link, chain->exports) PUSH(g->arena, w->exports, leg_of(&l, *link, ix(g, 0)));
+    EACH (link, chain->exports)
+        PUSH(g->arena, *(chain->steps ? &w->exports : &w->links), leg_of(&l, *link, ix(g, 0)));
     return w;
 }

@@ -47,8 +47,8 @@ typedef struct {
     Node *height; // along that
     Node *bytes;  // of all rings
     LIST(Ring) rings;
-    Legs imports, links, exports;
-    Node *warm_up; // rows by which a band's first turn comes before it
+    Legs imports, links, exports; // without steps, all are links
+    Node *warm_up;                // rows by which a band's first turn comes before it
     // Variables that the template declares: the tile's number; the band; the turn's row of outputs;
     // and how many steps of the pass are still to come.
     Node *tile, *top, *bottom, *turn, *later;
@@ -58,18 +58,30 @@ typedef struct {
 // The sizes that it can take. Along each axis but the batch's, positions fit in 32 bits.
 enum { MAX_CHAIN_SIZE = 1 << 30 };
 Node *wavefront_when(const Chain *chain);
+// Of those, the ones at which it is worth running; unless it gains `in_any_cache`, they are large.
+Node *wavefront_suits(const Chain *chain, const Tuning *tuning, bool in_any_cache);
+// Of its first link.
+Node *wavefront_positions(const Chain *chain);
 // The bytes that the rings take for each position of a row; and their halo along a tiled axis.
 int64_t wavefront_bytes(const Chain *chain, Tiling tiling);
 int wavefront_halo(const Chain *chain, Tiling tiling, int axis);
 // The positions of the coarsest link that cover the grid along an axis.
 Node *wavefront_extent(const Chain *chain, int axis);
 
-// What a step costs at one position, in additions, if a byte of memory costs `byte_cost`.
+// What a step costs at one position, in additions.
 typedef struct {
-    double arithmetic, redundancy; // the first is of one step, and the second multiplies it
-    double fused, unfused;
+    double arithmetic;
+    double redundancy;     // multiplies that, for the halos
+    double overhead;       // is added to it: the step's share of importing and exporting, and the
+                           // target's own
+    double bytes;          // its share of what a pass reads and writes
+    double fused, unfused; // what all that comes to, and what the calls in turn do
 } ChainCost;
-ChainCost wavefront_cost(const Chain *chain, Tiling tiling, double byte_cost);
+// Without the last two, which wavefront_price fills in once the target has had its say.
+ChainCost wavefront_cost(const Chain *chain, Tiling tiling);
+// `byte_cost` is in additions.
+ChainCost wavefront_price(const Chain *chain, ChainCost cost, double byte_cost,
+                          const Tuning *tuning);
 
 // A target's best tiling.
 typedef struct {

@@ -12,17 +12,25 @@ static const char *element(Printer *printer, const Field *field, int age, int co
                : text_format(printer->graph->arena, "%s[later][%d][%d]", ring, age, column);
 }
 
-// A column outside the thread's pack comes from a neighbour. At the strip's ends that is any value.
+static int floor_mod(int number, int divisor) {
+    return (number % divisor + divisor) % divisor;
+}
+
+// What lies outside the thread's patch comes from a neighbour. At the tile's edges that is any
+// value.
 static void bind_registers(Scope *scope, const GpuRegisterRings *rings, const Step *step) {
     Printer *printer = scope->printer;
     Graph *g = printer->graph;
     Nodes used = ir_reach(g, nodes_concat(g, step->variables, step_roots(g, step)));
     EACH (each, rings->registers) {
         if (nodes_find(used, each->variable) < 0) continue;
-        int own = each->column & (rings->lanes - 1), away = (each->column - own) / rings->lanes;
-        const char *text = element(printer, each->field, each->age, own);
+        int column = floor_mod(each->column, rings->lanes),
+            line = floor_mod(each->line, rings->lines);
+        int away = (each->column - column) / rings->lanes +
+                   (each->line - line) / rings->lines * rings->across;
+        const char *text = element(printer, each->field, each->age, line * rings->lanes + column);
         if (away) {
-            const char *name = print_name(printer, away < 0 ? "left" : "right");
+            const char *name = print_name(printer, "neighbour");
             Type type = each->variable->type;
             scope_line(scope, "const %s %s = %s(%s, lane %c %d, %d);", print_type(type), name,
                        helper_scalar(printer->helpers, "of_lane", type), text, away < 0 ? '-' : '+',
@@ -91,11 +99,16 @@ void gpu_register_rings_emit(Functions *f, const Variant *variant) {
     Scope *tile = wavefront_fill_tile(holes, top, w);
     holes_declare(holes, "written");
     holes_number(holes, "depth", w->tiling.depth);
-    holes_number(holes, "N", rings->lanes);
+    holes_number(holes, "N", (int64_t)rings->lines * rings->lanes);
+    holes_set(holes, "steps",
+              rings->is_whole || !w->chain->steps ? ""
+                                                  : print_scalar(top, w->chain->steps->passed));
     holes_set(holes, "i_row", index_name(arena, w->chain->axes[w->chain->streamed]));
-    holes_set(holes, "i_column", index_name(arena, w->chain->axes[w->chain->rank - 1]));
-    holes_set(holes, "origin", print_bare(tile, rings->origin));
-    holes_set(holes, "origin_lines", scope_take(tile));
+    scope_bind(tile, rings->lane, "lane");
+    EACH (index, rings->place)
+        scope_line(tile, "const int64_t %s = %s;", print_bare(tile, index->variable),
+                   print_bare(tile, index->value));
+    holes_set(holes, "place", scope_take(tile));
     Scope *turn = scope_new(f->printer, tile);
     holes_set(holes, "is_inner", print_bare(turn, rings->is_inner));
     holes_set(holes, "inner_lines", scope_take(turn));

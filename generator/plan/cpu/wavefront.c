@@ -26,8 +26,9 @@ static Planner planner_new(const Chain *chain, const Arch *arch, const Schedule 
     return p;
 }
 
-static double byte_cost(const Planner *p) {
-    return (double)p->t->memory_vector_cost / p->widest;
+static ChainCost cost_of(const Planner *p, Tiling tiling) {
+    return wavefront_price(p->chain, wavefront_cost(p->chain, tiling),
+                           (double)p->t->memory_vector_cost / p->widest, p->t);
 }
 
 // Rows as long as a strip should be; then the middle axes share what is left of the cache. The
@@ -55,9 +56,7 @@ static Tiling choose_tiling(const Planner *p) {
     Tiling best = tiling_for(p, p->chain->steps ? MAX(forced, 1) : 1);
     for (int depth = 2; p->chain->steps && !forced && depth <= p->t->most_fused_steps; depth++) {
         Tiling deeper = tiling_for(p, depth);
-        if (wavefront_cost(p->chain, deeper, byte_cost(p)).fused <
-            0.99 * wavefront_cost(p->chain, best, byte_cost(p)).fused)
-            best = deeper;
+        if (cost_of(p, deeper).fused < 0.99 * cost_of(p, best).fused) best = deeper;
     }
     return best;
 }
@@ -145,15 +144,6 @@ static RowLoop plan_row(const SweepPlanner *s, const Chain *chain, const Leg *le
     return row;
 }
 
-static Node *grid_positions(const Chain *chain) {
-    Graph *g = chain->call.callee->graph;
-    Node *count = ix(g, 1);
-    const Link *finest = chain->links.at[0];
-    for (int axis = 0; axis < chain->rank; axis++)
-        count = sizes_multiply(g, count, finest->sizes[axis]);
-    return count;
-}
-
 static void plan_slots(const Planner *p, CpuWavefront *cw, Node *positions) {
     const Wavefront *w = cw->wavefront;
     Graph *g = w->ranges->graph;
@@ -199,7 +189,7 @@ void cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
         streams |= cw->rows[i].streamed_from > 0;
     }
     if (!streams) s.cpu->streams = ir_bool(g, false);
-    plan_slots(p, cw, grid_positions(chain));
+    plan_slots(p, cw, wavefront_positions(chain));
     s.cpu->sweep = NULL;
     s.cpu->wavefront = cw;
     PUSH(g->arena, s.cpu->tasks, (Loop){cpu_new_dim(kernel, "slot", 0), cw->slots});
@@ -210,11 +200,7 @@ void cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
 
 ChainChoice cpu_choose_chain(const Chain *chain, const Arch *arch, const Schedule *schedule) {
     Planner p = planner_new(chain, arch, schedule);
-    Graph *g = chain->call.callee->graph;
     Tiling tiling = choose_tiling(&p);
-    Node *is_large =
-        ix_at_least(g, grid_positions(chain), p.t->fused_bytes / MAX(1, chain->unfused_bytes));
-    Node *is_wide = ix_at_least(g, chain->links.at[0]->sizes[chain->rank - 1], p.t->fused_row);
-    return (ChainChoice){true, tiling, wavefront_cost(chain, tiling, byte_cost(&p)),
-                         ir_and(g, is_large, is_wide), .home = "the cache"};
+    return (ChainChoice){true, tiling, cost_of(&p, tiling), wavefront_suits(chain, p.t, false),
+                         .home = "the cache"};
 }

@@ -11,7 +11,7 @@ typedef struct {
     const Arch *arch;
     const Schedule *schedule;
     int threads, budget; // of a block; the second in bytes
-    double byte_cost;
+
 } Planner;
 
 // The positions that a ring has in a row, halos included; 0 if a tile is all halo.
@@ -35,10 +35,16 @@ static void try_tiling(const Planner *p, Tiling tiling, int columns, ChainChoice
         tiling.tile[axis] = (int64_t)pow(rest, 1.0 / middle) - wavefront_halo(chain, tiling, axis);
     int64_t room = room_of(chain, tiling);
     if (!room || room * bytes > p->budget) return;
-    ChainCost cost = wavefront_cost(chain, tiling, p->byte_cost);
-    // Each link of a turn also waits at a barrier, and finds its place.
-    double each = (double)room * tiling.turn_rows / p->threads;
-    cost.fused += (double)(p->arch->tuning->chain_turn_cost * chain->links.count) / each;
+    ChainCost cost = wavefront_cost(chain, tiling);
+    // Each patch also finds its place, and each link waits at a barrier.
+    const Tuning *t = p->arch->tuning;
+    int patch = chain->streamed < 0 ? (int)MAX(1, room / p->threads)
+                : middle            ? t->turn_rows
+                                    : tiling.turn_rows;
+    double legs =
+        chain->links.count + (double)(chain->imports.count + chain->exports.count) / tiling.depth;
+    cost.overhead += t->chain_turn_cost * legs / patch * cost.redundancy;
+    cost = wavefront_price(chain, cost, t->memory_byte_cost, t);
     if (room < p->threads) cost.fused *= (double)p->threads / (double)room;
     if (!best->fits || cost.fused < 0.99 * best->cost.fused)
         best->tiling = tiling, best->cost = cost, best->fits = true;
@@ -57,12 +63,8 @@ static void try_depth(const Planner *p, int depth, ChainChoice *best) {
 
 static Planner planner_new(const Chain *chain, const Arch *arch, const Schedule *schedule) {
     const Tuning *t = arch->tuning;
-    return (Planner){chain,
-                     arch,
-                     schedule,
-                     gpu_choice(schedule, KEY_BLOCK_SIZE, t->block_size),
-                     MIN(arch->shared_bytes, t->ring_bytes),
-                     t->memory_byte_cost};
+    return (Planner){chain, arch, schedule, gpu_choice(schedule, KEY_BLOCK_SIZE, t->block_size),
+                     MIN(arch->shared_bytes, t->ring_bytes)};
 }
 
 // If need be, it takes all of a block's memory.
@@ -74,7 +76,7 @@ static ChainChoice at_depth(Planner p, int depth) {
     return best;
 }
 
-// Registers take only whole passes, of aligned rows, so shared memory must hold as many steps.
+// Registers are always the better home, if the rings fit there.
 static ChainChoice choose(const Planner *p) {
     const Chain *chain = p->chain;
     const Tuning *t = p->arch->tuning;
@@ -83,7 +85,7 @@ static ChainChoice choose(const Planner *p) {
     ChainChoice best = {.home = "shared memory"};
     if (!p->schedule->of[KEY_TILE_WIDTH].from) {
         ChainChoice registers = gpu_choose_register_rings(chain, p->arch, deepest, forced);
-        if (registers.fits && at_depth(*p, registers.tiling.depth).fits) return registers;
+        if (registers.fits) return registers;
     }
     for (int depth = 1; !forced && depth <= deepest; depth++) try_depth(p, depth, &best);
     // As many of the steps that the schedule asks for as fit.
@@ -96,8 +98,8 @@ ChainChoice gpu_choose_chain(const Chain *chain, const Arch *arch, const Schedul
     Planner p = planner_new(chain, arch, schedule);
     if (p.threads > GPU_MAX_THREADS || p.threads % arch->warp_size) return (ChainChoice){0};
     ChainChoice best = choose(&p);
-    best.suits = ix_at_least(chain->call.callee->graph, chain->links.at[0]->sizes[chain->rank - 1],
-                             arch->tuning->fused_row);
+    // Steps that compute little twice save launches on any grid.
+    best.suits = wavefront_suits(chain, arch->tuning, chain->steps && best.cost.redundancy < 1.5);
     return best;
 }
 
@@ -257,12 +259,7 @@ static Variant plan_shared_rings(Plan *plan, const Chain *chain, const ChainChoi
 
 void gpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
                     const Schedule *schedule) {
-    Arena *arena = plan->kernel->graph->arena;
-    ChainChoice shared = *choice;
-    if (choice->in_registers) {
-        Variant variant = gpu_plan_register_rings(plan, chain, choice, schedule);
-        if (!ir_is(variant.when, false)) PUSH(arena, plan->variants, variant);
-        shared = at_depth(planner_new(chain, plan->arch, schedule), choice->tiling.depth);
-    }
-    PUSH(arena, plan->variants, plan_shared_rings(plan, chain, &shared, schedule));
+    if (choice->in_registers) return gpu_plan_register_rings(plan, chain, choice, schedule);
+    PUSH(plan->kernel->graph->arena, plan->variants,
+         plan_shared_rings(plan, chain, choice, schedule));
 }
