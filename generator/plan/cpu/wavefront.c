@@ -106,6 +106,7 @@ static void plan_ring_row(const SweepPlanner *s, const Chain *chain, const Leg *
     row->edge = row->inner_first ? anywhere : row->is_even ? (Stores){0} : row->inner;
     if (!row->inner_first && !ir_is(row->holds, true)) row->border = anywhere;
     row->form = row->edge.count ? ROW_PEELED : ROW_WHOLE;
+    if (row->lanes > 1) row_slide_taps(s, row);
 }
 
 // Each load of memory fetches what the next turn will read.
