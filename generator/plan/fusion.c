@@ -127,15 +127,22 @@ static int best_chain(Fuser *f, Actions actions, const Live *after, const Chain 
 
 static Actions fuse(Fuser *f, Actions actions, Live at_end);
 
-// Whole passes, and then one for the steps that are left.
-static void add_passes(Graph *g, Actions *list, Action call, Node *steps, int depth) {
-    Node *left = ix_mod(g, steps, ix(g, depth));
+// Whole passes, and then one for the steps that are left. A CPU makes them about equal, as a short
+// one would wait for memory; a GPU has code of its own for the deepest.
+static void add_passes(const Fuser *f, Actions *list, Action call, Node *steps, int deepest) {
+    Graph *g = f->g;
+    Node *depth = ix(g, deepest);
+    if (f->plan->arch->target == TARGET_C) {
+        Node *others = ix_plus(g, ix_max(g, steps, ix(g, 1)), -1);
+        depth = ix_plus(g, ix_div(g, others, ix_plus(g, ix_div(g, others, depth), 1)), 1);
+    }
+    Node *left = ix_mod(g, steps, depth);
     for (int is_last = 0; is_last < 2; is_last++) {
         call.actuals = arena_copy(g->arena, call.actuals,
                                   sizeof(Actual) * (size_t)call.callee->arguments.count);
-        call.actuals[0].value = ir_cast(g, TYPE_I32, is_last ? left : ix(g, depth));
+        call.actuals[0].value = ir_cast(g, TYPE_I32, is_last ? left : depth);
         add_repeated(g, list,
-                     is_last ? once_if(g, ix_at_least(g, left, 1)) : ix_div(g, steps, ix(g, depth)),
+                     is_last ? once_if(g, ix_at_least(g, left, 1)) : ix_div(g, steps, depth),
                      only(g->arena, call));
     }
 }
@@ -163,7 +170,7 @@ static void fuse_repeat(Fuser *f, const Action *repeat, Live after, Actions *lis
     if (!f->is_forced && repeat->body.count == 1)
         made.when = ir_and(g, made.when, ix_at_least(g, repeat->count, 2));
     if (!ir_is(made.when, false)) add_variant(f, &made);
-    add_passes(g, list, call, ir_select(g, made.when, repeat->count, ix(g, 0)), made.depth);
+    add_passes(f, list, call, ir_select(g, made.when, repeat->count, ix(g, 0)), made.depth);
     add_repeated(g, list, ir_select(g, made.when, ix(g, 0), repeat->count), repeat->body);
 }
 

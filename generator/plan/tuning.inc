@@ -302,8 +302,8 @@ FIGURE(gather_cost, BOTH(10, 1))
 // The rings of one thread of a CPU, or of one block of a GPU.
 FIGURE(ring_bytes, BOTH(640 * KiB, 74 * KiB))
 // The most steps in a pass, unless a schedule asks for more; and the most rows in a turn.
-FIGURE(most_fused_steps, BOTH(16, 8))
-FIGURE(turn_rows, BOTH(2, 6))
+FIGURE(most_fused_steps, BOTH(24, 8))
+FIGURE(turn_rows, BOTH(4, 6))
 // A grid with shorter rows is not fused.
 FIGURE(fused_row, BOTH(64, 32))
 // A callee's stages reach at most so many rows, and add at most so many operations if they are

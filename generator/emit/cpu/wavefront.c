@@ -4,6 +4,24 @@
 #include "emit/cpu/cpu.h"
 #include "emit/wavefront.h"
 
+static void fill_prefetches(const Function *f, Holes *holes, Scope *scope, const Leg *leg) {
+    const CpuVariant *cpu = f->variant->cpu;
+    const Wavefront *w = cpu->wavefront->wavefront;
+    Graph *g = scope->printer->graph;
+    int last = w->chain->rank - 1, widest = 1;
+    EACH (prefetch, cpu->wavefront->shared_out)
+        widest = MAX(widest, type_size(prefetch->place->type));
+    holes_number(holes, "line_columns", cpu->tuning->line_bytes / widest);
+
+    holes_set(holes, "first_column",
+              print_bare(scope, ix_add(g, leg->origin[last],
+                                       ix_times(g, w->later, cpu->tuning->line_bytes / widest))));
+    holes_set(holes, "end_column", print_scalar(scope, leg->end[last]));
+    Scope *line = scope_new(scope->printer, scope);
+    cpu_prefetch(line, cpu, cpu->wavefront->shared_out, NULL);
+    holes_set(holes, "prefetches", scope_take(line));
+}
+
 static void fill_leg(void *context, Holes *holes, Scope *scope, const Leg *leg, int number) {
     const Function *f = context;
     const CpuWavefront *own = f->variant->cpu->wavefront;
@@ -28,6 +46,8 @@ static void fill_leg(void *context, Holes *holes, Scope *scope, const Leg *leg, 
         moving |= dim_bit(chain->axes[axis]);
     print_hoist(scope, nodes_concat(g, NODES(row->first, row->end), stores_roots(g, row->inner)),
                 moving);
+    holes_declare(holes, "prefetches");
+    if (number == own->fetcher && own->shared_out.count) fill_prefetches(f, holes, scope, leg);
     holes_set(holes, "loops", text_string(&loops));
     holes_set(holes, "leg_lines", scope_take(scope));
     cpu_fill_row_loop((Function){f->variant, holes, scope}, "row_loop", row);

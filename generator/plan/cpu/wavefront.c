@@ -1,7 +1,5 @@
 #include "plan/cpu/wavefront.h"
 
-#include "ir/linear.h"
-#include "plan/cpu/memory.h"
 #include "plan/cpu/sweep.h"
 #include "plan/workspace.h"
 
@@ -109,26 +107,6 @@ static void plan_ring_row(const SweepPlanner *s, const Chain *chain, const Leg *
     if (row->lanes > 1) row_slide_taps(s, row);
 }
 
-// Each load of memory fetches what the next turn will read.
-static void add_prefetches(const SweepPlanner *s, const Chain *chain, const Leg *leg,
-                           RowLoop *row) {
-    Graph *g = s->graph;
-    Nodes all = ir_reach(g, stores_roots(g, row->inner));
-    Tensors seen = {0};
-    EACH (load, all) {
-        bool is_new = dense_stride(g, *load, row->column) == 1 && (*load)->count >= chain->rank &&
-                      row->lanes > 1;
-        EACH (tensor, seen) is_new &= *tensor != (*load)->tensor;
-        if (!is_new) continue;
-        PUSH(g->arena, seen, (*load)->tensor);
-        bool for_writing = (*load)->tensor->kind == TENSOR_OUT;
-        Node *ahead = bytes_ahead(g, *load, s->tuning->sweep_read_ahead);
-        if (chain->streamed >= 0 && chain->streamed == chain->rank - 2)
-            ahead = ix_times(g, linear_stride(g, *load, chain->axes[chain->streamed]), leg->rows);
-        PUSH(g->arena, row->prefetches, (Prefetch){*load, ahead, for_writing, .is_far = true});
-    }
-}
-
 static RowLoop plan_row(const SweepPlanner *s, const Chain *chain, const Leg *leg) {
     int last = chain->rank - 1;
     RowLoop row = {.column = chain->axes[last], .first = leg->first[last], .end = leg->end[last]};
@@ -137,11 +115,14 @@ static RowLoop plan_row(const SweepPlanner *s, const Chain *chain, const Leg *le
     } else {
         row.end = ix_max(s->graph, row.end, row.first);
         row_plan(s, &row, stores_roots(s->graph, leg->stores));
-        if (!ir_is(s->cpu->streams, false) && row.inner.count <= s->tuning->many_stores)
+        // A repeat has the time to fetch what it will write, and stores that bypass the cache would
+        // wait.
+        if (!chain->steps && !ir_is(s->cpu->streams, false) &&
+            row.inner.count <= s->tuning->many_stores)
             row.streamed_from =
                 MAX(1, s->tuning->streamed_row_bytes / 4 / type_size(row.inner.at->place->type));
     }
-    add_prefetches(s, chain, leg, &row);
+
     return row;
 }
 
@@ -190,6 +171,7 @@ void cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
         streams |= cw->rows[i].streamed_from > 0;
     }
     if (!streams) s.cpu->streams = ir_bool(g, false);
+    chain_prefetch(cw);
     plan_slots(p, cw, wavefront_positions(chain));
     s.cpu->sweep = NULL;
     s.cpu->wavefront = cw;
