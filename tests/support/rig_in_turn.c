@@ -101,7 +101,7 @@ static void make_call(const Turns *t, const Action *action) {
         const Variable *read = action->actuals[i].read;
         if (!tensor) continue;
         size_t bytes = bytes_of(&trial.call, tensor);
-        operands[i].data = arena_alloc(t->arena, bytes);
+        operands[i].data = arena_alloc(t->arena, bytes + 1); // an empty one shares no address
         if (read && t->values[read->id]) memcpy(operands[i].data, t->values[read->id], bytes);
     }
     const char *fault = callee_call(alone->host, alone->number, &trial, trial.call, 1);
