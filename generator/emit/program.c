@@ -66,6 +66,8 @@ static const char *actuals_of(Writer *w, const Action *call, const char *const *
         Node *value = call->actuals[i].value;
         if (tensor)
             text_item(&text, ", ", "(%s *)%s", type_c_name(tensor->type), pointers[i]);
+        else if (value->op == OP_PARAM || (value->op == OP_CAST && value->type == TYPE_I32))
+            text_item(&text, ", ", "%s", print_bare(w->top, value));
         else
             text_item(&text, ", ", "(%s)%s", type_c_name(value->type), print_scalar(w->top, value));
     }
@@ -183,6 +185,19 @@ static void add_slots(Writer *w) {
     holes_set(w->holes, "inputs", text_string(&inputs));
 }
 
+// All that the instructions print, so that what several share gets a name.
+static void add_values(Graph *g, Instructions body, Nodes *values) {
+    EACH (each, body) {
+        if (each->count) PUSH(g->arena, *values, each->count);
+        add_values(g, each->body, values);
+        if (!each->call) continue;
+        PUSH(g->arena, *values, program_call_runs(g, each->call));
+        for (int i = 0; i < each->call->callee->arguments.count; i++)
+            PUSH(g->arena, *values, each->call->actuals[i].value);
+        for (int id = 0; id < MAX_DIMS; id++) PUSH(g->arena, *values, each->call->sizes[id]);
+    }
+}
+
 const char *program_function(const Holes *holes, const Unit *unit, const Plan *plan, Printer *host,
                              const char *files) {
     Arena *arena = host->graph->arena;
@@ -194,7 +209,11 @@ const char *program_function(const Holes *holes, const Unit *unit, const Plan *p
                 scope_new(host, NULL),
                 .arena = arena};
     Node **offsets = program->offsets.at;
-    print_expect(w.top, nodes_concat(host->graph, program->offsets, NODES(program->scratch)));
+    Nodes values = nodes_concat(host->graph, program->offsets, NODES(program->scratch));
+    add_values(host->graph, program->buffers.body, &values);
+    EACH (pool, program->buffers.pools)
+        if (pool->copy) PUSH(arena, values, pool->like->elements);
+    print_expect(w.top, values);
     EACH (pool, program->buffers.pools)
         if (pool->buffers) add_pool(&w, pool, &offsets);
     add_slots(&w);

@@ -7,6 +7,7 @@ Variable *program_add_variable(Graph *g, Program *program, const char *name, Typ
     Variable *variable =
         NEW(g->arena, (Variable){name, program->variables.count, type, shape, NULL, ix(g, 1)});
     EACH (length, shape) variable->elements = sizes_multiply(g, variable->elements, *length);
+    if (variable->elements->count) variable->elements->label = "elements";
     PUSH(g->arena, program->variables, variable);
     return variable;
 }

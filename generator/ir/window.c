@@ -13,6 +13,14 @@ void windows_over(Kernel *kernel, Dims over) {
              (Window){*dim, .at = *dim, .tap = *dim, ix(g, 0), ix(g, 1), (*dim)->size});
 }
 
+Window window_rewrite(Rewriter *rewriter, Window window) {
+    Node **nodes[] = {&window.start, &window.step, &window.count, &window.longest,
+                      &window.low,   &window.high, &window.stride};
+    for (int i = 0; i < COUNT_OF(nodes); i++)
+        if (*nodes[i]) *nodes[i] = rewrite(rewriter, *nodes[i]);
+    return window;
+}
+
 Node *window_position(Graph *g, const Window *window, Node *tap) {
     return ix_add(g, window->start, ix_mul(g, tap, window->step));
 }

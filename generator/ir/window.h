@@ -9,6 +9,9 @@ enum { MAX_WINDOW_OFFSET = 1 << 23 }; // of a window that counts as fixed
 // Makes the kernel a reduce over these dims, which may be none.
 void windows_over(Kernel *kernel, Dims over);
 
+// The same window, with each of its nodes rewritten.
+Window window_rewrite(Rewriter *rewriter, Window window);
+
 Node *window_position(Graph *g, const Window *window, Node *tap);
 // Whether the element at that position is folded.
 Node *window_holds(Graph *g, const Window *window, Node *position);

@@ -1,9 +1,11 @@
 #include "lower/callees.h"
 
 #include "ir/fold.h"
+#include "ir/window.h"
 #include "lower/interior.h"
 #include "lower/lower.h"
 #include "lower/nests.h"
+#include "lower/specialise.h"
 
 // It starts with a digit, as no name of a spec does.
 static const char *name_in(const Kernel *program, const char *name) {
@@ -83,6 +85,20 @@ Action callees_copy(const Kernel *program, const Variable *to, const Variable *f
     return call;
 }
 
+// The call's value for an argument, if that is a constant which shapes a window; else null. Such a
+// window is fixed, and so can be unrolled and fused.
+static const Node *window_constant(const Action *call, int argument) {
+    const Kernel *callee = call->callee;
+    const Node *value = call->actuals[argument].value;
+    if (!value || !ir_is_const(value)) return NULL;
+    EACH (window, callee->windows) {
+        Nodes all = ir_reach(callee->graph, NODES(window->start, window->count, window->step));
+        if (window->stride && nodes_find(all, callee->arguments.at[argument].param->passed) >= 0)
+            return value;
+    }
+    return NULL;
+}
+
 // A pure kernel in the making.
 typedef struct {
     const Kernel *given;
@@ -129,6 +145,12 @@ static void add_outputs(Purifier *p, const Action *call) {
     rewriter.enters_stages = true;
     const Kernel *fused = fuse_products(link_stages(p->given));
     p->kernel->folds = fused->folds;
+    for (int i = 0; i < p->given->arguments.count; i++) {
+        const Node *value = window_constant(call, i);
+        if (value)
+            map_put(&rewriter.done, p->given->arguments.at[i].param->passed,
+                    ir_constant(g, value->type, value->value));
+    }
     EACH (output, fused->outputs) {
         int i = argument_number(p->given, output->tensor);
         if (!call->actuals[i].written) continue;
@@ -138,12 +160,19 @@ static void add_outputs(Purifier *p, const Action *call) {
         value = ir_select(g, interior_tighten(g, rewrite(&rewriter, output->written)), value, kept);
         PUSH(g->arena, p->kernel->outputs, (Output){tensor, value, ir_bool(g, true)});
     }
-    EACH (each, p->given->windows) {
-        Window window = *each;
-        Node **nodes[] = {&window.start, &window.count};
-        for (int i = 0; i < COUNT_OF(nodes); i++) *nodes[i] = rewrite(&rewriter, *nodes[i]);
-        PUSH(g->arena, p->kernel->windows, window);
+    EACH (window, p->given->windows)
+        PUSH(g->arena, p->kernel->windows, window_rewrite(&rewriter, *window));
+}
+
+// A window's hidden dim has its count for a size.
+static const Kernel *with_taps_sized(const Kernel *kernel) {
+    for (int w = 0; w < kernel->windows.count; w++) {
+        const Window *window = &kernel->windows.at[w];
+        if (window->tap->kind == DIM_HIDDEN && ir_is_const(window->count) &&
+            window->tap->size != window->count)
+            kernel = specialise_dim(kernel, window->tap, window->count);
     }
+    return kernel;
 }
 
 // Whether the outputs that are left still do.
@@ -176,7 +205,7 @@ static const Kernel *purify(const Kernel *program, const Action *call, int numbe
             text_item(&dropped, ", ", "%s", output->tensor->name);
     k->title = dropped.length ? text_format(arena, "%s, without %s", given->name, dropped.bytes)
                               : given->name;
-    return k;
+    return with_taps_sized(k);
 }
 
 typedef struct {
@@ -193,7 +222,8 @@ typedef struct {
 static bool are_alike(const Action *a, const Action *b) {
     if (!a->callee || a->callee != b->callee) return false;
     for (int i = 0; i < a->callee->arguments.count; i++)
-        if (!a->actuals[i].read != !b->actuals[i].read ||
+        if (window_constant(a, i) != window_constant(b, i) ||
+            !a->actuals[i].read != !b->actuals[i].read ||
             !a->actuals[i].written != !b->actuals[i].written)
             return false;
     return true;

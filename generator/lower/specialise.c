@@ -2,7 +2,7 @@
 #include "lower/specialise.h"
 
 #include "ir/fold.h"
-#include "ir/rewrite.h"
+#include "ir/window.h"
 
 typedef struct {
     const Tensor *given, *copy;
@@ -53,15 +53,12 @@ static Node *specialise_node(Rewriter *rewriter, Node *node) {
 static Window window_copy(Specialiser *s, Rewriter *rewriter, Window window) {
     Graph *g = rewriter->graph;
     const Dim **dims[] = {&window.dim, &window.out, &window.at, &window.tap};
-    Node **nodes[] = {&window.start, &window.step, &window.count, &window.longest,
-                      &window.low,   &window.high, &window.stride};
     for (int i = 0; i < COUNT_OF(dims); i++) *dims[i] = dim_copy(s, *dims[i]);
-    for (int i = 0; i < COUNT_OF(nodes); i++) {
-        if (*nodes[i]) *nodes[i] = rewrite(rewriter, *nodes[i]);
-        if (*nodes[i] && !window.stride && ir_is(s->copy->size, 1))
-            *nodes[i] = ir_replace(g, *nodes[i], ir_index(g, s->copy), ix(g, 0));
-    }
-    return window;
+    window = window_rewrite(rewriter, window);
+    if (window.stride || !ir_is(s->copy->size, 1)) return window;
+    Rewriter at_zero = rewriter_new(g, NULL, NULL);
+    map_put(&at_zero.done, ir_index(g, s->copy), ix(g, 0));
+    return window_rewrite(&at_zero, window);
 }
 
 const Kernel *specialise_dim(const Kernel *kernel, const Dim *dim, Node *size) {

@@ -58,6 +58,22 @@ static Made plan_chain(Fuser *f, const Chain *chain) {
                   choice.tiling.depth};
 }
 
+// Drops each lower limit that another implies.
+static Node *tightest(Graph *g, Node *when) {
+    Nodes terms = ir_conjuncts(g, when);
+    Node *all = ir_bool(g, true);
+    EACH (term, terms) {
+        bool is_implied = false;
+        EACH (other, terms)
+            is_implied |= (*term)->op == OP_LE && (*other)->op == OP_LE &&
+                          (*term)->args[1] == (*other)->args[1] && ir_is_const((*term)->args[0]) &&
+                          ir_is_const((*other)->args[0]) &&
+                          (*term)->args[0]->value.i < (*other)->args[0]->value.i;
+        if (!is_implied) all = ir_and(g, all, *term);
+    }
+    return all;
+}
+
 // Returns the chain's call, and when to make it.
 static Action adopt(Fuser *f, const Chain *chain, Made *made) {
     *made = (Made){0};
@@ -66,7 +82,7 @@ static Action adopt(Fuser *f, const Chain *chain, Made *made) {
     if (!made->plan) PUSH(f->g->arena, f->made, *made = plan_chain(f, chain));
     Action call = chain->call;
     call.callee = made->plan->kernel;
-    made->when = action_value(f->g, &call, made->when);
+    made->when = tightest(f->g, action_value(f->g, &call, made->when));
     return call;
 }
 
@@ -97,6 +113,12 @@ static void add_repeated(Graph *g, Actions *list, Node *count, Actions body) {
 
 static Actions only(Arena *arena, Action action) {
     return (Actions){NEW(arena, action), 1, 1};
+}
+
+// For the generated code.
+static Node *labelled(Node *node, const char *label) {
+    if (node->count && !node->label) node->label = label;
+    return node;
 }
 
 static Node *once_if(Graph *g, Node *condition) {
@@ -136,13 +158,14 @@ static void add_passes(const Fuser *f, Actions *list, Action call, Node *steps, 
         Node *others = ix_plus(g, ix_max(g, steps, ix(g, 1)), -1);
         depth = ix_plus(g, ix_div(g, others, ix_plus(g, ix_div(g, others, depth), 1)), 1);
     }
-    Node *left = ix_mod(g, steps, depth);
+    Node *left = labelled(ix_mod(g, steps, labelled(depth, "depth")), "last_steps");
     for (int is_last = 0; is_last < 2; is_last++) {
         call.actuals = arena_copy(g->arena, call.actuals,
                                   sizeof(Actual) * (size_t)call.callee->arguments.count);
         call.actuals[0].value = ir_cast(g, TYPE_I32, is_last ? left : depth);
         add_repeated(g, list,
-                     is_last ? once_if(g, ix_at_least(g, left, 1)) : ix_div(g, steps, depth),
+                     is_last ? once_if(g, ix_at_least(g, left, 1))
+                             : labelled(ix_div(g, steps, depth), "passes"),
                      only(g->arena, call));
     }
 }
@@ -170,7 +193,10 @@ static void fuse_repeat(Fuser *f, const Action *repeat, Live after, Actions *lis
     if (!f->is_forced && repeat->body.count == 1)
         made.when = ir_and(g, made.when, ix_at_least(g, repeat->count, 2));
     if (!ir_is(made.when, false)) add_variant(f, &made);
-    add_passes(f, list, call, ir_select(g, made.when, repeat->count, ix(g, 0)), made.depth);
+    add_passes(f, list, call,
+               labelled(ir_select(g, labelled(made.when, "fuses"), repeat->count, ix(g, 0)),
+                        "fused_steps"),
+               made.depth);
     add_repeated(g, list, ir_select(g, made.when, ix(g, 0), repeat->count), repeat->body);
 }
 
@@ -190,7 +216,7 @@ static Actions fuse(Fuser *f, Actions actions, Live at_end) {
             Made made;
             Action call = adopt(f, chain, &made);
             if (!ir_is(made.when, false)) add_variant(f, &made);
-            add_repeated(g, &list, once_if(g, made.when), only(g->arena, call));
+            add_repeated(g, &list, once_if(g, labelled(made.when, "fuses")), only(g->arena, call));
             add_repeated(g, &list, once_if(g, ir_not(g, made.when)),
                          (Actions){.at = rest.at, .count = taken});
         }

@@ -84,7 +84,7 @@ Node *wavefront_when(const Chain *chain) {
     return when;
 }
 
-Node *wavefront_positions(const Chain *chain) {
+static Node *grid_positions(const Chain *chain) {
     Graph *g = chain->call.callee->graph;
     Node *count = ix(g, 1);
     for (int axis = 0; axis < chain->rank; axis++)
@@ -98,7 +98,7 @@ Node *wavefront_suits(const Chain *chain, const Tuning *t, bool in_any_cache) {
     if (in_any_cache) return is_wide;
     return ir_and(
         g, is_wide,
-        ix_at_least(g, wavefront_positions(chain), t->fused_bytes / MAX(1, chain->unfused_bytes)));
+        ix_at_least(g, grid_positions(chain), t->fused_bytes / MAX(1, chain->unfused_bytes)));
 }
 
 // The positions that a link computes, to each of a tile's.

@@ -60,8 +60,6 @@ enum { MAX_CHAIN_SIZE = 1 << 30 };
 Node *wavefront_when(const Chain *chain);
 // Of those, the ones at which it is worth running; unless it gains `in_any_cache`, they are large.
 Node *wavefront_suits(const Chain *chain, const Tuning *tuning, bool in_any_cache);
-// Of its first link.
-Node *wavefront_positions(const Chain *chain);
 // The bytes that the rings take for each position of a row; and their halo along a tiled axis.
 int64_t wavefront_bytes(const Chain *chain, Tiling tiling);
 int wavefront_halo(const Chain *chain, Tiling tiling, int axis);

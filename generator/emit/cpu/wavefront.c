@@ -57,6 +57,12 @@ const char *cpu_emit_wavefront(Function f) {
     const CpuWavefront *own = f.variant->cpu->wavefront;
     const Wavefront *w = own->wavefront;
     Scope *top = f.task;
+    Nodes sizes = {0};
+    EACH (size, own->tile_sizes) PUSH(top->lines.arena, sizes, size->value);
+    print_expect(top, sizes);
+    EACH (size, own->tile_sizes)
+        scope_bind(top, size->variable,
+                   print_constant_line(top, size->value, size->variable->label));
     print_expect(top, NODES(own->slots, own->slot_bytes, w->tiles, w->height));
     holes_set(f.holes, "slots", print_bare(top, own->slots));
     holes_set(f.holes, "slot_bytes", print_bare(top, own->slot_bytes));

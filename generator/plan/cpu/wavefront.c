@@ -126,13 +126,18 @@ static RowLoop plan_row(const SweepPlanner *s, const Chain *chain, const Leg *le
     return row;
 }
 
-static void plan_slots(const Planner *p, CpuWavefront *cw, Node *positions) {
+static void plan_slots(const Planner *p, CpuWavefront *cw) {
     const Wavefront *w = cw->wavefront;
+    const Chain *chain = p->chain;
     Graph *g = w->ranges->graph;
-    int last = p->chain->rank - 1;
+    int last = chain->rank - 1, scale = 1;
+    Node *positions = ix(g, 1); // the workspace's size is found before the tensors' are checked
+    for (int axis = 0; axis <= last; axis++)
+        positions = sizes_multiply(g, positions, chain->links.at[0]->sizes[axis]);
+    EACH (link, chain->links) scale = MAX(scale, (*link)->scale[last]);
     cw->margin =
-        (int)round_up(MAX_CHAIN_SCALE * 8 *
-                          (2 * wavefront_halo(p->chain, w->tiling, last) + 4 * w->tiling.aligned),
+        (int)round_up((int64_t)scale * p->widest *
+                          (2 * wavefront_halo(chain, w->tiling, last) + 4 * w->tiling.aligned),
                       256);
     cw->slot_bytes = workspace_after(g, ix(g, 2 * cw->margin), w->bytes);
     // No slot is for less of the grid than it takes itself.
@@ -155,9 +160,16 @@ void cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
     SweepPlanner s = sweep_new(&context, ir_bool(g, true));
     Variant variant = wavefront_variant(chain, choice);
     Node *tiles[MAX_RANK] = {0};
+    Nodes sizes = {0}, values = {0};
     fit_tiles(p, tiling, tiles);
-    for (int axis = chain->streamed + 1; axis < chain->rank; axis++)
-        cpu_define(s.cpu, text_format(g->arena, "tile_size%d", axis), tiles[axis], "a tile's size");
+    // The function names them, and the host works them out anew.
+    for (int axis = chain->rank - 1; axis > chain->streamed; axis--) {
+        if (ir_is_const(tiles[axis])) continue;
+        PUSH(g->arena, values, tiles[axis]);
+        PUSH(g->arena, sizes,
+             tiles[axis] = ir_variable(g, TYPE_I64,
+                                       text_concat(g->arena, "tile_", chain->axes[axis]->name), 0));
+    }
     const Wavefront *w = wavefront_new(chain, tiling, tiles, NULL);
     Legs legs = wavefront_legs(w);
     CpuWavefront *cw =
@@ -172,12 +184,15 @@ void cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
     }
     if (!streams) s.cpu->streams = ir_bool(g, false);
     chain_prefetch(cw);
-    plan_slots(p, cw, wavefront_positions(chain));
+    for (int i = 0; i < sizes.count; i++)
+        PUSH(g->arena, cw->tile_sizes, (TileValue){sizes.at[i], values.at[i]});
+    plan_slots(p, cw);
     s.cpu->sweep = NULL;
     s.cpu->wavefront = cw;
-    PUSH(g->arena, s.cpu->tasks, (Loop){cpu_new_dim(kernel, "slot", 0), cw->slots});
+    Nodes for_host = ir_substitute(g, NODES(cw->slots, cw->slot_bytes), sizes, values);
+    PUSH(g->arena, s.cpu->tasks, (Loop){cpu_new_dim(kernel, "slot", 0), for_host.at[0]});
     variant.cpu = s.cpu;
-    variant.workspace = ix_mul(g, cw->slots, cw->slot_bytes);
+    variant.workspace = ix_mul(g, for_host.at[0], for_host.at[1]);
     PUSH(g->arena, plan->variants, variant);
 }
 

@@ -12,6 +12,7 @@ struct CpuWavefront {
     int fetcher;   // the leg that prefetches for the others
     Prefetches
         shared_out; // in a repeat, what it does before each row; each step takes some columns
+    LIST(TileValue) tile_sizes;
     Node *slots, *slot_bytes;
     int margin; // bytes at either end of a slot, which lanes that are not in use may read
 };
