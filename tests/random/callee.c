@@ -125,7 +125,8 @@ static const char *mixture(Writer *w, const char *first, int reads, Strings extr
 
 static const char *some_boundary(Writer *w, bool may_skip) {
     if (may_skip && chance(w->d, 35)) return "skip";
-    if (chance(w->d, 55)) return w->script->boundary;
+    // Kernels that wrap fuse only with their like.
+    if (chance(w->d, text_equal(w->script->boundary, "wrap") ? 92 : 55)) return w->script->boundary;
     return WORD(w->d, "clamp", "mirror", "symmetric", "wrap", "interior", "constant(0)",
                 "constant(1.5)", "constant(turns)");
 }

@@ -251,7 +251,7 @@ Case draft_program_spec(int seed) {
     int choices = s->is_approximate ? 4 : COUNT_OF(types);
     s->usual = types[draw(d, choices)], s->other = types[draw(d, choices)];
     s->boundary =
-        WORD(d, "clamp", "clamp", "mirror", "symmetric", "wrap", "interior", "constant(0)");
+        WORD(d, "clamp", "wrap", "mirror", "symmetric", "wrap", "interior", "constant(0)");
     add_axes(s);
     Type from = s->usual;
     for (int left = NUMBER(d, 1, 2, 2, 3, 3, 4); left > 0; left--) {
