@@ -193,9 +193,12 @@ static void print_program(Arena *arena, const Plan *plan) {
     EACH (pool, program->buffers.pools) {
         Text shape = {.arena = arena};
         EACH (length, pool->like->shape) text_item(&shape, ", ", "%s", emit_describe(g, *length));
-        if (pool->buffers > pool->outputs)
-            printf("in the workspace: %d of %s[%s]\n", pool->buffers - pool->outputs,
-                   type_name(pool->like->type), text_string(&shape));
+        if (pool->buffers == pool->outputs) continue;
+        printf("in the workspace: %d of %s[%s]", pool->buffers - pool->outputs,
+               type_name(pool->like->type), text_string(&shape));
+        if (pool->fused_buffers < pool->buffers)
+            printf(", or %d if all is fused", pool->fused_buffers - pool->outputs);
+        putchar('\n');
     }
     EACH (callee, program->callees) {
         printf("\nits callee ");

@@ -22,7 +22,7 @@ Units program_units(const Unit *unit) {
 
 const Plan *unit_plan(const Unit *unit, const Arch *arch) {
     EACH (plan, unit->plans)
-        if ((*plan)->arch == arch) return *plan;
+        if (text_equal((*plan)->arch->name, arch->name)) return *plan;
     return NULL;
 }
 

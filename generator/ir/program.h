@@ -37,6 +37,7 @@ struct Action {
     const Variable *to, *from;
     Node *count; // of a repeat: an i64 that is not negative
     Actions body;
+    bool is_fallback; // a repeat of calls that a chain stands for at other sizes
 };
 
 struct Program {

@@ -164,6 +164,7 @@ static Instructions translate(const Allocator *a, Actions actions, Live held, Li
             Live looping = live_in_repeat(action, live[i + 1]);
             PUSH(a->arena, list,
                  (Instruction){DO_REPEAT, .count = action->count,
+                               .is_fallback = action->is_fallback,
                                .body = translate(a, action->body, looping, looping)});
         }
         release(a, &list, live[i], live[i + 1]);

@@ -18,6 +18,7 @@ typedef struct {
     const Variable *like;
     int first_slot, slots;
     int inouts, outputs, buffers; // each count includes the one before
+    int fused_buffers;            // those that a call needs if it runs no fallback
     Action *copy;                 // for outputs that may end in another buffer; null if none can
 } Pool;
 
@@ -37,6 +38,7 @@ struct Instruction {
     int *slots; // for each of the callee's tensors
     Node *count;
     Instructions body;
+    bool is_fallback; // as its action
 };
 
 typedef struct {

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const Pool *pool;
+    bool skips_fallbacks;
     Holding ever;
     bool overflows;
     LIST(Entry) loops;
@@ -75,7 +76,8 @@ static void run_repeat(Survey *s, const Instruction *repeat, Holding *slots) {
 
 static void run(Survey *s, Instructions body, Holding *slots) {
     EACH (each, body) {
-        if (each->kind == DO_REPEAT) run_repeat(s, each, slots);
+        if (each->kind == DO_REPEAT && !(each->is_fallback && s->skips_fallbacks))
+            run_repeat(s, each, slots);
         int to = each->to - s->pool->first_slot;
         int from = each->from == NO_SLOT ? NO_SLOT : each->from - s->pool->first_slot;
         if (each->kind > DO_TAKE || to < 0 || to >= s->pool->slots) continue;
@@ -94,25 +96,36 @@ static bool ends_at_home(const Pool *pool, const Holding *slots, int output) {
     return !(slots[output] & others);
 }
 
-bool pool_settle_size(const Kernel *program, const Buffers *buffers, Pool *pool) {
-    if (pool->outputs >= MAX_POOL) return false;
+typedef struct {
+    int buffers; // above MAX_POOL if they are too many
+    bool copies; // some output may end in another buffer
+} Need;
+
+static Need need_of(const Buffers *buffers, const Pool *pool, bool skips_fallbacks) {
     Arena scratch = {0};
-    Survey s = {&scratch, .pool = pool};
+    Survey s = {&scratch, pool, .skips_fallbacks = skips_fallbacks};
     Holding *slots = NEW_ARRAY(&scratch, Holding, pool->slots);
     for (int i = 0; i < pool->slots; i++)
         slots[i] = i < pool->inouts                                      ? (Holding)1 << i
                    : slot_input(buffers->slots.at[pool->first_slot + i]) ? AN_INPUT
                                                                          : NOTHING;
     run(&s, buffers->body, slots);
-    int astray = 0;
+    int astray = 0, taken = s.ever ? 64 - __builtin_clzll(s.ever) : 0;
     for (int i = 0; i < pool->outputs; i++) astray += !ends_at_home(pool, slots, i);
+    arena_free(&scratch);
     // Outputs that hold each other's memory need one more buffer to change places.
-    pool->buffers = MAX(pool->outputs + (astray > 1 && pool->inouts),
-                        s.ever ? 64 - __builtin_clzll(s.ever) : 0);
-    if (astray) {
+    return (Need){MAX(pool->outputs + (astray > 1 && pool->inouts), taken + s.overflows),
+                  astray > 0};
+}
+
+bool pool_settle_size(const Kernel *program, const Buffers *buffers, Pool *pool) {
+    if (pool->outputs >= MAX_POOL) return false;
+    Need need = need_of(buffers, pool, false);
+    pool->buffers = need.buffers;
+    pool->fused_buffers = need_of(buffers, pool, true).buffers;
+    if (need.copies) {
         Action copy = callees_copy(program, pool->like, pool->like);
         pool->copy = NEW(program->graph->arena, copy);
     }
-    arena_free(&scratch);
-    return !s.overflows;
+    return need.buffers <= MAX_POOL;
 }

@@ -111,6 +111,11 @@ static void add_repeated(Graph *g, Actions *list, Node *count, Actions body) {
         PUSH(g->arena, *list, action_repeat(count, body));
 }
 
+static void add_fallback(Graph *g, Actions *list, Node *count, Actions body) {
+    add_repeated(g, list, count, body);
+    if (!ir_is_const(count)) LAST(*list).is_fallback = true;
+}
+
 static Actions only(Arena *arena, Action action) {
     return (Actions){NEW(arena, action), 1, 1};
 }
@@ -197,7 +202,7 @@ static void fuse_repeat(Fuser *f, const Action *repeat, Live after, Actions *lis
                labelled(ir_select(g, labelled(made.when, "fuses"), repeat->count, ix(g, 0)),
                         "fused_steps"),
                made.depth);
-    add_repeated(g, list, ir_select(g, made.when, ix(g, 0), repeat->count), repeat->body);
+    add_fallback(g, list, ir_select(g, made.when, ix(g, 0), repeat->count), repeat->body);
 }
 
 static Actions fuse(Fuser *f, Actions actions, Live at_end) {
@@ -217,7 +222,7 @@ static Actions fuse(Fuser *f, Actions actions, Live at_end) {
             Action call = adopt(f, chain, &made);
             if (!ir_is(made.when, false)) add_variant(f, &made);
             add_repeated(g, &list, once_if(g, labelled(made.when, "fuses")), only(g->arena, call));
-            add_repeated(g, &list, once_if(g, ir_not(g, made.when)),
+            add_fallback(g, &list, once_if(g, ir_not(g, made.when)),
                          (Actions){.at = rest.at, .count = taken});
         }
     }

@@ -69,15 +69,25 @@ static bool add_calls(Planner *p, Instructions body) {
     return true;
 }
 
+static Node *runs_a_fallback(Graph *g, Instructions body) {
+    Node *any = ir_bool(g, false);
+    EACH (each, body)
+        any = ir_or(g, any,
+                    each->is_fallback ? ix_at_least(g, each->count, 1)
+                                      : runs_a_fallback(g, each->body));
+    return any;
+}
+
+// What only calls in turn would hold takes no room where they are fused.
 static void place_buffers(Planner *p) {
     Graph *g = p->plan->kernel->graph;
-    Node *end = ix(g, 0);
+    Node *end = ix(g, 0), *falls_back = runs_a_fallback(g, p->program->buffers.body);
     EACH (pool, p->program->buffers.pools)
         for (int i = pool->outputs; i < pool->buffers; i++) {
             PUSH(g->arena, p->program->offsets, end);
-            Node *size = ix(g, type_size(pool->like->type));
-            end = workspace_after(
-                g, end, sizes_multiply(g, size, ix_min(g, pool->like->elements, ix(g, MAX_SIZE))));
+            Node *elements = ix_min(g, pool->like->elements, ix(g, MAX_SIZE));
+            if (i >= pool->fused_buffers) elements = ir_select(g, falls_back, elements, ix(g, 0));
+            end = workspace_after(g, end, ix_times(g, elements, type_size(pool->like->type)));
         }
     p->program->scratch = end;
     p->program->workspace = ix_add(g, end, p->most_scratch);

@@ -321,7 +321,7 @@ FIGURE(fused_bytes, BOTH(1 * MiB, 64 * MiB))
 // A strip's row: in a chain that streams rows, and in one that streams planes.
 FIGURE(chain_strip_bytes, CPU(4 * KiB))
 FIGURE(plane_strip_bytes, CPU(2 * KiB))
-// The rows of a link whose taps are slid out of aligned vectors; 0 unless the arch has a helper `slide`.
+// The rows of a link whose taps are slid out of aligned vectors; 0 unless the arch has `across_two`.
 FIGURE(slid_rows, CPUS(6, 0, 0, 0))
 // The threads that the workspace has rings for.
 FIGURE(fewest_slots, CPU(8))

@@ -44,9 +44,10 @@ static void the_pair_takes_a_workspace(void) {
 
 static void workspaces_are_few_grids(void) {
     enum { SIDE = 4096, GRID = 4 * SIDE * SIDE, LITTLE = GRID / 16 };
-    EXPECT(chain_cpu_workspace(SIDE, SIDE) < 2 * GRID + LITTLE);
+    // The rings of all threads may take half a grid.
+    EXPECT(chain_cpu_workspace(SIDE, SIDE) < GRID / 2 + LITTLE);
     for (int64_t steps = 1; steps < 2000; steps = 3 * steps + 1)
-        EXPECT(diffuse_cpu_workspace(steps, SIDE, SIDE) < GRID + LITTLE);
+        EXPECT(diffuse_cpu_workspace(steps, SIDE, SIDE) < GRID + GRID / 2 + LITTLE);
     EXPECT(adamw_cpu_workspace(GRID / 4) < LITTLE);
 
     float p[] = {8, 2}, m[] = {2, -8}, v[] = {4, 0}, g[] = {2, 4};

@@ -40,7 +40,7 @@ static void fill_slides(Holes *holes, Scope *interior, Scope *inner, const RowLo
             scope_bind_vector(inner, *next, print_constant_line(inner, *next, "ahead"));
     EACH (tap, slides->taps) {
         const char *helper =
-            helper_vector(inner->printer->helpers, "slide", tap->low->type, stage->lanes);
+            helper_vector(inner->printer->helpers, "across_two", tap->low->type, stage->lanes);
         scope_bind_vector(inner, tap->variable,
                           text_format(arena, "%s(%s, %s, %d)", helper,
                                       print_vector(inner, tap->low), print_vector(inner, tap->high),

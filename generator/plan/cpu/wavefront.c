@@ -140,9 +140,8 @@ static void plan_slots(const Planner *p, CpuWavefront *cw) {
                           (2 * wavefront_halo(chain, w->tiling, last) + 4 * w->tiling.aligned),
                       256);
     cw->slot_bytes = workspace_after(g, ix(g, 2 * cw->margin), w->bytes);
-    // No slot is for less of the grid than it takes itself.
-    Node *most =
-        ix_div(g, positions, ix_ceil_div(g, cw->slot_bytes, ix(g, p->chain->unfused_bytes)));
+    // Together they take at most half as much as a tensor of the grid.
+    Node *most = ix_div(g, positions, ix_div(g, ix_times(g, cw->slot_bytes, 2), ix(g, p->widest)));
     cw->slots = ix_min(g, ix_max(g, most, ix(g, p->t->fewest_slots)), ix(g, p->t->most_slots));
 }
 
