@@ -307,7 +307,8 @@ static void add_export(Builder *b, const Variable *variable, const Field *field)
     const Tensor *tensor = add_argument(b, variable, TENSOR_OUT, field->tensor->dims);
     text_addf(&b->key, " >%s", strchr(field->tensor->name, '\''));
     PUSH(b->g->arena, b->kernel->outputs, output_of_calls(b->g, tensor));
-    if (field->is_carried || !is_last_to_see(b->chain, field->link)) {
+    if (field->is_carried || (b->chainer->exports_apart && b->chain->links.count > 1) ||
+        !is_last_to_see(b->chain, field->link)) {
         PUSH(b->g->arena, b->chain->exports, copy_link(b, tensor, field->tensor));
         return;
     }

@@ -78,6 +78,7 @@ typedef struct {
     const Kernel *program;
     Storage storage; // without dims
     int unrolled_cost, chained_steps;
+    bool exports_apart; // a link of its own writes each output, unless there is only one link
     LIST(Maps) known;
     const char *obstacle; // why the last chain could not be made
 } Chainer;

@@ -253,8 +253,8 @@ Actions fuse_calls(Plan *plan, ProgramPlan *program, Actions actions, const Sche
                g,
                schedule,
                schedule->of[KEY_FUSED_STEPS].from,
-               .chainer = {plan->kernel, storage, t->chain_unrolled_cost,
-                           .chained_steps = t->chained_steps}};
+               .chainer = {plan->kernel, storage, t->chain_unrolled_cost, t->chained_steps,
+                           .exports_apart = plan->arch->target == TARGET_C}};
     if (is_allowed(schedule))
         actions = fuse(&f, actions, live_at_end(g->arena, plan->kernel->program));
     bool always_fuses = false;

@@ -299,8 +299,9 @@ FIGURE(gather_cost, BOTH(10, 1))
 
 // ---- A program's chains ----
 
-// The rings of one thread of a CPU, or of one block of a GPU.
-FIGURE(ring_bytes, BOTH(640 * KiB, 74 * KiB))
+// The rings of one thread of a CPU, which should fit its L2; and of one block of a GPU.
+FIGURE(ring_bytes, CPUS(704 * KiB, 384 * KiB, 384 * KiB, 384 * KiB))
+FIGURE(shared_ring_bytes, GPU(74 * KiB))
 // The most steps in a pass, unless a schedule asks for more; and the most rows in a turn.
 FIGURE(most_fused_steps, BOTH(24, 8))
 FIGURE(turn_rows, BOTH(4, 6))
@@ -312,7 +313,7 @@ FIGURE(chain_stage_rows, BOTH(64, 16))
 FIGURE(chain_inlined, BOTH(2048, 1024))
 FIGURE(chain_unrolled_cost, BOTH(512, 256))
 // Moving a vector to or from memory, in additions; and on a GPU, a byte for one thread.
-FIGURE(memory_vector_cost, CPU(16))
+FIGURE(memory_vector_cost, CPU(20))
 FIGURE(memory_byte_cost, GPU(6))
 // Of the shorter of computing and moving, how much is not hidden behind the longer.
 FIGURE(exposed_percent, BOTH(100, 25))

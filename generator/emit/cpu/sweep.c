@@ -26,30 +26,6 @@ static void fill_pipeline(Holes *holes, Scope *interior, Scope *inner, const Pip
     fill_body(holes, "last_store", after, pipeline->stores);
 }
 
-static void fill_slides(Holes *holes, Scope *interior, Scope *inner, const RowLoop *stage) {
-    const Slides *slides = stage->slides;
-    Arena *arena = inner->lines.arena;
-    Scope *before = scope_new(inner->printer, interior);
-    print_declare(before, slides->variables, slides->firsts);
-    holes_set(holes, "hoisted",
-              text_concat(arena, holes_get(holes, "hoisted"), scope_take(before)));
-    EACH (variable, slides->variables)
-        scope_bind_vector(inner, *variable, print_vector(before, *variable));
-    EACH (next, slides->nexts)
-        if ((*next)->op == OP_LOAD)
-            scope_bind_vector(inner, *next, print_constant_line(inner, *next, "ahead"));
-    EACH (tap, slides->taps) {
-        const char *helper =
-            helper_vector(inner->printer->helpers, "across_two", tap->low->type, stage->lanes);
-        scope_bind_vector(inner, tap->variable,
-                          text_format(arena, "%s(%s, %s, %d)", helper,
-                                      print_vector(inner, tap->low), print_vector(inner, tap->high),
-                                      tap->by));
-    }
-    print_effects(inner, slides->variables, slides->nexts, stage->inner);
-    holes_set(holes, "inner", scope_take(inner));
-}
-
 // What is the same all along a row goes in the hole; returns the scope of the loop's body.
 static Scope *hoisted_row(Holes *holes, const char *hole, Scope *lanes, const Dim *column,
                           Stores stores) {
@@ -67,8 +43,7 @@ static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const R
     cpu_prefetch(inner, cpu, stage->prefetches, NULL);
     if (stage->pipeline)
         fill_pipeline(holes, interior, inner, stage->pipeline);
-    else if (stage->slides)
-        fill_slides(holes, interior, inner, stage);
+
     else
         fill_body(holes, "inner", inner, stage->inner);
     if (stage->edge.count) {
@@ -151,9 +126,7 @@ void cpu_fill_row_loop(Function f, const char *list, const RowLoop *stage) {
     const Tensor *target = stage->inner.at[0].place->tensor;
     holes_declare(holes, "border long_row shifted_end is_pixel piece");
     holes_set(holes, "buffer",
-              target->kind == TENSOR_BUFFER && f.variant->cpu->sweep
-                  ? print_pointer(row->printer, target)
-                  : "");
+              target->kind == TENSOR_BUFFER ? print_pointer(row->printer, target) : "");
     holes_set(holes, "row_index", stage->row ? index_name(arena, stage->row) : "");
     holes_setf(holes, "row", stage->lead ? "row %c %lld" : "row", stage->lead < 0 ? '-' : '+',
                llabs(stage->lead));

@@ -144,18 +144,6 @@ typedef struct {
     Stores folded;      // which are not delayed
 } Pipeline;
 
-// A vector that is the end of one and the start of the next, from the first one's lane `by` on.
-typedef struct {
-    Node *variable, *low, *high;
-    int by;
-} Slide;
-
-// Taps that are slid out of aligned vectors, which variables carry along the row.
-typedef struct {
-    LIST(Slide) taps;
-    Nodes variables, firsts, nexts;
-} Slides;
-
 // The loop over one row of a line buffer or, for the last stage, of the outputs.
 typedef struct {
     const Dim *row, *column; // the stage's own; `row` is null if the output has one dim
@@ -183,7 +171,7 @@ typedef struct {
     bool unswitches;          // `inner` has a loop for each kind of store
     int64_t piece;            // unless 0, its sums are set aside after so many columns
     const Pipeline *pipeline; // for `inner`; may be null
-    const Slides *slides;     // likewise
+
     Prefetches prefetches;
     AliasingLoads aliasing;
 } RowLoop;

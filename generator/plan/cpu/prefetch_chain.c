@@ -28,7 +28,8 @@ static int costliest_link(const CpuWavefront *own) {
     Graph *g = w->ranges->graph;
     int best = 0, most = -1;
     for (int i = w->imports.count; i < w->imports.count + w->links.count; i++) {
-        int cost = ir_cost(g, stores_values(g, own->rows[i].inner), dim_bit(own->rows[i].column));
+        int cost =
+            ir_cost(g, stores_values(g, own->legs[i].row.inner), dim_bit(own->legs[i].row.column));
         if (cost > most) best = i, most = cost;
     }
     return best;
@@ -64,11 +65,11 @@ void chain_prefetch(CpuWavefront *own) {
         bool is_alike =
             !memcmp(leg->link->scale, legs.at[own->fetcher].link->scale, sizeof leg->link->scale);
         int host = is_alike ? own->fetcher : i;
-        Nodes streams = streams_of(w->chain, &own->rows[i]);
-        Prefetches *list = w->chain->steps ? &own->shared_out : &own->rows[host].prefetches;
+        Nodes streams = streams_of(w->chain, &own->legs[i].row);
+        Prefetches *list = w->chain->steps ? &own->shared_out : &own->legs[host].row.prefetches;
         EACH (place, streams) {
             bool for_writing = (*place)->tensor->kind == TENSOR_OUT;
-            if (own->rows[host].lanes > 1 && !(for_writing && own->rows[i].streamed_from))
+            if (own->legs[host].row.lanes > 1 && !(for_writing && own->legs[i].row.streamed_from))
                 PUSH(g->arena, *list,
                      (Prefetch){next_turns_place(w, leg, &legs.at[host], *place), ix(g, 0),
                                 for_writing, .is_far = true});

@@ -1,6 +1,6 @@
 // A tap along a row reads across two aligned vectors, which costs two loads. Where the arch can
 // slide one vector into the next, each is loaded once and carried to the following step.
-#include "plan/cpu/sweep.h"
+#include "plan/cpu/wavefront.h"
 
 // The loads of one row of a buffer.
 typedef struct {
@@ -37,23 +37,20 @@ static void carry_row(Graph *g, const RowLoop *loop, Row *row, Slides *slides) {
     }
 }
 
-void row_slide_taps(const SweepPlanner *s, RowLoop *loop) {
-    Graph *g = s->graph;
+Slides chain_slide_taps(Graph *g, const Arch *arch, RowLoop *loop) {
     Nodes values = stores_values(g, loop->inner), all = ir_reach(g, values), from = {0}, to = {0};
     NodeMap rows = {.arena = g->arena};
     int count = 0;
     EACH (load, all) {
         int64_t offset = 0;
         Node *own = own_load(g, loop, *load, &offset);
-        if (!own || !offset ||
-            type_size(own->type) * loop->lanes != s->context->plan->arch->vector_bytes)
-            continue;
+        if (!own || !offset || type_size(own->type) * loop->lanes != arch->vector_bytes) continue;
         Row *row = map_get(&rows, own);
-        if (!row && count++ < s->tuning->slid_rows)
+        if (!row && count++ < arch->tuning->slid_rows)
             map_put(&rows, own, row = NEW(g->arena, (Row){.own = own}));
         if (row) *(offset < 0 ? &row->looks_back : &row->looks_ahead) = true;
     }
-    if (!rows.count) return;
+
     Slides slides = {0};
     EACH (load, all) {
         int64_t offset = 0;
@@ -69,11 +66,8 @@ void row_slide_taps(const SweepPlanner *s, RowLoop *loop) {
                  (Slide){LAST(to), row->vectors[offset > 0], row->vectors[(offset > 0) + 1],
                          (int)(offset & (loop->lanes - 1))});
     }
-    // The carried vectors are loaded where the loop begins, which only this form knows.
-    if (!loop->edge.count) loop->edge = loop->inner;
-    loop->form = ROW_PEELED;
     values = ir_substitute(g, values, from, to);
     loop->inner = stores_from(g, stores_roots(g, loop->inner));
     for (int i = 0; i < values.count; i++) loop->inner.at[i].value = values.at[i];
-    loop->slides = NEW(g->arena, slides);
+    return slides;
 }

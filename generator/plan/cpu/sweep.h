@@ -99,8 +99,6 @@ RowLoop lines_row_loop(const SweepPlanner *s, const Stage *stage);
 // finds only the interior along the dims but `kept_whole`, and returns the stores for anywhere.
 Stores row_find_interior(const SweepPlanner *s, RowLoop *stage, Nodes roots, DimSet kept_whole);
 void row_plan(const SweepPlanner *s, RowLoop *stage, Nodes roots);
-// For a complete row whose vectors are aligned with those of the padded buffers that it reads.
-void row_slide_taps(const SweepPlanner *s, RowLoop *stage);
 // Whether a row that is not whole vectors is to end with one, which repeats part of the one before.
 bool row_may_overlap(const SweepPlanner *s, const RowLoop *stage);
 

@@ -84,46 +84,48 @@ static void fit_tiles(const Planner *p, Tiling tiling, Node **tiles) {
     }
 }
 
-static bool writes_memory(const Leg *leg) {
-    return leg->stores.at->place->tensor->kind == TENSOR_OUT;
-}
-
-// A ring is written in whole, aligned vectors, which may run past what is needed. They stop at the
-// grid's edge only so that inputs are not read beyond it.
+// A ring's vectors may run past what is needed. They stop at the grid's edge only so that inputs
+// are not read beyond it.
 static void plan_ring_row(const SweepPlanner *s, const Chain *chain, const Leg *leg, RowLoop *row) {
     Graph *g = s->graph;
     int last = chain->rank - 1;
     const int *overhang = leg->link->overhang[last];
     Stores anywhere = row_find_interior(s, row, stores_roots(g, leg->stores), 0);
+    bool is_cut =
+        !chain->is_periodic[last] && !overhang[BEFORE] && !overhang[AFTER] && row->lanes > 1;
+    if (row->inner_first || is_cut || !ir_is(row->holds, true)) row->edge = anywhere;
     Node *mask = ix(g, -row->lanes);
     row->first = ir_and(g, row->first, mask);
     row->end = ir_and(g, ix_plus(g, row->end, row->lanes - 1), mask);
-    bool is_cut = !chain->is_periodic[last] && !overhang[BEFORE] && !overhang[AFTER];
     if (is_cut) row->end = ix_min(g, row->end, leg->link->sizes[last]);
-    row->is_even = !is_cut || row->lanes == 1;
-    row->edge = row->inner_first ? anywhere : row->is_even ? (Stores){0} : row->inner;
-    if (!row->inner_first && !ir_is(row->holds, true)) row->border = anywhere;
-    row->form = row->edge.count ? ROW_PEELED : ROW_WHOLE;
-    if (row->lanes > 1) row_slide_taps(s, row);
+    row->inner_first =
+        !row->inner_first
+            ? row->first
+            : ix_max(g, row->first, ir_and(g, ix_plus(g, row->inner_first, row->lanes - 1), mask));
+    row->inner_end =
+        ir_and(g, row->inner_end ? ix_min(g, row->end, row->inner_end) : row->end, mask);
+    row->inner_end = ix_max(g, row->inner_end, row->inner_first);
 }
 
-static RowLoop plan_row(const SweepPlanner *s, const Chain *chain, const Leg *leg) {
+static LegPlan plan_leg(const SweepPlanner *s, const Chain *chain, const Leg *leg) {
     int last = chain->rank - 1;
-    RowLoop row = {.column = chain->axes[last], .first = leg->first[last], .end = leg->end[last]};
-    if (!writes_memory(leg)) {
-        plan_ring_row(s, chain, leg, &row);
-    } else {
-        row.end = ix_max(s->graph, row.end, row.first);
-        row_plan(s, &row, stores_roots(s->graph, leg->stores));
-        // A repeat has the time to fetch what it will write, and stores that bypass the cache would
-        // wait.
-        if (!chain->steps && !ir_is(s->cpu->streams, false) &&
-            row.inner.count <= s->tuning->many_stores)
-            row.streamed_from =
-                MAX(1, s->tuning->streamed_row_bytes / 4 / type_size(row.inner.at->place->type));
+    LegPlan plan = {{.column = chain->axes[last], .first = leg->first[last], .end = leg->end[last]},
+                    .writes_rings = leg->stores.at->place->tensor->kind == TENSOR_BUFFER};
+    RowLoop *row = &plan.row;
+    if (plan.writes_rings) {
+        plan_ring_row(s, chain, leg, row);
+        plan.slides = chain_slide_taps(s->graph, s->context->plan->arch, row);
+        return plan;
     }
-
-    return row;
+    row->end = ix_max(s->graph, row->end, row->first);
+    row_plan(s, row, stores_roots(s->graph, leg->stores));
+    // A repeat has the time to fetch what it will write, and stores that bypass the cache would
+    // wait.
+    if (!chain->steps && !ir_is(s->cpu->streams, false) &&
+        row->inner.count <= s->tuning->many_stores)
+        row->streamed_from =
+            MAX(1, s->tuning->streamed_row_bytes / 4 / type_size(row->inner.at->place->type));
+    return plan;
 }
 
 static void plan_slots(const Planner *p, CpuWavefront *cw) {
@@ -172,14 +174,14 @@ void cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
     const Wavefront *w = wavefront_new(chain, tiling, tiles, NULL);
     Legs legs = wavefront_legs(w);
     CpuWavefront *cw =
-        NEW(g->arena, (CpuWavefront){w, .rows = NEW_ARRAY(g->arena, RowLoop, legs.count)});
+        NEW(g->arena, (CpuWavefront){w, .legs = NEW_ARRAY(g->arena, LegPlan, legs.count)});
     cpu_choose_threads_and_streams(&context, s.cpu, (int)choice->cost.arithmetic * tiling.depth,
                                    MAX(1, lanes / (p->widest / p->narrowest)));
     bool streams = false;
     for (int i = 0; i < legs.count; i++) {
-        cw->rows[i] = plan_row(&s, chain, &legs.at[i]);
-        variant.simd_width = MAX(variant.simd_width, cw->rows[i].lanes);
-        streams |= cw->rows[i].streamed_from > 0;
+        cw->legs[i] = plan_leg(&s, chain, &legs.at[i]);
+        variant.simd_width = MAX(variant.simd_width, cw->legs[i].row.lanes);
+        streams |= cw->legs[i].row.streamed_from > 0;
     }
     if (!streams) s.cpu->streams = ir_bool(g, false);
     chain_prefetch(cw);

@@ -6,9 +6,28 @@
 #include "plan/cpu/cpu.h"
 #include "plan/wavefront.h"
 
+// A vector that is the end of one and the start of the next, from the first one's lane `by` on.
+typedef struct {
+    Node *variable, *low, *high;
+    int by;
+} Slide;
+
+// Taps that are slid out of aligned vectors, which variables carry along the row.
+typedef struct {
+    LIST(Slide) taps;
+    Nodes variables, firsts, nexts;
+} Slides;
+
+// Rings are written in whole, aligned vectors, and the limits of such a row are multiples of those.
+typedef struct {
+    RowLoop row;
+    bool writes_rings;
+    Slides slides;
+} LegPlan;
+
 struct CpuWavefront {
     const Wavefront *wavefront;
-    RowLoop *rows; // one for each leg: of the imports, the links and the exports in turn
+    LegPlan *legs; // as wavefront_legs lists them
     int fetcher;   // the leg that prefetches for the others
     Prefetches
         shared_out; // in a repeat, what it does before each row; each step takes some columns
@@ -21,6 +40,8 @@ ChainChoice cpu_choose_chain(const Chain *chain, const Arch *arch, const Schedul
 void cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
                     const Schedule *schedule);
 
+// slides.c: changes the row's `inner` to read what it returns.
+Slides chain_slide_taps(Graph *g, const Arch *arch, RowLoop *row);
 // prefetch_chain.c
 void chain_prefetch(CpuWavefront *wavefront);
 

@@ -64,7 +64,7 @@ static void try_depth(const Planner *p, int depth, ChainChoice *best) {
 static Planner planner_new(const Chain *chain, const Arch *arch, const Schedule *schedule) {
     const Tuning *t = arch->tuning;
     return (Planner){chain, arch, schedule, gpu_choice(schedule, KEY_BLOCK_SIZE, t->block_size),
-                     MIN(arch->shared_bytes, t->ring_bytes)};
+                     MIN(arch->shared_bytes, t->shared_ring_bytes)};
 }
 
 // If need be, it takes all of a block's memory.
