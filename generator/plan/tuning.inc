@@ -302,11 +302,12 @@ FIGURE(gather_cost, BOTH(10, 1))
 // The rings of one thread of a CPU, which should fit its L2; and of one block of a GPU.
 FIGURE(ring_bytes, CPUS(704 * KiB, 384 * KiB, 384 * KiB, 384 * KiB))
 FIGURE(shared_ring_bytes, GPU(74 * KiB))
-// The most steps in a pass, unless a schedule asks for more; and the most rows in a turn.
+// The most steps in a pass, unless a schedule asks for more; and the most rows in a turn. Six give
+// the commonest stencils rings of eight, which a mask indexes.
 FIGURE(most_fused_steps, BOTH(24, 8))
-FIGURE(turn_rows, BOTH(4, 6))
+FIGURE(turn_rows, BOTH(6, 6))
 // A grid with shorter rows is not fused.
-FIGURE(fused_row, BOTH(64, 32))
+FIGURE(fused_row, GPU(32))
 // A callee's stages reach at most so many rows, and add at most so many operations if they are
 // inlined. Its windows are unrolled, at up to this cost.
 FIGURE(chain_stage_rows, BOTH(64, 16))
@@ -318,7 +319,13 @@ FIGURE(memory_byte_cost, GPU(6))
 // Of the shorter of computing and moving, how much is not hidden behind the longer.
 FIGURE(exposed_percent, BOTH(100, 25))
 // Calls that move less than this together are in the cache already, and run in turn.
-FIGURE(fused_bytes, BOTH(1 * MiB, 64 * MiB))
+FIGURE(fused_bytes, BOTH(4 * MiB, 64 * MiB))
+// A CPU's repeat gains sooner if its rows are long, as its steps also share the waking of threads.
+// Beyond the caches, it gains on short rows too.
+FIGURE(cached_step_bytes, CPU(512 * KiB))
+FIGURE(cached_row_bytes, CPUS(512, 896, 512, 512))
+FIGURE(uncached_step_bytes, CPU(32 * MiB))
+FIGURE(uncached_row_bytes, CPU(256))
 // A strip's row: in a chain that streams rows, and in one that streams planes.
 FIGURE(chain_strip_bytes, CPU(4 * KiB))
 FIGURE(plane_strip_bytes, CPU(2 * KiB))

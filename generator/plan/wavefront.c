@@ -92,13 +92,12 @@ static Node *grid_positions(const Chain *chain) {
     return count;
 }
 
-Node *wavefront_suits(const Chain *chain, const Tuning *t, bool in_any_cache) {
+Node *wavefront_reaches(const Chain *chain, int64_t columns, int64_t bytes) {
     Graph *g = chain->call.callee->graph;
-    Node *is_wide = ix_at_least(g, chain->links.at[0]->sizes[chain->rank - 1], t->fused_row);
-    if (in_any_cache) return is_wide;
-    return ir_and(
-        g, is_wide,
-        ix_at_least(g, grid_positions(chain), t->fused_bytes / MAX(1, chain->unfused_bytes)));
+    Node *is_wide = ix_at_least(g, chain->links.at[0]->sizes[chain->rank - 1], columns);
+    if (!bytes) return is_wide;
+    return ir_and(g, is_wide,
+                  ix_at_least(g, grid_positions(chain), bytes / MAX(1, chain->unfused_bytes)));
 }
 
 // The positions that a link computes, to each of a tile's.

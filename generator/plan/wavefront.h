@@ -58,8 +58,8 @@ typedef struct {
 // The sizes that it can take. Along each axis but the batch's, positions fit in 32 bits.
 enum { MAX_CHAIN_SIZE = 1 << 30 };
 Node *wavefront_when(const Chain *chain);
-// Of those, the ones at which it is worth running; unless it gains `in_any_cache`, they are large.
-Node *wavefront_suits(const Chain *chain, const Tuning *tuning, bool in_any_cache);
+// Whether its rows have so many columns, and its calls in turn would move so many bytes.
+Node *wavefront_reaches(const Chain *chain, int64_t columns, int64_t bytes);
 // The bytes that the rings take for each position of a row; and their halo along a tiled axis.
 int64_t wavefront_bytes(const Chain *chain, Tiling tiling);
 int wavefront_halo(const Chain *chain, Tiling tiling, int axis);

@@ -197,9 +197,20 @@ void cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
     PUSH(g->arena, plan->variants, variant);
 }
 
+// A short row is mostly edges, which only what is saved on memory can pay for.
+static Node *find_suits(const Planner *p) {
+    const Chain *chain = p->chain;
+    const Tuning *t = p->t;
+    if (!chain->steps)
+        return wavefront_reaches(chain, t->sliding_wide_bytes / p->widest + 1, t->fused_bytes);
+    return ir_or(
+        chain->call.callee->graph,
+        wavefront_reaches(chain, t->cached_row_bytes / p->widest, t->cached_step_bytes),
+        wavefront_reaches(chain, t->uncached_row_bytes / p->widest, t->uncached_step_bytes));
+}
+
 ChainChoice cpu_choose_chain(const Chain *chain, const Arch *arch, const Schedule *schedule) {
     Planner p = planner_new(chain, arch, schedule);
     Tiling tiling = choose_tiling(&p);
-    return (ChainChoice){true, tiling, cost_of(&p, tiling), wavefront_suits(chain, p.t, false),
-                         .home = "the cache"};
+    return (ChainChoice){true, tiling, cost_of(&p, tiling), find_suits(&p), .home = "the cache"};
 }

@@ -99,7 +99,9 @@ ChainChoice gpu_choose_chain(const Chain *chain, const Arch *arch, const Schedul
     if (p.threads > GPU_MAX_THREADS || p.threads % arch->warp_size) return (ChainChoice){0};
     ChainChoice best = choose(&p);
     // Steps that compute little twice save launches on any grid.
-    best.suits = wavefront_suits(chain, arch->tuning, chain->steps && best.cost.redundancy < 1.5);
+    bool always_gains = chain->steps && best.cost.redundancy < 1.5;
+    best.suits = wavefront_reaches(chain, arch->tuning->fused_row,
+                                   always_gains ? 0 : arch->tuning->fused_bytes);
     return best;
 }
 
