@@ -21,6 +21,7 @@ static bool have_nvrtc(void) {
 }
 
 #define PROGRAMS "tests/runtime/programs.fold"
+#define HEAT "examples/heat_steps.fold"
 
 static Subject *subject_of(const char *path, const char *kernel, const char *sizes,
                            bool are_fixed) {
@@ -107,12 +108,18 @@ START_TEST(the_compiled_code_is_right) {
     assert_contains(compiled.launches.at->variant->reason, calls[_i].reason);
 }
 
-static const char *const program_calls[][2] = {{"leapfrog", "n=40 steps=5"},
-                                               {"centred", "r=41 steps=3"}};
+// The last three are fused: in whole passes on aligned rows, in any pass, and with three fields.
+static const char *const program_calls[][3] = {
+    {PROGRAMS, "leapfrog", "n=40 steps=5"},
+    {PROGRAMS, "centred", "r=41 steps=3"},
+    {HEAT, "heat_steps", "h=30 w=256 steps=8"},
+    {HEAT, "heat_steps", "h=9 w=131 steps=11"},
+    {"examples/fdtd.fold", "fdtd", "y=12 x=128 steps=9"}};
 
 START_TEST(a_programs_compiled_code_is_right) {
     SKIP_UNLESS(have_nvrtc(), "NVRTC");
-    Subject *s = subject_of(PROGRAMS, program_calls[_i][0], program_calls[_i][1], false);
+    Subject *s =
+        subject_of(program_calls[_i][0], program_calls[_i][1], program_calls[_i][2], false);
     ck_assert(call_resolve(&s->options, s->unit.kernel, &s->binding));
     assert_right(s, &(Trial){s->unit.kernel, s->binding.call, SAMPLE_ORDINARY, .random = {{7}}},
                  &(Compiled){0});
@@ -221,10 +228,21 @@ START_TEST(bench_bounds_each_call_of_a_program_once) {
                     format("MB move in %.0f launch", launches));
 }
 
+START_TEST(eight_steps_move_at_most_what_two_passes_would) {
+    SKIP_UNLESS(have_nvrtc(), "NVRTC");
+    const char *json =
+        foldc_with(WORDS("bench", HEAT, "h=8192", "w=8192", "steps=8"), "--device sim:sm_90 --json")
+            .out;
+    const double pass = 2 * sizeof(float[8192][8192]);
+    ck_assert_double_ge(member(json, "moved_bytes"), 0.9 * pass);
+    ck_assert_double_le(member(json, "moved_bytes"), 2 * pass);
+}
+
 void add_tests(TCase *tests) {
     add_table_test(tests, the_compiled_code_is_right, calls);
     add_table_test(tests, a_programs_compiled_code_is_right, program_calls);
     tcase_add_loop_test(tests, a_kernel_keeps_its_budget, 0, 2 * COUNT_OF(budgets));
     tcase_add_test(tests, bench_calls_it_a_bound);
     add_table_test(tests, bench_bounds_each_call_of_a_program_once, benched);
+    tcase_add_test(tests, eight_steps_move_at_most_what_two_passes_would);
 }

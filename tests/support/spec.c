@@ -8,5 +8,5 @@ Kernel *kernel_from(const char *text, const char *const *definitions) {
     Spec spec = {0};
     if (!front_read(test_arena, &(Diag){.stream = stderr}, source, &options, &spec))
         ck_abort_msg("this spec is refused:\n%.3000s", text);
-    return spec.kernels.at[0];
+    return LAST(spec.kernels)->program ? LAST(spec.kernels) : spec.kernels.at[0];
 }

@@ -5,7 +5,8 @@
 #include "front/front.h"
 #include "support/support.h"
 
-// The spec's first kernel. `definitions` are as for -D, and end with a null; it may be null itself.
+// The program that ends the spec, or else its first kernel. `definitions` are as for -D, and end
+// with a null; it may be null itself.
 Kernel *kernel_from(const char *text, const char *const *definitions);
 
 #endif
