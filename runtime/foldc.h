@@ -54,7 +54,7 @@ typedef struct foldc_kernel foldc_kernel;
 enum {
     FOLDC_SPEC_FILE = 1, // its path; beside FOLDC_SPEC_TEXT it only names and places that text
     FOLDC_SPEC_TEXT,     // the spec itself
-    FOLDC_KERNEL,        // as -k; needed if the spec has several
+    FOLDC_KERNEL,        // as -k; needed if the spec has several, and no program
     FOLDC_DEFINE,        // NAME=VALUE, as -D; repeatable
     FOLDC_SCHEDULE,      // KEY=VALUE, as -S; repeatable
     FOLDC_INCLUDE,       // a folder, as -I; repeatable
