@@ -203,7 +203,7 @@ static void list_moving_dims(Lowering *l) {
         if (kernel->kind == KERNEL_STENCIL && !frame->over && window->out == window->dim)
             PUSH(l->arena, kernel->over, window->dim);
     EACH (dim, kernel->over) {
-        if (kernel_folded_only(l->kernel) & dim_bit(*dim))
+        if (frame->over && kernel_folded_only(l->kernel) & dim_bit(*dim))
             report_error(&l->report, frame->over->at,
                          "taps cannot move along '%s', which only a fold gives a position",
                          (*dim)->name);

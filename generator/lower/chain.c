@@ -364,9 +364,11 @@ static void finish_call(Builder *b) {
     chain->call.actuals = b->actuals.at;
     chain->call.sizes = NEW_ARRAY(b->g->arena, Node *, MAX_DIMS);
     chain->when = ir_bool(b->g, true);
-    EACH (dim, b->kernel->dims) {
-        if ((*dim)->kind == DIM_FREE) chain->call.sizes[(*dim)->id] = b->sizes.at[(*dim)->id];
-        chain->when = ir_and(b->g, chain->when, ix_at_least(b->g, (*dim)->size, 1));
+    for (int id = 0; id < b->sizes.count; id++) {
+        const Dim *dim = b->kernel->dims.at[id];
+        if (dim->kind == DIM_FREE) chain->call.sizes[id] = b->sizes.at[id];
+
+        chain->when = ir_and(b->g, chain->when, ix_at_least(b->g, dim->size, 1));
     }
     chain->key = text_string(&b->key);
 }

@@ -264,13 +264,14 @@ static Node *add_ring(const Layout *l, const Field *field) {
 static void place_rings(const Layout *l) {
     Graph *g = l->g;
     Wavefront *w = l->w;
-    Nodes sizes = {0};
-    EACH (field, l->chain->fields) PUSH(g->arena, sizes, add_ring(l, *field));
+    Fields fields = l->chain->fields;
+    Node **sizes = NEW_ARRAY(g->arena, Node *, fields.count);
+    for (int i = 0; i < fields.count; i++) sizes[i] = add_ring(l, fields.at[i]);
     w->bytes = ix(g, 0);
     for (int size = 8; size; size /= 2)
         EACH (ring, w->rings) {
             int copies = rings_of(ring->field, w->tiling.depth);
-            Node *own = sizes.at[ring - w->rings.at];
+            Node *own = sizes[ring - w->rings.at];
             if (!copies || type_size(ring->buffer->type) != size) continue;
             ring->offset =
                 ring->field->is_carried ? w->bytes : ix_add(g, w->bytes, ix_mul(g, w->later, own));

@@ -121,9 +121,10 @@ Node *patch_add(const Mapping *m, Patch *patch, Node *uncovered) {
     Plan *plan = patches->plan;
     GpuMap *map = &patch->map;
     int outputs = patch->shape.lanes * patch->shape.rows;
-    // Smaller blocks waste less of the registers, of which open windows take many.
-    bool is_heavy =
-        patch->shape.regroups && patch_cost(m, patch).registers > m->tuning->patch_registers;
+    // Smaller blocks waste less of the registers, of which open windows take many. Without packs,
+    // each load also holds an address.
+    int registers = patch_cost(m, patch).registers * (patch->shape.is_wide ? 4 : 5) / 4;
+    bool is_heavy = patch->shape.regroups && registers > m->tuning->patch_registers;
     Variant variant = {patch->packer.when,
                        reason_of(m, patch),
                        outputs > 1 ? TIER_TILED : TIER_SERIAL,
