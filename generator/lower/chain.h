@@ -83,9 +83,6 @@ typedef struct {
     const char *obstacle; // why the last chain could not be made
 } Chainer;
 
-// `after` is what is live after the actions; or, if they are repeated, between steps. Null if there
-// is an obstacle.
-Chain *chain_new(Chainer *chainer, Actions actions, Live after, bool is_repeated);
 // Whether it has no fields and one link, which a plain kernel can stand for; and that kernel.
 bool chain_is_one_map(const Chain *chain);
 Kernel *chain_as_kernel(const Chain *chain);
@@ -99,6 +96,10 @@ static inline int field_lead(const Chain *chain, const Field *field) {
 // Whether any link reads the field.
 bool chain_reads(const Chain *chain, const Field *field);
 
+// chain_build.c
+// `after` is what is live after the actions; or, if they are repeated, between steps. Null if there
+// is an obstacle.
+Chain *chain_new(Chainer *chainer, Actions actions, Live after, bool is_repeated);
 // chain_maps.c
 Maps chain_maps(Chainer *chainer, const Kernel *callee);
 // chain_reach.c: works out scales, halos and leads. Returns an obstacle, or null.

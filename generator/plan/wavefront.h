@@ -58,40 +58,13 @@ typedef struct {
 // The sizes that it can take. Along each axis but the batch's, positions fit in 32 bits.
 enum { MAX_CHAIN_SIZE = 1 << 30 };
 Node *wavefront_when(const Chain *chain);
-// Whether its rows have so many columns, and its calls in turn would move so many bytes.
-Node *wavefront_reaches(const Chain *chain, int64_t columns, int64_t bytes);
 // The bytes that the rings take for each position of a row; and their halo along a tiled axis.
 int64_t wavefront_bytes(const Chain *chain, Tiling tiling);
 int wavefront_halo(const Chain *chain, Tiling tiling, int axis);
+// The widest halo on one side, in a pass of so many steps.
+int wavefront_reach(const Chain *chain, int depth, int axis, int side);
 // The positions of the coarsest link that cover the grid along an axis.
 Node *wavefront_extent(const Chain *chain, int axis);
-
-// What a step costs at one position, in additions.
-typedef struct {
-    double arithmetic;
-    double redundancy;     // multiplies that, for the halos
-    double overhead;       // is added to it: the step's share of importing and exporting, and the
-                           // target's own
-    double bytes;          // its share of what a pass reads and writes
-    double fused, unfused; // what all that comes to, and what the calls in turn do
-} ChainCost;
-// Without the last two, which wavefront_price fills in once the target has had its say.
-ChainCost wavefront_cost(const Chain *chain, Tiling tiling);
-// `byte_cost` is in additions.
-ChainCost wavefront_price(const Chain *chain, ChainCost cost, double byte_cost,
-                          const Tuning *tuning);
-
-// A target's best tiling.
-typedef struct {
-    bool fits; // else there is none
-    Tiling tiling;
-    ChainCost cost;
-    Node *suits;      // the sizes at which it is worth running
-    const char *home; // of its rings, in words
-    bool in_registers;
-} ChainChoice;
-// With all that no target decides.
-Variant wavefront_variant(const Chain *chain, const ChainChoice *choice);
 
 // `tiles` are the tiling's, or what the sizes make of those. `steps` is null unless it is known.
 Wavefront *wavefront_new(const Chain *chain, Tiling tiling, Node *const *tiles, Node *steps);

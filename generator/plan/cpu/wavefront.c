@@ -25,8 +25,8 @@ static Planner planner_new(const Chain *chain, const Arch *arch, const Schedule 
 }
 
 static ChainCost cost_of(const Planner *p, Tiling tiling) {
-    return wavefront_price(p->chain, wavefront_cost(p->chain, tiling),
-                           (double)p->t->memory_vector_cost / p->widest, p->t);
+    return chain_price(p->chain, chain_cost(p->chain, tiling),
+                       (double)p->t->memory_vector_cost / p->widest, p->t);
 }
 
 // Rows as long as a strip should be; then the middle axes share what is left of the cache. The
@@ -159,7 +159,7 @@ void cpu_plan_chain(Plan *plan, const Chain *chain, const ChainChoice *choice,
     PlanContext context = {plan,   p->schedule, NULL,        p->t,
                            kernel, kernel,      chain->when, .most_lanes = lanes};
     SweepPlanner s = sweep_new(&context, ir_bool(g, true));
-    Variant variant = wavefront_variant(chain, choice);
+    Variant variant = chain_variant(chain, choice);
     Node *tiles[MAX_RANK] = {0};
     Nodes sizes = {0}, values = {0};
     fit_tiles(p, tiling, tiles);
@@ -202,11 +202,11 @@ static Node *find_suits(const Planner *p) {
     const Chain *chain = p->chain;
     const Tuning *t = p->t;
     if (!chain->steps)
-        return wavefront_reaches(chain, t->sliding_wide_bytes / p->widest + 1, t->fused_bytes);
+        return chain_is_as_large(chain, t->sliding_wide_bytes / p->widest + 1, t->fused_bytes);
     return ir_or(
         chain->call.callee->graph,
-        wavefront_reaches(chain, t->cached_row_bytes / p->widest, t->cached_step_bytes),
-        wavefront_reaches(chain, t->uncached_row_bytes / p->widest, t->uncached_step_bytes));
+        chain_is_as_large(chain, t->cached_row_bytes / p->widest, t->cached_step_bytes),
+        chain_is_as_large(chain, t->uncached_row_bytes / p->widest, t->uncached_step_bytes));
 }
 
 ChainChoice cpu_choose_chain(const Chain *chain, const Arch *arch, const Schedule *schedule) {

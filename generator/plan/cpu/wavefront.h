@@ -3,8 +3,8 @@
 #ifndef FOLDC_PLAN_CPU_WAVEFRONT_H
 #define FOLDC_PLAN_CPU_WAVEFRONT_H
 
+#include "plan/chain_choice.h"
 #include "plan/cpu/cpu.h"
-#include "plan/wavefront.h"
 
 // A vector that is the end of one and the start of the next, from the first one's lane `by` on.
 typedef struct {

@@ -6,7 +6,6 @@ typedef struct {
     GpuRegisterRings *rings;
     const Chain *chain;
     Graph *g;
-
     Packer packer;
     Index32 index32;
     const Link *link; // that is being planned
@@ -299,9 +298,9 @@ static void try_tiling(const Chain *chain, const Tuning *t, Tiling tiling, Chain
         if (2 * tiling.tile[axis] < room_along(chain, tiling, axis)) return;
         redundancy *= room_along(chain, tiling, axis) / (double)tiling.tile[axis];
     }
-    ChainCost cost = wavefront_cost(chain, tiling);
+    ChainCost cost = chain_cost(chain, tiling);
     cost.redundancy = redundancy;
-    cost = wavefront_price(chain, cost, t->memory_byte_cost, t);
+    cost = chain_price(chain, cost, t->memory_byte_cost, t);
     if (!best->fits || cost.fused < 0.99 * best->cost.fused)
         best->tiling = tiling, best->cost = cost, best->fits = true;
 }
@@ -333,7 +332,7 @@ static void add_variant(Plan *plan, const Chain *chain, const ChainChoice *choic
     Planner p = plan_rings(chain, plan->arch, choice->tiling, is_whole);
     const Wavefront *w = p.rings->wavefront;
     p.rings->band = gpu_band_rows(w, (int64_t)plan->arch->multiprocessors * t->chain_warps);
-    Variant variant = wavefront_variant(chain, choice);
+    Variant variant = chain_variant(chain, choice);
     if (is_whole) variant.when = p.packer.when;
     if (is_whole && chain->steps)
         variant.when = ir_and(
@@ -350,8 +349,7 @@ static void add_variant(Plan *plan, const Chain *chain, const ChainChoice *choic
         gpu_add_launch(plan, schedule, &variant, "steps",
                        ix_ceil_div(g, warps, ix(g, variant.block_size / plan->arch->warp_size)));
     // Left to itself, the compiler takes more registers than pays. A thread needs about half as
-    // many
-    // again as its rings, for the rows that are on their way, and some for a step's values.
+    // many again as its rings, for the rows that are on their way, and some for a step's values.
     int registers =
         48 + 3 * choice->tiling.depth * p.rings->lines * weight_of(p.rings).registers / 2;
     EACH (leg, p.rings->inner.links)

@@ -4,9 +4,9 @@
 #ifndef FOLDC_PLAN_GPU_REGISTER_RINGS_H
 #define FOLDC_PLAN_GPU_REGISTER_RINGS_H
 
+#include "plan/chain_choice.h"
 #include "plan/gpu/gpu.h"
 #include "plan/gpu/step.h"
-#include "plan/wavefront.h"
 
 enum { PASSED_ON = -1 }; // the age of a carried field's row, on its way to the next step
 
@@ -27,7 +27,6 @@ typedef struct {
 typedef LIST(RegisterLeg) RegisterLegs;
 
 typedef struct {
-
     RegisterLegs imports, links, exports;
 } RegisterTurn;
 

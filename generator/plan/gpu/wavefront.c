@@ -35,7 +35,7 @@ static void try_tiling(const Planner *p, Tiling tiling, int columns, ChainChoice
         tiling.tile[axis] = (int64_t)pow(rest, 1.0 / middle) - wavefront_halo(chain, tiling, axis);
     int64_t room = room_of(chain, tiling);
     if (!room || room * bytes > p->budget) return;
-    ChainCost cost = wavefront_cost(chain, tiling);
+    ChainCost cost = chain_cost(chain, tiling);
     // Each patch also finds its place, and each link waits at a barrier.
     const Tuning *t = p->arch->tuning;
     int patch = chain->streamed < 0 ? (int)MAX(1, room / p->threads)
@@ -44,7 +44,7 @@ static void try_tiling(const Planner *p, Tiling tiling, int columns, ChainChoice
     double legs =
         chain->links.count + (double)(chain->imports.count + chain->exports.count) / tiling.depth;
     cost.overhead += t->chain_turn_cost * legs / patch * cost.redundancy;
-    cost = wavefront_price(chain, cost, t->memory_byte_cost, t);
+    cost = chain_price(chain, cost, t->memory_byte_cost, t);
     if (room < p->threads) cost.fused *= (double)p->threads / (double)room;
     if (!best->fits || cost.fused < 0.99 * best->cost.fused)
         best->tiling = tiling, best->cost = cost, best->fits = true;
@@ -100,7 +100,7 @@ ChainChoice gpu_choose_chain(const Chain *chain, const Arch *arch, const Schedul
     ChainChoice best = choose(&p);
     // Steps that compute little twice save launches on any grid.
     bool always_gains = chain->steps && best.cost.redundancy < 1.5;
-    best.suits = wavefront_reaches(chain, arch->tuning->fused_row,
+    best.suits = chain_is_as_large(chain, arch->tuning->fused_row,
                                    always_gains ? 0 : arch->tuning->fused_bytes);
     return best;
 }
@@ -250,7 +250,7 @@ static Variant plan_shared_rings(Plan *plan, const Chain *chain, const ChainChoi
                                      NEW_ARRAY(g->arena, LegPatches, legs.count)});
     for (int i = 0; i < legs.count; i++)
         own->legs[i] = plan_patches(&p, own, &index32, &legs.at[i]);
-    Variant variant = wavefront_variant(chain, choice);
+    Variant variant = chain_variant(chain, choice);
     variant.block_size = gpu_block_size(plan, schedule);
     variant.gpu = NEW(g->arena, (GpuVariant){.wavefront = own});
     Node *blocks = ix_mul(g, w->tiles, ix_ceil_div(g, w->height, own->band));

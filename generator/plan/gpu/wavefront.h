@@ -2,9 +2,9 @@
 #ifndef FOLDC_PLAN_GPU_WAVEFRONT_H
 #define FOLDC_PLAN_GPU_WAVEFRONT_H
 
+#include "plan/chain_choice.h"
 #include "plan/gpu/gpu.h"
 #include "plan/gpu/index32.h"
-#include "plan/wavefront.h"
 
 // A leg's turn, as points for threads. Each is a patch along one axis, whose positions share their
 // loads and tests.
