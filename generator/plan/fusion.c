@@ -38,7 +38,7 @@ static ChainChoice choose(const Fuser *f, const Chain *chain) {
 static double saving(const Fuser *f, const Chain *chain) {
     ChainChoice choice = choose(f, chain);
     if (!choice.fits) return 0;
-    double margin = chain_is_one_map(chain) ? 1 : 0.9;
+    double margin = chain_is_one_map(chain) ? 1 : 0.85;
     return f->is_forced ? chain->unfused_bytes : margin * choice.cost.unfused - choice.cost.fused;
 }
 

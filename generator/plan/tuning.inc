@@ -222,7 +222,7 @@ FIGURE(sliding_band_rows, CPU(8))
 
 // The length from which a window runs. A fixed sum, product, maximum or minimum can be folded in
 // segments, so it must be longer: down the rows, and along them. Any other fold cannot be taken one
-// dim at a time, so with two windows it may be shorter.
+// dim at a time, so with two windows it may be shorter, though no shorter than its state.
 FIGURE(running_window, CPU(8))
 FIGURE(running_fixed_rows, CPU(24))
 FIGURE(running_fixed_columns, CPU(64))
@@ -312,7 +312,7 @@ FIGURE(fused_row, GPU(32))
 // inlined. Its windows are unrolled, at up to this cost.
 FIGURE(chain_stage_rows, BOTH(64, 16))
 FIGURE(chain_inlined, BOTH(2048, 1024))
-FIGURE(chain_unrolled_cost, BOTH(512, 256))
+FIGURE(chain_unrolled_cost, BOTH(256, 256))
 // Moving a vector to or from memory, in additions; and on a GPU, a byte for one thread.
 FIGURE(memory_vector_cost, CPU(20))
 FIGURE(memory_byte_cost, GPU(6))

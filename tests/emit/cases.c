@@ -176,6 +176,9 @@ void assert_running_windows(const Rig *rig) {
         {"u8", "u8", "h, w, c=3", "w: size=n", "symmetric", "min(x)", "h=2 w=700 n=255"},
         {"i16", "i32", "h, w, c=3", "h: size=n; window w: size=n", "clamp", "sum(x)",
          "h=20 w=600 n=9"},
+        // So many states leave room for only a few chunks.
+        {"f32", "f32", "h, w", "h: size=n; window w: size=9", "mirror",
+         "var(x) + mean(x) + mean(x * x) + max(x)", "h=40 w=100 n=17,h=9 w=40 n=100"},
         // So long a window only just fits, with states that a shorter one could narrow.
         {"i16", "i64", "h, w", "h: size=n", "clamp", "sum(x) + max(x) - min(x)", "h=2 w=8 n=40000"},
     };

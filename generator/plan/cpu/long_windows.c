@@ -41,7 +41,7 @@ static Node *is_long(const RunningPlanner *r, int handicap) {
         if (r->fold->is_regroupable && window_is_fixed(g, window))
             least = window == r->down ? t->running_fixed_rows : t->running_fixed_columns;
         else if (!r->fold->is_regroupable && kernel->windows.count > 1)
-            least = t->running_side;
+            least = MAX(t->running_side, r->fold->state.count);
         any = ir_or(g, any, ix_at_least(g, window->count, (int64_t)least * handicap));
     }
     return any;

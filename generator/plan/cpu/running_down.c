@@ -21,10 +21,13 @@ static Node *block_rows(const RunningPlanner *r) {
     return r->fold->without.count ? ix(g, 1) : ix_max(g, ix_plus(g, r->down->count, -1), ix(g, 1));
 }
 
+static int64_t usual_chunk_rows(const RunningPlanner *r) {
+    return MIN(r->s.tuning->running_chunk_rows, LONGEST_ROUNDING_CHUNK);
+}
+
 static Node *chunk_rows(const RunningPlanner *r) {
     Graph *g = r->graph;
-    Node *wanted = ix(g, MIN(r->s.tuning->running_chunk_rows, LONGEST_ROUNDING_CHUNK));
-    return ix_max(g, ix_min(g, block_rows(r), wanted),
+    return ix_max(g, ix_min(g, block_rows(r), ix(g, usual_chunk_rows(r))),
                   ix_ceil_div(g, block_rows(r), ix(g, MOST_CHUNKS)));
 }
 
@@ -41,10 +44,14 @@ Node *running_down_pitch(const RunningPlanner *r) {
 }
 
 Node *running_down_fits(const RunningPlanner *r) {
-    int64_t chunk = r->down_room / r->lanes - MOST_CHUNKS - OTHER_ROWS;
+    int64_t rows = r->down_room / r->lanes - OTHER_ROWS, chunk = rows - MOST_CHUNKS;
     if (r->fold->rounds) chunk = MIN(chunk, LONGEST_ROUNDING_CHUNK);
-    // The stack must hold the longest chunk that chunk_rows may want.
-    if (chunk < LONGEST_ROUNDING_CHUNK) return ir_bool(r->graph, false);
+    if (chunk < LONGEST_ROUNDING_CHUNK) { // a large state leaves room for a few usual chunks
+        int64_t usual = usual_chunk_rows(r), chunks = MIN(rows - usual, MOST_CHUNKS);
+        return chunks > 0 ? ix_at_most(r->graph, r->down->count, usual * chunks)
+                          : ir_bool(r->graph, false);
+    }
+
     return r->fold->without.count ? ir_bool(r->graph, true)
                                   : ix_at_most(r->graph, r->down->count, chunk * MOST_CHUNKS);
 }
