@@ -175,6 +175,22 @@ static void add_passes(const Fuser *f, Actions *list, Action call, Node *steps, 
     }
 }
 
+// The steps that pay for one pass; and as that cannot work in place, for copying each inout home.
+static int fewest_steps(const Fuser *f, const Chain *chain) {
+    const Kernel *kernel = chain->call.callee;
+    int bytes = 0;
+    for (int i = 0; i < kernel->arguments.count; i++) {
+        const Tensor *tensor = kernel->arguments.at[i].tensor;
+        const Variable *written = chain->call.actuals[i].written;
+        if (!tensor || tensor->dims.count < chain->rank) continue;
+        bool is_copied = written && written->argument && written->argument->old;
+        bytes += (is_copied ? 3 : 1) * type_size(tensor->type);
+    }
+    return (bytes * f->plan->arch->tuning->pass_percent - 1) /
+               (100 * MAX(1, chain->unfused_bytes)) +
+           1;
+}
+
 static void fuse_repeat(Fuser *f, const Action *repeat, Live after, Actions *list) {
     Graph *g = f->g;
     Live looping = live_in_repeat(repeat, after);
@@ -195,8 +211,8 @@ static void fuse_repeat(Fuser *f, const Action *repeat, Live after, Actions *lis
     if (!chain) return add_repeated(g, list, repeat->count, fuse(f, repeat->body, looping));
     Made made;
     Action call = adopt(f, chain, &made);
-    if (!f->is_forced && repeat->body.count == 1)
-        made.when = ir_and(g, made.when, ix_at_least(g, repeat->count, 2));
+    if (!f->is_forced)
+        made.when = ir_and(g, made.when, ix_at_least(g, repeat->count, fewest_steps(f, chain)));
     if (!ir_is(made.when, false)) add_variant(f, &made);
     add_passes(f, list, call,
                labelled(ir_select(g, labelled(made.when, "fuses"), repeat->count, ix(g, 0)),

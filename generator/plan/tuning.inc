@@ -306,6 +306,8 @@ FIGURE(shared_ring_bytes, GPU(74 * KiB))
 // the commonest stencils rings of eight, which a mask indexes.
 FIGURE(most_fused_steps, BOTH(24, 8))
 FIGURE(turn_rows, BOTH(6, 6))
+// A repeat is fused once its steps in turn would move this share of what one fused pass does.
+FIGURE(pass_percent, BOTH(300, 125))
 // A grid with shorter rows is not fused.
 FIGURE(fused_row, GPU(32))
 // A callee's stages reach at most so many rows, and add at most so many operations if they are

@@ -27,6 +27,15 @@ START_TEST(a_large_repeat_takes_several_steps_in_a_pass) {
     ck_assert_int_eq(most_fused_steps(plan_for(archs[_i], STEPS, "h=100000 w=3", NULL)), 0);
 }
 
+// Calls in turn can work in place, where a fused pass must be copied home.
+START_TEST(too_few_steps_are_not_fused) {
+    const char *in_place =
+        KERNELS "program k { inout v: f32[h, w]; param n: i32; repeat (n) { v = heat(v); }";
+    ck_assert_int_eq(most_fused_steps(plan_for(archs[_i], STEPS, LARGE " n=1", NULL)), 0);
+    ck_assert_int_eq(most_fused_steps(plan_for(archs[_i], in_place, LARGE " n=2", NULL)), 0);
+    ck_assert_int_gt(most_fused_steps(plan_for(archs[_i], in_place, LARGE " n=20", NULL)), 1);
+}
+
 START_TEST(a_schedule_sets_the_steps) {
     ck_assert_int_eq(most_fused_steps(plan_for(archs[_i], STEPS, "h=2 w=3", "fused_steps=3")), 3);
     ck_assert_int_eq(most_fused_steps(plan_for(archs[_i], STEPS, LARGE, "fused_steps=0")), 0);
@@ -61,6 +70,7 @@ START_TEST(the_plan_says_what_keeps_calls_apart) {
 
 void add_tests(TCase *tests) {
     add_table_test(tests, a_large_repeat_takes_several_steps_in_a_pass, archs);
+    add_table_test(tests, too_few_steps_are_not_fused, archs);
     add_table_test(tests, a_schedule_sets_the_steps, archs);
     add_table_test(tests, elementwise_calls_are_one_kernel_at_any_size, archs);
     add_table_test(tests, a_window_is_fused_if_its_call_fixes_it, archs);
