@@ -99,7 +99,7 @@ static void print_report(const Report *r) {
            measure_describe(r->arena, r->seconds), 100 * copy / r->seconds,
            measure_describe(r->arena, copy));
     if (r->kernel->program)
-        printf("  %.3g MB move in %.0f launch%s\n", r->moved / 1e6, r->runs,
+        printf("  %.6g MB move in %.0f launch%s\n", r->moved / 1e6, r->runs,
                r->runs > 1 ? "es" : "");
     EACH (launch, r->launches) print_launch(r, launch);
 }
