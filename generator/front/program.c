@@ -61,7 +61,7 @@ const Variable *take_result(Lowering *l, const Statement *s, Word word, Type typ
     const Symbol *symbol = scope_find(l, word);
     if (!symbol) return NULL;
     const Variable *variable = symbol->variable;
-    if (!variable || (variable->argument && variable->argument->kind == TENSOR_IN)) {
+    if (!variable || variable_is_input(variable)) {
         report_error(&l->report, word.at, "'%s' is %s, and cannot be assigned", word.name->text,
                      symbol_noun(symbol));
         return NULL;

@@ -15,6 +15,19 @@ typedef struct {
 } Variable;
 typedef LIST(const Variable *) Variables;
 
+static inline bool variable_is_input(const Variable *variable) {
+    return variable->argument && variable->argument->kind == TENSOR_IN;
+}
+
+// An `inout` is one too.
+static inline bool variable_is_output(const Variable *variable) {
+    return variable->argument && variable->argument->kind == TENSOR_OUT;
+}
+
+static inline bool variable_is_inout(const Variable *variable) {
+    return variable_is_output(variable) && variable->argument->old;
+}
+
 // What a call has for one of the callee's arguments.
 typedef struct {
     const Variable *read;    // an input; or what unwritten elements keep, which is 0 if null

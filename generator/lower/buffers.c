@@ -42,10 +42,6 @@ static void survey(const Allocator *a, Actions actions) {
     }
 }
 
-static bool is_output(const Variable *variable) {
-    return variable->argument && variable->argument->kind == TENSOR_OUT;
-}
-
 static void join_equal_sizes(const Allocator *a) {
     Variables firsts = {0};
     EACH (each, a->variables) {
@@ -69,11 +65,11 @@ static void add_pool(const Allocator *a, const Variable *leader) {
     Variables members = {0};
     EACH (each, a->variables)
         if (find_leader(a, (*each)->id) == leader->id &&
-            (a->is_used[(*each)->id] || is_output(*each)))
+            (a->is_used[(*each)->id] || variable_is_output(*each)))
             PUSH(a->arena, members, *each);
     for (int round = 0; round < 3; round++) {
         EACH (each, members)
-            if (round == (!is_output(*each) ? 2 : (*each)->argument->old ? 0 : 1))
+            if (round == (variable_is_inout(*each) ? 0 : variable_is_output(*each) ? 1 : 2))
                 a->slot_of[(*each)->id] = add_slot(a, *each, false);
         if (round < 2)
             *(round ? &pool.outputs : &pool.inouts) = a->result->slots.count - pool.first_slot;
@@ -91,8 +87,7 @@ static void move(const Allocator *a, Instructions *list, int to, int from) {
 // An input's memory is in no pool, so there is no need to let it go.
 static void release(const Allocator *a, Instructions *list, Live before, Live after) {
     EACH (each, a->variables)
-        if (before.has[(*each)->id] && !after.has[(*each)->id] &&
-            !((*each)->argument && (*each)->argument->kind == TENSOR_IN))
+        if (before.has[(*each)->id] && !after.has[(*each)->id] && !variable_is_input(*each))
             move(a, list, a->slot_of[(*each)->id], NO_SLOT);
 }
 
@@ -106,7 +101,7 @@ static bool may_overwrite(const Action *call, int output, const Variable *variab
                                 call->callee->arguments.at[i].tensor))
             return false;
     }
-    return dies && !(variable->argument && variable->argument->kind == TENSOR_IN);
+    return dies && !variable_is_input(variable);
 }
 
 // A variable's own old value comes first, which keeps an `inout` where it is.
@@ -190,7 +185,7 @@ bool buffers_allocate(const Kernel *program, Actions actions, Buffers *buffers) 
     EACH (each, variables)
         if (find_leader(&a, (*each)->id) == (*each)->id) add_pool(&a, *each);
     Live inouts = live_at_end(arena, program->program);
-    EACH (each, variables) inouts.has[(*each)->id] = is_output(*each) && (*each)->argument->old;
+    EACH (each, variables) inouts.has[(*each)->id] = variable_is_inout(*each);
     buffers->body = translate(&a, actions, inouts, live_at_end(arena, program->program));
     bool fits = true;
     EACH (pool, buffers->pools) fits &= pool_settle_size(program, buffers, pool);

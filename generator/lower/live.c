@@ -22,9 +22,7 @@ static bool add_all(Live *live, Live more) {
 
 Live live_at_end(Arena *arena, const Program *program) {
     Live live = live_none((Live){arena, NULL, program->variables.count});
-    EACH (variable, program->variables)
-        live.has[(*variable)->id] =
-            (*variable)->argument && (*variable)->argument->kind == TENSOR_OUT;
+    EACH (variable, program->variables) live.has[(*variable)->id] = variable_is_output(*variable);
     return live;
 }
 

@@ -183,7 +183,7 @@ static int fewest_steps(const Fuser *f, const Chain *chain) {
         const Tensor *tensor = kernel->arguments.at[i].tensor;
         const Variable *written = chain->call.actuals[i].written;
         if (!tensor || tensor->dims.count < chain->rank) continue;
-        bool is_copied = written && written->argument && written->argument->old;
+        bool is_copied = written && variable_is_inout(written);
         bytes += (is_copied ? 3 : 1) * type_size(tensor->type);
     }
     return (bytes * f->plan->arch->tuning->pass_percent - 1) /
