@@ -1,5 +1,5 @@
 # Run `make help` for the targets. Everything is built under $(BUILD).
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
@@ -61,12 +61,12 @@ setup: ## Install what building, testing and linting need, on Debian
 
 demo: $(BUILD)/foldc ## Take a softmax from its spec to a checked and timed kernel
 	@mkdir -p $(BUILD)/demo
-	cat examples/softmax.fold
-	$< plan examples/softmax.fold
-	$< examples/softmax.fold -o $(BUILD)/demo/softmax.c
-	$< examples/softmax.fold -o $(BUILD)/demo/softmax.cu --arch sm_90
-	$< check examples/softmax.fold rows=61 cols=1000 && echo "It agrees with the reference."
-	$< bench examples/softmax.fold rows=1024 cols=1000
+	cat examples/learning/softmax.fold
+	$< plan examples/learning/softmax.fold
+	$< examples/learning/softmax.fold -o $(BUILD)/demo/softmax.c
+	$< examples/learning/softmax.fold -o $(BUILD)/demo/softmax.cu --arch sm_90
+	$< check examples/learning/softmax.fold rows=61 cols=1000 && echo "It agrees with the reference."
+	$< bench examples/learning/softmax.fold rows=1024 cols=1000
 
 include runtime/install/install.mk
 include tests/tests.mk tests/lint.mk tests/fuzz/fuzz.mk tests/bench/bench.mk tests/runtime/runtime.mk tests/random/random.mk tests/emit/emit.mk

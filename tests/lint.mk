@@ -34,25 +34,25 @@ tests/bench/peers/halide.cpp.tidy: TIDY_FLAGS += -isystem $(HALIDE_INCLUDE)
 tests/bench/peers/halide.cpp.tidy: NEEDS = $(HALIDE_INCLUDE)/Halide.h
 tests/bench/peers/onednn.cpp.tidy: TIDY_FLAGS += -isystem $(PEERS)/include
 tests/bench/peers/onednn.cpp.tidy: NEEDS = $(PEERS)/include/dnnl.hpp
-examples/mpi/%.tidy: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags mpich))
-examples/picture/%.tidy: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags stb))
+examples/projects/mpi/%.tidy: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags mpich))
+examples/projects/picture/%.tidy: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags stb))
 
 # The generated headers that examples and tests include, as their own builds make them.
 $(filter examples/% tests/emit/caller.% tests/emit/programs.% tests/gpu/programs/%,$(TIDIED)): $(LINT)/narrow.h
-$(LINT)/narrow.h: $(BUILD)/include/foldc/block.h $(wildcard examples/*/*.fold) tests/emit/caller.fold \
+$(LINT)/narrow.h: $(BUILD)/include/foldc/block.h $(wildcard examples/projects/*/*.fold) tests/emit/caller.fold \
 		tests/emit/programs.fold
 	@mkdir -p $(@D)
 	@header() { name=$$1; shift; $(BUILD)/foldc "$$@" -o /dev/null --header $(@D)/$$name.h; }; \
-	header peak examples/cmake/peak.fold && \
-	header peak3 examples/cmake/peak.fold --name peak3 && \
-	header moments examples/make/moments.fold && \
-	header moments_f64 examples/make/moments.fold -DT=f64 --name moments_f64 && \
-	header sharpen examples/picture/sharpen.fold && \
+	header peak examples/projects/cmake/peak.fold && \
+	header peak3 examples/projects/cmake/peak.fold --name peak3 && \
+	header moments examples/projects/make/moments.fold && \
+	header moments_f64 examples/projects/make/moments.fold -DT=f64 --name moments_f64 && \
+	header sharpen examples/projects/picture/sharpen.fold && \
 	header kernels tests/emit/caller.fold && \
 	header centre3 tests/emit/caller.fold -k centre --name centre3 && \
 	header generated tests/emit/programs.fold && \
-	header any examples/heat.fold --name any && \
-	header narrow examples/heat.fold --name narrow && touch $@
+	header any examples/simulation/heat.fold --name any && \
+	header narrow examples/simulation/heat.fold --name narrow && touch $@
 
 $(TIDIED): %.tidy: % $(BUILD)/templates.inc
 	@$(if $(filter-out $(wildcard $(NEEDS)),$(NEEDS)),echo "skipped $< for want of $(NEEDS)", \

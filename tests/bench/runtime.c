@@ -19,7 +19,8 @@ static double now(void) {
 }
 
 static foldc_kernel *load(const char *device) {
-    foldc_option options[] = {{FOLDC_SPEC_FILE, "examples/softmax.fold"}, {FOLDC_DEVICE, device}};
+    foldc_option options[] = {{FOLDC_SPEC_FILE, "examples/learning/softmax.fold"},
+                              {FOLDC_DEVICE, device}};
     foldc_kernel *kernel;
     if (foldc_load(options, 2, &kernel) == FOLDC_OK) return kernel;
     fprintf(stderr, "%s\n", foldc_error());

@@ -34,7 +34,7 @@ class Case:
 
 
 def example(name: str) -> str:
-    return (EXAMPLES / f"{name}.fold").read_text()
+    return next(EXAMPLES.glob(f"*/{name}.fold")).read_text()
 
 
 def square(side: int, rank: int = 2) -> tuple[int, ...]:

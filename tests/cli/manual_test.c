@@ -27,7 +27,7 @@ static int run_display(const char *display) {
 START_TEST(the_examples_work) {
     SKIP_UNLESS(RUN("/usr/bin/python3", "-c", "import numpy").status == 0, "Debian's NumPy");
     setenv("PATH", format(BUILD_FOLDER ":/usr/bin:%s", getenv("PATH")), 1);
-    RUN_OK("cp", "examples/softmax.fold", temp_folder());
+    RUN_OK("cp", "examples/learning/softmax.fold", temp_folder());
     int commands = 0;
     for (const char *at = read_file("man/foldc.1"); (at = strstr(at + 1, "\n.Bd -literal"));)
         commands += run_display(up_to(strchr(at + 1, '\n') + 1, "\n.Ed"));
@@ -66,8 +66,9 @@ START_TEST(the_header_has_the_declarations_that_are_shown) {
     for (; *shown; shown = strchr(shown, ';') + 2, count++)
         assert_contains(header, up_to(shown, ")"));
     ck_assert_int_eq(count, 5);
-    assert_contains(squeezed(RUN_OK(FOLDC, "examples/softmax.fold", "-o/dev/null", "--header=-")),
-                    up_to(strstr(read_file("README.md"), "int softmax("), ")"));
+    assert_contains(
+        squeezed(RUN_OK(FOLDC, "examples/learning/softmax.fold", "-o/dev/null", "--header=-")),
+        up_to(strstr(read_file("README.md"), "int softmax("), ")"));
 }
 END_TEST
 

@@ -1,4 +1,5 @@
-// examples/picture, built as its user would. stb_image also reads PPM, which is easy to write here.
+// examples/projects/picture, built as its user would. stb_image also reads PPM, which is easy to
+// write here.
 #include "cli/cli.h"
 
 enum { SIDE = 9, MIDDLE = SIDE / 2 };
@@ -19,8 +20,8 @@ START_TEST(a_green_dot_blurs_into_the_binomial_weights) {
     text_append(&picture, (const char *)pixels, sizeof pixels);
     temp_bytes("in.ppm", picture.bytes, picture.length);
     temp_file("print.c", printer);
-    RUN_OK("cp", "examples/picture/Makefile", "examples/picture/main.c",
-           "examples/picture/sharpen.fold", temp_folder());
+    RUN_OK("cp", "examples/projects/picture/Makefile", "examples/projects/picture/main.c",
+           "examples/projects/picture/sharpen.fold", temp_folder());
     run_ok(IN_FOLDER("make", "CFLAGS=-O1 -Wall -Wextra -Werror"));
     run_ok(IN_FOLDER("sh", "-c", "cc print.c $(pkg-config --cflags --libs stb)"));
 

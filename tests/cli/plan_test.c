@@ -44,9 +44,8 @@ static const struct {
 };
 
 START_TEST(a_plan_shows_its_stages_and_what_they_fuse) {
-    assert_contains(
-        RUN_OK(FOLDC, "plan", format("examples/%s.fold", fusions[_i].example), fusions[_i].options),
-        fusions[_i].shown);
+    assert_contains(RUN_OK(FOLDC, "plan", example(fusions[_i].example), fusions[_i].options),
+                    fusions[_i].shown);
 }
 
 static const char *const folds_of_maps[] = {

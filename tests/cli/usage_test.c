@@ -106,7 +106,7 @@ static const char *query_plan(const char *options, const char *expression) {
 
 START_TEST(the_plan_is_json) {
     SKIP_UNLESS(have_program("python3"), "python3");
-    temp_file("k.fold", read_file("examples/softmax.fold"));
+    temp_file("k.fold", read_file("examples/learning/softmax.fold"));
     ck_assert_str_eq(query_plan("--arch scalar,avx2,neon", "[p['arch'] for p in k]"),
                      "['avx2', 'neon', 'scalar']\n");
     ck_assert_str_eq(
@@ -117,7 +117,7 @@ START_TEST(the_plan_is_json) {
     ck_assert_str_eq(query_plan("--arch gfx90a", "k[0]['target'], k[0]['warp_size'], "
                                                  "any('cols' in each['when'] for each in v)"),
                      "hip 64 True\n");
-    temp_file("k.fold", read_file("examples/maxpool.fold"));
+    temp_file("k.fold", read_file("examples/learning/maxpool.fold"));
     ck_assert_str_eq(query_plan("--arch sm_90 -Sblock_warps=4x1 -Sblock_tile=128x128 "
                                 "-Swarp_tile=32x128 -Sthread_tile=8x8",
                                 "v[0]['shape']['scale'], v[0]['shape']['threads_per_warp']"),
@@ -127,7 +127,7 @@ END_TEST
 
 START_TEST(the_plan_is_a_table) {
     const char *table =
-        RUN_OK(FOLDC, "plan", "examples/softmax.fold", "--arch=scalar", "-Stier=serial");
+        RUN_OK(FOLDC, "plan", "examples/learning/softmax.fold", "--arch=scalar", "-Stier=serial");
     assert_contains(table, "softmax on scalar: along cols, 3 phases\n");
     assert_contains(table, "1  serial  1           1           1  ");
 }

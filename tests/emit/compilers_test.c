@@ -2,7 +2,7 @@
 #include "promises.h"
 
 static void generate_softmax(void) {
-    copy_in("examples", "softmax.fold");
+    copy_in("examples/learning", "softmax.fold");
     assert_silent("foldc softmax.fold -Drows=9 -Dcols=999 -o kernels.c");
 }
 

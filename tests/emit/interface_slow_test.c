@@ -1,8 +1,6 @@
 // The examples, in one file for every arch, as gcc and clang optimise them.
 #include "promises.h"
 
-#include <glob.h>
-
 static const char *const compilers[] = {"gcc -fopenmp", "clang-19 -fPIC",
                                         "aarch64-linux-gnu-gcc -fopenmp"};
 
@@ -11,17 +9,15 @@ static const char *const compilers[] = {"gcc -fopenmp", "clang-19 -fPIC",
 START_TEST(the_examples_need_little_and_say_nothing) {
     const char *compiler = compilers[_i / 2];
     SKIP_UNLESS(have_program(split_words(compiler).at[0]), compiler);
-    glob_t examples;
-    ck_assert_int_eq(glob("examples/*.fold", 0, NULL, &examples), 0);
-    Strings own = {0};
-    for (size_t i = 0, alike = 0; i < examples.gl_pathc; i++) {
-        const char *header =
-            RUN_OK(FOLDC, examples.gl_pathv[i], "--arch=scalar", "-o/dev/null", "--header=-");
+    Strings examples = all_examples(), own = {0};
+    int alike = 0;
+    EACH (path, examples) {
+        const char *header = RUN_OK(FOLDC, *path, "--arch=scalar", "-o/dev/null", "--header=-");
         bool is_simple = !strstr(header, "_cpu_workspace(");
-        if (is_simple == _i % 2 && alike++ % COUNT_OF(compilers) == (size_t)_i / 2)
-            PUSH(test_arena, own, examples.gl_pathv[i]);
+        if (is_simple == _i % 2 && alike++ % COUNT_OF(compilers) == _i / 2)
+            PUSH(test_arena, own, *path);
     }
-    RUN_OK(FOLDC, temp_file("all.fold", join_specs(own)), "-Iexamples", "-o",
+    RUN_OK(FOLDC, temp_file("all.fold", join_specs(own)), "-Iexamples/learning", "-o",
            temp_path("kernels.c"));
     assert_compiles_as_promised(compiler);
 }

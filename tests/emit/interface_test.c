@@ -34,7 +34,7 @@ static const char *const compilers[] = {"gcc -fPIC", "gcc -fopenmp", "clang-19 -
 // interface_slow_test.c has every example, on every arch.
 START_TEST(a_file_needs_little_and_says_nothing) {
     SKIP_UNLESS(have_program(split_words(compilers[_i]).at[0]), compilers[_i]);
-    copy_in("examples", "gaussian.fold");
+    copy_in("examples/images", "gaussian.fold");
     assert_silent("foldc gaussian.fold --arch generic -o kernels.c");
     assert_compiles_as_promised(compilers[_i]);
 }
@@ -49,7 +49,7 @@ START_TEST(headers_go_together_in_c_and_cpp) {
     Text specs = {.arena = test_arena};
     EACH (c, cases) text_addf(&specs, "%s\n", c->spec);
     temp_file("names.fold", specs.bytes);
-    copy_in("runtime", "foldc.h"), copy_in("examples", "maxpool.fold");
+    copy_in("runtime", "foldc.h"), copy_in("examples/learning", "maxpool.fold");
     assert_silent("foldc names.fold --arch scalar -o names.c");
     assert_silent("foldc maxpool.fold -o one.c");
     assert_silent("foldc maxpool.fold --prefix gpu_ -o two.cu");

@@ -1,7 +1,6 @@
 // What a reviewer of a generated file expects of it.
 #include "promises.h"
 
-#include <glob.h>
 #include <regex.h>
 
 static int count_of(const char *text, const char *part) {
@@ -38,15 +37,12 @@ static void assert_uses_its_macros(const char *source, const char *name) {
 static const char *const archs[] = {"generic,neon,avx2,avx512", "scalar", "sm_90", "gfx942"};
 
 START_TEST(every_example_is_tidy) {
-    glob_t specs;
-    ck_assert_int_eq(glob("examples/*.fold", 0, NULL, &specs), 0);
-    for (size_t i = 0; i < specs.gl_pathc; i++) {
-        const char *spec = specs.gl_pathv[i];
-        const char *source = RUN_OK(FOLDC, spec, "--arch", archs[_i], "-o", "-");
-        assert_is_tidy(source, spec);
-        assert_uses_its_macros(source, spec);
+    Strings specs = all_examples();
+    EACH (spec, specs) {
+        const char *source = RUN_OK(FOLDC, *spec, "--arch", archs[_i], "-o", "-");
+        assert_is_tidy(source, *spec);
+        assert_uses_its_macros(source, *spec);
     }
-    globfree(&specs);
 }
 
 START_TEST(a_file_begins_with_its_spec_options_and_variants) {
@@ -85,7 +81,7 @@ START_TEST(a_specs_comment_stays_a_comment) {
 }
 
 START_TEST(warnings_are_back_on_after_the_file) {
-    copy_in("examples", "softmax.fold");
+    copy_in("examples/learning", "softmax.fold");
     assert_silent("foldc softmax.fold -o kernels.c");
     temp_file("main.c", "#include \"kernels.c\"\nint is_negative(unsigned n) { return n < 0; }\n");
     assert_contains(RUN("gcc", "-Wall", "-Wextra", "-fsyntax-only", temp_path("main.c")).err,

@@ -2,10 +2,7 @@
 #include "fixture.h"
 #include "util/file.h"
 
-#include <glob.h>
-
-static Strings specs;
-static glob_t examples;
+static Strings specs, examples;
 
 static void check_spec(const char *path, const char *text) {
     SKIP_UNLESS(!strstr(text, "c {\n") || front_libclang(test_arena), "libclang");
@@ -19,7 +16,7 @@ START_TEST(a_spec_of_the_manual_runs) {
 END_TEST
 
 START_TEST(an_example_runs) {
-    check_spec(examples.gl_pathv[_i], read_file(examples.gl_pathv[_i]));
+    check_spec(examples.at[_i], read_file(examples.at[_i]));
 }
 END_TEST
 
@@ -63,8 +60,8 @@ void add_tests(TCase *tests) {
     const char *page = file_read(test_arena, "man/fold.5", MAX_SPEC_BYTES, NULL);
     add_displays(page ? page : "");
     add_translations(page ? page : "");
-    glob("examples/*.fold", GLOB_NOCHECK, NULL, &examples);
+    examples = all_examples();
     tcase_add_test(tests, the_manual_has_specs_of_both_forms);
     tcase_add_loop_test(tests, a_spec_of_the_manual_runs, 0, specs.count);
-    tcase_add_loop_test(tests, an_example_runs, 0, (int)examples.gl_pathc);
+    tcase_add_loop_test(tests, an_example_runs, 0, examples.count);
 }

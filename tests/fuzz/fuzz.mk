@@ -17,7 +17,7 @@ fuzzers:
 
 $(FUZZ)/spec.corpus:
 	mkdir -p $@
-	cp examples/*.fold tests/specs/*.fold $@
+	cp examples/*/*.fold tests/specs/*.fold $@
 
 $(FUZZ)/npy.corpus: | $(BUILD)/foldc
 	mkdir -p $@
@@ -28,7 +28,7 @@ $(FUZZ)/npy.corpus: | $(BUILD)/foldc
 $(FUZZ)/cache.corpus: | $(BUILD)/foldc
 	mkdir -p $@
 	for name in softmax avgpool gaussian; do \
-		$(BUILD)/foldc module --device cpu - <examples/$$name.fold | sed -z 1d >$@/$$name; \
+		$(BUILD)/foldc module --device cpu - <$$(echo examples/*/$$name.fold) | sed -z 1d >$@/$$name; \
 	done
 	$(BUILD)/foldc module --device cuda --arch sm_90 -k leapfrog - <tests/runtime/programs.fold | \
 		sed -z 1d >$@/leapfrog

@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     Diag diag = {.stream = fopen("/dev/null", "w")};
     Spec spec;
     bool accepted =
-        front_read(&arena, &diag, &source, &(FrontOptions){.folder = "examples"}, &spec);
+        front_read(&arena, &diag, &source, &(FrontOptions){.folder = "examples/learning"}, &spec);
     if (accepted == (diag.errors > 0)) abort();
     if (accepted)
         generate(&arena, spec.text, spec.kernels.at[0],

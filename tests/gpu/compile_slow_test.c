@@ -4,17 +4,10 @@
 #include "runtime/actuals.h"
 #include "simulated.h"
 
-#include <glob.h>
-
 #define NVCC format("%s/bin/nvcc", getenv("CUDA_HOME") ? getenv("CUDA_HOME") : "/usr/local/cuda")
 
 static Strings all_specs(void) {
-    glob_t found;
-    Strings paths = {0};
-    if (glob("examples/*.fold", 0, NULL, &found) != 0) abort();
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        PUSH(test_arena, paths, format("%s", found.gl_pathv[i]));
-    globfree(&found);
+    Strings paths = all_examples();
     PUSH(test_arena, paths, KERNELS);
     return paths;
 }
@@ -102,7 +95,7 @@ START_TEST(hipcc_takes_every_example) {
     setenv("HIP_PLATFORM", "amd", 1);
     Strings specs = all_specs();
     const char *spec = specs.at[--specs.count];
-    if (_i) spec = format("%s -Iexamples", temp_file("all.fold", join_specs(specs)));
+    if (_i) spec = format("%s -Iexamples/learning", temp_file("all.fold", join_specs(specs)));
     RUN_OK("hipcc", "--offload-arch=gfx90a", "-fsyntax-only", "-Wall", "-Wextra", "-Werror",
            "-Wno-unused-command-line-argument", generate(spec, "k.hip", "gfx90a"));
 }
@@ -129,7 +122,7 @@ static const char *const wide_examples[] = {"heat", "wave", "maxpool", "gaussian
 START_TEST(the_first_variant_moves_16_bytes_at_a_time) {
     bool hip = _i % 2;
     SKIP_UNLESS(have_program(hip ? "hipcc" : NVCC), "nvcc or hipcc");
-    const char *all = assembly_of(format("examples/%s.fold", wide_examples[_i / 2]), hip);
+    const char *all = assembly_of(example(wide_examples[_i / 2]), hip);
     const char *end = strstr(all, hip ? "; Occupancy" : "\n}\n");
     ck_assert_ptr_nonnull(end);
     const char *first = text_slice(test_arena, all, (size_t)(end - all));
@@ -140,7 +133,7 @@ START_TEST(the_first_variant_moves_16_bytes_at_a_time) {
 
 START_TEST(a_small_block_does_not_make_hipcc_spill) {
     SKIP_UNLESS(have_program("hipcc"), "hipcc");
-    const char *text = assembly_of("examples/wave.fold -Sblock_size=64", true);
+    const char *text = assembly_of("examples/simulation/wave.fold -Sblock_size=64", true);
     ck_assert_int_gt(occurrences(text, "; ScratchSize: "), 0);
     ck_assert_int_eq(occurrences(text, "; ScratchSize: "), occurrences(text, "; ScratchSize: 0\n"));
 }
@@ -162,8 +155,7 @@ START_TEST(a_reduction_moves_several_packs_of_16_bytes_through_registers) {
     bool hip = _i % 2;
     SKIP_UNLESS(have_program(hip ? "hipcc" : NVCC), "nvcc or hipcc");
     const char *text = assembly_of(
-        format("examples/%s.fold %s", wide_reductions[_i / 2].spec, wide_reductions[_i / 2].sizes),
-        hip);
+        format("%s %s", example(wide_reductions[_i / 2].spec), wide_reductions[_i / 2].sizes), hip);
     int loads = occurrences(text, hip ? "global_load_dwordx4" : "ld.global.v4.");
     ck_assert_int_ge(loads + occurrences(text, "ld.global.v2.u64"), wide_reductions[_i / 2].loads);
     ck_assert_int_ge(occurrences(text, hip ? "global_store_dwordx4" : "st.global.v4."),
@@ -196,10 +188,10 @@ START_TEST(the_host_code_launches_or_refuses) {
                *narrow = temp_path(_i ? "narrow.hip" : "narrow.cu");
     SKIP_UNLESS(have_program(compiler), "nvcc or hipcc");
     setenv("HIP_PLATFORM", "amd", 1);
-    RUN_OK(FOLDC, "examples/heat.fold", "--name", "any", "-Sblock_size=256", "-Stile_width=1", "-o",
-           any);
-    RUN_OK(FOLDC, "examples/heat.fold", "--name", "narrow", "-Dw=1", "-Sblock_size=16x8", "-o",
-           narrow);
+    RUN_OK(FOLDC, "examples/simulation/heat.fold", "--name", "any", "-Sblock_size=256",
+           "-Stile_width=1", "-o", any);
+    RUN_OK(FOLDC, "examples/simulation/heat.fold", "--name", "narrow", "-Dw=1", "-Sblock_size=16x8",
+           "-o", narrow);
     RUN_OK("c++", "-c", "-I", temp_folder(), format("-DTARGET=_%s", target),
            "tests/gpu/programs/launches.cpp", "-o", temp_path("main.o"));
     RUN_OK(compiler, _i ? "--offload-arch=gfx90a" : "-O2", temp_path("main.o"), any, narrow, "-o",

@@ -21,7 +21,7 @@ static bool have_nvrtc(void) {
 }
 
 #define PROGRAMS "tests/runtime/programs.fold"
-#define HEAT "examples/heat_steps.fold"
+#define HEAT "examples/simulation/heat_steps.fold"
 
 static Subject *subject_of(const char *path, const char *kernel, const char *sizes,
                            bool are_fixed) {
@@ -114,7 +114,7 @@ static const char *const program_calls[][3] = {
     {PROGRAMS, "centred", "r=41 steps=3"},
     {HEAT, "heat_steps", "h=30 w=256 steps=8"},
     {HEAT, "heat_steps", "h=9 w=131 steps=11"},
-    {"examples/fdtd.fold", "fdtd", "y=12 x=128 steps=9"}};
+    {"examples/simulation/fdtd.fold", "fdtd", "y=12 x=128 steps=9"}};
 
 START_TEST(a_programs_compiled_code_is_right) {
     SKIP_UNLESS(have_nvrtc(), "NVRTC");

@@ -97,7 +97,8 @@ START_TEST(a_long_sum_keeps_its_bound) {
 
 // A held row has a maximum and a sum, a longer one both at once, and a split one a wider total.
 START_TEST(variants_share_their_joins) {
-    const char *source = RUN_OK(FOLDC, "examples/softmax.fold", "--arch", "sm_90", "-o", "-");
+    const char *source =
+        RUN_OK(FOLDC, "examples/learning/softmax.fold", "--arch", "sm_90", "-o", "-");
     assert_contains(source, "} fc_softmax_state3;");
     ck_assert_ptr_null(strstr(source, "fc_softmax_state4"));
 }

@@ -43,8 +43,8 @@ START_TEST(a_wide_window_is_separated_into_stages) {
 }
 
 START_TEST(fixed_sizes_give_one_variant) {
-    const char *json = RUN_OK(FOLDC, "plan", "examples/heat.fold", "--arch", "sm_90", "-Dh=99",
-                              "-Dw=256", "--json");
+    const char *json = RUN_OK(FOLDC, "plan", "examples/simulation/heat.fold", "--arch", "sm_90",
+                              "-Dh=99", "-Dw=256", "--json");
     assert_contains(json, "\"unaligned\": [");
     assert_one_variant(json);
 }

@@ -48,7 +48,7 @@ START_TEST(few_channels_pass_most_pixels_untested) {
                        "    window h, w -> oh, ow: size=3, stride=2, pad=1; y = max(x);";
     const Variant *variant = only_variant(plan_for("avx512", spec, "h=99 w=9", NULL));
     ck_assert_ptr_nonnull(variant->cpu->sweep->sliding->edge->middle);
-    RUN_OK(FOLDC, "check", "examples/maxpool.fold", "n=2", "h=9", "w=131", "c=2");
+    RUN_OK(FOLDC, "check", "examples/learning/maxpool.fold", "n=2", "h=9", "w=131", "c=2");
 }
 
 START_TEST(a_channel_of_one_is_not_taken_for_the_rows) {

@@ -50,23 +50,26 @@ static void install(void) {
 }
 
 static void try_make(void) {
-    RUN_IN("examples/make", "make", "-j2");
-    ck_assert_str_eq(RUN_IN("examples/make", "./main"),
+    RUN_IN("examples/projects/make", "make", "-j2");
+    ck_assert_str_eq(RUN_IN("examples/projects/make", "./main"),
                      "f32: 5.0 +- 2.0\nf64: 1000000005.0 +- 2.0\n");
-    assert_contains(RUN_IN("examples/make", "make"), "'main' is up to date");
-    RUN_IN("examples/make", "make", "-j4", "moments.cu", "moments.hip", "moments.cuda.c",
+    assert_contains(RUN_IN("examples/projects/make", "make"), "'main' is up to date");
+    RUN_IN("examples/projects/make", "make", "-j4", "moments.cu", "moments.hip", "moments.cuda.c",
            "moments.hip.c");
-    RUN_IN("examples/make", "make", "moments.cuda.o",
+    RUN_IN("examples/projects/make", "make", "moments.cuda.o",
            format("CPPFLAGS=-I%s", temp_path("prefix/include")));
-    assert_contains(RUN_IN("examples/make", "nm", "moments.cuda.o"), "T moments_cuda_load");
+    assert_contains(RUN_IN("examples/projects/make", "nm", "moments.cuda.o"),
+                    "T moments_cuda_load");
 }
 
 static void try_cmake(void) {
     // Its two kernels would not compile as one file.
-    RUN_IN("examples/cmake", "cmake", "-B", "build", "-DCMAKE_UNITY_BUILD=ON");
-    RUN_IN("examples/cmake", "cmake", "--build", "build");
-    ck_assert_str_eq(RUN_IN("examples/cmake", "build/peaks"), "by twos: 8 2 5\nby threes: 8 5\n");
-    ck_assert_ptr_null(strstr(RUN_IN("examples/cmake", "cmake", "--build", "build"), "Generating"));
+    RUN_IN("examples/projects/cmake", "cmake", "-B", "build", "-DCMAKE_UNITY_BUILD=ON");
+    RUN_IN("examples/projects/cmake", "cmake", "--build", "build");
+    ck_assert_str_eq(RUN_IN("examples/projects/cmake", "build/peaks"),
+                     "by twos: 8 2 5\nby threes: 8 5\n");
+    ck_assert_ptr_null(
+        strstr(RUN_IN("examples/projects/cmake", "cmake", "--build", "build"), "Generating"));
 }
 
 // Both build systems regenerate when an included header changes, and CMake links a JIT file.
@@ -99,8 +102,8 @@ static void try_dependencies(void) {
 
 // With four classes and logits of (2, 0, 0, 0) / 2, the confidence is e / (e + 3).
 static void try_jit(void) {
-    RUN_IN("examples/jit", "make");
-    assert_contains(RUN_IN("examples/jit", "./classify", "3", "4"),
+    RUN_IN("examples/projects/jit", "make");
+    assert_contains(RUN_IN("examples/projects/jit", "./classify", "3", "4"),
                     "is 0.2500 and the last's 0.4754\n");
 }
 
@@ -110,30 +113,31 @@ static void try_python(void) {
         RUN("python3", "-c", "import numpy").status ? "/usr/bin/python3" : "python3";
     SKIP_UNLESS(RUN(python, "-c", "import numpy").status == 0, "NumPy");
     const char *path = format("LD_LIBRARY_PATH=%s", temp_path("prefix/lib"));
-    ck_assert_str_eq(RUN_IN("examples/python", "env", path, python, "normalise.py"),
+    ck_assert_str_eq(RUN_IN("examples/projects/python", "env", path, python, "normalise.py"),
                      "agrees with NumPy\n");
 }
 
 static const char *heat(const char *ranks, const char *depth) {
-    return RUN_IN("examples/mpi", "mpiexec.mpich", "-launcher", "fork", "-iface", "lo", "-n", ranks,
-                  "./heat", format("field%s", ranks), depth);
+    return RUN_IN("examples/projects/mpi", "mpiexec.mpich", "-launcher", "fork", "-iface", "lo",
+                  "-n", ranks, "./heat", format("field%s", ranks), depth);
 }
 
 static void try_mpi(void) {
     SKIP_UNLESS(have_program("mpiexec.mpich"), "MPICH");
     setenv("FOLDC_CACHE_DIR", temp_path("ranks"), 1);
     setenv("UCX_TLS", "self,sm", 1);
-    RUN_IN("examples/mpi", "make", "MPICC=mpicc.mpich");
+    RUN_IN("examples/projects/mpi", "make", "MPICC=mpicc.mpich");
     const char *two = heat("2", "4");
     assert_contains(two, "settled after");
     // Single steps in one process give the answer. Neither 4 nor 12 divides the 25 steps between
     // checks, and 20 is cut to the 12 rows that a rank has.
     ck_assert_str_eq(heat("1", "1"), two);
-    RUN_IN("examples/mpi", "cmp", "field1", "field2");
+    RUN_IN("examples/projects/mpi", "cmp", "field1", "field2");
     ck_assert_str_eq(heat("3", "20"), two);
-    RUN_IN("examples/mpi", "cmp", "field1", "field3");
+    RUN_IN("examples/projects/mpi", "cmp", "field1", "field3");
     // Beside the middle of the hot edge it is nearly as hot.
-    const char *near = RUN_IN("examples/mpi", "od", "-An", "-tfD", "-j200", "-N8", "field2");
+    const char *near =
+        RUN_IN("examples/projects/mpi", "od", "-An", "-tfD", "-j200", "-N8", "field2");
     ck_assert_double_eq_tol(strtod(near, NULL), 95, 2);
     ck_assert_str_eq(RUN_OK("find", temp_path("ranks"), "-type", "f", "-printf", "."), "..");
 }
@@ -142,7 +146,7 @@ static const char *complete(const char *words) {
     const char *script = format(". \"$0\"; COMP_WORDS=(%s); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); "
                                 "_foldc foldc; echo ${COMPREPLY[*]}",
                                 words);
-    return RUN_IN("examples", "bash", "-c", script,
+    return RUN_IN("examples/learning", "bash", "-c", script,
                   temp_path("prefix/share/bash-completion/completions/foldc.bash"));
 }
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <ftw.h>
+#include <glob.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -102,6 +103,25 @@ const char *repeated(const char *head, const char *step, int times, const char *
             text_add(&text, step);
     text_add(&text, tail);
     return text_string(&text);
+}
+
+static Strings examples_named(const char *pattern) {
+    glob_t found;
+    Strings paths = {0};
+    // Where none is found, the pattern is left for its reader to fail on.
+    glob(format("examples/*/%s.fold", pattern), GLOB_NOCHECK, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        PUSH(test_arena, paths, format("%s", found.gl_pathv[i]));
+    globfree(&found);
+    return paths;
+}
+
+const char *example(const char *name) {
+    return examples_named(name).at[0];
+}
+
+Strings all_examples(void) {
+    return examples_named("*");
 }
 
 const char *join_specs(Strings paths) {

@@ -47,6 +47,9 @@ const char *temp_path(const char *name);
 const char *temp_file(const char *name, const char *text);
 const char *temp_bytes(const char *name, const void *bytes, size_t length);
 const char *read_file(const char *path);
+// The path of the example NAME.fold, whatever its field; and the paths of them all.
+const char *example(const char *name);
+Strings all_examples(void);
 // The specs at these paths as one, in which they share their `type T`.
 const char *join_specs(Strings paths);
 bool file_exists(const char *path);

@@ -1,5 +1,6 @@
-// Calls two specialisations of examples/heat.fold, built by nvcc or hipcc, and prints the launches
-// that they ask for. The linker's --wrap puts these functions in place of the vendor's.
+// Calls two specialisations of examples/simulation/heat.fold, built by nvcc or hipcc, and prints
+// the launches that they ask for. The linker's --wrap puts these functions in place of the
+// vendor's.
 #include "any.h"
 #include "narrow.h"
 

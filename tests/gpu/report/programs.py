@@ -13,7 +13,7 @@ EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
 
 
 def example(name):
-    return (EXAMPLES / f"{name}.fold").read_text()
+    return next(EXAMPLES.glob(f"*/{name}.fold")).read_text()
 
 
 def program(name, spec, peer, sizes, **given):

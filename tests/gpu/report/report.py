@@ -23,36 +23,36 @@ from targets import fusion_misses_of, gain_of, means_of, misses_of, peer_time, w
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
-EXAMPLES = sorted((ROOT / "examples").glob("*.fold"))
+EXAMPLES = sorted((ROOT / "examples").glob("*/*.fold"))
 TIERS = ("serial", "warp", "block", "tiled", "split")
 MISSING = 3
 
 # Between them, these reach every kernel that has a barrier, a shuffle or shared memory.
 SANITIZED = (
-    ("examples/softmax", "rows=5 cols=301"),
-    ("examples/softmax", "rows=3 cols=5001"),
-    ("examples/softmax", "rows=70 cols=4099"),
-    ("examples/softmax", "rows=2 cols=20001"),
-    ("examples/softmax", "rows=3 cols=2048"),
-    ("examples/layernorm", "rows=2 cols=9001 -Stier=split"),
-    ("examples/layernorm", "rows=70 cols=201 -Stier=tiled"),
-    ("examples/layernorm_grad", "rows=70 cols=128"),
-    ("examples/layernorm_grad", "rows=9 cols=2048"),
-    ("examples/fp8_groups", "rows=5 group=7"),
-    ("examples/jacobi", "h=70 w=132"),
-    ("examples/heat", "h=70 w=131"),
-    ("examples/gaussian", "h=70 w=144"),
+    ("examples/learning/softmax", "rows=5 cols=301"),
+    ("examples/learning/softmax", "rows=3 cols=5001"),
+    ("examples/learning/softmax", "rows=70 cols=4099"),
+    ("examples/learning/softmax", "rows=2 cols=20001"),
+    ("examples/learning/softmax", "rows=3 cols=2048"),
+    ("examples/learning/layernorm", "rows=2 cols=9001 -Stier=split"),
+    ("examples/learning/layernorm", "rows=70 cols=201 -Stier=tiled"),
+    ("examples/learning/layernorm_grad", "rows=70 cols=128"),
+    ("examples/learning/layernorm_grad", "rows=9 cols=2048"),
+    ("examples/learning/fp8_groups", "rows=5 group=7"),
+    ("examples/simulation/jacobi", "h=70 w=132"),
+    ("examples/simulation/heat", "h=70 w=131"),
+    ("examples/images/gaussian", "h=70 w=144"),
     ("tests/gpu/kernels", "-k chain n=2 h=37 w=70"),
-    ("examples/moving_average", "series=9 t=5000"),
-    ("examples/moving_average", "series=1 t=70001"),
-    ("examples/integral", "h=900 w=70"),
-    ("examples/mamba", "batch=2 t=9 d=37"),
-    ("examples/route", "tokens=9 experts=200"),
-    ("examples/top_p", "rows=2 vocabulary=30001"),
-    ("examples/rolling_median", "t=3000"),
-    ("examples/adaptive_pool", "n=1 c=3 h=150 w=170"),
-    ("examples/heat_steps", "h=70 w=131"),
-    ("examples/harris", "h=70 w=131"),
+    ("examples/statistics/moving_average", "series=9 t=5000"),
+    ("examples/statistics/moving_average", "series=1 t=70001"),
+    ("examples/images/integral", "h=900 w=70"),
+    ("examples/learning/mamba", "batch=2 t=9 d=37"),
+    ("examples/learning/route", "tokens=9 experts=200"),
+    ("examples/learning/top_p", "rows=2 vocabulary=30001"),
+    ("examples/statistics/rolling_median", "t=3000"),
+    ("examples/learning/adaptive_pool", "n=1 c=3 h=150 w=170"),
+    ("examples/simulation/heat_steps", "h=70 w=131"),
+    ("examples/images/harris", "h=70 w=131"),
 )
 
 
