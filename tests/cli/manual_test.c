@@ -1,6 +1,6 @@
-// Runs the README's commands and the displays of foldc(1), in order and in one folder. One that
-// starts with "# NAME" is saved as that file. In the others each "$ " line is a command, and any
-// lines after it are its output.
+// Runs the README's commands, and the displays of foldc(1) and of the tutorial, each page in order
+// and in one folder. A display that starts with "# NAME" or "// NAME" is saved as that file. In the
+// others each "$ " line is a command, and any lines after it are its output, or its error.
 #include "cli/cli.h"
 
 #include <stdlib.h>
@@ -10,28 +10,63 @@ static const char *up_to(const char *start, const char *mark) {
     return text_slice(test_arena, start, end ? (size_t)(end + 1 - start) : strlen(start));
 }
 
+// mdoc writes a backslash as \e.
+static const char *unescaped(const char *display) {
+    Text text = {.arena = test_arena};
+    for (const char *at = display; *at; at += text_starts(at, "\\e") ? 2 : 1)
+        text_append(&text, at, 1);
+    return text_string(&text);
+}
+
+static void run_command(const char *command, const char *shown) {
+    if (strstr(shown, ": error: ")) {
+        Outcome outcome = run_program(IN_FOLDER("sh", "-c", command));
+        ck_assert_str_eq(outcome.err, shown);
+        ck_assert_int_eq(outcome.status, 1);
+        return;
+    }
+    const char *printed = run_ok(IN_FOLDER("sh", "-c", command));
+    if (*shown) ck_assert_str_eq(printed, shown);
+}
+
 static int run_display(const char *display) {
     int commands = 0;
-    if (text_starts(display, "# "))
-        temp_file(text_slice(test_arena, display + 2, strcspn(display + 2, "\n")), display);
+    if (text_starts(display, "# ") || text_starts(display, "// ")) {
+        const char *name = strchr(display, ' ') + 1;
+        temp_file(text_slice(test_arena, name, strcspn(name, "\n")), display);
+    }
     for (; text_starts(display, "$ "); commands++) {
-        const char *step = up_to(display, "\n$ "), *command = up_to(step + 2, "\n");
-        const char *printed = run_ok(IN_FOLDER("sh", "-c", command)),
-                   *shown = strchr(step, '\n') + 1;
-        if (*shown) ck_assert_str_eq(printed, shown);
+        const char *step = up_to(display, "\n$ ");
+        run_command(up_to(step + 2, "\n"), strchr(step, '\n') + 1);
         display += strlen(step);
     }
     return commands;
 }
 
+// Gives the number of commands that were run.
+static int run_page(const char *page) {
+    setenv("PATH", format(BUILD_FOLDER ":/usr/bin:%s", getenv("PATH")), 1);
+    int commands = 0;
+    for (const char *at = page; (at = strstr(at + 1, "\n.Bd -literal"));)
+        commands += run_display(unescaped(up_to(strchr(at + 1, '\n') + 1, "\n.Ed")));
+    return commands;
+}
+
 START_TEST(the_examples_work) {
     SKIP_UNLESS(RUN("/usr/bin/python3", "-c", "import numpy").status == 0, "Debian's NumPy");
-    setenv("PATH", format(BUILD_FOLDER ":/usr/bin:%s", getenv("PATH")), 1);
     RUN_OK("cp", "examples/learning/softmax.fold", temp_folder());
-    int commands = 0;
-    for (const char *at = read_file("man/foldc.1"); (at = strstr(at + 1, "\n.Bd -literal"));)
-        commands += run_display(up_to(strchr(at + 1, '\n') + 1, "\n.Ed"));
+    int commands = run_page(read_file("man/foldc.1"));
     ck_assert_int_ge(commands, 10);
+}
+END_TEST
+
+START_TEST(the_tutorial_works) {
+    SKIP_UNLESS(RUN("/usr/bin/python3", "-c", "import numpy").status == 0, "Debian's NumPy");
+    const char *page = read_file("man/foldc-tutorial.7");
+    int commands = run_page(page), prompts = 0;
+    for (const char *at = page; (at = strstr(at + 1, "\n$ "));) prompts++;
+    ck_assert_int_ge(commands, 20);
+    ck_assert_int_eq(commands, prompts);
 }
 END_TEST
 
@@ -83,6 +118,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, the_examples_work);
+    tcase_add_test(tests, the_tutorial_works);
     tcase_add_test(tests, the_readme_works);
     tcase_add_test(tests, the_header_has_the_declarations_that_are_shown);
     tcase_add_test(tests, every_long_option_is_described);
