@@ -1,8 +1,10 @@
 // Runs the README's commands, and the displays of foldc(1) and of the tutorial, each page in order
 // and in one folder. A display that starts with "# NAME" or "// NAME" is saved as that file. In the
 // others each "$ " line is a command, and any lines after it are its output, or its error.
+// Also checks the index of the examples.
 #include "cli/cli.h"
 
+#include <glob.h>
 #include <stdlib.h>
 
 static const char *up_to(const char *start, const char *mark) {
@@ -116,10 +118,36 @@ START_TEST(every_long_option_is_described) {
 }
 END_TEST
 
+START_TEST(the_index_names_every_example) {
+    const char *index = read_file("examples/README.md");
+    glob_t found;
+    ck_assert_int_eq(glob("examples/*/*.fold", 0, NULL, &found), 0);
+    ck_assert_int_eq(glob("examples/projects/*", GLOB_APPEND, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *name = found.gl_pathv[i] + strlen("examples/");
+        ck_assert_msg(text_has_word(index, name), "examples/README.md lacks %s", name);
+    }
+    globfree(&found);
+}
+END_TEST
+
+START_TEST(the_links_of_the_index_lead_to_files) {
+    int links = 0;
+    for (const char *at = read_file("examples/README.md"); (at = strstr(at + 1, "]("));) {
+        const char *path = format("examples/%.*s", (int)strcspn(at + 2, "#)"), at + 2);
+        ck_assert_msg(file_exists(path), "there is no %s", path);
+        links++;
+    }
+    ck_assert_int_gt(links, all_examples().count);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, the_examples_work);
     tcase_add_test(tests, the_tutorial_works);
     tcase_add_test(tests, the_readme_works);
     tcase_add_test(tests, the_header_has_the_declarations_that_are_shown);
     tcase_add_test(tests, every_long_option_is_described);
+    tcase_add_test(tests, the_index_names_every_example);
+    tcase_add_test(tests, the_links_of_the_index_lead_to_files);
 }
