@@ -33,9 +33,6 @@ static Term lower_defined(Lowering *l, Symbol *symbol, Position at) {
 }
 
 Term lower_symbol(Lowering *l, Symbol *symbol, Position at) {
-    if (symbol->variable)
-        return FAIL(l, at, "'%s' is a tensor, which a program can only pass or assign",
-                    symbol->word.name->text);
     switch (symbol->kind) {
     case SYMBOL_CONST: return term_constant(l, symbol->number);
     case SYMBOL_DIM: return (Term){.node = symbol->dim->size, .needs.uses = USES_SIZE};

@@ -116,14 +116,15 @@ typedef struct {
     Axis axes[MAX_DIMS];
     BoundaryRule edge; // for the dims that have none of their own
     const Statement *over;
-    Dims moving;             // the `over` dims, then the other windowed ones
-    bool has_windows;        // with their geometry, so that folds can be made
-    const Reach *ends_reach; // of the reads in the windows' `from` and `to`
-    struct Unit *unit;       // of the last c { } in scope
-    NodeMap moves;           // see move_indices
-    int table_nodes;         // made only to compute the values of tables
-    int actions;             // of a program, so far
-    bool is_callee;          // so that -D gives no value to its dims and params
+    Dims moving;                // the `over` dims, then the other windowed ones
+    bool has_windows;           // with their geometry, so that folds can be made
+    const Reach *ends_reach;    // of the reads in the windows' `from` and `to`
+    struct Unit *unit;          // of the last c { } in scope
+    NodeMap moves;              // see move_indices
+    int table_nodes;            // made only to compute the values of tables
+    int actions;                // of a program, so far
+    LIST(const Symbol *) ended; // the lets of the repeats that have ended
+    bool is_callee;             // so that -D gives no value to its dims and params
     int outer_symbols, outer_helpers;
 } Frame;
 
@@ -161,6 +162,8 @@ Dim *scope_dim_or_new(Lowering *l, Word word);
 Dim *scope_new_dim(Lowering *l, Position at, const char *name, DimKind kind);
 bool scope_type(Lowering *l, Word word, Type *type);
 const char *symbol_noun(const Symbol *symbol);
+// The let of that name in a repeat that has ended; null if there is none.
+const Symbol *scope_ended(const Lowering *l, const Name *name);
 // Forgets all symbols but the first so many.
 void scope_leave(Lowering *l, int kept);
 

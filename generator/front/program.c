@@ -53,7 +53,7 @@ const Variable *take_result(Lowering *l, const Statement *s, Word word, Type typ
         return symbol->variable =
                    program_add_variable(l->g, l->kernel->program, word.name->text, type, shape);
     }
-    if (!word.name->symbol) {
+    if (!word.name->symbol && !scope_ended(l, word.name)) {
         report_error(&l->report, word.at, "'%s' is not declared; a new tensor is named with 'let'",
                      word.name->text);
         return NULL;
@@ -82,7 +82,24 @@ static void lower_assignment(Lowering *l, const Statement *s, Actions *actions) 
     if (to && to != from) PUSH(l->arena, *actions, (Action){ACTION_ASSIGN, .to = to, .from = from});
 }
 
+// The first name in it that is one of the program's tensors; null if there is none.
+static const Expr *find_tensor(const Expr *expr) {
+    if (expr->kind == EXPR_NAME && expr->name->symbol && expr->name->symbol->variable) return expr;
+    const Expr *found = NULL;
+    EACH (arg, expr->args)
+        if (!found) found = find_tensor(*arg);
+    return found || !expr->condition ? found : find_tensor(expr->condition);
+}
+
 Node *lower_scalar(Lowering *l, const Expr *expr, const char *what) {
+    const Expr *tensor = find_tensor(expr);
+    if (tensor) {
+        report_error(&l->report, tensor->at,
+                     "%s may use only consts, dims and params, but '%s' is a tensor, whose "
+                     "elements only a kernel can read",
+                     what, tensor->name->text);
+        return NULL;
+    }
     Term term = lower(l, expr);
     if (term.node && term.needs.uses & (USES_TENSOR | USES_POSITION | USES_FOLD))
         return FAIL(l, expr->at, "%s may use only consts, dims and params", what).node;
@@ -99,6 +116,8 @@ static void lower_repeat(Lowering *l, const Statement *s, Actions *actions) {
     int outer = l->symbols.count;
     Actions body = {0};
     lower_actions(l, s->body, &body);
+    for (int i = outer; i < l->symbols.count; i++)
+        PUSH(l->arena, l->frame->ended, l->symbols.at[i]);
     scope_leave(l, outer);
     if (!count) return;
     count = ir_binary(l->g, OP_MAX, to_position(l->g, count), ix(l->g, 0));

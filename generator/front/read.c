@@ -213,7 +213,6 @@ Term lower_subscript(Lowering *l, const Expr *expr) {
     if (base->kind != EXPR_NAME) return lower_element(l, expr, lower_any(l, base));
     Symbol *symbol = scope_find(l, (Word){base->name, base->at});
     if (!symbol) return FAILED;
-    if (symbol->variable) return lower_symbol(l, symbol, base->at); // which refuses it
     if (symbol->kind == SYMBOL_LET) {
         Term term = lower_any(l, base);
         if (!term.node || (term.shape && term.shape->element)) return lower_element(l, expr, term);

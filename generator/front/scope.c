@@ -33,6 +33,13 @@ void scope_leave(Lowering *l, int kept) {
         LAST(l->symbols)->word.name->symbol = LAST(l->symbols)->outer;
 }
 
+const Symbol *scope_ended(const Lowering *l, const Name *name) {
+    const Symbol *last = NULL;
+    EACH (symbol, l->frame->ended)
+        if ((*symbol)->word.name == name) last = *symbol;
+    return last;
+}
+
 Dim *scope_new_dim(Lowering *l, Position at, const char *name, DimKind kind) {
     if (l->kernel->dims.count == MAX_DIMS) {
         report_limit(&l->report, at, "too many dims, with up to two for each window", MAX_DIMS);
@@ -91,7 +98,14 @@ static Symbol *find(Lowering *l, Word word, unsigned kinds, const char *noun) {
     Symbol *symbol = peek(l, word.name);
     const char *text = word.name->text;
     if (l->report.stopped || (symbol && symbol->kind == SYMBOL_BROKEN)) return NULL;
-    if (!symbol) {
+    const Symbol *ended = symbol ? NULL : scope_ended(l, word.name);
+    if (ended) {
+        report_error(&l->report, word.at,
+                     "'%s' is a let of a repeat, and lasts only to the end of its braces; to use "
+                     "it here, declare it before the repeat",
+                     text);
+        report_note(&l->report, ended->word.at, "it is declared here");
+    } else if (!symbol) {
         Strings names = names_of_kinds(l, kinds);
         for (Type type = 0; type < TYPE_COUNT && kinds == 1U << SYMBOL_TYPE; type++)
             PUSH(l->arena, names, type_name(type));
