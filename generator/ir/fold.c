@@ -48,10 +48,6 @@ Node *fold_as(Graph *g, const Node *node, const Fold *fold) {
     return fold_node(g, fold, node->type, node->slot, ir_args(node));
 }
 
-Nodes fold_values(const Node *node) {
-    return (Nodes){.at = node->args, .count = node->count - node->fold->has_condition};
-}
-
 Node *fold_condition(Graph *g, const Node *node) {
     return node->fold->has_condition ? node->args[node->count - 1] : ir_bool(g, true);
 }

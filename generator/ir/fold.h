@@ -17,8 +17,7 @@ Node *fold_node(Graph *g, const Fold *fold, Type type, int slot, Nodes values);
 
 // The same result of the same operands, by another fold.
 Node *fold_as(Graph *g, const Node *node, const Fold *fold);
-// The operands of a fold, without its condition; and that, which is true if it has none.
-Nodes fold_values(const Node *node);
+// True if the fold has none.
 Node *fold_condition(Graph *g, const Node *node);
 // What all results of one fold have in common. Sums of different widths are different folds.
 Node *fold_key(Graph *g, const Node *node);

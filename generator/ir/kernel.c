@@ -50,7 +50,7 @@ bool tensor_ends_axis(const Tensor *tensor, int dim) {
     return !(tensor->grouped >> dim & 1);
 }
 
-bool argument_holds(Argument argument, const Tensor *tensor) {
+static bool argument_holds(Argument argument, const Tensor *tensor) {
     return argument.tensor && (argument.tensor == tensor || argument.tensor->old == tensor);
 }
 
@@ -140,7 +140,7 @@ DimSet dim_needs(Graph *g, const Dim *dim) {
     return needs;
 }
 
-Node *tensor_has_elements(Graph *g, const Tensor *tensor) {
+static Node *tensor_has_elements(Graph *g, const Tensor *tensor) {
     Node *all = ir_bool(g, true);
     EACH (dim, tensor->dims) all = ir_and(g, all, ix_at_least(g, (*dim)->size, 1));
     return all;

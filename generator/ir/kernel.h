@@ -259,9 +259,7 @@ int tensor_axis(const Tensor *tensor, int dim);
 Dims tensor_axis_dims(const Tensor *tensor, int axis);
 // Whether the dim is the last of its axis, and so has the axis's stride.
 bool tensor_ends_axis(const Tensor *tensor, int dim);
-// Whether an argument is the tensor, or its old value.
-bool argument_holds(Argument argument, const Tensor *tensor);
-// The place of a tensor or a param among the arguments.
+// The place among the arguments of a param, a tensor, or the `old` of a tensor.
 int argument_number(const Kernel *kernel, const void *tensor_or_param);
 // How many values a table has.
 int64_t table_count(const Tensor *table);
@@ -282,8 +280,7 @@ Node *sizes_multiply(Graph *g, Node *so_far, Node *size);
 bool dim_is_of_window(const Kernel *kernel, const Dim *dim); // derived by one
 // The free dims that its size is made from.
 DimSet dim_needs(Graph *g, const Dim *dim);
-// Whether the tensor has any elements; and whether any output has.
-Node *tensor_has_elements(Graph *g, const Tensor *tensor);
+// Whether any output has elements.
 Node *kernel_writes(const Kernel *kernel);
 // The outputs that are the last to become empty: each of the others has all dims of one of these.
 Tensors kernel_smallest_outputs(const Kernel *kernel);

@@ -173,8 +173,8 @@ static Accumulator arg_of(const Kernel *kernel, Ranges *ranges, Node *fold, Fold
     return a;
 }
 
-// The same recipe on new variables, with those of one type held in another.
-static Recipe restated(Graph *g, const Recipe *given, Type from, Type to) {
+// The same recipe on new variables, with each bool of its state held in a u8.
+static Recipe without_bools(Graph *g, const Recipe *given) {
     Recipe r = {.values = given->values,
                 .survey = given->survey,
                 .survey_init = given->survey_init,
@@ -183,7 +183,7 @@ static Recipe restated(Graph *g, const Recipe *given, Type from, Type to) {
     for (int i = 0; i < given->state.count; i++) {
         Node *init = given->init.at[i];
         add_state(g, &r, given->state.at[i]->label,
-                  init->type == from ? ir_cast(g, to, init) : init);
+                  init->type == TYPE_BOOL ? ir_cast(g, TYPE_U8, init) : init);
     }
     Nodes fresh = nodes_concat(g, r.state, r.other);
     for (int i = 0; i < leaves.count; i++)
@@ -212,7 +212,7 @@ static Node *in_f64(Rewriter *rewriter, Node *node) {
 
 static Accumulator recipe_of(Graph *g, Node *fold, Folding folding) {
     const Recipe *given = fold->fold->recipe;
-    Accumulator a = {.values = ir_args(fold), .part = restated(g, given, TYPE_BOOL, TYPE_U8)};
+    Accumulator a = {.values = ir_args(fold), .part = without_bools(g, given)};
     a.single = given->single.count ? nodes_copy(g, given->single)
                                    : ir_substitute(g, a.part.step, a.part.state, a.part.init);
     for (int i = 0; i < a.part.state.count; i++)

@@ -1,6 +1,5 @@
 // A rank as loops, which need no memory: its words are found a bit at a time, by counting the
 // elements that go before a trial. That takes all of the elements for each bit, but in any lanes.
-#include "ir/fold.h"
 #include "ir/window.h"
 #include "lower/code_size.h"
 #include "lower/nests.h"

@@ -3,7 +3,6 @@
 #include "lower/chain.h"
 
 #include "lower/callees.h"
-#include "lower/nests.h"
 
 // What a variable holds.
 typedef struct {

@@ -2,14 +2,9 @@
 // already have been used as it stands. This pass has those uses read the stage too.
 #include "lower/lower.h"
 
-typedef struct {
-    const Kernel *kernel;
-    NodeMap taps; // of a stage's value, at the output's position or an element's: a tap there
-} Linker;
-
+// The context maps each stage's value, at the output's position or an element's, to a tap there.
 static Node *link_node(Rewriter *rewriter, Node *node) {
-    const Linker *linker = rewriter->context;
-    Node *tap = node->op == OP_TAP ? node : map_get(&linker->taps, node);
+    Node *tap = node->op == OP_TAP ? node : map_get(rewriter->context, node);
     if (!tap) return NULL;
     // Only its operands, or the stage would read itself.
     Node *value = rewrite_args(rewriter, tap->stage);
@@ -28,7 +23,7 @@ Kernel *link_stages(const Kernel *kernel) {
     }
     values = nodes_concat(g, values, ir_substitute(g, values, own, elements));
     taps = nodes_concat(g, taps, ir_substitute(g, taps, own, elements));
-    Linker linker = {kernel, {.arena = g->arena}};
-    for (int i = 0; i < values.count; i++) map_put(&linker.taps, values.at[i], taps.at[i]);
-    return kernel_with_roots(kernel, ir_rewrite(g, roots, link_node, &linker));
+    NodeMap by_value = {.arena = g->arena};
+    for (int i = 0; i < values.count; i++) map_put(&by_value, values.at[i], taps.at[i]);
+    return kernel_with_roots(kernel, ir_rewrite(g, roots, link_node, &by_value));
 }

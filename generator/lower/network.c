@@ -2,7 +2,6 @@
 // that neighbouring outputs have equal nodes for the rows and the pairs that they share.
 #include "lower/network.h"
 
-#include "ir/fold.h"
 #include "ir/window.h"
 #include "lower/code_size.h"
 
