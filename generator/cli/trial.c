@@ -88,7 +88,7 @@ void trial_allocate(Trial *t) {
         b->memory = (char *)guarded_alloc(b->padding + b->bytes, guard) + b->padding;
         if (operand->data)
             memcpy(b->memory, operand->data, b->bytes);
-        else if (b->tensor->kind == TENSOR_IN || b->tensor->old)
+        else if (tensor_is_given(b->tensor))
             sample_fill(&t->random, b->memory, b->extent.count, b->tensor->type, t->kind);
         if (b->tensor->old) b->old = arena_copy(&t->arena, b->memory, b->bytes);
         operand->data = b->memory + origin_bytes(b);

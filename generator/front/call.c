@@ -149,7 +149,7 @@ static Term call_center(Lowering *l, const Expr *call) {
     DimSet stray = term.needs.dims & kernel_folded_only(l->kernel);
     if (stray)
         return FAIL(l, call->at, "center() has no position along '%s', which the output lacks",
-                    l->kernel->dims.at[__builtin_ctzll(stray)]->name);
+                    first_dim(l, stray)->name);
     Nodes from = {0}, to = {0};
     EACH (window, l->kernel->windows) {
         if (window->out != window->dim) continue;

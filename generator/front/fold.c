@@ -3,10 +3,6 @@
 
 #include "front/call.h"
 
-static const char *first_name(const Lowering *l, DimSet dims) {
-    return l->kernel->dims.at[__builtin_ctzll(dims)]->name;
-}
-
 static bool read_range(Lowering *l, const Expr *call, Dims *range) {
     if (call->range.count > MAX_RANK)
         return report_limit(&l->report, call->at, "this fold names too many dims", MAX_RANK);
@@ -89,7 +85,7 @@ static bool complete_windowed(Lowering *l, FoldCall *f) {
     if (moved)
         return report_error(&l->report, f->call->at,
                             "'%s' runs over a window, so no fold in it can name the window's '%s'",
-                            f->call->name->text, first_name(l, moved));
+                            f->call->name->text, first_dim(l, moved)->name);
     if (f->finds_place && !has_positions(l, f->call)) return false;
     if (f->call->args.count) warn_if_idle(l, f->call, *needs);
     f->values = move_to_element(l, f->values);

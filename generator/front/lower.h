@@ -154,6 +154,10 @@ static inline Axis *axis_of(const Lowering *l, const Dim *dim) {
     return &l->frame->axes[dim->id];
 }
 
+static inline const Dim *first_dim(const Lowering *l, DimSet dims) {
+    return l->kernel->dims.at[__builtin_ctzll(dims)];
+}
+
 // scope.c. Those that return a pointer return null once they have reported an error.
 Symbol *scope_declare(Lowering *l, Word word, SymbolKind kind, size_t from);
 Symbol *scope_find(Lowering *l, Word word);

@@ -35,10 +35,6 @@ void declare_assignment(Lowering *l, const Statement *s) {
     }
 }
 
-static const char *first_dim(const Lowering *l, DimSet dims) {
-    return l->kernel->dims.at[__builtin_ctzll(dims)]->name;
-}
-
 void check_output_dims(Lowering *l) {
     bool has_output = false;
     for (int i = l->frame->outer_symbols; i < l->symbols.count; i++) {
@@ -69,7 +65,8 @@ static const Expr *source_of(const Expr *expr, DimSet dim) {
 }
 
 static void refuse_stray_dim(Lowering *l, const Symbol *output, DimSet dim) {
-    const char *name = first_dim(l, dim), *fold = text_format(l->arena, "sum(... over %s)", name);
+    const char *name = first_dim(l, dim)->name,
+               *fold = text_format(l->arena, "sum(... over %s)", name);
     EACH (window, l->kernel->windows)
         if (dim & (dim_bit(window->dim) | dim_bit(window->tap)) && window->out != window->dim)
             fold = "sum(...)";

@@ -26,7 +26,7 @@ static const Kernel *find_callee(Lowering *l, const Expr *call) {
 }
 
 static bool is_passed(Argument formal) {
-    return formal.param || formal.tensor->kind == TENSOR_IN || formal.tensor->old;
+    return formal.param || tensor_is_given(formal.tensor);
 }
 
 static bool is_result(Argument formal) {
@@ -247,7 +247,7 @@ static void write_out_program(const Caller *c, Actions *actions) {
                                                    shape_of(c, (*each)->shape));
         if (!formal) continue;
         Actual actual = c->action.actuals[argument_number(c->callee, formal)];
-        if (formal->kind == TENSOR_IN || formal->old)
+        if (tensor_is_given(formal))
             PUSH(l->arena, *actions, (Action){ACTION_ASSIGN, .to = own, .from = actual.read});
         if (actual.written)
             PUSH(l->arena, after, (Action){ACTION_ASSIGN, .to = actual.written, .from = own});

@@ -40,7 +40,7 @@ static bool cover(Graph *g, Offsets *into, Offsets other) {
 Node *offset_extreme(Lowering *l, Op op, Node *offset, DimSet dims) {
     Graph *g = l->g;
     if (!(offset->dims & dims)) return offset;
-    const Dim *dim = l->kernel->dims.at[__builtin_ctzll(offset->dims & dims)];
+    const Dim *dim = first_dim(l, offset->dims & dims);
     Node *extreme = ix(g, 0);
     for (int64_t at = 0; at < dim->size->value.i && l->work <= MAX_WORK; at++) {
         Node *here =

@@ -105,7 +105,7 @@ static Term lower_offset(Lowering *l, const Expr *expr, const Dim *dim) {
     if (moving)
         return FAIL(l, expr->at,
                     "a tap's offset cannot vary along '%s', which the stencil moves on",
-                    l->kernel->dims.at[__builtin_ctzll(moving)]->name);
+                    first_dim(l, moving)->name);
     term.node = to_position(l->g, term.node);
     if (offset_extreme(l, OP_MIN, term.node, term.node->dims)->value.i < -MAX_TAP_DISTANCE ||
         offset_extreme(l, OP_MAX, term.node, term.node->dims)->value.i > MAX_TAP_DISTANCE) {
@@ -153,7 +153,7 @@ static Term shift(Lowering *l, const Expr *expr, Term term, Nodes offsets) {
     }
     if (named)
         return FAIL(l, expr->at, "'%s' holds a fold over '%s', so no tap on it can %s that dim",
-                    expr->args.at[0]->name->text, l->kernel->dims.at[__builtin_ctzll(named)]->name,
+                    expr->args.at[0]->name->text, first_dim(l, named)->name,
                     named & nodes_dims(from) ? "move along" : "vary on");
     term.needs.reach = reach_tapped(l, expr->at, term.needs.reach, offsets);
     return term_with(term, move_indices(l, parts, from, to));

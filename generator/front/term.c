@@ -1,6 +1,8 @@
 // The types of terms, and conversions between them.
 #include "front/lower.h"
 
+#include "ir/fold.h"
+
 Term term_constant(Lowering *l, Number number) {
     return (Term){.node = ir_constant(l->g, number.type, number.value), .weak = number.weak};
 }
@@ -76,8 +78,7 @@ Node *to_position(Graph *g, Node *value) {
 
 // An inner fold over the windows runs over the same ones wherever it stands, so it does not move.
 static Node *keep_unmoved(Rewriter *rewriter, Node *node) {
-    bool is_windowed = node->op == OP_FOLD && node->fold->windows;
-    return !is_windowed && node->dims & *(const DimSet *)rewriter->context ? NULL : node;
+    return !is_windowed_fold(node) && node->dims & *(const DimSet *)rewriter->context ? NULL : node;
 }
 
 // The nodes that have been moved in this way. It is a leaf in a tree of maps, whose path spells the

@@ -203,7 +203,7 @@ static Node *range_end(const Placing *p, const char *name) {
             stray &= ~dims_set(argument->tensor->dims);
     if (stray)
         term = FAIL(l, expr->at, "'%s' varies along '%s', which is not a dim of the output", name,
-                    l->kernel->dims.at[__builtin_ctzll(stray)]->name);
+                    first_dim(l, stray)->name);
     else if (term.needs.uses & USES_CENTER)
         term = FAIL(l, expr->at, "center() has a meaning only inside a fold");
     else if (term.needs.uses & USES_TENSOR && p->mode != BOUNDARY_SKIP)

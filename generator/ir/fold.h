@@ -47,6 +47,10 @@ static inline bool is_sort(const Node *node) {
     return node->op == OP_FOLD && node->fold->kind == FOLD_SORT;
 }
 
+static inline bool is_windowed_fold(const Node *node) {
+    return node->op == OP_FOLD && node->fold->windows;
+}
+
 static inline bool is_ranged_fold(const Node *node) {
     return node->op == OP_FOLD && node->fold->range.count;
 }

@@ -245,6 +245,11 @@ int dims_find(Dims dims, const Dim *dim);
 // The same dims, in the same order.
 bool dims_equal(Dims a, Dims b);
 
+// Whether a call gives it a value: it is an `in` or an `inout`.
+static inline bool tensor_is_given(const Tensor *tensor) {
+    return tensor->kind == TENSOR_IN || tensor->old;
+}
+
 static inline bool tensor_is_written(const Tensor *tensor) {
     return tensor->kind == TENSOR_OUT || tensor->kind == TENSOR_FOLDED;
 }

@@ -265,6 +265,11 @@ Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Fo
     return a;
 }
 
+Nodes accumulator_results(Graph *g, const Accumulator *a, Nodes state) {
+    return ir_substitute(g, a->total.finish, a->total.state,
+                         ir_substitute(g, a->part.finish, a->part.state, state));
+}
+
 bool folds_can_join(const Kernel *kernel) {
     Nodes all = ir_reach_stages(kernel->graph, kernel_roots(kernel));
     EACH (node, all)

@@ -13,13 +13,18 @@ typedef struct {
 } Accumulator;
 
 typedef struct {
-    int64_t part_size; // the most elements that one part takes, in all of its lanes together
-    bool one_part;     // the whole window is one part
-    bool in_order;     // each lane meets elements in the order that argmax numbers them
+    // The most elements that one part takes, in all of its lanes together. With INT64_MAX, a part
+    // is as accurate as a total.
+    int64_t part_size;
+    bool one_part; // the whole window is one part
+    bool in_order; // each lane meets elements in the order that argmax numbers them
 } Folding;
 
 // For an OP_FOLD node that expand_folds has left, but a count. No state is a bool.
 Accumulator accumulator_for(const Kernel *kernel, Ranges *ranges, Node *fold, Folding folding);
+
+// The fold's results, from the state of a part that has taken all of its elements.
+Nodes accumulator_results(Graph *g, const Accumulator *a, Nodes state);
 
 // The same recipe with one more value, a bool: where that is false, the element is left out.
 const Recipe *recipe_with_condition(Graph *g, const Recipe *recipe);

@@ -97,7 +97,7 @@ void reference_run_program(const Kernel *kernel, const Call *call) {
         const Tensor *tensor = (*variable)->argument;
         Storage *own = &m.variables[(*variable)->id];
         *own = storage_new(&arena, &m, *variable);
-        if (tensor && (tensor->kind == TENSOR_IN || tensor->old))
+        if (tensor && tensor_is_given(tensor))
             copy(*own, (Storage){.data = call->operands[argument_number(kernel, tensor)].data},
                  tensor->type);
     }

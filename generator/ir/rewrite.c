@@ -234,11 +234,16 @@ Node *ir_replace(Graph *g, Node *root, Node *from, Node *to) {
     return ir_substitute(g, NODES(root), NODES(from), NODES(to)).at[0];
 }
 
+DimSet nodes_loop_dims(Nodes nodes) {
+    DimSet dims = 0;
+    EACH (node, nodes)
+        if ((*node)->op == OP_LOOP) dims |= dim_bit((*node)->dim);
+    return dims;
+}
+
 Nodes ir_loads_outside_loops(Graph *g, Nodes roots) {
     Nodes all = ir_reach(g, roots), loads = {0};
-    DimSet counters = 0;
-    EACH (node, all)
-        if ((*node)->op == OP_LOOP) counters |= dim_bit((*node)->dim);
+    DimSet counters = nodes_loop_dims(all);
     EACH (node, all)
         if ((*node)->op == OP_LOAD && !((*node)->dims & counters)) PUSH(g->arena, loads, *node);
     return loads;

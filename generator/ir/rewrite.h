@@ -38,7 +38,9 @@ Nodes ir_invariants(Graph *g, Nodes roots, DimSet dims);
 Nodes ir_conjuncts(Graph *g, Node *condition);
 // What the nodes that vary on `dims` cost together, in additions.
 int ir_cost(Graph *g, Nodes roots, DimSet dims);
-// The loads among them that do not vary on the counter of a loop that is there too.
+// The dims of the OP_LOOPs in a list.
+DimSet nodes_loop_dims(Nodes nodes);
+// The loads under the roots that do not vary on the counter of a loop that is there too.
 Nodes ir_loads_outside_loops(Graph *g, Nodes roots);
 // How many of the nodes under the roots have this op.
 int ir_count(Graph *g, Nodes roots, Op op);

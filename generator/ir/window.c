@@ -25,6 +25,11 @@ Node *window_position(Graph *g, const Window *window, Node *tap) {
     return ix_add(g, window->start, ix_mul(g, tap, window->step));
 }
 
+Nodes window_element(Graph *g, const Window *window, Nodes values, Node *tap) {
+    return ir_substitute(g, values, NODES(ir_index(g, window->at), ir_index(g, window->tap)),
+                         NODES(window_position(g, window, tap), tap));
+}
+
 Node *window_holds(Graph *g, const Window *window, Node *position) {
     if (!window->low) return ir_bool(g, true);
     return ir_inside(g, ix_sub(g, position, window->low), ix_sub(g, window->high, window->low));

@@ -13,7 +13,9 @@ void windows_over(Kernel *kernel, Dims over);
 Window window_rewrite(Rewriter *rewriter, Window window);
 
 Node *window_position(Graph *g, const Window *window, Node *tap);
-// Whether the element at that position is folded.
+// The values of an element, at this tap of the window.
+Nodes window_element(Graph *g, const Window *window, Nodes values, Node *tap);
+// Whether the element at a position is folded.
 Node *window_holds(Graph *g, const Window *window, Node *position);
 // The elements that are folded are `length` in a row, from number `first`.
 Node *window_first(Graph *g, const Window *window);

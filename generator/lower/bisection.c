@@ -51,9 +51,7 @@ static Node *counted(Bisection *b, int level, Node *count, Node *counts) {
     for (int i = 0; i < (counter ? 1 : window->count->value.i); i++) {
         Node *tap = counter ? ir_index(g, counter) : ix(g, i),
              *position = window_position(g, window, tap);
-        Nodes here = ir_substitute(g, NODES(counts),
-                                   NODES(ir_index(g, window->at), ir_index(g, window->tap)),
-                                   NODES(position, tap));
+        Nodes here = window_element(g, window, NODES(counts), tap);
         next =
             counted(b, level + 1, next, ir_and(g, here.at[0], window_holds(g, window, position)));
     }
@@ -91,9 +89,7 @@ Node *bisection_rank(Splitter *s, const Node *node) {
     EACH (window, b.kernel->windows) count = ir_binary(g, OP_MUL, count, window->count);
     if (ir_is_const(count))
         b.counts = range_type((Range){0, count->value.i}, type_size(sort->type));
-    Nodes all = ir_reach_stages(g, ir_args(node));
-    EACH (inner, all)
-        if ((*inner)->op == OP_LOOP) b.taken |= dim_bit((*inner)->dim);
+    b.taken = nodes_loop_dims(ir_reach_stages(g, ir_args(node)));
     Node *first = bisected(b, sort, node->args[1], (Nodes){0});
     return node->slot & RANK_PLACE ? bisected(b, sort, node->args[1], NODES(first)) : first;
 }

@@ -200,5 +200,5 @@ const Pool *pool_of_slot(const Buffers *buffers, int slot) {
 
 const Tensor *slot_input(Slot slot) {
     const Tensor *tensor = slot.is_next ? NULL : slot.variable->argument;
-    return tensor && (tensor->kind == TENSOR_IN || tensor->old) ? tensor : NULL;
+    return tensor && tensor_is_given(tensor) ? tensor : NULL;
 }

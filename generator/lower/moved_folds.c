@@ -61,12 +61,9 @@ static Nodes scanned_element(Graph *g, const Node *scan, const Dim *counter) {
 // All results of a fold whose operands are settled.
 static Nodes unroll(Mover *m, const Node *node) {
     Graph *g = m->graph;
-    Nodes all = ir_reach_stages(g, ir_args(node)), results = {0};
-    DimSet taken = 0;
-    EACH (inner, all)
-        if ((*inner)->op == OP_LOOP) taken |= dim_bit((*inner)->dim);
+    DimSet taken = nodes_loop_dims(ir_reach_stages(g, ir_args(node)));
     Dims counters = {0};
-    Nodes values = ir_args(node);
+    Nodes values = ir_args(node), results = {0};
     EACH (dim, node->fold->range) {
         PUSH(g->arena, counters,
              splitter_counter(m->splitter, *dim, (*dim)->size, taken | dims_set(counters)));
@@ -176,8 +173,7 @@ static Node *settle_moved(Rewriter *rewriter, Node *node) {
 
 static Node *settle_here(Rewriter *rewriter, Node *node) {
     Mover *m = rewriter->context;
-    if (node->op == OP_TAP || (node->op == OP_FOLD && node->fold->windows) ||
-        map_get(&m->alike, node))
+    if (node->op == OP_TAP || is_windowed_fold(node) || map_get(&m->alike, node))
         return rewrite(&m->moved, node);
     if (!is_ranged_fold(node) || node->fold->binds & m->not_written_out ||
         !is_short(m->graph, node) || is_scan(node) || is_sort(node) ||
@@ -195,8 +191,7 @@ static void find_alike(Mover *m, Nodes all) {
     Nodes moved = {0};
     EACH (node, all) {
         if ((*node)->op == OP_TAP) PUSH(g->arena, moved, (*node)->stage);
-        if ((*node)->op == OP_FOLD && (*node)->fold->windows)
-            nodes_append(g, &moved, ir_args(*node));
+        if (is_windowed_fold(*node)) nodes_append(g, &moved, ir_args(*node));
     }
     moved = ir_reach_stages(g, moved);
     EACH (node, moved) {

@@ -114,8 +114,7 @@ static Elements sorted(const Network *n, Nodes words, int level, int first, int 
                       sorted(n, words, level, first + half, count - half));
     const Window *window = &n->kernel->windows.at[level];
     Node *position = window_position(g, window, ix(g, first));
-    words = ir_substitute(g, words, NODES(ir_index(g, window->at), ir_index(g, window->tap)),
-                          NODES(position, ix(g, first)));
+    words = window_element(g, window, words, ix(g, first));
     EACH (word, words)
         *word = ir_select(g, window_holds(g, window, position), *word,
                           ir_constant(g, (*word)->type, type_highest((*word)->type)));

@@ -93,8 +93,7 @@ static Node *padded(const Orderer *o, const Node *sort) {
             o->splitter, window->dim, ir_is_const(count) ? count : room, dims_set(fold.range));
         Node *tap = ix_min(g, ir_index(g, counter), ix_plus(g, count, -1)),
              *position = window_position(g, window, tap);
-        words = ir_substitute(g, words, NODES(ir_index(g, window->at), ir_index(g, window->tap)),
-                              NODES(position, tap));
+        words = window_element(g, window, words, tap);
         holds = ir_and(g, holds,
                        ir_and(g, ir_binary(g, OP_LT, ir_index(g, counter), count),
                               window_holds(g, window, position)));

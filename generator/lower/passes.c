@@ -10,7 +10,7 @@ typedef struct {
     const Kernel *kernel;
     Passes *passes;
     Folding folding;
-    NodeMap results; // of a fold's result number 0: all of its results
+    NodeMap results; // of each fold, by its key
     DimSet kept;
 } Builder;
 

@@ -57,9 +57,7 @@ RankedRows ranking_rows(const Kernel *kernel, Node *when) {
     RankedRows r = {band_of(kernel, when), loops_of_rows(kernel), .most = ix(g, 1)};
     EACH (window, kernel->windows) {
         Node *tap = ix_add(g, window_first(g, window), ir_index(g, window->tap));
-        r.band.words =
-            ir_substitute(g, r.band.words, NODES(ir_index(g, window->at), ir_index(g, window->tap)),
-                          NODES(window_position(g, window, tap), tap));
+        r.band.words = window_element(g, window, r.band.words, tap);
         PUSH(g->arena, r.folded, (Loop){window->tap, window_length(g, window)});
         r.most = ix_mul(g, r.most, window_most_elements(g, window));
     }

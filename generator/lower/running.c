@@ -13,7 +13,7 @@ typedef struct {
     RunningFold *fold;
     Carried extra;   // what follows the state in the fold's `carried`
     Nodes renewed;   // the state, once it is
-    NodeMap results; // of a fold's result number 0: all of its results
+    NodeMap results; // of each fold, by its key
     bool is_exact;
 } Builder;
 
@@ -106,8 +106,7 @@ static Nodes add_fold(Builder *b, Node *node) {
     f->is_regroupable &= fold_is_monoid(kind);
     b->is_exact &= kind == FOLD_SUM && !rounds;
 
-    Nodes results = ir_substitute(g, a.total.finish, a.total.state,
-                                  ir_substitute(g, a.part.finish, a.part.state, state));
+    Nodes results = accumulator_results(g, &a, state);
     if (finds_place)
         results.at[0] =
             ir_select(g, ix_at_least(g, windows_count(b->kernel), 1), results.at[0], ix(g, -1));
@@ -119,7 +118,7 @@ static Node *replace_fold(Rewriter *rewriter, Node *node) {
     Graph *g = rewriter->graph;
     if (node->op != OP_FOLD) return NULL;
     if (node->fold->kind == FOLD_COUNT) return windows_count(b->kernel);
-    Node *key = fold_node(g, node->fold, TYPE_BOOL, 0, ir_args(node));
+    Node *key = fold_key(g, node);
     const Nodes *results = map_get(&b->results, key);
     if (!results) {
         Nodes added = add_fold(b, node);

@@ -21,11 +21,6 @@ static Nodes variables_like(Graph *g, Nodes likes, DimSet dims) {
     return variables;
 }
 
-static Nodes finished(Graph *g, const Accumulator *a, Nodes state) {
-    return ir_substitute(g, a->total.finish, a->total.state,
-                         ir_substitute(g, a->part.finish, a->part.state, state));
-}
-
 // A part takes a whole row, which is short or else, if `is_endless`, is folded as a total is.
 static Accumulator accumulator(const Stepper *s, Node *fold, Loop loop, bool is_endless) {
     int64_t length = (int64_t)MIN(range_of(s->step->ranges, loop.count).high, MAX_SIZE);
@@ -51,7 +46,7 @@ static Nodes in_order(const Stepper *s, Node *fold) {
     Accumulator a = accumulator(s, fold, loop, true);
     Nodes nexts = {0}, state = add_recurrence(s->graph, &s->step->states, &a, loop, &nexts);
     ScanKind scan = fold->fold->scan;
-    return finished(s->graph, &a, scan && !scan_is_exclusive(scan) ? nexts : state);
+    return accumulator_results(s->graph, &a, scan && !scan_is_exclusive(scan) ? nexts : state);
 }
 
 static Nodes of_group(const Stepper *s, Node *fold) {
@@ -61,7 +56,7 @@ static Nodes of_group(const Stepper *s, Node *fold) {
     Nodes sums = add_recurrence(g, &step->sums, &a, step->group, &(Nodes){0});
     nodes_append(g, &step->other_sums, a.part.other);
     nodes_append(g, &step->sums_join, ir_substitute(g, a.part.join, a.part.state, sums));
-    return finished(g, &a, sums);
+    return accumulator_results(g, &a, sums);
 }
 
 // Returns its new variables.
@@ -111,7 +106,7 @@ static Nodes shared(const Stepper *s, Node *fold, ScanLevel *level) {
     nodes_append(g, &level->narrow, last);
     level->is_ordered |= fold_needs_scan(fold->fold);
     ScanKind scan = fold->fold->scan;
-    return finished(g, &a, !scan ? last : scan_is_exclusive(scan) ? before : through);
+    return accumulator_results(g, &a, !scan ? last : scan_is_exclusive(scan) ? before : through);
 }
 
 static Node *replace_fold(Rewriter *rewriter, Node *node) {

@@ -87,10 +87,6 @@ bool load_is_here(const Node *load) {
     return true;
 }
 
-static bool is_windowed_fold(const Node *node) {
-    return node->op == OP_FOLD && node->fold->windows;
-}
-
 bool holds_windowed_fold(Graph *g, Nodes roots) {
     Nodes all = ir_reach(g, roots);
     EACH (node, all)

@@ -89,8 +89,7 @@ static Nodes fold_tap(const Unrolled *u, int level, Nodes state, Nodes values, N
     Graph *g = u->graph;
     const Window *window = u->windows.at[level];
     Node *position = window_position(g, window, tap), *holds = window_holds(g, window, position);
-    values = ir_substitute(g, values, NODES(ir_index(g, window->at), ir_index(g, window->tap)),
-                           NODES(position, tap));
+    values = window_element(g, window, values, tap);
     if (u->regroups && level + 1 < u->windows.count)
         return joined(u, state,
                       guarded(u, holds, fold_from(u, level + 1, (Nodes){0}, values), (Nodes){0}));
@@ -151,17 +150,6 @@ static Node *chain_length(const Kernel *kernel) {
     return chain;
 }
 
-// Each element as a part of its own, which joins the total at once.
-static Accumulator in_totals(Graph *g, Accumulator a) {
-    Recipe part = a.total;
-    part.values = a.part.values;
-    a.single = ir_substitute(g, a.part.finish, a.part.state, a.single);
-    part.step = ir_substitute(g, a.total.join, a.total.other, a.single);
-    part.finish = part.state;
-    a.part = part;
-    return a;
-}
-
 static Nodes results_of(const Unrolling *unrolling, Node *fold) {
     const Kernel *kernel = unrolling->kernel;
     Graph *g = kernel->graph;
@@ -187,19 +175,16 @@ static Nodes results_of(const Unrolling *unrolling, Node *fold) {
     }
     bool is_long = fold->fold->kind == FOLD_SUM && type_is_float(fold->type) &&
                    range_of(unrolling->ranges, chain_length(kernel)).high > MAX_CHAIN;
-    u.accumulator = accumulator_for(kernel, unrolling->ranges, fold,
-                                    (Folding){(int64_t)MIN(size, MAX_SIZE), !is_long, true});
-    if (is_long) u.accumulator = in_totals(g, u.accumulator);
+    Folding folding = {is_long ? INT64_MAX : (int64_t)MIN(size, MAX_SIZE), !is_long, true};
+    u.accumulator = accumulator_for(kernel, unrolling->ranges, fold, folding);
     // Outputs share no row of a window with weights of its own, so one chain takes the fewest
     // steps.
     DimSet taps = 0;
     EACH (window, u.windows) taps |= dim_bit((*window)->tap);
     if (u.neighbour.dim && (nodes_dims(ir_args(fold)) & taps) == taps && size <= MAX_CHAIN)
         u.regroups = false;
-    const Accumulator *a = &u.accumulator;
-    Nodes state = or_init(&u, fold_from(&u, 0, (Nodes){0}, a->values));
-    return ir_substitute(g, a->total.finish, a->total.state,
-                         ir_substitute(g, a->part.finish, a->part.state, state));
+    Nodes state = or_init(&u, fold_from(&u, 0, (Nodes){0}, u.accumulator.values));
+    return accumulator_results(g, &u.accumulator, state);
 }
 
 static Node *unroll_fold(Rewriter *rewriter, Node *node) {
