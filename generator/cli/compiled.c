@@ -9,7 +9,7 @@
 
 enum { SAMPLE_BYTES = 1 << 16, MOST_SKEW = 256 };
 
-// An input's sample repeats. A workspace is whole, up to a size that a test can fill.
+// A tensor without data gets a small sample, which repeats.
 static Region region_of(Arena *arena, const Tensor *tensor, const Call *call,
                         const Operand *operand) {
     Extent extent = call_extent(call, tensor, operand);
@@ -62,6 +62,7 @@ static uint64_t add_arguments(Arena *arena, const PlannedCall *planned, Grid *gr
     return addresses;
 }
 
+// Its memory repeats only past 16 MiB, so that a smaller call computes its true results.
 static void add_workspace(Arena *arena, const Unit *unit, Route route, Reference *reference,
                           Grid *grid) {
     uint64_t before = reference_value(reference, route.sequence->temporary_bytes).u, own = 0;

@@ -6,7 +6,8 @@
 
 enum { ALL_WINDOWS = 0xFFFF };
 
-// The kernel's own that is like this one, whose `binds` and `needs` are not read.
+// The kernel's one fold that equals `wanted`, which is added if it is new. This works out `binds`
+// and `needs`.
 const Fold *fold_find(Kernel *kernel, Fold wanted);
 // Of a kind before FOLD_COMPOUND.
 const Fold *fold_builtin(Kernel *kernel, FoldKind kind, unsigned windows);

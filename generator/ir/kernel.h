@@ -65,13 +65,13 @@ struct Tensor {
     const Tensor *old; // of an output that is `inout` or a temporary: the same memory, as an input
     const Tensor *viewed; // of an output that is given larger dims: the one that is declared
     const Partials *partials;
-    bool
-        reads_off_position; // a tap, window or indexed read touches it, so no output may replace it
-    const Value *values;    // of a table, row-major
-    Node **strides;         // of a buffer, per dim
-    bool is_padded; // a buffer whose vectors may be read and written whole, whatever lanes are in
-                    // use
-    Node *content;  // of a buffer: what it holds
+    // A tap, window or indexed read touches it, so no output may replace it.
+    bool reads_off_position;
+    const Value *values; // of a table, row-major
+    Node **strides;      // of a buffer, per dim
+    // A buffer whose vectors may be read and written whole, whatever lanes are in use.
+    bool is_padded;
+    Node *content; // of a buffer: what it holds
 };
 
 typedef LIST(const Tensor *) Tensors;

@@ -22,7 +22,7 @@ struct Ranges {
 // For the code of a variant, which runs only when the checks have passed, no kept dim is empty,
 // and `when` holds; its terms that compare a node with a constant are used.
 Ranges *ranges_new(const Kernel *kernel, Node *when);
-// For changes that the first is not to have.
+// A copy that can be changed without changing the original.
 Ranges *ranges_copy(const Ranges *ranges);
 // Says that the dim's index runs up to `count` from now on.
 void ranges_widen(Ranges *ranges, const Dim *dim, Node *count);

@@ -26,7 +26,7 @@ static Estimate rounded(const Tally *t, long double value, long double error) {
     return result;
 }
 
-// The language's, for a sum.
+// The error that the language allows a sum, relative to the sum of its elements' magnitudes.
 static long double relative_bound(const Tally *t) {
     return (256 + log2((double)MAX(t->count, 1))) * error_roundoff(t->result);
 }

@@ -46,7 +46,7 @@ Nodes ir_loads_outside_loops(Graph *g, Nodes roots);
 int ir_count(Graph *g, Nodes roots, Op op);
 // How many operations it takes to write them out.
 int ir_size(Graph *g, Nodes roots);
-// Those that compute on what has been read, and at least 1.
+// How many of those are arithmetic on loaded values; at least 1.
 int ir_count_values(Graph *g, Nodes roots);
 
 typedef struct Rewriter Rewriter;

@@ -7,7 +7,7 @@
 #include "lower/nests.h"
 #include "lower/specialise.h"
 
-// It starts with a digit, as no name of a spec does.
+// `name` starts with a digit, so the result is no name that a spec can have.
 static const char *name_in(const Kernel *program, const char *name) {
     return text_format(program->graph->arena, "%s_in_%s", name, program->name);
 }
@@ -175,7 +175,7 @@ static const Kernel *with_taps_sized(const Kernel *kernel) {
     return kernel;
 }
 
-// Whether the outputs that are left still do.
+// Once some of its outputs are dropped, a kernel may need none.
 static bool needs_scratch(const Kernel *kernel) {
     Nodes all = ir_reach_stages(kernel->graph, kernel_roots(kernel));
     EACH (node, all)

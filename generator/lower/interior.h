@@ -7,8 +7,8 @@
 typedef struct {
     Nodes roots; // with no test or mapping of a position that follows from the indices
     Node *holds; // of the other dims' indices: whether they are in the interior
-    Node *first,
-        *end; // the interior along `dim`, which may reach past the output; null for no limit
+    // The interior along `dim`, which may reach past the output; null for no limit.
+    Node *first, *end;
 } Interior;
 
 // The roots hold no OP_FOLD. With a null `dim`, `holds` covers every dim. Positions that vary on

@@ -62,7 +62,7 @@ typedef struct {
     Kernel *kernel;
     Graph *graph;
     Nests result;
-    int named;
+    int named;     // temporaries so far, with those of earlier sequences
     Dims counters; // of the loops so far
 } Splitter;
 

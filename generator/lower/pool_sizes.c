@@ -24,8 +24,8 @@ typedef struct {
     LIST(Entry) loops;
 } Survey;
 
-// As fc_take does it. The wanted buffer is refused only if it is shared, or not the pool's, so its
-// slot never makes one more buffer busy.
+// As fc_pool_take does it. The wanted buffer is refused only if it is shared, or not the pool's,
+// so its slot never makes one more buffer busy.
 static Holding take(Survey *s, const Holding *slots, int wanted) {
     Holding own = wanted == NO_SLOT ? NOTHING : slots[wanted], maybe = 0, surely = 0;
     int busy = 0;
@@ -88,7 +88,8 @@ static void run(Survey *s, Instructions body, Holding *slots) {
     }
 }
 
-// A rehearsal sends an `out` home, unless its buffer is another output's too, or was the caller's.
+// Whether an output is sure to end in its own memory. fc_pool_aim sees to that for an `out`, unless
+// its last buffer is another output's too, or held one of the caller's values.
 static bool ends_at_home(const Pool *pool, const Holding *slots, int output) {
     if (output < pool->inouts) return slots[output] == (Holding)1 << output;
     Holding others = AN_INPUT | (((Holding)1 << pool->inouts) - 1);

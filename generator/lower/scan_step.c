@@ -11,7 +11,7 @@ typedef struct {
     ScanStep *step;
     ScanSharing sharing;
     ScanLevel *levels; // by phase
-    NodeMap results;   // of each recipe, by its key
+    NodeMap results;   // of each fold, by its key
 } Stepper;
 
 static Nodes variables_like(Graph *g, Nodes likes, DimSet dims) {
@@ -141,7 +141,7 @@ static void find_loops(const Kernel *kernel, ScanStep *step, ScanSharing sharing
     }
 }
 
-// A recurrence in order never reads its gain, for one.
+// For example, a recurrence that is taken in order never reads its gain.
 static void drop_unread_states(Graph *g, ScanStep *step) {
     Recurrence all = step->states;
     step->states = (Recurrence){0};
