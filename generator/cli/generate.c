@@ -1,4 +1,4 @@
-// foldc SPEC -o OUT: writes a source, its header and a depfile, all of them or none.
+// foldc SPEC -o OUT: writes a source, its headers and a depfile, all of them or none.
 #include "cli/commands.h"
 #include "cli/depfile.h"
 #include "cli/units.h"
@@ -10,7 +10,7 @@
 
 // Null for a file that is not wanted.
 typedef struct {
-    const char *source, *header, *depfile;
+    const char *source, *header, *module, *depfile; // the header is C's, and the module Fortran's
 } Paths;
 
 static bool is_identifier(const char *name) {
@@ -19,18 +19,35 @@ static bool is_identifier(const char *name) {
     return *name && !isdigit((unsigned char)*name);
 }
 
-// Suffixes under which a source would only confuse the next tool.
-static bool names_binary(const char *path) {
-    const char *suffix = path_suffix(path);
-    return text_equal(suffix, ".o") || text_equal(suffix, ".a") || text_equal(suffix, ".so");
+// Each of the suffixes stands between spaces.
+static bool has_suffix(const Options *o, const char *path, const char *suffixes) {
+    return strstr(suffixes, text_format(o->arena, " %s ", path_suffix(path)));
+}
+
+static bool names_fortran(const Options *o, const char *path) {
+    return has_suffix(o, path, " .f90 .F90 .f95 .F95 .f03 .F03 .f08 .F08 ");
+}
+
+// Refuses the suffixes under which a file would only confuse the next tool.
+static bool check_suffixes(const Options *o) {
+    if (has_suffix(o, o->output, " .o .a .so "))
+        return options_refuse(
+            o, "foldc writes source, so name a .c, .cu or .hip file and compile that to '%s'",
+            o->output);
+    if (names_fortran(o, o->output))
+        return options_refuse(
+            o, "Fortran calls a kernel that is in C, so name a .c file, and add --header %s",
+            o->output);
+    EACH (header, o->headers)
+        if (has_suffix(o, *header, " .f .F .for .FOR "))
+            return options_refuse(
+                o, "'%s' would be read as fixed-form Fortran; give it the suffix .f90", *header);
+    return true;
 }
 
 static bool check_usage(const Options *o) {
     if (!o->output) return options_refuse(o, "name the output with -o FILE, or -o - to print it");
-    if (names_binary(o->output))
-        return options_refuse(
-            o, "foldc writes source, so name a .c, .cu or .hip file and compile that to '%s'",
-            o->output);
+    if (!check_suffixes(o)) return false;
     if (o->jit && o->target == TARGET_C)
         return options_refuse(o, "--jit needs --target cuda or --target hip");
     if (o->target != TARGET_C && o->archs.count > 1 && !o->jit)
@@ -48,23 +65,29 @@ static bool check_usage(const Options *o) {
 }
 
 static Paths choose_paths(const Options *o) {
-    Paths paths = {o->output, o->header, o->depfile};
-    if (!o->header && !path_is_stream(o->output))
+    Paths paths = {.source = o->output, .depfile = o->depfile};
+    if (!o->headers.count && !path_is_stream(o->output))
         paths.header =
             text_format(o->arena, "%.*s.h", (int)(path_suffix(o->output) - o->output), o->output);
-    if (o->header && text_equal(o->header, "none")) paths.header = NULL;
+    EACH (header, o->headers) {
+        if (text_equal(*header, "none"))
+            paths.header = paths.module = NULL;
+        else
+            *(names_fortran(o, *header) ? &paths.module : &paths.header) = *header;
+    }
     if (o->wants_depfile && !o->depfile) paths.depfile = text_format(o->arena, "%s.d", o->output);
     return paths;
 }
 
 static bool check_paths(const Options *o, Paths paths, Strings inputs) {
-    const char *outputs[] = {paths.source, paths.header, paths.depfile};
+    const char *outputs[] = {paths.source, paths.header, paths.module, paths.depfile};
     for (int i = 0; i < COUNT_OF(outputs); i++) {
         if (!outputs[i] || path_is_stream(outputs[i])) continue;
+        bool is_header = outputs[i] == paths.header || outputs[i] == paths.module;
         EACH (input, inputs)
             if (path_same(o->arena, outputs[i], *input)) {
                 diag_error(o->diag, NOWHERE, "'%s' is an input, and would be overwritten%s",
-                           outputs[i], i == 1 ? "; name another header with --header" : "");
+                           outputs[i], is_header ? "; name another header with --header" : "");
                 return false;
             }
         for (int j = 0; j < i; j++)
@@ -75,13 +98,11 @@ static bool check_paths(const Options *o, Paths paths, Strings inputs) {
 }
 
 // Whether `name` is one of the functions that the header declares for the kernel `owner`.
-static bool declares(const Unit *owner, const char *name) {
-    static const char *const suffixes[] = {
-        "_cpu", "_cpu_workspace", "",         "_sizes", "_cuda", "_cuda_workspace", "_cuda_load",
-        "_hip", "_hip_workspace", "_hip_load"};
+static bool declares(Arena *arena, const Unit *owner, const char *name) {
     if (!text_starts(name, owner->name)) return false;
-    for (int i = owner->kernel->has_scratch ? 0 : 2; i < COUNT_OF(suffixes); i++)
-        if (text_equal(name + strlen(owner->name), suffixes[i])) return true;
+    Strings suffixes = emit_function_suffixes(arena, owner->kernel);
+    EACH (suffix, suffixes)
+        if (text_equal(name + strlen(owner->name), *suffix)) return true;
     return false;
 }
 
@@ -96,7 +117,7 @@ static bool check_names(const Options *o, Units units) {
                        "a function cannot be named '%s': %s; rename it with --name or --prefix",
                        unit->name, why);
         EACH (other, units)
-            if (other != unit && declares(other, unit->name))
+            if (other != unit && declares(o->arena, other, unit->name))
                 diag_error(o->diag, unit->kernel->at,
                            "'%s' is also the name of a function of the kernel '%s'", unit->name,
                            other->kernel->name);
@@ -113,25 +134,29 @@ static int64_t modified(const char *path) {
 
 // Several targets share one header. If the run for another has just written it, writing it again
 // would make all that includes it stale. Otherwise it must become newer than the spec, for make.
-static bool header_is_fresh(Paths paths, Strings inputs) {
-    int64_t written = modified(paths.header);
+static bool header_is_fresh(const char *path, const char *source, Strings inputs) {
+    int64_t written = modified(path);
     EACH (input, inputs)
         if (modified(*input) > written) return false;
-    return written > modified(paths.source);
+    return written > modified(source);
 }
 
-static bool add_header(const Options *o, Paths paths, Strings inputs, Units units, Files *files) {
-    const char *text = emit_header(o->arena, units), *old = "";
-    if (!path_is_stream(paths.header)) old = file_read(o->arena, paths.header, INT32_MAX, NULL);
+// `path` may be null.
+static bool add_header(const Options *o, const char *path, Strings inputs, Units units,
+                       Files *files) {
+    if (!path) return true;
+    const char *old = path_is_stream(path) ? "" : file_read(o->arena, path, INT32_MAX, NULL);
     if (old ? *old && !emit_is_header(old) : errno != ENOENT) {
         diag_error(o->diag, NOWHERE,
                    "'%s' is left alone, as %s; name another with --header, or "
                    "use --header none",
-                   paths.header, old ? "foldc did not write it" : "it cannot be read");
+                   path, old ? "foldc did not write it" : "it cannot be read");
         return false;
     }
-    if (!old || !text_equal(old, text) || !header_is_fresh(paths, inputs))
-        PUSH(o->arena, *files, file_of_text(paths.header, text));
+    const char *text =
+        names_fortran(o, path) ? emit_fortran(o->arena, units, path) : emit_header(o->arena, units);
+    if (!old || !text_equal(old, text) || !header_is_fresh(path, o->output, inputs))
+        PUSH(o->arena, *files, file_of_text(path, text));
     return true;
 }
 
@@ -165,7 +190,7 @@ void command_generate(const Options *o) {
 
     // The source comes last: once make sees it, the others are there.
     Files files = {0};
-    if (paths.header && !add_header(o, paths, inputs, units, &files)) return;
+    if (!add_header(o, paths.header, inputs, units, &files)) return;
     if (paths.depfile) {
         const char *text = depfile_text(o, inputs, spec.headers);
         if (!text) return;
@@ -173,6 +198,8 @@ void command_generate(const Options *o) {
     }
     const Origin origin = {spec.text, command_of(o, archs)};
     const char *source = emit_source(o->arena, units, o->jit ? FORM_JIT : FORM_SOURCE, &origin);
+    // Only now, so that the nodes which it adds to the graph cannot change the source.
+    if (!add_header(o, paths.module, inputs, units, &files)) return;
     PUSH(o->arena, files, file_of_text(paths.source, source));
     file_replace(o->arena, o->diag, files);
 }

@@ -9,6 +9,7 @@ static const struct {
     {TAKES_BINDINGS, "NAME=VALUE", "a tensor's .npy file, a param's value or a dim's size"},
     {TAKES_OUTPUT, "-o FILE", "the source: .c, .cu or .hip; - prints it"},
     {TAKES_BUILD, "--header FILE|none", "the header; by default OUT with the suffix .h"},
+    {TAKES_BUILD, "--header FILE.f90", "a Fortran module in its place; give both options for both"},
     {TAKES_SPEC, "--target c|cuda|hip", "the target"},
     {TAKES_DEVICE, "--device D", "cpu (the default), cuda[:N], hip[:N], sim:ARCH or ref"},
     {TAKES_SPEC, "--arch LIST", "scalar, generic, avx2, avx512, neon, native; sm_90, gfx942, ..."},

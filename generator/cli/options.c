@@ -164,7 +164,7 @@ static bool apply(Parser *p, int code, const char *value) {
     case ARCH: return parse_archs(p, value);
     case TARGET: return parse_target(p, value);
     case DEVICE: return parse_device(p, value);
-    case HEADER: o->header = value; break;
+    case HEADER: PUSH(o->arena, o->headers, value); break;
     case NAME: o->name = value; break;
     case PREFIX: o->prefix = value; break;
     case REPORT: o->report = value; break;

@@ -36,7 +36,8 @@ typedef struct {
     DeviceKind device_kind;
     const char *report; // from libfoldc, of the GPU that --arch names; may be null
 
-    const char *output, *header, *name, *prefix; // null if not given
+    const char *output, *name, *prefix; // null if not given
+    Strings headers;                    // each --header, in order
     const char *depfile;
     Strings depfile_targets;
     bool wants_depfile, phony_headers, plain_names;

@@ -28,8 +28,12 @@ typedef struct {
 const char *emit_source(Arena *arena, Units units, Form form, const Origin *origin);
 // The same for every target; it does not read the plans.
 const char *emit_header(Arena *arena, Units units);
-// Whether foldc wrote this header.
+// The header for Fortran: a module, which is named after the file at `path`.
+const char *emit_fortran(Arena *arena, Units units, const char *path);
+// Whether foldc wrote this header, in either language.
 bool emit_is_header(const char *text);
+// What follows the unit's name in the name of each function that a header declares.
+Strings emit_function_suffixes(Arena *arena, const Kernel *kernel);
 // What the runtime knows of a module: arguments, shapes, checks and, on a GPU, launches.
 const char *emit_manifest(Arena *arena, const Unit *unit);
 

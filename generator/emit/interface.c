@@ -4,69 +4,94 @@
 #include "ir/program.h"
 #include "plan/workspace.h"
 
-static const char *const status_names[] = {"FOLDC_OK",         "FOLDC_ESIZE",    "FOLDC_EWINDOW",
-                                           "FOLDC_ENULL",      "FOLDC_EOVERLAP", "FOLDC_EFIXED",
-                                           "FOLDC_EWORKSPACE", "FOLDC_EDEVICE"};
+const char *interface_status(Status status) {
+    static const char *const names[] = {"OK",       "ESIZE",  "EWINDOW",    "ENULL",
+                                        "EOVERLAP", "EFIXED", "EWORKSPACE", "EDEVICE"};
+    return names[status];
+}
+
+Strings emit_function_suffixes(Arena *arena, const Kernel *kernel) {
+    static const char *const all[] = {
+        "",           "_sizes",        "_cuda",          "_cuda_workspace",
+        "_cuda_load", "_hip",          "_hip_workspace", "_hip_load",
+        "_cpu",       "_cpu_workspace"};
+    Strings suffixes = {0};
+    for (int i = 0; i < COUNT_OF(all); i++)
+        if (kernel->has_scratch || !text_starts(all[i], "_cpu")) PUSH(arena, suffixes, all[i]);
+    return suffixes;
+}
+
+static void add_tensor_members(Arena *arena, Members *members, const Tensor *tensor) {
+    const char *name = c_name(arena, tensor->name);
+    PUSH(arena, *members, (Member){tensor->name, name, tensor->type, PASSED, .tensor = tensor});
+    for (int dim = 0; tensor->strided && dim < tensor->dims.count; dim++) {
+        if (!tensor_ends_axis(tensor, dim)) continue;
+        name = text_format(arena, "%s_stride_%d", tensor->name, tensor_axis(tensor, dim));
+        PUSH(arena, *members,
+             (Member){name, stride_name(arena, tensor, dim), TYPE_I64, .passing = PASSED});
+    }
+}
+
+static void add_dim_members(Members *members, const Kernel *kernel, DimKind kind,
+                            unsigned passing) {
+    Arena *arena = kernel->graph->arena;
+    EACH (dim, kernel->dims)
+        if ((*dim)->kind == kind)
+            PUSH(arena, *members,
+                 (Member){(*dim)->name, c_name(arena, (*dim)->name), TYPE_I64, passing,
+                          .dim = *dim});
+}
+
+Members interface_members(const Kernel *kernel) {
+    Arena *arena = kernel->graph->arena;
+    Members members = {0};
+    EACH (argument, kernel->arguments) {
+        const Param *param = argument->param;
+        if (param)
+            PUSH(arena, members,
+                 (Member){param->name, c_name(arena, param->name), param->type,
+                          type_is_float(param->type) ? PASSED : PASSED | SIZE_INPUT,
+                          .param = param});
+        else
+            add_tensor_members(arena, &members, argument->tensor);
+    }
+    add_dim_members(&members, kernel, DIM_FREE, PASSED | SIZE_INPUT);
+    add_dim_members(&members, kernel, DIM_DERIVED, SIZE_RESULT);
+    return members;
+}
 
 typedef struct {
     Holes *holes;
-    Text parameters, values, size_parameters, size_values, slots;
+    Text parameters, values, size_parameters, size_values, sizes_parameters, slots;
     int slot_count;
 } Signature;
 
-typedef enum { PASSED = 1, SIZES = 2 } Passing;
-
-static void add_member(Signature *s, const char *type, const char *name, unsigned passing) {
+static void add_member(Signature *s, const Member *member) {
     Arena *arena = s->values.arena;
-    const char *declaration =
-        text_format(arena, "%s%s%s", type, strchr(type, '*') ? "" : " ", name);
+    const char *name = member->c_name, *type = type_c_name(member->type);
+    if (member->tensor)
+        type =
+            text_format(arena, "%s%s *", member->tensor->kind == TENSOR_IN ? "const " : "", type);
+    const char *declaration = text_format(arena, "%s%s%s", type, member->tensor ? "" : " ", name);
     holes_set(holes_item(s->holes, "members"), "declaration", declaration);
-    text_item(&s->values, ", ", "%s", passing & PASSED ? name : "0");
-    text_item(&s->size_values, ", ", "%s", passing & SIZES ? name : "0");
-    if (passing & SIZES) text_item(&s->size_parameters, ", ", "%s", declaration);
-    if (passing & SIZES) holes_set(holes_item(s->holes, "size_inputs"), "input", name);
-    if (!(passing & PASSED)) return;
+    text_item(&s->values, ", ", "%s", member->passing & PASSED ? name : "0");
+    text_item(&s->size_values, ", ", "%s", member->passing & SIZE_INPUT ? name : "0");
+    if (member->passing & SIZE_INPUT) {
+        text_item(&s->size_parameters, ", ", "%s", declaration);
+        text_item(&s->sizes_parameters, ", ", "%s", declaration);
+        holes_set(holes_item(s->holes, "size_inputs"), "input", name);
+    }
+    if (member->passing & SIZE_RESULT) text_item(&s->sizes_parameters, ", ", "%s *%s", type, name);
+    if (!(member->passing & PASSED)) return;
     text_item(&s->parameters, ", ", "%s", declaration);
     text_item(&s->slots, ",\n", "*(%s const *)slots[%d]", type, s->slot_count++);
 }
 
-static void add_argument(Signature *s, const Argument *argument) {
-    Arena *arena = s->values.arena;
-    const Tensor *tensor = argument->tensor;
-    if (!tensor) {
-        Type type = argument->param->type;
-        add_member(s, type_c_name(type), c_name(arena, argument->param->name),
-                   type_is_float(type) ? PASSED : PASSED | SIZES);
-        return;
-    }
-    const char *type = text_format(arena, "%s%s *", tensor->kind == TENSOR_IN ? "const " : "",
-                                   type_c_name(tensor->type));
-    add_member(s, type, c_name(arena, tensor->name), PASSED);
-    for (int dim = 0; tensor->strided && dim < tensor->dims.count; dim++)
-        if (tensor_ends_axis(tensor, dim))
-            add_member(s, "int64_t", stride_name(arena, tensor, dim), PASSED);
-}
-
 static void add_signature(Holes *holes, const Kernel *kernel) {
-    Arena *arena = kernel->graph->arena;
-    Signature s = {holes,
-                   {.arena = arena},
-                   {.arena = arena},
-                   {.arena = arena},
-                   {.arena = arena},
-                   {.arena = arena},
-                   0};
-    Text results = {.arena = arena};
-    EACH (argument, kernel->arguments) add_argument(&s, argument);
-    EACH (dim, kernel->dims)
-        if ((*dim)->kind == DIM_FREE)
-            add_member(&s, "int64_t", c_name(arena, (*dim)->name), PASSED | SIZES);
-    text_add(&results, text_string(&s.size_parameters));
-    EACH (dim, kernel->dims) {
-        if ((*dim)->kind != DIM_DERIVED) continue;
-        add_member(&s, "int64_t", c_name(arena, (*dim)->name), 0);
-        text_item(&results, ", ", "int64_t *%s", c_name(arena, (*dim)->name));
-    }
+    const Text empty = {.arena = kernel->graph->arena};
+    Signature s = {holes, empty, empty, empty, empty, empty, empty, 0};
+    Members members = interface_members(kernel);
+    EACH (member, members) add_member(&s, member);
     holes_set(holes, "parameters", text_string(&s.parameters));
     holes_set(holes, "slots", text_string(&s.slots));
     holes_number(holes, "slot_count", s.slot_count);
@@ -74,7 +99,12 @@ static void add_signature(Holes *holes, const Kernel *kernel) {
     holes_set(holes, "size_values", text_string(&s.size_values));
     holes_set(holes, "size_parameters",
               s.size_parameters.length ? s.size_parameters.bytes : "void");
-    holes_set(holes, "sizes_parameters", results.length ? results.bytes : "void");
+    holes_set(holes, "sizes_parameters",
+              s.sizes_parameters.length ? s.sizes_parameters.bytes : "void");
+}
+
+Node *interface_derived_size(Graph *g, const Dim *dim) {
+    return sizes_expand(g, dim->formula ? dim->formula : dim->size);
 }
 
 static void add_sizes(Holes *holes, const Kernel *kernel, Printer *printer) {
@@ -86,15 +116,13 @@ static void add_sizes(Holes *holes, const Kernel *kernel, Printer *printer) {
         Holes *item = holes_item(holes, of_float ? "float_checks" : "checks");
         holes_set(item, "fails", print_bare(of_float ? floats : sizes, check->fails));
         holes_set(item, "lines", scope_take(of_float ? floats : sizes));
-        holes_set(item, "status", status_names[check->status]);
+        holes_setf(item, "status", "FOLDC_%s", interface_status(check->status));
     }
     EACH (dim, kernel->dims) {
         if ((*dim)->kind != DIM_DERIVED) continue;
         Holes *item = holes_item(holes, "derived");
         holes_set(item, "dim", c_name(g->arena, (*dim)->name));
-        holes_set(
-            item, "formula",
-            print_bare(sizes, sizes_expand(g, (*dim)->formula ? (*dim)->formula : (*dim)->size)));
+        holes_set(item, "formula", print_bare(sizes, interface_derived_size(g, *dim)));
         holes_set(item, "lines", scope_take(sizes));
     }
 }
@@ -260,5 +288,5 @@ const char *emit_header(Arena *arena, Units units) {
 }
 
 bool emit_is_header(const char *text) {
-    return text_starts(text, "// Generated by foldc");
+    return text_starts(text, "// Generated by foldc") || text_starts(text, "! Generated by foldc");
 }

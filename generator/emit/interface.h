@@ -16,6 +16,31 @@ const char *member_name(Arena *arena, const Tensor *tensor);
 const char *stride_name(Arena *arena, const Tensor *tensor, int dim);
 const char *index_name(Arena *arena, const Dim *dim);
 
+// Where a member appears in the generated functions.
+enum {
+    PASSED = 1,      // the kernel's own functions take it
+    SIZE_INPUT = 2,  // so do `_sizes` and `_workspace`
+    SIZE_RESULT = 4, // `_sizes` gives it
+};
+
+// A member of the struct of arguments. It is a tensor, a param, a size, or else a stride.
+typedef struct {
+    const char *name, *c_name; // in the spec's terms, and as C has it
+    Type type;                 // of a tensor, that of its elements
+    unsigned passing;
+    const Tensor *tensor;
+    const Param *param;
+    const Dim *dim;
+} Member;
+typedef LIST(Member) Members;
+
+// In the order in which every function takes them.
+Members interface_members(const Kernel *kernel);
+// What `_sizes` gives for the dim, from its inputs alone.
+Node *interface_derived_size(Graph *g, const Dim *dim);
+// The status's name, less its prefix: "ESIZE".
+const char *interface_status(Status status);
+
 // Holes for the sections of interface.c.in, which has the list. `host` gives the helpers that the
 // checks call; emit its text before them.
 Holes *interface_holes(const Unit *unit, Helpers *host, const Holes *outer);
