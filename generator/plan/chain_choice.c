@@ -72,6 +72,11 @@ ChainCost chain_price(const Chain *chain, ChainCost cost, double byte_cost, cons
     return cost;
 }
 
+void chain_consider(ChainChoice *best, Tiling tiling, ChainCost cost) {
+    if (!best->fits || cost.fused < 0.99 * best->cost.fused)
+        best->tiling = tiling, best->cost = cost, best->fits = true;
+}
+
 static const char *reason_for(const Chain *chain, const ChainChoice *choice) {
     Tiling tiling = choice->tiling;
     ChainCost cost = choice->cost;

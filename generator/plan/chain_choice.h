@@ -8,12 +8,11 @@
 typedef struct {
     double arithmetic;
     double redundancy;     // multiplies that, for the halos
-    double overhead;       // is added to it: the step's share of importing and exporting, and the
-                           // target's own
+    double overhead;       // is added: its share of imports and exports, and the target's own
     double bytes;          // its share of what a pass reads and writes
     double fused, unfused; // what all that comes to, and what the calls in turn do
 } ChainCost;
-// Without the last two, which chain_price fills in once the target has had its say.
+// Leaves `fused` and `unfused` to chain_price, so that a target can adjust the others first.
 ChainCost chain_cost(const Chain *chain, Tiling tiling);
 // `byte_cost` is in additions.
 ChainCost chain_price(const Chain *chain, ChainCost cost, double byte_cost, const Tuning *tuning);
@@ -27,7 +26,9 @@ typedef struct {
     const char *home; // of its rings, in words
     bool in_registers;
 } ChainChoice;
-// With all that no target decides.
+// Takes the tiling if it is the first, or is clearly cheaper than the best so far.
+void chain_consider(ChainChoice *best, Tiling tiling, ChainCost cost);
+// The variant for a choice, with the members that are the same on every target.
 Variant chain_variant(const Chain *chain, const ChainChoice *choice);
 
 // Whether its rows have so many columns, and its calls in turn would move so many bytes.

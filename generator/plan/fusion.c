@@ -5,7 +5,14 @@
 
 enum { LONGEST_CHAIN = 24 }; // in calls
 
-// A chain and its plan, which later chains with the same key use too.
+// A chain that might be used, and its best tiling.
+typedef struct {
+    const Chain *chain;
+    ChainChoice choice;
+    double saving; // at each position, in additions
+} Candidate;
+
+// A chain's plan, which later chains with the same key use too.
 typedef struct {
     const char *key;
     const Plan *plan;
@@ -29,33 +36,30 @@ static void add_note(Fuser *f, const char *note) {
     PUSH(f->g->arena, f->program->notes, note);
 }
 
-static ChainChoice choose(const Fuser *f, const Chain *chain) {
-    return (f->plan->arch->target == TARGET_C ? cpu_choose_chain : gpu_choose_chain)(
-        chain, f->plan->arch, f->schedule);
-}
-
-// What fusing saves at each position, in additions. A chain that is one map computes nothing twice.
-static double saving(const Fuser *f, const Chain *chain) {
-    ChainChoice choice = choose(f, chain);
-    if (!choice.fits) return 0;
+// A chain must gain by a margin, unless it is one map, which computes nothing twice.
+static Candidate weigh(const Fuser *f, const Chain *chain) {
+    const Arch *arch = f->plan->arch;
+    ChainChoice choice =
+        (arch->target == TARGET_C ? cpu_choose_chain : gpu_choose_chain)(chain, arch, f->schedule);
     double margin = chain_is_one_map(chain) ? 1 : 0.85;
-    return f->is_forced ? chain->unfused_bytes : margin * choice.cost.unfused - choice.cost.fused;
+    double saving =
+        f->is_forced ? chain->unfused_bytes : margin * choice.cost.unfused - choice.cost.fused;
+    return (Candidate){chain, choice, choice.fits ? saving : 0};
 }
 
-static Made plan_chain(Fuser *f, const Chain *chain) {
+static Made plan_chain(Fuser *f, const Chain *chain, const ChainChoice *choice) {
     const Arch *arch = f->plan->arch;
     Graph *g = chain->call.callee->graph;
     if (chain_is_one_map(chain)) {
         const Plan *plan = plan_kernel(chain_as_kernel(chain), arch, (Settings){0}, &(Diag){0});
         if (plan) return (Made){chain->key, plan, ir_bool(g, true), .depth = 1};
     }
-    ChainChoice choice = choose(f, chain);
     Plan *plan = NEW(g->arena, (Plan){chain->call.callee, arch, .phases = 1});
-    (arch->target == TARGET_C ? cpu_plan_chain : gpu_plan_chain)(plan, chain, &choice, f->schedule);
+    (arch->target == TARGET_C ? cpu_plan_chain : gpu_plan_chain)(plan, chain, choice, f->schedule);
     for (int axis = 0; axis < chain->rank; axis++) PUSH(g->arena, plan->axes, chain->axes[axis]);
     return (Made){chain->key, plan_run_alone(g, plan),
-                  ir_and(g, wavefront_when(chain), f->is_forced ? ir_bool(g, true) : choice.suits),
-                  choice.tiling.depth};
+                  ir_and(g, wavefront_when(chain), f->is_forced ? ir_bool(g, true) : choice->suits),
+                  choice->tiling.depth};
 }
 
 // Drops each lower limit that another implies.
@@ -75,11 +79,12 @@ static Node *tightest(Graph *g, Node *when) {
 }
 
 // Returns the chain's call, and when to make it.
-static Action adopt(Fuser *f, const Chain *chain, Made *made) {
+static Action adopt(Fuser *f, const Candidate *candidate, Made *made) {
+    const Chain *chain = candidate->chain;
     *made = (Made){0};
     EACH (known, f->made)
         if (text_equal(known->key, chain->key)) *made = *known;
-    if (!made->plan) PUSH(f->g->arena, f->made, *made = plan_chain(f, chain));
+    if (!made->plan) PUSH(f->g->arena, f->made, *made = plan_chain(f, chain, &candidate->choice));
     Action call = chain->call;
     call.callee = made->plan->kernel;
     made->when = tightest(f->g, action_value(f->g, &call, made->when));
@@ -130,9 +135,10 @@ static Node *once_if(Graph *g, Node *condition) {
     return ir_cast(g, TYPE_I64, condition);
 }
 
-// The longest run of actions at the front that saves the most. Returns how many it takes.
-static int best_chain(Fuser *f, Actions actions, const Live *after, const Chain **best) {
-    double most = 0;
+// Finds the run of actions at the front that saves the most. Returns how many it takes; 0 if none
+// saves anything.
+static int best_chain(Fuser *f, Actions actions, const Live *after, Candidate *best) {
+    *best = (Candidate){0};
     int taken = 0, calls = 0;
     for (int count = 1; count <= actions.count && calls < LONGEST_CHAIN; count++) {
         const Action *last = &actions.at[count - 1];
@@ -146,8 +152,8 @@ static int best_chain(Fuser *f, Actions actions, const Live *after, const Chain 
                                     last->callee->title, f->chainer.obstacle));
             break;
         }
-        double saved = saving(f, chain);
-        if (saved > most) most = saved, taken = count, *best = chain;
+        Candidate candidate = weigh(f, chain);
+        if (candidate.saving > best->saving) *best = candidate, taken = count;
     }
     return taken;
 }
@@ -201,7 +207,8 @@ static void fuse_repeat(Fuser *f, const Action *repeat, Live after, Actions *lis
     if (has_steps && !chain)
         add_note(f, text_concat(g->arena, "a repeat takes one step at a time, as ",
                                 f->chainer.obstacle));
-    if (chain && (saving(f, chain) <= 0 || choose(f, chain).tiling.depth < 2)) {
+    Candidate candidate = chain ? weigh(f, chain) : (Candidate){0};
+    if (chain && (candidate.saving <= 0 || candidate.choice.tiling.depth < 2)) {
         add_note(f, text_format(g->arena,
                                 "%s take a pass each, as the halos of several would cost more than "
                                 "the memory that they save",
@@ -210,7 +217,7 @@ static void fuse_repeat(Fuser *f, const Action *repeat, Live after, Actions *lis
     }
     if (!chain) return add_repeated(g, list, repeat->count, fuse(f, repeat->body, looping));
     Made made;
-    Action call = adopt(f, chain, &made);
+    Action call = adopt(f, &candidate, &made);
     if (!f->is_forced)
         made.when = ir_and(g, made.when, ix_at_least(g, repeat->count, fewest_steps(f, chain)));
     if (!ir_is(made.when, false)) add_variant(f, &made);
@@ -227,15 +234,15 @@ static Actions fuse(Fuser *f, Actions actions, Live at_end) {
     Actions list = {0};
     for (int i = 0, taken = 0; i < actions.count; i += MAX(taken, 1)) {
         Actions rest = {.at = actions.at + i, .count = actions.count - i};
-        const Chain *chain = NULL;
-        taken = rest.at->callee ? best_chain(f, rest, live + i, &chain) : 0;
+        Candidate best;
+        taken = rest.at->callee ? best_chain(f, rest, live + i, &best) : 0;
         if (rest.at->kind == ACTION_REPEAT) {
             fuse_repeat(f, rest.at, live[i + 1], &list);
-        } else if (!chain) {
+        } else if (!taken) {
             PUSH(g->arena, list, *rest.at);
         } else {
             Made made;
-            Action call = adopt(f, chain, &made);
+            Action call = adopt(f, &best, &made);
             if (!ir_is(made.when, false)) add_variant(f, &made);
             add_repeated(g, &list, once_if(g, labelled(made.when, "fuses")), only(g->arena, call));
             add_fallback(g, &list, once_if(g, ir_not(g, made.when)),

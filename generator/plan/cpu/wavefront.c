@@ -24,13 +24,7 @@ static Planner planner_new(const Chain *chain, const Arch *arch, const Schedule 
     return p;
 }
 
-static ChainCost cost_of(const Planner *p, Tiling tiling) {
-    return chain_price(p->chain, chain_cost(p->chain, tiling),
-                       (double)p->t->memory_vector_cost / p->widest, p->t);
-}
-
-// Rows as long as a strip should be; then the middle axes share what is left of the cache. The
-// depth is 0 if the rings do not fit.
+// Rows as long as a strip should be; then the middle axes share what is left of the cache.
 static Tiling tiling_for(const Planner *p, int depth) {
     const Chain *chain = p->chain;
     int last = chain->rank - 1, middle = chain->streamed < 0 ? 0 : last - 1 - chain->streamed;
@@ -47,16 +41,6 @@ static Tiling tiling_for(const Planner *p, int depth) {
     for (int axis = last - middle; axis < last; axis++)
         tiling.tile[axis] = MAX(1, (int64_t)side - wavefront_halo(chain, tiling, axis));
     return tiling;
-}
-
-static Tiling choose_tiling(const Planner *p) {
-    int forced = p->schedule->of[KEY_FUSED_STEPS].value;
-    Tiling best = tiling_for(p, p->chain->steps ? MAX(forced, 1) : 1);
-    for (int depth = 2; p->chain->steps && !forced && depth <= p->t->most_fused_steps; depth++) {
-        Tiling deeper = tiling_for(p, depth);
-        if (cost_of(p, deeper).fused < 0.99 * cost_of(p, best).fused) best = deeper;
-    }
-    return best;
 }
 
 // Tiles are made equal, so that none is mostly halo.
@@ -211,6 +195,15 @@ static Node *find_suits(const Planner *p) {
 
 ChainChoice cpu_choose_chain(const Chain *chain, const Arch *arch, const Schedule *schedule) {
     Planner p = planner_new(chain, arch, schedule);
-    Tiling tiling = choose_tiling(&p);
-    return (ChainChoice){true, tiling, cost_of(&p, tiling), find_suits(&p), .home = "the cache"};
+    int forced = schedule->of[KEY_FUSED_STEPS].value;
+    int deepest = !chain->steps ? 1 : forced ? forced : p.t->most_fused_steps;
+    double byte_cost = (double)p.t->memory_vector_cost / p.widest;
+    ChainChoice best = {.home = "the cache"};
+    for (int depth = forced ? deepest : 1; depth <= deepest; depth++) {
+        Tiling tiling = tiling_for(&p, depth);
+        chain_consider(&best, tiling,
+                       chain_price(chain, chain_cost(chain, tiling), byte_cost, p.t));
+    }
+    best.suits = find_suits(&p);
+    return best;
 }

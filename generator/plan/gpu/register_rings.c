@@ -300,9 +300,7 @@ static void try_tiling(const Chain *chain, const Tuning *t, Tiling tiling, Chain
     }
     ChainCost cost = chain_cost(chain, tiling);
     cost.redundancy = redundancy;
-    cost = chain_price(chain, cost, t->memory_byte_cost, t);
-    if (!best->fits || cost.fused < 0.99 * best->cost.fused)
-        best->tiling = tiling, best->cost = cost, best->fits = true;
+    chain_consider(best, tiling, chain_price(chain, cost, t->memory_byte_cost, t));
 }
 
 ChainChoice gpu_choose_register_rings(const Chain *chain, const Arch *arch, int deepest,

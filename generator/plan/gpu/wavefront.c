@@ -11,7 +11,6 @@ typedef struct {
     const Arch *arch;
     const Schedule *schedule;
     int threads, budget; // of a block; the second in bytes
-
 } Planner;
 
 // The positions that a ring has in a row, halos included; 0 if a tile is all halo.
@@ -46,8 +45,7 @@ static void try_tiling(const Planner *p, Tiling tiling, int columns, ChainChoice
     cost.overhead += t->chain_turn_cost * legs / patch * cost.redundancy;
     cost = chain_price(chain, cost, t->memory_byte_cost, t);
     if (room < p->threads) cost.fused *= (double)p->threads / (double)room;
-    if (!best->fits || cost.fused < 0.99 * best->cost.fused)
-        best->tiling = tiling, best->cost = cost, best->fits = true;
+    chain_consider(best, tiling, cost);
 }
 
 static void try_depth(const Planner *p, int depth, ChainChoice *best) {
