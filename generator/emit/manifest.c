@@ -39,7 +39,6 @@
 
 #include "emit/emit.h"
 #include "emit/program.h"
-#include "ir/rewrite.h"
 #include "plan/workspace.h"
 
 #include <assert.h>

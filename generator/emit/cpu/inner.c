@@ -228,8 +228,7 @@ static const char *emit_rows(Function f) {
         fill_totals(&p, f);
         if (p.plan->screen) fill_screen(&p, f.task);
     }
-    print_effects(f.task, (Nodes){0}, (Nodes){0}, folds->passes.stores);
-    holes_set(f.holes, "stores", scope_take(f.task));
+    holes_set(f.holes, "stores", print_stores(f.task, folds->passes.stores));
     return template_render(FILES, "rows", f.holes);
 }
 
@@ -281,8 +280,7 @@ static const char *emit_batches(Function f) {
                                folds->stores_at_once ? folds->lanes : 1, "rows", STATE_DIMS);
     holes_flag(f.holes, "at_once", folds->stores_at_once);
     if (passes->stores.count) with_totals(results, passes, passes->passes.count);
-    print_effects(results, (Nodes){0}, (Nodes){0}, passes->stores);
-    holes_set(f.holes, "stores", scope_take(results));
+    holes_set(f.holes, "stores", print_stores(results, passes->stores));
     return template_render(FILES, "batches", f.holes);
 }
 

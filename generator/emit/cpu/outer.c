@@ -191,8 +191,7 @@ static const char *emit_tiles(Function f) {
     declare_streams(f);
     for (int i = 0; i < folds->passes.passes.count; i++) fill_pass(&t, i);
     Scope *results = folds->group ? t.group : vector_scope(&t, t.tile, !folds->columns.has_tail);
-    print_effects(results, (Nodes){0}, (Nodes){0}, folds->passes.stores);
-    holes_set(f.holes, "stores", scope_take(results));
+    holes_set(f.holes, "stores", print_stores(results, folds->passes.stores));
     return template_render(FILES, "tiles", f.holes);
 }
 
@@ -226,8 +225,7 @@ static void fill_register_tile(Function f, const char *list, const char *count) 
     Scope *tile = cpu_lanes(f.task, LAST(passes->kept).dim, folds->lanes, count, STATE_DIMS);
     for (int i = 0; i < passes->passes.count; i++)
         fill_register_pass(holes_item(holes, "passes"), tile, f.variant->cpu, i);
-    print_effects(tile, (Nodes){0}, (Nodes){0}, passes->stores);
-    holes_set(holes, "stores", scope_take(tile));
+    holes_set(holes, "stores", print_stores(tile, passes->stores));
 }
 
 static void transpose_out(Scope *scope, const Transpose *t) {

@@ -22,11 +22,6 @@ static Stores word_stores(Scope *scope, const Band *band, Node *number) {
     return stores;
 }
 
-static void fill_stores(Holes *holes, const char *hole, Scope *scope, Stores stores) {
-    print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
-    holes_set(holes, hole, scope_take(scope));
-}
-
 static void fill_band(Holes *holes, Scope *output, const Band *band) {
     Arena *arena = output->lines.arena;
     holes_set(holes, "lowest", print_bare(output, band->first));
@@ -36,7 +31,7 @@ static void fill_band(Holes *holes, Scope *output, const Band *band) {
     Scope *rank = scope_new(output->printer, output);
     for (int i = 0; i < band->results.count; i++)
         scope_bind(rank, band->results.at[i], text_format(arena, "item[%d]", i));
-    fill_stores(holes, "stores", rank, band->stores);
+    holes_set(holes, "stores", print_stores(rank, band->stores));
 }
 
 static const char *fill_rows(Function f, const CpuRanks *ranks) {
@@ -57,10 +52,11 @@ static const char *fill_rows(Function f, const CpuRanks *ranks) {
     Stores stores = word_stores(run, &rows->band, number);
     holes_set(f.holes, "items", print_pointer(printer, stores.at->place->tensor));
     holes_set(f.holes, "run_lines", scope_take(run));
-    fill_stores(f.holes, "whole", cpu_lanes(run, lane, ranks->lanes, NULL, 0), stores);
+    holes_set(f.holes, "whole", print_stores(cpu_lanes(run, lane, ranks->lanes, NULL, 0), stores));
     holes_declare(f.holes, "tail shortlist");
     if (ranks->lanes > 1)
-        fill_stores(f.holes, "tail", cpu_lanes(run, lane, ranks->lanes, "n", 0), stores);
+        holes_set(f.holes, "tail",
+                  print_stores(cpu_lanes(run, lane, ranks->lanes, "n", 0), stores));
     if (ranks->filters)
         holes_set(f.holes, "shortlist",
                   helper_vector(printer->helpers,
@@ -75,7 +71,7 @@ static const char *fill_tiles(Function f, const CpuRanks *ranks) {
     Graph *g = printer->graph;
     const RankedTiles *t = ranks->tiles;
     const struct {
-        const char *hole;
+        const char *name;
         Node *value;
     } sizes[] = {{"lines", t->lines},
                  {"pitch", t->pitch},
@@ -85,8 +81,8 @@ static const char *fill_tiles(Function f, const CpuRanks *ranks) {
                  {"window_columns", t->window_columns}};
     Scope *top = scope_new(printer, f.task);
     for (int i = 0; i < COUNT_OF(sizes); i++) {
-        scope_line(top, "const int64_t %s = %s;", sizes[i].hole, print_bare(top, sizes[i].value));
-        if (sizes[i].value->count) scope_bind(top, sizes[i].value, sizes[i].hole);
+        scope_line(top, "const int64_t %s = %s;", sizes[i].name, print_bare(top, sizes[i].value));
+        if (sizes[i].value->count) scope_bind(top, sizes[i].value, sizes[i].name);
     }
     holes_set(f.holes, "sizes", scope_take(top));
     scope_bind(top, t->tile, "unit");
@@ -98,7 +94,7 @@ static const char *fill_tiles(Function f, const CpuRanks *ranks) {
     holes_set(f.holes, "items", print_pointer(printer, stores.at->place->tensor));
     print_hoist(line, t->band.words, t->column->dims);
     holes_set(f.holes, "element_line", scope_take(line));
-    fill_stores(f.holes, "element", scope_new(printer, line), stores);
+    holes_set(f.holes, "element", print_stores(scope_new(printer, line), stores));
 
     Scope *part = scope_new(printer, top), *outputs = scope_new(printer, top);
     holes_set(f.holes, "window_line", print_scalar(part, t->window_line));

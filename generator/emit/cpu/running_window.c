@@ -1,16 +1,12 @@
 // Fills cpu/running_window.c.in: long windows, joined from suffixes and prefixes.
 #include "emit/cpu/cpu.h"
 
-#include "emit/interface.h"
-
 static void fill_stores(Holes *holes, const char *hole, Scope *outer, Nodes places, Nodes values) {
     Graph *g = outer->printer->graph;
     Stores stores = {0};
     for (int i = 0; i < places.count; i++)
         PUSH(g->arena, stores, (Store){places.at[i], values.at[i], ir_bool(g, true)});
-    Scope *scope = scope_new(outer->printer, outer);
-    print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
-    holes_set(holes, hole, scope_take(scope));
+    holes_set(holes, hole, print_stores(scope_new(outer->printer, outer), stores));
 }
 
 static void fill_down(Function f, const RunningWindow *running) {

@@ -75,14 +75,14 @@ static Nodes scan_lanes(const ScanWriter *w, Scope *scope, const ScanLevel *leve
                                  text_format(g->arena, "%d", is_backward ? 0 : lanes - 1)));
 }
 
-static Stores state_stores(const ScanWriter *w, const Scope *scope, Nodes values) {
+static Stores state_stores(const ScanWriter *w, Scope *scope, Nodes values) {
     Graph *g = w->graph;
     Stores stores = {0};
     for (int i = 0; i < values.count; i++) {
         Node *value = values.at[i], *state = w->step->states.variables.at[i];
         // Going back, the lanes past the end of a row hold the states of the vector before.
         if (scope->lanes.count && w->step->shared.is_backward)
-            value = ir_select(g, cpu_lanes_in_use((Scope *)scope), value, state);
+            value = ir_select(g, cpu_lanes_in_use(scope), value, state);
         if (values.at[i] != state)
             PUSH(g->arena, stores, (Store){w->scans->places.at[i], value, ir_bool(g, true)});
     }
@@ -181,13 +181,12 @@ static void fill_level(const ScanWriter *w, Scope *row, Scope *run, const ScanLe
               ir_substitute(g, pass->widen, pass->state, ended));
 }
 
-static void fill_loop(Holes *holes, Scope *scope, ScanLoop scan, const char *flag,
-                      const char *index, const char *length, const char *backward) {
-    holes_flag(holes, flag, scan.loop.dim);
-    holes_flag(holes, backward, scan.is_backward);
-    if (!scan.loop.dim) return;
-    holes_set(holes, index, index_name(scope->lines.arena, scan.loop.dim));
-    holes_set(holes, length, print_scalar(scope, scan.loop.count));
+static void fill_loop(Holes *holes, Scope *scope, Loop loop, const char *flag, const char *index,
+                      const char *length) {
+    holes_flag(holes, flag, loop.dim);
+    if (!loop.dim) return;
+    holes_set(holes, index, index_name(scope->lines.arena, loop.dim));
+    holes_set(holes, length, print_scalar(scope, loop.count));
 }
 
 const char *cpu_emit_scans(Function f) {
@@ -209,10 +208,11 @@ const char *cpu_emit_scans(Function f) {
     holes_flag(holes, "has_lanes", scans->lanes > 1);
     holes_flag(holes, "strips", scans->strip);
     holes_flag(holes, "has_states", scans->places.count);
-    fill_loop(holes, f.task, step->ordered, "goes_down", "row", "height", "goes_up");
-    fill_loop(holes, f.task, step->shared, "goes_along", "i", "length", "goes_back");
-    fill_loop(holes, f.task, (ScanLoop){.loop = step->group}, "grouped", "n", "members",
-              "members_go_back");
+    holes_flag(holes, "goes_up", step->ordered.is_backward);
+    holes_flag(holes, "goes_back", step->shared.is_backward);
+    fill_loop(holes, f.task, step->ordered.loop, "goes_down", "row", "height");
+    fill_loop(holes, f.task, step->shared.loop, "goes_along", "i", "length");
+    fill_loop(holes, f.task, step->group, "grouped", "n", "members");
     DimSet moving = dims_set(f.variant->lowered->over) | STATE_DIMS;
     if (scans->strip) {
         moving |= dim_bit(scans->lane);
@@ -231,15 +231,13 @@ const char *cpu_emit_scans(Function f) {
     for (int i = 0; i < scans->places.count; i++)
         PUSH(g->arena, firsts,
              (Store){scans->places.at[i], step->states.firsts.at[i], ir_bool(g, true)});
-    print_effects(first, (Nodes){0}, (Nodes){0}, firsts);
-    holes_set(holes, "first_states", scope_take(first));
+    holes_set(holes, "first_states", print_stores(first, firsts));
     EACH (level, step->levels) fill_level(&w, row, run, level);
     fill_vector(&w, holes_item(holes, "whole"), run, NULL);
     if (scans->lanes > 1) fill_vector(&w, holes_item(holes, "tail"), run, "n");
 
     Scope *last = step->levels.count ? scope_new(printer, row) : lanes_of(&w, row, "n");
     if (step->row_stores.count) bind_values(last, step->states.variables, scans->places);
-    print_effects(last, (Nodes){0}, (Nodes){0}, step->row_stores);
-    holes_set(holes, "row_stores", scope_take(last));
+    holes_set(holes, "row_stores", print_stores(last, step->row_stores));
     return template_render(FILES, "function", holes);
 }

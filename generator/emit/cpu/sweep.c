@@ -43,7 +43,6 @@ static void fill_bodies(Holes *holes, Scope *row, const CpuVariant *cpu, const R
     cpu_prefetch(inner, cpu, stage->prefetches, NULL);
     if (stage->pipeline)
         fill_pipeline(holes, interior, inner, stage->pipeline);
-
     else
         fill_body(holes, "inner", inner, stage->inner);
     if (stage->edge.count) {

@@ -80,9 +80,8 @@ static void fill_edge(Holes *holes, const Scope *outer, const RowLoop *row, DimS
     Scope *vector = cpu_lanes(outer, row->column, row->lanes, "n", 0),
           *body = scope_new(outer->printer, vector);
     print_hoist(vector, stores_values(g, row->edge), rows);
-    print_effects(body, (Nodes){0}, (Nodes){0}, row->edge);
     holes_set(holes, "edge_hoisted", scope_take(vector));
-    holes_set(holes, "edge", scope_take(body));
+    holes_set(holes, "edge", print_stores(body, row->edge));
 }
 
 static void fill_ring_leg(Holes *holes, Scope *scope, const CpuVariant *cpu, const LegPlan *plan,

@@ -3,7 +3,6 @@
 
 #include "emit/gpu/device.h"
 #include "emit/gpu/step.h"
-#include "emit/interface.h"
 
 #define FILES "gpu/ranks.cu.in " DEVICE_FILES
 

@@ -4,12 +4,6 @@
 #include "emit/gpu/device.h"
 #include "emit/wavefront.h"
 
-static void fill_stores(Holes *holes, const char *hole, const Scope *outer, Stores stores) {
-    Scope *scope = scope_new(outer->printer, outer);
-    print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
-    holes_set(holes, hole, scope_take(scope));
-}
-
 static void fill_leg(void *context, Holes *holes, Scope *scope, const Leg *leg, int number) {
     const GpuWavefront *own = context;
     const LegPatches *patches = &own->legs[number];
@@ -29,10 +23,10 @@ static void fill_leg(void *context, Holes *holes, Scope *scope, const Leg *leg, 
     Scope *whole = scope_new(scope->printer, point), *one = scope_new(scope->printer, scope);
     holes_set(holes, "is_whole", print_bare(whole, patches->is_whole));
     holes_set(holes, "whole_lines", scope_take(whole));
-    fill_stores(holes, "whole", whole, patches->whole);
+    holes_set(holes, "whole", print_stores(scope_new(scope->printer, whole), patches->whole));
     holes_set(holes, "has_one", print_scalar(one, patches->has_one));
     holes_set(holes, "one_lines", scope_take(one));
-    fill_stores(holes, "one", one, patches->one);
+    holes_set(holes, "one", print_stores(scope_new(scope->printer, one), patches->one));
 }
 
 void gpu_fill_bands(Holes *holes, Scope *top, const Wavefront *w, Node *band) {

@@ -4,7 +4,6 @@
 #include "ir/op.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 // What is known of a helper, as a large kernel asks for the same few very often.
 typedef struct {
@@ -46,12 +45,12 @@ static const char helper_flags[] =
     "from_i32 from_f16 from_bf16 from_f32 from_f64 from_int from_float from_signed from_b32 "
     "from_b64 from_v256 from_v512 from_native from_oversize signed "
     "fp8 f8e4m3 f8e5m2 from_fp8 from_f8e4m3 from_f8e5m2 "
-    "avx512 generic sm_75 has_fma unary binary stride2 stride3 stride4 "
+    "avx512 generic sm_75 has_fma stride2 stride3 stride4 "
     "is_nearest is_pair_min is_eq is_ne is_lt is_load_clamp is_load_mirror is_load_wrap";
 
 Helpers *helpers_new(Arena *arena, const Arch *arch, const char *files, const char *qualifier) {
     static const char last[] = "scalar.c.in fp8.c.in cpu/simd/series.c.in";
-    files = files && *files ? text_format(arena, "%s %s", files, last) : last;
+    files = files ? text_format(arena, "%s %s", files, last) : last;
     return NEW(arena, (Helpers){arena, arch, files, qualifier, .types.arena = arena});
 }
 
@@ -119,8 +118,7 @@ static Type named_type(const Asker *asker, const char *name) {
     return same;
 }
 
-static const char *answer(void *context, const Holes *holes, const char *request) {
-    (void)holes;
+static const char *answer(void *context, const char *request) {
     const Asker *asker = context;
     HelperKey key = {.type = asker->key.type, .lanes = asker->key.lanes};
     if (text_starts(request, "scalar.")) key.lanes = 0;
@@ -211,7 +209,8 @@ static const char *section_of(Helpers *helpers, HelperKey key, Holes *holes) {
     fill_holes(helpers, holes, key);
     int arity = arity_by_halves(helpers, key);
     if (arity) {
-        holes_flag(holes, arity == 1 ? "unary" : arity == 2 ? "binary" : "ternary", true);
+        holes_flag(holes, "unary", arity == 1);
+        holes_flag(holes, "binary", arity == 2);
         return "by_halves";
     }
     if (template_has(helpers->files, key.name, holes) ||

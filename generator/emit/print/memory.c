@@ -121,11 +121,6 @@ static const char *lane_count(Scope *scope) {
                               : text_format(scope->lines.arena, "%d", scope->lanes.width);
 }
 
-static Node *lanes_in_use(Scope *scope) {
-    Node *lanes = scope_variable(scope, TYPE_I64, lane_count(scope));
-    return lanes;
-}
-
 static Expr edge_load(Scope *scope, Node *load, int axis, int64_t stride) {
     Graph *g = scope->printer->graph;
     Node *bound = load->args[axis];
@@ -139,8 +134,9 @@ static Expr edge_load(Scope *scope, Node *load, int axis, int64_t stride) {
         const char *start = print_bare(scope, ix_plus(g, bound->args[0], skipped - MAX(place, 0))),
                    *mapping = "";
         if (boundary_maps(bound->mode)) {
+            Node *lanes = scope_variable(scope, TYPE_I64, lane_count(scope));
             const char *wanted =
-                print_bare(scope, ix_plus(g, ix_times(g, lanes_in_use(scope), stride), -skipped));
+                print_bare(scope, ix_plus(g, ix_times(g, lanes, stride), -skipped));
             mapping = text_format(g->arena, ", %s, %s", print_bare(scope, bound->args[2]), wanted);
         }
         PUSH(g->arena, loads,

@@ -311,6 +311,11 @@ void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores) {
         if (texts[i]) print_store(scope, &stores.at[i], texts[i]);
 }
 
+const char *print_stores(Scope *scope, Stores stores) {
+    print_effects(scope, (Nodes){0}, (Nodes){0}, stores);
+    return scope_take(scope);
+}
+
 // In pairs, which keeps the chain of a sum short.
 static Node *joined(Graph *g, Op op, Node **values, int count) {
     if (count == 1) return *values;

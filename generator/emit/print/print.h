@@ -83,8 +83,10 @@ void print_hoist(Scope *scope, Nodes roots, DimSet dims);
 // Computes all of the values, and then assigns and stores them. A store's place, like a target, is
 // a vector if the scope has lanes. Each target is the text that its variable is bound to.
 void print_effects(Scope *scope, Nodes variables, Nodes values, Stores stores);
-// The same, where a store to a folded output joins its value to the part's total instead. `in_use`
-// may be null, or gives the lanes that count.
+// The same for stores alone. Returns the scope's lines, as scope_take does.
+const char *print_stores(Scope *scope, Stores stores);
+// As print_effects, but a store to a folded output joins its value to the part's total instead.
+// `in_use` may be null, or gives the lanes that count.
 void print_folding_effects(Scope *scope, Nodes variables, Nodes values, Stores stores,
                            Node *(*in_use)(Scope *scope));
 // Declares and binds each variable, as a vector if the scope has lanes.

@@ -186,8 +186,7 @@ static const char *fill(const Render *render, const Holes *holes, const char *na
     }
     for (const Holes *owner = holes; owner; owner = owner->outer)
         if (owner->requester)
-            return owner->requester(owner->context, holes,
-                                    text_slice(holes->arena, name + 1, length - 1));
+            return owner->requester(owner->context, text_slice(holes->arena, name + 1, length - 1));
     broken("helper", name, length);
 }
 

@@ -21,7 +21,7 @@
 #include <stdint.h>
 
 typedef struct Holes Holes;
-typedef const char *Requester(void *context, const Holes *holes, const char *request);
+typedef const char *Requester(void *context, const char *request);
 
 // What is not set here is looked up in `outer`, which may be null.
 Holes *holes_new(Arena *arena, const Holes *outer);

@@ -39,6 +39,9 @@ bool cpu_covers(const PlanContext *context, Node *uncovered, Node *condition);
 bool cpu_is_unscheduled(const PlanContext *context);
 // Narrows the values. Returns how many lanes fit in a vector.
 int cpu_choose_lanes(const PlanContext *context, Ranges *ranges, Nodes *values, const Dim *lane);
+// The width, a multiple of `multiple`, that shares `extent` evenly among as many tiles as it takes
+// of width `most`.
+Node *cpu_even_tile(Graph *g, Node *extent, Node *most, int multiple);
 // A loop over tiles of `width` along the columns; it sets the variant's left and right. Unless
 // `multiple` is 0, tiles may be narrower, by a multiple of that.
 Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *width, int multiple);

@@ -55,13 +55,17 @@ int64_t cpu_buffer_bytes(const CpuVariant *cpu) {
     return bytes;
 }
 
+Node *cpu_even_tile(Graph *g, Node *extent, Node *most, int multiple) {
+    Node *tiles = ix_ceil_div(g, extent, most);
+    return ix_times(g, ix_ceil_div(g, extent, ix_times(g, tiles, multiple)), multiple);
+}
+
 // Tiles are made equal, so that threads get equal shares.
 Loop cpu_tile_loop(const Kernel *kernel, CpuVariant *cpu, Loop columns, Node *width, int multiple) {
     Graph *g = kernel->graph;
     Loop tiles = {cpu_new_dim(kernel, "tile", 0), ix_ceil_div(g, columns.count, width)};
-    Node *even =
-        ix_times(g, ix_ceil_div(g, columns.count, ix_times(g, tiles.count, multiple)), multiple);
-    if (!multiple || !ir_is_const(even) || even->value.i > width->value.i) even = width;
+    Node *even = multiple ? cpu_even_tile(g, columns.count, width, multiple) : width;
+    if (!ir_is_const(even) || even->value.i > width->value.i) even = width;
     if (ir_is(tiles.count, 1)) {
         cpu->left = ix(g, 0);
         cpu->right = columns.count;

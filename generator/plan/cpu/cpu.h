@@ -250,7 +250,8 @@ typedef struct {
     int most_parts;        // of a split
 } CpuScans;
 
-// One of `rows` and `tiles` is set, and its units are shared evenly among the slots.
+// One of `rows` and `tiles` is set. Those are its units, which the tasks share evenly; each task
+// has a slot of the workspace.
 typedef struct {
     const Band *band;
     const RankedRows *rows;
@@ -259,7 +260,7 @@ typedef struct {
     int sorting_lanes;  // 0, or a full vector
     int counting_lanes; // of a histogram, if a tile takes those in place of a sort
     bool filters;       // a bound rules out most of a row before it is sorted
-    Node *units, *slots, *slot_bytes;
+    Node *units, *slot_bytes;
 } CpuRanks;
 
 // A value of the sizes, which a variant's function works out first.

@@ -1,6 +1,5 @@
 // Bands of ranks on a CPU. Elements are sorted in the workspace, of which each thread needs a slot.
 // Its size may not depend on the threads, so a task is a run of rows or tiles, and has its own.
-#include "lower/lower.h"
 #include "plan/cpu/context.h"
 
 enum { MAX_SLID = 1 << 24 }; // elements in a window, so that its tile has under 2^30
@@ -22,7 +21,7 @@ static Node *add(const PlanContext *context, Node *uncovered, Variant variant, C
     Node *slots = ix_min(g, units, ix(g, t->rank_slots));
     ranks.units = units;
     ranks.sorting_lanes = sorting_lanes(context, ranks.band);
-    ranks.slots = cpu_define(cpu, "slots", slots, "tasks, each of which has scratch of its own");
+    cpu_define(cpu, "slots", slots, "tasks, each of which has scratch of its own");
     ranks.slot_bytes = ix_times(g, ix_plus(g, ix_div(g, bytes, ix(g, ALIGNED)), 3), ALIGNED);
     cpu->ranks = NEW(g->arena, ranks);
     PUSH(g->arena, cpu->tasks, (Loop){cpu_new_dim(context->kernel, "slot", 0), slots});
@@ -41,7 +40,7 @@ static Node *even_share(Graph *g, const Window *window, int windows, int fewest)
     Node *run = ranking_run(g, window);
     Node *most =
         ix_max(g, ix_times(g, ix_min(g, window->count, ix(g, MAX_SLID)), windows), ix(g, fewest));
-    return ix_ceil_div(g, run, ix_ceil_div(g, run, most));
+    return cpu_even_tile(g, run, most, 1);
 }
 
 static Nodes extents_of(const Kernel *kernel, Nodes outputs) {

@@ -2,7 +2,6 @@
 // its column in order. Else they are neighbouring elements of a row, which a vector scans itself.
 #include "ir/recipe.h"
 #include "lower/code_size.h"
-#include "lower/lower.h"
 #include "lower/nests.h"
 #include "lower/specialise.h"
 #include "plan/cpu/context.h"

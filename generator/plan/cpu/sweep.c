@@ -5,7 +5,6 @@
 #include "lower/interior.h"
 #include "lower/nests.h"
 #include "lower/pieces.h"
-#include "lower/pixels.h"
 #include "lower/positions.h"
 #include "lower/unroll.h"
 #include "plan/cpu/gather.h"

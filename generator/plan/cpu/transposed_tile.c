@@ -4,7 +4,6 @@
 #include "plan/cpu/folds.h"
 
 #include "ir/linear.h"
-#include "lower/pixels.h"
 #include "plan/cpu/sweep.h"
 
 static const Layout TRANSPOSED_TILES = {.is_outer = true, .is_short = true, .is_transposed = true};
@@ -141,8 +140,7 @@ static Node *suits_transposing(const PlanContext *context) {
 Node *cpu_plan_transposed_tiles(const PlanContext *family, Node *uncovered) {
     PlanContext context = *family;
     Graph *g = family->kernel->graph;
-    if (!cpu_is_unscheduled(family) || family->is_special ||
-        family->kernel->windows.count > MAX_RANK / 2)
+    if (!cpu_is_unscheduled(family) || family->kernel->windows.count > MAX_RANK / 2)
         return uncovered;
     context.lowered = lower_kernel(family->kernel, METHOD_TWO_PASSES,
                                    &(Storage){.most_inlined = family->tuning->transposed_size});

@@ -43,13 +43,8 @@ static Tiling tiling_for(const Planner *p, int depth) {
     return tiling;
 }
 
-// Tiles are made equal, so that none is mostly halo.
-static Node *even_tile(Graph *g, Node *extent, Node *most, int multiple) {
-    return ix_times(g, ix_ceil_div(g, extent, ix_times(g, ix_ceil_div(g, extent, most), multiple)),
-                    multiple);
-}
-
-// A narrow grid leaves room for more of the axis before its columns.
+// Tiles are made equal, so that none is mostly halo. A narrow grid leaves room for more of the axis
+// before its columns.
 static void fit_tiles(const Planner *p, Tiling tiling, Node **tiles) {
     const Chain *chain = p->chain;
     Graph *g = chain->call.callee->graph;
@@ -64,7 +59,7 @@ static void fit_tiles(const Planner *p, Tiling tiling, Node **tiles) {
                            ix_div(g, ix(g, (tiling.tile[axis] + halo) * columns),
                                   ix_plus(g, tiles[last], wavefront_halo(chain, tiling, last))),
                            -halo);
-        tiles[axis] = even_tile(g, extent, most, axis == last ? tiling.aligned : 1);
+        tiles[axis] = cpu_even_tile(g, extent, most, axis == last ? tiling.aligned : 1);
     }
 }
 

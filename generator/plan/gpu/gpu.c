@@ -51,9 +51,9 @@ void gpu_require(Graph *g, Node **all, Node *condition) {
         if (nodes_find(ir_conjuncts(g, *all), *term) < 0) *all = ir_and(g, *all, *term);
 }
 
-Node *gpu_power_of_two(Graph *g, Node *size, int least, int most) {
+Node *gpu_power_of_two(Graph *g, Node *size, int most) {
     Node *power = ix(g, most);
-    for (int less = most / 2; less >= least; less /= 2)
+    for (int less = most / 2; less > 0; less /= 2)
         power = ir_select(g, ix_at_most(g, size, less), ix(g, less), power);
     return power;
 }

@@ -64,8 +64,8 @@ void gpu_limit_registers(const Plan *plan, Variant *variant);
 
 // Adds the terms of a condition to another, but for those that it has.
 void gpu_require(Graph *g, Node **all, Node *condition);
-// The least power of two from `least` that is no less than `size`; or `most`, if that is less.
-Node *gpu_power_of_two(Graph *g, Node *size, int least, int most);
+// The least power of two that is no less than `size`; or `most`, if that is less.
+Node *gpu_power_of_two(Graph *g, Node *size, int most);
 // Whether `size` is a multiple of `factor`.
 Node *gpu_divides(Graph *g, int factor, Node *size);
 

@@ -120,7 +120,7 @@ static Node *add_sort(const RankPlanner *p, Node *uncovered, GpuRanks r) {
     Node *most = r.rows->most, *any_call = ir_bool(g, true);
     if (ir_is_const(most))
         while (r.capacity / 2 >= MAX(most->value.i, p->tuning->ranked_tile)) r.capacity /= 2;
-    r.chunk = gpu_power_of_two(g, most, 1, r.capacity);
+    r.chunk = gpu_power_of_two(g, most, r.capacity);
     r.chunks = ix_max(g, ix_ceil_div(g, most, ix(g, r.capacity)), ix(g, 1));
     r.run = ix_min(g, r.wanted, r.chunk);
     Node *together =

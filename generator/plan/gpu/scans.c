@@ -1,6 +1,5 @@
 #include "plan/gpu/scans.h"
 
-#include "ir/fold.h"
 #include "ir/recipe.h"
 #include "lower/accuracy.h"
 #include "lower/code_size.h"
@@ -109,7 +108,7 @@ static void add_in_order(ScanPlanner *p, Node *when, int members, const char *re
                       ir_and(g, ix_at_least(g, step->group.count, 1),
                              ix_at_most(g, step->group.count,
                                         MIN(MAX_GROUP, members * p->plan->arch->warp_size))));
-        s.along = gpu_power_of_two(g, ix_ceil_div(g, step->group.count, ix(g, members)), 1,
+        s.along = gpu_power_of_two(g, ix_ceil_div(g, step->group.count, ix(g, members)),
                                    p->plan->arch->warp_size);
         take_members(g, &s, members);
     }
@@ -167,7 +166,7 @@ static GpuScans begin_team(const ScanPlanner *p, Variant *variant, bool is_wide,
     Nodes roots = nodes_concat(g, scan_step_roots(g, step), stores_roots(g, step->stores));
     s.run_length = is_wide ? packer_lanes(g, roots, loop.dim) : 1;
     if (!scans_along_rows(step))
-        s.across = gpu_power_of_two(g, LAST(step->kept).count, 1, p->tuning->scanned_columns);
+        s.across = gpu_power_of_two(g, LAST(step->kept).count, p->tuning->scanned_columns);
     roots = along_run(g, step, s.run_length);
     Step loads = load_ahead(g, loop.dim, &roots);
     int run_words = 0;
@@ -203,7 +202,7 @@ static void add_team(ScanPlanner *p, bool is_wide, int block_size) {
     GpuScans s = begin_team(p, &variant, is_wide, p->tuning->scan_registers);
     if (block_size) variant.block_size = block_size;
     Node *threads = ix(g, variant.block_size), *each = ix(g, (int64_t)s.runs * s.run_length);
-    s.along = ix_min(g, gpu_power_of_two(g, ix_ceil_div(g, p->length, each), 1, variant.block_size),
+    s.along = ix_min(g, gpu_power_of_two(g, ix_ceil_div(g, p->length, each), variant.block_size),
                      ix_div(g, threads, s.across));
     bool holds = nest_fusions(p->kernel) & FUSE_HELD_ROWS;
     if (holds)

@@ -12,7 +12,9 @@ static const char *inexact(Arena *arena, const char *division, int64_t dividend,
                        dividend, divisor);
 }
 
-const char *shape_derive(Arena *arena, PoolShape *shape, int warp_size, ScheduleKey *blamed) {
+// Derives the rest of a shape from its first four fields. Returns the rule that it breaks, and sets
+// `blamed`; or null.
+static const char *derive(Arena *arena, PoolShape *shape, int warp_size, ScheduleKey *blamed) {
     const char *fault = NULL;
     int slots[2];
     *blamed = KEY_WARP_TILE;
@@ -89,7 +91,7 @@ bool shape_apply(Arena *arena, const Schedule *schedule, int warp_size, Diag *di
         *warps = factor(schedule, KEY_BLOCK_WARPS, axis, *warps);
         shape->block_tile[axis] = factor(schedule, KEY_BLOCK_TILE, axis, (int64_t)*warps * *warp);
     }
-    const char *fault = shape_derive(arena, shape, warp_size, &blamed);
+    const char *fault = derive(arena, shape, warp_size, &blamed);
     return !fault ||
            schedule_refuse(schedule, schedule->of[blamed].from ? blamed : first, diag, fault);
 }

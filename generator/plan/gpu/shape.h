@@ -6,10 +6,6 @@
 
 enum { SHAPE_M, SHAPE_N };
 
-// Derives the rest of a shape from its first four fields. Returns the rule that it breaks, and sets
-// `blamed`; or null.
-const char *shape_derive(Arena *arena, PoolShape *shape, int warp_size, ScheduleKey *blamed);
-
 // The shape in which `lanes` lanes of each of `warps` warps share a window, and a thread takes
 // `outputs` outputs at a time.
 PoolShape shape_of(int warp_size, int block_size, int lanes, int warps, int outputs);
