@@ -40,14 +40,14 @@ typedef struct {
     int cluster_size;    // blocks, at most; 1 without clusters
     const char *nearest; // the row that a GPU's limits are taken from, if it has none of its own
 } Arch;
+typedef LIST(const Arch *) Archs;
 
-// NVIDIA's figures, which plans for any GPU and bounds both go by.
+// NVIDIA's figures. Plans for any GPU use them, and so do the bounds of ptx/.
 enum {
     GPU_LINE_BYTES = 128,
     GPU_REGISTER_FILE = 1 << 16, // of a multiprocessor
     GPU_RESERVED_SHARED = 1024,  // bytes that the driver keeps for each block
 };
-typedef LIST(const Arch *) Archs;
 
 const char *target_name(Target target);
 

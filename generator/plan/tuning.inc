@@ -453,8 +453,9 @@ FIGURE(doubling_registers, GPU(400))
 FIGURE(doubling_bytes, GPU(4))
 // Past this, a large window is left to tiles.
 FIGURE(worst_work_percent, GPU(800))
-// The limits of those others: a window's elements, if it stays whole and if it is separated;
-// operations before they are shared, and nodes after; registers; and rows along a second dim.
+// The limits of a patch that is searched for: a window's elements, if it stays whole and if it is
+// separated; operations before they are shared, and nodes after; registers; and rows along a second
+// dim.
 FIGURE(large_patch_window, GPU(256))
 FIGURE(separated_patch_window, GPU(1024))
 FIGURE(tried_patch_nodes, GPU(12 * KiB))

@@ -1,4 +1,4 @@
-// What the two halves of a GPU reduction's emitter share: its kernels, and a pass over one row.
+// What the files of a GPU reduction's emitter share: its kernels, and a pass over one row.
 #ifndef FOLDC_EMIT_GPU_REDUCE_H
 #define FOLDC_EMIT_GPU_REDUCE_H
 

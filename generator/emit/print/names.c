@@ -7,25 +7,19 @@
 
 // C++'s and newer C's keywords, and object-like macros in lower case.
 static const char taken[] =
-    " alignas alignof and and_eq asm bitand bitor bool catch class co_await co_return co_yield "
-    "compl"
-    " complex concept const_cast consteval constexpr constinit decltype delete dynamic_cast errno"
-    " explicit export false friend i386 imaginary linux math_errhandling mutable namespace new "
-    "noexcept"
-    " noreturn not not_eq nullptr operator or or_eq private protected public reinterpret_cast "
-    "requires"
-    " static_assert static_cast stderr stdin stdout template this thread_local throw true try "
-    "typeid"
-    " typename typeof typeof_unqual unix using virtual xor xor_eq blockDim blockIdx gridDim "
-    "threadIdx"
-    " warpSize ";
+    " alignas alignof and and_eq asm bitand bitor bool catch class co_await co_return co_yield"
+    " compl complex concept const_cast consteval constexpr constinit decltype delete"
+    " dynamic_cast errno explicit export false friend i386 imaginary linux math_errhandling"
+    " mutable namespace new noexcept noreturn not not_eq nullptr operator or or_eq private"
+    " protected public reinterpret_cast requires static_assert static_cast stderr stdin stdout"
+    " template this thread_local throw true try typeid typename typeof typeof_unqual unix using"
+    " virtual xor xor_eq blockDim blockIdx gridDim threadIdx warpSize ";
 
 // Functions and function-like macros of C's library that are not symbols of libc or libm.
 static const char unlinked[] =
-    " alloca assert atexit at_quick_exit fpclassify isfinite isgreater "
-    "isgreaterequal isless islessequal"
-    " islessgreater isnormal isunordered main offsetof signbit std "
-    "va_arg va_copy va_end va_list va_start EOF HUGE_VAL INFINITY NAN NULL ";
+    " alloca assert atexit at_quick_exit fpclassify isfinite isgreater isgreaterequal isless"
+    " islessequal islessgreater isnormal isunordered main offsetof signbit std va_arg va_copy"
+    " va_end va_list va_start EOF HUGE_VAL INFINITY NAN NULL ";
 
 static bool is_listed(Arena *arena, const char *list, const char *name) {
     return strstr(list, text_format(arena, " %s ", name));

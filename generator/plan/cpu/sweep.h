@@ -16,7 +16,7 @@ typedef struct {
 // What a sweep does to its dims, before it chooses the loops.
 typedef struct {
     bool has_channels; // the last is merged with the columns
-    bool is_unrolled;  // windows are, and stages are inlined, as the rest needs
+    bool is_unrolled;  // windows are unrolled and stages inlined, as the members below need
     Split splits[2];   // the second, of the first one's part
     int split_count;
     Dims written_out;

@@ -1,5 +1,5 @@
-// A chain on a CPU. Its rings lie in a slot of the workspace, and each thread takes a run of slots'
-// worth of rows, in the first of those.
+// A chain on a CPU. Each task is a share of the rows, and has a slot of the workspace for its
+// rings. A thread takes a run of tasks, and so needs only the slot of its first.
 #ifndef FOLDC_PLAN_CPU_WAVEFRONT_H
 #define FOLDC_PLAN_CPU_WAVEFRONT_H
 
@@ -29,8 +29,9 @@ struct CpuWavefront {
     const Wavefront *wavefront;
     LegPlan *legs; // as wavefront_legs lists them
     int fetcher;   // the leg that prefetches for the others
-    Prefetches
-        shared_out; // in a repeat, what it does before each row; each step takes some columns
+    // In a repeat, the fetcher makes these before each row, and each step takes some of the
+    // columns.
+    Prefetches shared_out;
     LIST(TileValue) tile_sizes;
     Node *slots, *slot_bytes;
     int margin; // bytes at either end of a slot, which lanes that are not in use may read

@@ -150,7 +150,8 @@ static Nodes row_of(Mapping *m, Patch *patch) {
     return shape->pairs ? pairs_zip(m->ranges, row, loop->dim, shape->lanes / 2) : row;
 }
 
-// So do rows, unless they share what they read: those keep their positions, and guard their loads.
+// Rows that are past the end write nothing. In a transpose they read as the last does; other rows
+// share what they read, so they keep their positions and guard their loads.
 static Nodes rows_of(const Mapping *m, Patch *patch, Nodes row) {
     Graph *g = m->graph;
     const PatchShape *shape = &patch->shape;
