@@ -271,6 +271,17 @@ START_TEST(the_solver_converges) {
 }
 END_TEST
 
+START_TEST(the_manuals_program_runs) {
+    SKIP_UNLESS_GFORTRAN();
+    RUN_OK("cp", example("softmax"), temp_folder());
+    temp_file("main.f90", RUN_OK("sed", "-n", "/^program main/,/^end/p", "man/foldc.1"));
+    const char *commands = RUN_OK("sed", "-n", "/^foldc .*f90$/,/^gfortran/p", "man/foldc.1");
+    // With one arch, as the default four take seconds to compile.
+    shell(format("foldc() { \"$FOLDC\" --arch scalar \"$@\"; }\n%s", commands));
+    ck_assert_str_eq(shell("./a.out"), " 0.25 0.25 0.25 0.25\n");
+}
+END_TEST
+
 // Writes the file as `make install` would, and a project that prints the sums of two rows.
 static void write_project(const char *installed) {
     temp_file(installed, RUN_OK("sed", ("s|@BINDIR@|" BUILD_FOLDER "|"),
@@ -314,6 +325,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, a_module_is_named_after_its_file, module_names);
     tcase_add_test(tests, a_module_is_a_header_like_any_other);
     tcase_add_test(tests, the_solver_converges);
+    tcase_add_test(tests, the_manuals_program_runs);
     tcase_add_test(tests, make_has_a_rule_for_modules);
     tcase_add_test(tests, cmake_adds_a_module);
 }
