@@ -90,7 +90,8 @@ static int bind_named(Binder *b, const foldc_value *value) {
     const Manifest *m = b->m;
     for (int i = 0; i < m->formal_count; i++) {
         const Formal *formal = &m->formals[i];
-        if (!rt_equal(value->name, formal->facts.name)) continue;
+        if (*value->name != *formal->facts.name || !rt_equal(value->name, formal->facts.name))
+            continue;
         if (b->given[i]) return REFUSE("'%s' is given twice", value->name);
         b->given[i] = true;
         if (is_tensor(formal) != (value->kind == FOLDC_TENSOR))
@@ -227,22 +228,20 @@ static int settle_other_sizes(Binder *b) {
     return FOLDC_OK;
 }
 
-static int check_volume(const Call *call, const Formal *formal) {
+// The limit holds for an empty tensor's other sizes too.
+static int count_elements(Call *call, int index) {
+    const Formal *formal = &call->kernel->manifest.formals[index];
     int64_t product = 1;
+    bool is_empty = false;
     for (int axis = 0; axis < formal->facts.rank; axis++) {
         int64_t size = call->sizes[formal->extents[axis]];
         if (size < 0 || __builtin_mul_overflow(product, size ? size : 1, &product) ||
             product >= SIZE_LIMIT)
             return FAIL(FOLDC_ESIZE, "'%s' has too many elements", formal->facts.name);
+        is_empty |= !size;
     }
+    call->elements[index] = is_empty ? 0 : product;
     return FOLDC_OK;
-}
-
-int64_t rt_elements(const Call *call, const Formal *formal) {
-    int64_t product = 1;
-    for (int axis = 0; axis < formal->facts.rank; axis++)
-        product *= call->sizes[formal->extents[axis]];
-    return product;
 }
 
 // Pinned and managed memory is within reach of the host and of every GPU of its vendor.
@@ -270,7 +269,9 @@ static int check_dense(const Formal *formal, const DLTensor *tensor) {
     return FOLDC_OK;
 }
 
-static int fill_address(Call *call, const Formal *formal, const DLTensor *tensor) {
+static int fill_address(Call *call, int index) {
+    const Formal *formal = &call->kernel->manifest.formals[index];
+    const DLTensor *tensor = call->tensors[index];
     const char *name = formal->facts.name;
     int type = foldc_device_type(call->kernel), id = foldc_device_id(call->kernel);
     if (!is_within_reach(tensor->device, type, id))
@@ -279,7 +280,7 @@ static int fill_address(Call *call, const Formal *formal, const DLTensor *tensor
                       device_name(type), id);
     uint64_t address = (uintptr_t)tensor->data + tensor->byte_offset;
     rt_put(call->packet, formal->offset, address);
-    if (!rt_elements(call, formal)) return FOLDC_OK;
+    if (!call->elements[index]) return FOLDC_OK;
     if (!tensor->data) return FAIL(FOLDC_ENULL, "'%s' is not empty, but its data is null", name);
     if (address & (uint64_t)(formal->type->bits / 8 - 1))
         return REFUSE("'%s' is not aligned to its elements' %d bytes", name,
@@ -293,8 +294,8 @@ static bool may_overlap(const Call *call, int output, int other) {
     if (!is_tensor(b) || a->facts.strided || b->facts.strided) return true;
     uint64_t a_start = (uintptr_t)rt_address(call->packet, a),
              b_start = (uintptr_t)rt_address(call->packet, b);
-    uint64_t a_bytes = (uint64_t)rt_elements(call, a) * (uint64_t)(a->type->bits / 8);
-    uint64_t b_bytes = (uint64_t)rt_elements(call, b) * (uint64_t)(b->type->bits / 8);
+    uint64_t a_bytes = (uint64_t)call->elements[output] * (uint64_t)(a->type->bits / 8);
+    uint64_t b_bytes = (uint64_t)call->elements[other] * (uint64_t)(b->type->bits / 8);
     if (!a_bytes || !b_bytes || (b_start - a_start >= a_bytes && a_start - b_start >= b_bytes))
         return true;
     for (int i = 0; i < m->alias_count; i++)
@@ -306,7 +307,7 @@ static bool may_overlap(const Call *call, int output, int other) {
 static int check_memory(Call *call) {
     const Manifest *m = &call->kernel->manifest;
     for (int i = 0; i < m->formal_count; i++)
-        if (call->tensors[i]) TRY(fill_address(call, &m->formals[i], call->tensors[i]));
+        if (call->tensors[i]) TRY(fill_address(call, i));
     for (int output = 0; output < m->formal_count; output++) {
         if (!rt_is_written(&m->formals[output])) continue;
         for (int other = 0; other < m->formal_count; other++)
@@ -330,6 +331,6 @@ int rt_bind(Call *call, const foldc_value *values, size_t count, bool is_launch)
     for (const Refusal *refusal = m->refusals; refusal < m->refusals + m->refusal_count; refusal++)
         if (call->values[refusal->fails]) return FAIL(refusal->status, "%s", refusal->message);
     TRY(settle_other_sizes(&b));
-    for (int i = 0; i < m->formal_count; i++) TRY(check_volume(call, &m->formals[i]));
+    for (int i = 0; i < m->formal_count; i++) TRY(count_elements(call, i));
     return is_launch ? check_memory(call) : FOLDC_OK;
 }

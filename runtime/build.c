@@ -38,12 +38,11 @@ static bool is_fresh(const Build *build, Bytes entry) {
         if (rt_find_program(build->generator, path) && has_changed(was.hash, rt_stamp(path)))
             return false;
     }
-    if (!rt_origin_next(&entry, "compiler", &was) ||
-        has_changed(was.hash, compiler->stamp(compiler, was.path)))
-        return false;
-    while (rt_origin_next(&entry, "header", &was))
+    for (Bytes headers = entry; rt_origin_next(&headers, "header", &was);)
         if (!rt_same_hash(was.hash, hash_header(was.path))) return false;
-    return true;
+    if (!compiler) return true;
+    return rt_origin_next(&entry, "compiler", &was) &&
+           !has_changed(was.hash, compiler->stamp(compiler, was.path));
 }
 
 static bool load_cached(const Build *build, const Slot *slot) {
@@ -102,8 +101,15 @@ static void record_headers(Attempt *attempt) {
     }
 }
 
+static int compile(const Device *device, Bytes source, Attempt *attempt) {
+    const Compiler *compiler = device->compiler;
+    char path[PATH_MAX];
+    TRY(compiler->find(compiler, path));
+    rt_origin_add(attempt->entry, "compiler", (Origin){compiler->stamp(compiler, path), path});
+    return compiler->compile(compiler, source, device->facts.arch, &attempt->code);
+}
+
 static int make(const Build *build, Attempt *attempt) {
-    const Compiler *compiler = build->device->compiler;
     Bytes source = build->text, manifest = {0};
     if (build->generator) {
         TRY(generate(build, attempt));
@@ -112,11 +118,8 @@ static int make(const Build *build, Attempt *attempt) {
         Bytes report = rt_record(attempt->generated.output, "report");
         if (report.at) rt_record_add(attempt->entry, "report", report);
     }
-    char path[PATH_MAX];
-    TRY(compiler->find(compiler, path));
-    rt_origin_add(attempt->entry, "compiler", (Origin){compiler->stamp(compiler, path), path});
     record_headers(attempt);
-    TRY(compiler->compile(compiler, source, build->device->facts.arch, &attempt->code));
+    if (build->device->compiler) TRY(compile(build->device, source, attempt));
     if (manifest.at) rt_record_add(attempt->entry, "manifest", manifest);
     rt_record_add(attempt->entry, "code", attempt->code);
     return build->accept(build->context, manifest, attempt->code);

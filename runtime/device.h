@@ -18,8 +18,8 @@ struct Compiler {
 typedef struct Driver Driver;
 
 typedef struct {
-    const Compiler *compiler;
-    Driver *driver; // null for the CPU, which also runs the simulator
+    const Compiler *compiler; // null for the device "none", whose kernels have only a manifest
+    Driver *driver;           // null for the CPU, which also runs the simulator
     int id;
     void *context;     // CUDA's
     uint64_t identity; // tells it from other contexts, past ones too

@@ -23,7 +23,7 @@ Bytes rt_record(Bytes records, const char *tag) {
 
 void rt_record_add(FILE *records, const char *tag, Bytes payload) {
     fprintf(records, "%s %zu\n", tag, payload.length);
-    fwrite(payload.at, 1, payload.length + 1, records);
+    fwrite(payload.length ? payload.at : "", 1, payload.length + 1, records);
 }
 
 bool rt_origin_next(Bytes *records, const char *tag, Origin *origin) {

@@ -58,9 +58,9 @@ enum {
     FOLDC_DEFINE,        // NAME=VALUE, as -D; repeatable
     FOLDC_SCHEDULE,      // KEY=VALUE, as -S; repeatable
     FOLDC_INCLUDE,       // a folder, as -I; repeatable
-    FOLDC_DEVICE,        // cpu (the default), cuda[:N], hip[:N] or sim:ARCH
-    FOLDC_ARCH,          // one arch to plan for; by default the device's own
-    FOLDC_GENERATOR      // the path of foldc; by default $FOLDC, or else foldc along $PATH
+    FOLDC_DEVICE,   // cpu (the default), cuda[:N], hip[:N], sim:ARCH, or none to compile nothing
+    FOLDC_ARCH,     // one arch to plan for; by default the device's own
+    FOLDC_GENERATOR // the path of foldc; by default $FOLDC, or else foldc along $PATH
 };
 
 // An option whose value is null is left out.
@@ -88,12 +88,15 @@ typedef struct {
     const int64_t *shape;    // -1 where the call decides
     int strided;
     int has_default; // a param that may be left out
+    int is_partial;  // an output of which the boundary `interior` leaves some elements unwritten
 } foldc_argument;
 
 const char *foldc_name(const foldc_kernel *kernel);
 const char *foldc_arch(const foldc_kernel *kernel);
 // In the order declared; null past the last.
 const foldc_argument *foldc_argument_at(const foldc_kernel *kernel, size_t index);
+// The names of the free dims, in order of first appearance; null past the last.
+const char *foldc_dim_at(const foldc_kernel *kernel, size_t index);
 
 // Launching
 
@@ -145,8 +148,11 @@ static inline foldc_value foldc_workspace(void *memory, size_t bytes) {
 // Needs every tensor, and each param without a default. On a GPU it only enqueues.
 int foldc_launch(const foldc_kernel *kernel, const foldc_value *values, size_t count);
 
-// These two need the integer params, and enough tensors or sizes to tell each free dim. They read
-// no tensor's data or device. `shape` has room for the named tensor's rank.
+// These three need the integer params, and enough tensors or sizes to tell each free dim. They read
+// no tensor's data or device. `sizes` has room for each free dim, and `shape` for the named
+// tensor's rank.
+int foldc_sizes(const foldc_kernel *kernel, const foldc_value *values, size_t count,
+                int64_t *sizes);
 int foldc_shape(const foldc_kernel *kernel, const foldc_value *values, size_t count,
                 const char *tensor, int64_t *shape);
 int foldc_workspace_size(const foldc_kernel *kernel, const foldc_value *values, size_t count,

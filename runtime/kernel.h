@@ -22,6 +22,7 @@ typedef struct {
     uint64_t *values; // of the manifest's steps
     int64_t sizes[DIM_LIMIT];
     const DLTensor **tensors; // by argument; null for a param, and where none is given
+    int64_t *elements;        // by argument
     void *stream;
     const foldc_value *workspace;
 } Call;
@@ -31,10 +32,12 @@ typedef struct {
     uint64_t call##_packet[(of)->manifest.packet_bytes / sizeof(uint64_t)]; \
     uint64_t call##_values[(of)->manifest.step_count + 1];                  \
     const DLTensor *call##_tensors[(of)->manifest.formal_count + 1];        \
+    int64_t call##_elements[(of)->manifest.formal_count + 1];               \
     Call call = {.kernel = (of),                                            \
                  .packet = (char *)call##_packet,                           \
                  .values = call##_values,                                   \
-                 .tensors = call##_tensors}
+                 .tensors = call##_tensors,                                 \
+                 .elements = call##_elements}
 
 // Matches the values to the kernel's arguments, works out every size and runs the kernel's checks.
 // For a launch it also needs every tensor and param, and checks the tensors' memory.
@@ -54,9 +57,6 @@ static inline char *rt_address(const char *packet, const Formal *formal) {
     memcpy((void *)&address, packet + formal->offset, sizeof address);
     return address;
 }
-
-// Of a tensor whose sizes have been checked.
-int64_t rt_elements(const Call *call, const Formal *formal);
 
 // A call on a GPU that has passed its checks: of the loaded kernel, or of one of its callees.
 typedef struct {

@@ -1,6 +1,20 @@
 // Calls: a launch on any device, and the questions that come before one.
 #include "kernel.h"
 
+int foldc_sizes(const foldc_kernel *kernel, const foldc_value *values, size_t count,
+                int64_t *sizes) {
+    NEEDS(kernel);
+    const Manifest *m = &kernel->manifest;
+    DECLARE_CALL(call, kernel);
+    TRY(rt_bind(&call, values, count, false));
+    for (int id = 0; id < m->extent_count; id++) {
+        if (m->extents[id].kind != EXTENT_FREE) continue;
+        NEEDS(sizes);
+        *sizes++ = call.sizes[id];
+    }
+    return FOLDC_OK;
+}
+
 int foldc_shape(const foldc_kernel *kernel, const foldc_value *values, size_t count,
                 const char *tensor, int64_t *shape) {
     NEEDS(kernel);
@@ -20,8 +34,8 @@ int foldc_shape(const foldc_kernel *kernel, const foldc_value *values, size_t co
 
 static bool has_output(const Call *call) {
     const Manifest *m = &call->kernel->manifest;
-    for (const Formal *formal = m->formals; formal < m->formals + m->formal_count; formal++)
-        if (rt_is_written(formal) && rt_elements(call, formal)) return true;
+    for (int i = 0; i < m->formal_count; i++)
+        if (rt_is_written(&m->formals[i]) && call->elements[i]) return true;
     return false;
 }
 
@@ -70,8 +84,15 @@ static int run(const Call *call, const void *workspace) {
     return m->pool_count ? rt_dispatch_program(&dispatch) : rt_dispatch(&dispatch);
 }
 
-int foldc_launch(const foldc_kernel *kernel, const foldc_value *values, size_t count) {
+static int require_code(const foldc_kernel *kernel) {
     NEEDS(kernel);
+    if (kernel->module.device.compiler) return FOLDC_OK;
+    return FAIL(FOLDC_EARGUMENT, "'%s' was loaded for the device none, and has no code",
+                kernel->manifest.name);
+}
+
+int foldc_launch(const foldc_kernel *kernel, const foldc_value *values, size_t count) {
+    TRY(require_code(kernel));
     DECLARE_CALL(call, kernel);
     TRY(rt_bind(&call, values, count, true));
     if (!has_output(&call)) return FOLDC_OK;
@@ -93,7 +114,7 @@ int foldc_launch(const foldc_kernel *kernel, const foldc_value *values, size_t c
 }
 
 int foldc_function(const foldc_kernel *kernel, foldc_any_function **function) {
-    NEEDS(kernel);
+    TRY(require_code(kernel));
     NEEDS(function);
     *function = kernel->function;
     if (*function) return FOLDC_OK;

@@ -19,6 +19,7 @@ typedef struct {
 } Request;
 
 static int open_device(const char *name, Device *device) {
+    if (rt_equal(name, "none")) return FOLDC_OK;
     if (rt_equal(name, "cpu") || strncmp(name, "sim:", strlen("sim:")) == 0) {
         *device = rt_cpu();
         return FOLDC_OK;
@@ -29,8 +30,8 @@ static int open_device(const char *name, Device *device) {
     Driver *driver = rt_driver(target);
     long id = *colon ? strtol(colon + 1, &end, 10) : CURRENT_DEVICE;
     if (!driver || (end && (end == colon + 1 || *end || id < 0 || id > INT_MAX)))
-        return FAIL(FOLDC_EARGUMENT, "a device is cpu, cuda[:N], hip[:N] or sim:ARCH, not '%s'",
-                    name);
+        return FAIL(FOLDC_EARGUMENT,
+                    "a device is cpu, cuda[:N], hip[:N], sim:ARCH or none, not '%s'", name);
     TRY(rt_gpu_select(driver, (int)id, device));
     return rt_gpu_describe(device);
 }
@@ -60,7 +61,7 @@ static int load_on_cpu(foldc_kernel *kernel, Bytes code) {
 static int accept_kernel(void *context, Bytes manifest, Bytes code) {
     foldc_kernel *kernel = context;
     int status = rt_manifest_read(manifest, &kernel->manifest);
-    if (status == FOLDC_OK)
+    if (status == FOLDC_OK && kernel->module.device.compiler)
         status =
             kernel->module.device.driver ? load_on_gpu(kernel, code) : load_on_cpu(kernel, code);
     if (status) rt_manifest_free(&kernel->manifest);
@@ -96,6 +97,7 @@ static int build_kernel(const Request *r, Bytes spec, foldc_kernel *kernel) {
     const char *name = r->last[FOLDC_SPEC_FILE] ? r->last[FOLDC_SPEC_FILE] : "<spec>";
     const char *device = r->last[FOLDC_DEVICE], *arch = r->last[FOLDC_ARCH];
     TRY(open_device(device, &kernel->module.device));
+    if (!kernel->module.device.compiler) device = "ref"; // for which foldc plans nothing
     char report[64] = ""; // by which foldc plans for a GPU that it does not know
     if (kernel->module.device.driver) {
         const GpuFacts *gpu = &kernel->module.device.facts;
@@ -183,4 +185,12 @@ const char *foldc_arch(const foldc_kernel *kernel) {
 const foldc_argument *foldc_argument_at(const foldc_kernel *kernel, size_t index) {
     if (!kernel || index >= (size_t)kernel->manifest.formal_count) return NULL;
     return &kernel->manifest.formals[index].facts;
+}
+
+const char *foldc_dim_at(const foldc_kernel *kernel, size_t index) {
+    for (int id = 0; kernel && id < kernel->manifest.extent_count; id++) {
+        const Extent *extent = &kernel->manifest.extents[id];
+        if (extent->kind == EXTENT_FREE && index-- == 0) return extent->name;
+    }
+    return NULL;
 }

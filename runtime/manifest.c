@@ -86,6 +86,10 @@ static void read_param(Reader *r) {
     formal->offset = place(r, formal->type->bits / 8, 1);
 }
 
+static void read_partial(Reader *r) {
+    r->m->formals[below(r, r->m->formal_count)].facts.is_partial = true;
+}
+
 static void read_alias(Reader *r) {
     Alias *alias = &r->m->aliases[r->m->alias_count++];
     alias->output = below(r, r->m->formal_count);
@@ -194,21 +198,14 @@ static void read_launch(Reader *r) {
 }
 
 static void read_line(Reader *r) {
-    static const LineKind kinds[] = {{"let", read_let},
-                                     {"kernel", read_kernel},
-                                     {"dim", read_dim},
-                                     {"in", read_in},
-                                     {"out", read_out},
-                                     {"param", read_param},
-                                     {"alias", read_alias},
-                                     {"derive", read_derive},
-                                     {"check", read_check},
-                                     {"variant", read_variant},
-                                     {"launch", read_launch},
-                                     {"inout", read_inout},
-                                     {"workspace", read_workspace},
-                                     {"sequence", read_sequence},
-                                     {"temporary", read_temporary},
+    static const LineKind kinds[] = {{"let", read_let},           {"kernel", read_kernel},
+                                     {"dim", read_dim},           {"in", read_in},
+                                     {"out", read_out},           {"param", read_param},
+                                     {"partial", read_partial},   {"alias", read_alias},
+                                     {"derive", read_derive},     {"check", read_check},
+                                     {"variant", read_variant},   {"launch", read_launch},
+                                     {"inout", read_inout},       {"workspace", read_workspace},
+                                     {"sequence", read_sequence}, {"temporary", read_temporary},
                                      {"nest", read_nest}};
     const char *keyword = word(r);
     bool is_known =

@@ -45,6 +45,29 @@ static DeviceReport parse_report(const char *text) {
     return (DeviceReport){numbers[0], numbers[1], numbers[2], numbers[3]};
 }
 
+// The device `ref` stands for none: nothing is planned, so a schedule is checked only for its form.
+static bool add_signature(const Options *options, const Kernel *kernel, Text *records) {
+    Schedule schedule;
+    if (!schedule_resolve(kernel, units_archs(options).at[0], options->overrides, options->diag,
+                          &schedule))
+        return false;
+    add_record(records, "source", "");
+    add_record(records, "manifest", emit_signature(options->arena, kernel));
+    return true;
+}
+
+static bool add_code(const Options *options, const Spec *spec, Archs archs, Text *records) {
+    Arena *arena = options->arena;
+    Units units = {0};
+    if (!units_plan(options, spec, archs, &units)) return false;
+    // Nobody links against a module, so a name that C's library has is no reason to refuse it.
+    if (emit_name_clash(arena, units.at[0].name)) units.at[0].name = "kernel";
+    Form form = options->device_kind == DEVICE_SIM ? FORM_SIMULATED : FORM_MODULE;
+    add_record(records, "source", emit_source(arena, units, form, NULL));
+    add_record(records, "manifest", emit_manifest(arena, &units.at[0]));
+    return true;
+}
+
 static void add_module(const Options *options, Text *records) {
     Arena *arena = options->arena;
     Options piped = *options;
@@ -53,7 +76,6 @@ static void add_module(const Options *options, Text *records) {
     if (!text) return;
     Source *source = NEW(arena, (Source){options->spec, text->text, text->length});
     Spec spec;
-    Units units = {0};
     Archs archs = units_archs(options);
     if (archs.count > 1) {
         options_refuse(options, "a kernel is loaded for one arch at a time");
@@ -68,15 +90,10 @@ static void add_module(const Options *options, Text *records) {
         archs.at[0] = arch_fit(arena, archs.at[0], parse_report(options->report));
         add_record(records, "report", options->report);
     }
-    if (!units_read(options, source, &spec) || !units_only_kernel(options, &spec) ||
-        !units_plan(options, &spec, archs, &units))
-        return;
-    // Nobody links against a module, so a name that C's library has is no reason to refuse it.
-    if (emit_name_clash(arena, units.at[0].name)) units.at[0].name = "kernel";
-    Form form = options->device_kind == DEVICE_SIM ? FORM_SIMULATED : FORM_MODULE;
-    add_record(records, "source", emit_source(arena, units, form, NULL));
-    add_record(records, "manifest", emit_manifest(arena, &units.at[0]));
-    add_headers(records, &options->front, spec.headers);
+    if (!units_read(options, source, &spec) || !units_only_kernel(options, &spec)) return;
+    if (options->device_kind == DEVICE_REF ? add_signature(options, spec.kernels.at[0], records)
+                                           : add_code(options, &spec, archs, records))
+        add_headers(records, &options->front, spec.headers);
 }
 
 // The exit status is printed too, since a host that ignores SIGCHLD cannot collect it.

@@ -36,13 +36,15 @@ bool emit_is_header(const char *text);
 Strings emit_function_suffixes(Arena *arena, const Kernel *kernel);
 // What the runtime knows of a module: arguments, shapes, checks and, on a GPU, launches.
 const char *emit_manifest(Arena *arena, const Unit *unit);
+// A manifest of only the arguments, shapes and checks.
+const char *emit_signature(Arena *arena, const Kernel *kernel);
 
 // A condition or size of a plan, in the spec's terms: "cols <= 1024".
 const char *emit_describe(Graph *g, Node *node);
 // All that a variant or a sequence needs in order to run; and the same as one of so many choices.
 const char *emit_condition(Graph *g, Node *when, int alignment);
 const char *emit_choice(Graph *g, Node *when, int alignment, int choices);
-// Users know nests as stages. The first says what a nest does, with what the second lists.
+// Users know nests as stages. A nest's title says what it does, and ends with its fusions.
 const char *emit_nest_title(const Sequence *sequence, const NestPlan *nest);
 Strings emit_fusions(const NestPlan *nest);
 const char *emit_tensor_name(Arena *arena, const Tensor *tensor);

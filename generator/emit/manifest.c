@@ -7,6 +7,7 @@
 //   dim NAME group SIZE DIM...              an axis that holds several
 //   in|out|inout NAME TYPE STRIDED DIM...
 //   param NAME TYPE [DEFAULT_BITS]
+//   partial OUTPUT                          `interior` leaves some of its elements unwritten
 //   alias OUTPUT INPUT                      the two may be one buffer
 //   let TYPE OPERATION OPERAND...           a value, of those before it; or a leaf: const BITS,
 //                                           size DIM, param ARGUMENT or stride ARGUMENT AXIS
@@ -144,13 +145,13 @@ static void write_argument(Writer *w, Argument argument) {
     text_add(&w->text, "\n");
 }
 
-static void write_aliases(Writer *w) {
+static void write_output(Writer *w, const Output *output) {
     const Kernel *kernel = w->kernel;
-    EACH (output, kernel->outputs)
-        EACH (input, kernel->arguments)
-            if (input->tensor && tensor_may_replace(output->tensor, input->tensor))
-                text_addf(&w->text, "alias %d %d\n", argument_number(kernel, output->tensor),
-                          argument_number(kernel, input->tensor));
+    int number = argument_number(kernel, output->tensor);
+    if (!ir_is(output->written, true)) text_addf(&w->text, "partial %d\n", number);
+    EACH (input, kernel->arguments)
+        if (input->tensor && tensor_may_replace(output->tensor, input->tensor))
+            text_addf(&w->text, "alias %d %d\n", number, argument_number(kernel, input->tensor));
 }
 
 // Operands are computed first, since that writes lines of its own.
@@ -196,18 +197,30 @@ static void write_sequence(Writer *w, const Sequence *sequence, Tensors pointers
     }
 }
 
+// The lines that no plan decides.
+static Writer write_signature(Arena *arena, const Kernel *kernel, const char *symbol,
+                              const char *arch, int warp_size) {
+    Writer w = {.kernel = kernel, .text = {.arena = arena}, .numbers = {.arena = arena}};
+    text_addf(&w.text, "manifest %d\nkernel %s %s %s %d\n", MANIFEST_VERSION, kernel->name, symbol,
+              arch, warp_size);
+    write_dims(&w);
+    EACH (argument, kernel->arguments) write_argument(&w, *argument);
+    EACH (output, kernel->outputs) write_output(&w, output);
+    write_formulas(&w);
+    return w;
+}
+
+const char *emit_signature(Arena *arena, const Kernel *kernel) {
+    return write_signature(arena, kernel, kernel->name, "none", 0).text.bytes;
+}
+
 const char *emit_manifest(Arena *arena, const Unit *unit) {
     const Plan *plan = unit->plans.at[0];
     const Arch *arch = plan->arch;
     bool is_gpu = arch->target != TARGET_C;
-    Writer w = {.kernel = unit->kernel, .text = {.arena = arena}, .numbers = {.arena = arena}};
-    text_addf(&w.text, "manifest %d\nkernel %s %s%s%s %s %d\n", MANIFEST_VERSION, w.kernel->name,
-              unit->name, is_gpu ? "_" : "", is_gpu ? target_name(arch->target) : "", arch->name,
-              arch->warp_size);
-    write_dims(&w);
-    EACH (argument, w.kernel->arguments) write_argument(&w, *argument);
-    write_aliases(&w);
-    write_formulas(&w);
+    const char *symbol =
+        is_gpu ? text_format(arena, "%s_%s", unit->name, target_name(arch->target)) : unit->name;
+    Writer w = write_signature(arena, unit->kernel, symbol, arch->name, arch->warp_size);
     Tensors pointers = plans_temporaries(unit->plans);
     int workspace = manifest_value(&w, plan_workspace(plan));
     text_addf(&w.text, "workspace %d %d\n", workspace, pointers.count);

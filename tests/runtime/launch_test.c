@@ -61,6 +61,40 @@ START_TEST(a_kernel_describes_its_arguments) {
     foldc_release(kernel);
 }
 
+START_TEST(the_device_none_tells_shapes_with_no_compiler) {
+    setenv("CC", "/absent/cc", 1);
+    // The second load is from the cache.
+    for (int load = 0; load < 2; load++) {
+        foldc_kernel *kernel =
+            LOAD({FOLDC_SPEC_TEXT, peaks}, {FOLDC_DEVICE, "none"}, {FOLDC_SCHEDULE, "tier=warp"},
+                 {FOLDC_GENERATOR, load ? "/absent/foldc" : NULL});
+        ck_assert_str_eq(foldc_dim_at(kernel, 0), "n");
+        ck_assert_ptr_null(foldc_dim_at(kernel, 1));
+        DLTensor x = F32(NULL, 9, 1);
+        foldc_value values[] = {foldc_tensor("x", &x), foldc_integer("k", 3)};
+        int64_t n, shape[2];
+        assert_ok(foldc_sizes(kernel, values, 2, &n));
+        assert_ok(foldc_shape(kernel, values, 2, "y", shape));
+        ck_assert(n == 9 && shape[0] == 4 && shape[1] == 1);
+        foldc_any_function *function;
+        assert_fails(foldc_launch(kernel, values, 2), FOLDC_EARGUMENT, "has no code");
+        assert_fails(foldc_function(kernel, &function), FOLDC_EARGUMENT, "has no code");
+        foldc_release(kernel);
+    }
+}
+
+START_TEST(only_an_output_under_interior_is_partial) {
+    static const char spec[] =
+        "stencil a { in x: f32[n]; out y: f32[n]; over n; boundary interior; y = x[1]; }"
+        "stencil b { in x: f32[n]; out y: f32[n]; over n; boundary clamp; y = x[1]; }"
+        "program c { in x: f32[n]; out y: f32[n]; let z = a(x); y = z; }";
+    foldc_kernel *kernel = LOAD({FOLDC_SPEC_TEXT, spec}, {FOLDC_DEVICE, "none"},
+                                {FOLDC_KERNEL, format("%c", 'a' + _i)});
+    ck_assert(!foldc_argument_at(kernel, 0)->is_partial);
+    ck_assert_int_eq(foldc_argument_at(kernel, 1)->is_partial, _i == 0);
+    foldc_release(kernel);
+}
+
 // Spoils one member for one launch.
 #define assert_refused(member, wrong, status, message)                  \
     do {                                                                \
@@ -273,6 +307,8 @@ START_TEST(a_bad_load_says_why) {
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_launch_takes_defaults_strides_and_offsets, 0, 2);
     tcase_add_test(tests, a_kernel_describes_its_arguments);
+    tcase_add_test(tests, the_device_none_tells_shapes_with_no_compiler);
+    tcase_add_loop_test(tests, only_an_output_under_interior_is_partial, 0, 3);
     tcase_add_test(tests, a_wrong_tensor_is_named_and_nothing_is_written);
     tcase_add_test(tests, a_wrong_value_is_named);
     tcase_add_test(tests, empty_tensors_and_unused_strides_are_fine);
