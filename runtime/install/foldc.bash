@@ -8,7 +8,7 @@ _foldc() {
     case $previous in
     --target) choices="c cuda hip" ;;
     --device) choices="cpu cuda hip ref sim" ;;
-    --arch) choices=$("$1" --arch '?' 2>&1 | sed -n 's/.*there are//p' | tr -d ,) ;;
+    --arch) choices=$("$1" --arch '?' 2>&1 | sed -n 's/, and any other.*//; s/.*there are//p' | tr -d ,) ;;
     -S) choices="tier= tile_width= block_size= simd_width= splits= block_warps= block_tile=
                  warp_tile= thread_tile= fused_steps=" ;;
     -o | -I | -MF | -MT | --header | =) return ;; # any file

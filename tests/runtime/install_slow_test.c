@@ -155,6 +155,7 @@ static void try_completion(void) {
     ck_assert_str_eq(complete("foldc run --dev"), "--device\n");
     ck_assert_str_eq(complete("foldc plan soft"), "softmax.fold\n");
     ck_assert_str_eq(complete("foldc --arch avx"), "avx2 avx512\n");
+    ck_assert_str_eq(complete("foldc --arch a"), "avx2 avx512\n");
 }
 
 START_TEST(the_examples_work_against_an_installed_copy) {
