@@ -30,7 +30,7 @@ endif
 
 all: $(BUILD)/foldc ## Build the generator and the runtime
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
@@ -68,9 +68,9 @@ demo: $(BUILD)/foldc ## Take a softmax from its spec to a checked and timed kern
 	$< check examples/learning/softmax.fold rows=61 cols=1000 && echo "It agrees with the reference."
 	$< bench examples/learning/softmax.fold rows=1024 cols=1000
 
-include runtime/install/install.mk
+include runtime/install/install.mk runtime/python/python.mk
 include tests/tests.mk tests/lint.mk tests/fuzz/fuzz.mk tests/bench/bench.mk tests/runtime/runtime.mk tests/random/random.mk tests/emit/emit.mk
-include tests/gpu/report/report.mk
+include tests/gpu/report/report.mk tests/python/python.mk
 
 clean: ## Remove everything that was built
 	$(RM) -r $(BUILD)

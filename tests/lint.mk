@@ -3,21 +3,25 @@ CLANG_FORMAT ?= clang-format-19
 CLANG_TIDY ?= clang-tidy-19
 # The states that the static analyser explores in a function. Its own default, 225000, takes nearly three times as long.
 ANALYSER_NODES ?= 75000
+MYPY ?= mypy
 RUFF ?= $(firstword $(wildcard $(TOOLS)/ruff/bin/ruff) $(shell command -v ruff))
 
-LINTED := $(sort $(shell find generator runtime examples tests -name build -prune -o \
+LINTED := $(sort $(shell find generator runtime examples tests \( -name build -o -name released \) -prune -o \
 	\( -name '*.[ch]' -o -name '*.cpp' -o -name '*.inc' \) -print))
 # Headers are checked as part of the sources that include them.
 TIDIED := $(addsuffix .tidy,$(filter %.c %.cpp,$(LINTED)))
 
-.PHONY: lint lint-format lint-python lint-man format $(TIDIED)
-lint: lint-format lint-python lint-man $(TIDIED) ## Run clang-format, clang-tidy, ruff and mandoc
+.PHONY: lint lint-format lint-python lint-types lint-man format $(TIDIED)
+lint: lint-format lint-python lint-types lint-man $(TIDIED) ## Run clang-format, clang-tidy, ruff, mypy and mandoc
 
 lint-format:
 	@$(CLANG_FORMAT) --dry-run -Werror $(LINTED)
 
 lint-python:
 	$(if $(RUFF),$(RUFF) check -q && $(RUFF) format -q --diff,@echo "skipped ruff, which is not installed")
+
+lint-types:
+	$(MYPY) --config-file .mypy.ini --cache-dir $(BUILD)/mypy --no-error-summary
 
 lint-man:
 	mandoc -Tlint -Wwarning man/*
@@ -34,6 +38,7 @@ tests/bench/peers/halide.cpp.tidy: TIDY_FLAGS += -isystem $(HALIDE_INCLUDE)
 tests/bench/peers/halide.cpp.tidy: NEEDS = $(HALIDE_INCLUDE)/Halide.h
 tests/bench/peers/onednn.cpp.tidy: TIDY_FLAGS += -isystem $(PEERS)/include
 tests/bench/peers/onednn.cpp.tidy: NEEDS = $(PEERS)/include/dnnl.hpp
+runtime/python/%.tidy: TIDY_FLAGS += $(PYTHON_CPPFLAGS)
 examples/projects/mpi/%.tidy: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags mpich))
 examples/projects/picture/%.tidy: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags stb))
 

@@ -77,6 +77,6 @@ uninstall: ## Remove what install put there
 dist: ## Pack the sources as build/foldc-VERSION.tar.gz
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/foldc-$(VERSION).tar.gz --transform 's,^,foldc-$(VERSION)/,S' --sort=name \
-		--owner=0 --group=0 --numeric-owner --exclude=build --exclude=__pycache__ \
+		--owner=0 --group=0 --numeric-owner --exclude=build --exclude=__pycache__ --exclude='*.egg-info' \
 		generator templates runtime examples tests man Makefile \
-		$(wildcard README.md .ci .clang-* .ruff.toml .gitignore)
+		$(wildcard README.md .ci .clang-* .ruff.toml .mypy.ini .gitignore)

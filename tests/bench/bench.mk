@@ -9,9 +9,9 @@ SUITES ?= race $(if $(ARGS),,everyday ordered steps copies cliffs)
 HALIDE_INCLUDE ?= /usr/include/halide14
 
 .PHONY: peers bench conform
-peers: ## Install PyTorch, ONNX Runtime, oneDNN, SciPy, OpenCV and Bottleneck, with micromamba
+peers: ## Install PyTorch, ONNX Runtime, oneDNN, SciPy, OpenCV, Bottleneck and JAX, with micromamba
 	micromamba create -y -q -p $(PEERS) --override-channels -c conda-forge \
-		python=3.12 pytorch-cpu onnxruntime onnx numpy scipy onednn opencv bottleneck
+		python=3.12 pytorch-cpu onnxruntime onnx numpy scipy onednn opencv bottleneck jax 'jaxlib=*=cpu*' pytest
 
 $(PEERS)/bin/python:
 	@echo "The peers are not in $(PEERS). Install micromamba, and run: make peers" >&2; exit 1

@@ -1,0 +1,264 @@
+"""What differs between array libraries. foldc._core calls these methods, so each is as short as it can be.
+
+No library is imported until one of its arrays is passed.
+"""
+
+import functools
+import importlib
+import math
+import operator
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+from foldc._error import Error
+
+Shape = tuple[int, ...]
+
+# Every library has these names for a spec's types.
+TYPE_NAMES = {
+    **{f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    **{"bool": "bool", "bf16": "bfloat16", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2"},
+}
+# DLPack's codes for those that NumPy has only through ml_dtypes.
+NARROW_CODES = {"bfloat16": 4, "float8_e4m3fn": 10, "float8_e5m2": 12}
+HOST_DEVICES = (1, 3, 11)  # the CPU, and memory that CUDA or HIP has pinned
+
+
+class NumpyTypes(dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        if name in NARROW_CODES:
+            try:
+                importlib.import_module("ml_dtypes")
+            except ImportError:
+                raise Error(f"NumPy has no {name}; install ml_dtypes, or pass the arrays of PyTorch or JAX") from None
+        self[name] = importlib.import_module("numpy").dtype(name)
+        return self[name]
+
+
+NUMPY_TYPES = NumpyTypes()
+
+
+class Library:
+    """Any producer of DLPack. NumPy stands in for what the array API standard does not give."""
+
+    # Methods that most libraries do without. Each gives the array to use in place of the one that it is passed:
+    # readable(input), if one of the tests `is_unusual` is true of it; writable(output, is_inout), for an output that
+    # the caller passes; and finish(output), for an allocated one that the kernel has written.
+    readable: Any = None
+    writable: Any = None
+    finish: Any = None
+    is_unusual: tuple[Callable[[Any], bool], ...] = ()
+    # The capsule of DLPack's exchange API, which is faster than `export`.
+    exchange: object = None
+
+    def export(self, array: Any) -> object:
+        """A capsule of the array's memory, once all that writes it is done or is in the current stream."""
+        if not hasattr(array, "__dlpack__"):
+            raise TypeError(f"it is of type {type(array).__name__}, which has no __dlpack__")
+        try:
+            return array.__dlpack__(max_version=(1, 0))
+        except TypeError:
+            return array.__dlpack__()
+
+    def allocate(self, like: Any, shape: Shape, type_: str, is_zeroed: bool) -> Any:
+        """A dense array on the same device as `like`."""
+        if not hasattr(like, "__array_namespace__"):
+            self.require_host(like, "allocate an output; pass it by name")
+            return LIBRARIES[type(None)].allocate(None, shape, type_, is_zeroed)
+        xp = like.__array_namespace__()
+        return (xp.zeros if is_zeroed else xp.empty)(shape, dtype=type_in(xp, type_), device=like.device)
+
+    def copy(self, array: Any, type_: str) -> Any:
+        """A dense, aligned copy."""
+        return self.bits_of(array).copy().view(NUMPY_TYPES[TYPE_NAMES[type_]])
+
+    def assign(self, array: Any, copy: Any) -> None:
+        """Writes what `copy` gave back to the array."""
+        bits = self.bits_of(array)
+        bits[...] = copy.view(bits.dtype)
+
+    def stream(self, like: Any) -> int | None:
+        """The current stream on its GPU, or None if the library has no such thing."""
+        return None
+
+    def bits_of(self, array: Any) -> Any:
+        self.require_host(array, "copy a view; pass a dense array")
+        interface = importlib.import_module("foldc._core").array_interface(array)
+        return importlib.import_module("numpy").asarray(SimpleNamespace(__array_interface__=interface | {"version": 3}))
+
+    def require_host(self, array: Any, task: str) -> None:
+        if array.__dlpack_device__()[0] not in HOST_DEVICES:
+            raise Error(f"for a {type(array).__name__} on a GPU, foldc does not know how to {task}")
+
+
+def type_in(namespace: Any, type_: str) -> Any:
+    if not hasattr(namespace, TYPE_NAMES[type_]):
+        raise Error(f"{namespace.__name__} has no {TYPE_NAMES[type_]} for an output")
+    return getattr(namespace, TYPE_NAMES[type_])
+
+
+class NumPy(Library):
+    def __init__(self, np: Any) -> None:
+        self.np = np
+
+    export: Any = operator.attrgetter("__array_struct__")
+
+    def type_of(self, array: Any) -> int:
+        """DLPack's code for a type that is not one of NumPy's own numbers."""
+        code = NARROW_CODES.get(array.dtype.type.__name__)
+        if code is None:
+            raise Error(f"no kernel takes an array of {array.dtype}")
+        return code
+
+    def allocate(self, like: Any, shape: Shape, type_: str, is_zeroed: bool) -> Any:
+        return (self.np.zeros if is_zeroed else self.np.empty)(shape, NUMPY_TYPES[TYPE_NAMES[type_]])
+
+    def copy(self, array: Any, type_: str) -> Any:
+        return self.np.array(array, array.dtype.newbyteorder("="), order="C")
+
+    def assign(self, array: Any, copy: Any) -> None:
+        array[...] = copy
+
+
+class Masked(Library):
+    def export(self, array: Any) -> object:
+        raise TypeError("its mask would be ignored; pass array.filled(value)")
+
+
+class CuPy(Library):
+    def __init__(self, cupy: Any) -> None:
+        self.cupy = cupy
+
+    def export(self, array: Any) -> object:
+        return array.__dlpack__(stream=-1)
+
+    def allocate(self, like: Any, shape: Shape, type_: str, is_zeroed: bool) -> Any:
+        with like.device:
+            return (self.cupy.zeros if is_zeroed else self.cupy.empty)(shape, NUMPY_TYPES[TYPE_NAMES[type_]])
+
+    def copy(self, array: Any, type_: str) -> Any:
+        with array.device:
+            return array.copy(order="C")
+
+    def assign(self, array: Any, copy: Any) -> None:
+        with array.device:
+            array[...] = copy
+
+    def stream(self, like: Any) -> int | None:
+        with like.device:
+            return int(self.cupy.cuda.get_current_stream().ptr)
+
+
+@functools.lru_cache(1024)
+def dense_strides(shape: Shape) -> Shape:
+    return tuple(math.prod(size or 1 for size in shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+class Torch(Library):
+    """The public forms of the private functions here take up to a microsecond more. Inductor's code calls the same."""
+
+    def __init__(self, torch: Any) -> None:
+        self.torch = torch
+        self.types = {type_: getattr(torch, name) for type_, name in TYPE_NAMES.items()}
+        self.exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+        self.is_unusual = operator.attrgetter("requires_grad"), torch.Tensor.is_neg
+        self.empty_on_cpu = torch._C._dynamo.guards._empty_strided_cpu
+        self.mark_changed = torch._C._increment_version
+
+    def readable(self, array: Any) -> Any:
+        if array.requires_grad:
+            self.require_no_grad()
+        return array.resolve_neg() if array.is_neg() else array
+
+    def writable(self, array: Any, is_inout: bool) -> Any:
+        if array.requires_grad:
+            self.require_no_grad()
+        if array.is_neg():
+            raise TypeError("it is a negated view; call resolve_neg()")
+        self.mark_changed((array,))  # so that autograd notices if it has saved the old value
+        return array
+
+    def require_no_grad(self) -> None:
+        if self.torch.is_grad_enabled():
+            raise TypeError("its gradient would be lost; use foldc.torch.op, detach() or torch.no_grad()")
+
+    def export(self, array: Any) -> object:
+        return self.torch.utils.dlpack.to_dlpack(array)
+
+    def allocate(self, like: Any, shape: Shape, type_: str, is_zeroed: bool) -> Any:
+        if like.is_cpu and not is_zeroed:
+            return self.empty_on_cpu(shape, dense_strides(shape), self.types[type_])
+        return (like.new_zeros if is_zeroed else like.new_empty)(shape, dtype=self.types[type_])
+
+    def copy(self, array: Any, type_: str) -> Any:
+        return array.clone(memory_format=self.torch.contiguous_format)
+
+    def assign(self, array: Any, copy: Any) -> None:
+        array.copy_(copy)
+
+    def stream(self, like: Any) -> int | None:
+        return int(self.torch._C._cuda_getCurrentRawStream(like.get_device()))
+
+
+class Jax(Library):
+    """Its arrays never change once they are seen, so a kernel writes only those that it has just allocated."""
+
+    def __init__(self, jax: Any) -> None:
+        self.jax = jax
+        self.makers: dict[tuple[Any, ...], Any] = {}
+
+    def export(self, array: Any) -> object:
+        if isinstance(array, self.jax.core.Tracer):
+            raise TypeError("it is being traced; under jax.jit, call the kernel through jax.pure_callback")
+        return array.__dlpack__()
+
+    def writable(self, array: Any, is_inout: bool) -> Any:
+        if not is_inout:
+            raise TypeError("JAX's arrays cannot be written; leave the output out, and it is returned")
+        return self.jax.numpy.array(array, copy=True)
+
+    def allocate(self, like: Any, shape: Shape, type_: str, is_zeroed: bool) -> Any:
+        # Only a compiled function's result is sure to share its memory with nothing.
+        jax, key = self.jax, (like.sharding, shape, type_, is_zeroed)
+        if key not in self.makers:
+            make = jax.numpy.zeros if is_zeroed else jax.lax.empty
+            sharding = jax.sharding.SingleDeviceSharding(*like.devices())
+            self.makers[key] = jax.jit(lambda: make(shape, TYPE_NAMES[type_]), out_shardings=sharding)
+        with jax.enable_x64(True), jax.ensure_compile_time_eval():
+            return self.makers[key]()
+
+    def finish(self, array: Any) -> Any:
+        # Unless it is told otherwise, JAX keeps to 32 bits.
+        usual = self.jax.dtypes.canonicalize_dtype(array.dtype)
+        return array if usual == array.dtype else array.astype(usual)
+
+    def copy(self, array: Any, type_: str) -> Any:
+        return self.jax.numpy.array(array, copy=True)
+
+
+class Libraries(dict[type, Library]):
+    """By the type of an array. None's allocates for a call that is given no array."""
+
+    known = (("numpy", NumPy), ("torch", Torch), ("jax", Jax), ("cupy", CuPy))
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, Library] = {}
+
+    def __missing__(self, kind: type) -> Library:
+        return self.setdefault(kind, self.find(kind))
+
+    def find(self, kind: type) -> Library:
+        if any(base.__name__ == "MaskedArray" for base in kind.__mro__):
+            return Masked()
+        packages = {base.__module__.partition(".")[0].replace("jaxlib", "jax") for base in kind.__mro__}
+        for name, library in self.known:
+            if name in packages or kind is type(None):
+                if name not in self.by_name:
+                    self.by_name[name] = library(importlib.import_module(name))
+                return self.by_name[name]
+        return Library()
+
+
+LIBRARIES = Libraries()

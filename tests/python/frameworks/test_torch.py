@@ -1,0 +1,209 @@
+"""PyTorch's tensors, and custom ops. FOLDC_TEST_DEVICE=cuda:0 puts them on a GPU."""
+
+import copy
+import os
+import pickle
+import subprocess
+import sys
+
+import pytest
+import torch
+import torch.nn.functional as F
+from common import AXPY, DIFFERENCE, MOMENTS, NARROW, ROOT, SCALE, STRIDED, example
+from torch.testing import assert_close
+
+import foldc
+
+DEVICE = torch.device(os.environ.get("FOLDC_TEST_DEVICE", "cpu"))
+on_a_gpu = pytest.mark.skipif(DEVICE.type == "cpu", reason="skipped for want of a GPU")
+scale = foldc.load(SCALE)
+
+
+def randn(*shape, **options):
+    return torch.randn(shape, device=DEVICE, **options)
+
+
+def test_results_are_tensors_on_the_inputs_device():
+    x, w = randn(2, 3, 40), randn(2, 3)
+    assert_close(example("softmax")(x), x.softmax(-1))
+    assert_close(tuple(foldc.load(MOMENTS)(x, w)), (w * x.sum(2), x.argmax(2), x.sum((0, 1))))
+    assert_close(foldc.load(DIFFERENCE)(w[0]), F.pad(w[0, 2:] - w[0, :1], (1, 1)))
+    assert scale(x[:, :0]).shape == (2, 0, 40)
+
+
+@pytest.mark.parametrize("spec", [SCALE, STRIDED])
+def test_views_are_read_and_written(spec):
+    kernel, x, whole = foldc.load(spec), randn(3, 4, 5), torch.zeros(4, 2, 5, device=DEVICE)
+    for view in x.permute(2, 0, 1), x[:, 1:3], x[0, 0].expand(2, 3, 5), torch.complex(x, x).conj().imag:
+        assert_close(kernel(view), 2 * view)
+    kernel(x[0], y=whole[:, 1])
+    assert_close(whole, torch.stack([0 * x[0], 2 * x[0]], 1))
+
+
+def test_bf16_and_fp8():
+    types = torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2
+    inputs = [randn(200).to(type_)[::2] for type_ in types]
+    a, b, c = (x.float() for x in inputs)
+    for got, wanted, type_ in zip(foldc.load(NARROW)(*inputs), (b + c, a + c, a - b), types, strict=True):
+        assert got.dtype == type_ and torch.equal(got.float(), wanted.to(type_).float())
+
+
+def test_no_gradient_is_silently_lost_or_spoilt():
+    p, x = torch.nn.Parameter(randn(2, 3)), randn(2, 3)
+    with pytest.raises(foldc.Error, match=r"'x' cannot be passed: .* use foldc\.torch\.op"):
+        scale(p)
+    loss = (p * p).sum()
+    with torch.no_grad():
+        wanted = p + 2 * x
+        assert_close(foldc.load(AXPY)(p, x, 2), wanted)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        assert_close(scale(x, y=torch.empty_like(x)), 2 * x)
+
+
+def test_what_has_no_memory_is_refused():
+    for x in torch.empty(2, 3, device="meta"), torch.eye(3).to_sparse():
+        with pytest.raises(foldc.Error):
+            scale(x)
+
+
+class Rows(torch.utils.data.Dataset):
+    def __init__(self):
+        self.moments = foldc.load(MOMENTS)
+
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, i):
+        return self.moments(torch.full((600, 900), float(i)), torch.ones(600))
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_data_loaders_workers_run_kernels(method):
+    rows = Rows()
+    rows[0]
+    (batch,) = torch.utils.data.DataLoader(rows, 4, num_workers=1, multiprocessing_context=method, timeout=120)
+    assert batch.total[:, 0].tolist() == [0, 900, 1800, 2700]
+
+
+def rmsnorm_op():
+    return foldc.torch.op(*(example(name, defines={"T": "f32"}) for name in ("rmsnorm", "rmsnorm_grad")))
+
+
+def with_gradients(function, *inputs):
+    inputs = [x.clone().requires_grad_() for x in inputs]
+    y = function(*inputs)
+    return y, torch.autograd.grad(y.sin().sum(), inputs)
+
+
+def compiled(function, **options):
+    torch.compiler.reset()
+    return torch.compile(function, fullgraph=True, **options)
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, compiled])
+def test_an_op_has_pytorchs_values_and_gradients(wrap):
+    rmsnorm, x, g = rmsnorm_op(), randn(3, 2, 40), randn(40)
+    got = with_gradients(wrap(lambda x, g: rmsnorm(x.transpose(0, 1) + 1, g, eps=0.5) * 3), x, g)
+    assert_close(
+        got,
+        with_gradients(lambda x, g: F.rms_norm(x.transpose(0, 1) + 1, [40], g, 0.5) * 3, x, g),
+        rtol=1e-4,
+        atol=1e-4,
+    )
+
+
+def test_an_op_passes_pytorchs_own_checks():
+    arguments = randn(2, 3, 8, requires_grad=True), randn(8, requires_grad=True), None, None, None
+    assert set(torch.library.opcheck(rmsnorm_op()._op, arguments).values()) == {"SUCCESS"}
+
+
+def test_one_graph_serves_every_size():
+    rmsnorm = rmsnorm_op()
+    function = compiled(lambda x, g: rmsnorm(x, g), dynamic=True, backend="aot_eager")
+    with torch._dynamo.config.patch(error_on_recompile=True):
+        for shape in (2, 3, 8), (5, 7, 11):
+            x, g = randn(*shape), randn(shape[-1])
+            wanted = with_gradients(lambda x, g: F.rms_norm(x, g.shape, g, 1e-6), x, g)
+            assert_close(with_gradients(function, x, g), wanted, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("dynamic", [None, False, True])
+def test_a_pools_gradient_takes_its_outputs_and_sizes(dynamic):
+    maxpool = foldc.torch.op(example("maxpool"), example("maxpool_grad"))
+
+    def function(x):
+        return maxpool(x).y
+
+    def peer(x):
+        return F.max_pool2d(x.permute(0, 3, 1, 2), 3, 2, 1).permute(0, 2, 3, 1)
+
+    run = function if dynamic is None else compiled(function, dynamic=dynamic, backend="aot_eager")
+    for x in randn(2, 9, 12, 3), randn(4, 8, 7, 5):
+        assert_close(with_gradients(run, x), with_gradients(peer, x))
+
+
+def test_an_inout_changes_under_compile():
+    axpy, y, x = foldc.torch.op(AXPY), randn(6), randn(6)
+    wanted = y + 3 * x
+    assert_close(compiled(lambda y, x: axpy(y, x, 3.0) + 1)(y, x), wanted + 1)
+    assert_close(y, wanted)
+
+
+def test_an_op_is_registered_once_and_can_be_pickled():
+    rmsnorm = rmsnorm_op()
+    assert rmsnorm is rmsnorm_op() is pickle.loads(pickle.dumps(rmsnorm)) is copy.deepcopy(rmsnorm)
+    assert rmsnorm is not foldc.torch.op(rmsnorm.forward)
+
+
+def test_gradients_that_do_not_match_are_named():
+    with pytest.raises(foldc.Error, match=r"'w', which 'scale' does not explain; .* dy"):
+        foldc.torch.op(SCALE, MOMENTS)
+    with pytest.raises(foldc.Error, match="inout"):
+        foldc.torch.op(AXPY, SCALE)
+    product = foldc.torch.op(
+        "reduce product { in a: f32[n]; in b: f32[n]; out y: f32[n]; y = a * b; }",
+        "reduce partial { in b: f32[n]; in grad_y: f32[n]; out grad_a: f32[n]; grad_a = grad_y * b; }",
+    )
+    a, b = randn(3, requires_grad=True), randn(3)
+    product(a, b).sum().backward()
+    assert_close(a.grad, b)
+    with pytest.raises(foldc.Error, match="'b' requires a gradient, but 'partial' has no output 'db'"):
+        product(a, b.requires_grad_()).sum().backward()
+
+
+def test_the_example_trains_as_pytorch_does():
+    script = ROOT / "examples/projects/python/train.py"
+    said = subprocess.run([sys.executable, script, "--device", str(DEVICE)], capture_output=True, text=True)
+    assert said.returncode == 0 and "the losses match" in said.stdout, said.stdout + said.stderr
+
+
+@on_a_gpu
+def test_a_launch_is_in_the_current_stream():
+    x, busy = torch.zeros(64, 64, device=DEVICE), randn(8192, 8192)
+    scale(x)
+    torch.cuda.synchronize(DEVICE)
+    with torch.cuda.stream(torch.cuda.Stream(DEVICE)):
+        for _ in range(4):
+            busy @ busy  # a launch in any other stream would come before the fill
+        assert scale(x.fill_(3)).min().item() == 6
+
+
+@on_a_gpu
+def test_a_graph_captures_a_call_with_its_workspace():
+    moments, x, w = foldc.load(MOMENTS), randn(5000, 300), randn(5000)
+    moments(x, w)
+    with torch.cuda.device(DEVICE), torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        results = moments(x, w)
+    x.fill_(1)
+    graph.replay()
+    assert results.down.tolist() == [5000] * 300
+
+
+@on_a_gpu
+def test_one_kernel_serves_every_device():
+    for device in "cpu", *range(torch.cuda.device_count()):
+        x = torch.ones(2, 3, device=device)
+        assert_close(scale(x), 2 * x)
+    assert scale(torch.ones(2, 3).pin_memory()).sum() == 12
