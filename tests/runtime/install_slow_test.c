@@ -1,4 +1,5 @@
 // The project as a new user meets it: installed from the tarball or a clone, with the sources gone.
+// The example projects must work against it, and so must those of each earlier release.
 #include "support/support.h"
 
 #include <stdlib.h>
@@ -22,11 +23,28 @@ static void fetch_sources(bool clone) {
     RUN_IN("origin", "git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit",
            "-m", "All");
     RUN_IN(".", "git", "clone", format("file://%s", temp_path("origin")), PROJECT);
-    RUN_IN(".", "rm", "-rf", "origin");
+}
+
+// Debian's wheels of setuptools stand in for an index.
+#define PIP(...)                                                                                  \
+    RUN_IN(".", "env", "CFLAGS=-O0", "venv/bin/pip", __VA_ARGS__, "--no-index", "--no-cache-dir", \
+           "--find-links=/usr/share/python-wheels")
+
+// A clone is installed by its URL, in an isolated build. A tarball's is packed as a wheel first.
+static void install_package(bool clone) {
+    RUN_IN(".", "/usr/bin/python3", "-m", "venv", "--system-site-packages", "venv");
+    if (clone) {
+        PIP("install", format("git+file://%s#subdirectory=runtime/python", temp_path("origin")));
+        return;
+    }
+    PIP("wheel", "--no-build-isolation", format("%s/runtime/python", PROJECT));
+    const char *wheel = RUN_IN(".", "sh", "-c", "printf %s *.whl");
+    assert_contains(wheel, format("%s-cp311-abi3-linux_", PROJECT));
+    PIP("install", wheel);
 }
 
 // As a packager does: into a staging folder, whose contents are then put in place.
-static void install(void) {
+static void install(const char *examples) {
     const char *prefix = temp_path("prefix"),
                *destdir = format("DESTDIR=%s", temp_path("it's staged"));
     const char *where = format("PREFIX=%s", prefix);
@@ -34,8 +52,8 @@ static void install(void) {
     RUN_IN(".", "cp", "-a", format("it's staged%s", prefix), prefix);
     RUN_IN(PROJECT, "make", "uninstall", where, destdir);
     ck_assert_str_eq(files_under("it's staged"), "");
-    RUN_IN(".", "mv", format("%s/examples", PROJECT), ".");
-    RUN_IN(".", "rm", "-rf", PROJECT, "dist");
+    RUN_IN(".", "mv", format("%s/%s", PROJECT, examples), "projects");
+    RUN_IN(".", "rm", "-rf", PROJECT, "dist", "origin");
 
     unsetenv("FOLDC");
     setenv("FOLDC_CACHE_DIR", temp_path("cache"), 1);
@@ -50,26 +68,23 @@ static void install(void) {
 }
 
 static void try_make(void) {
-    RUN_IN("examples/projects/make", "make", "-j2");
-    ck_assert_str_eq(RUN_IN("examples/projects/make", "./main"),
+    RUN_IN("projects/make", "make", "-j2");
+    ck_assert_str_eq(RUN_IN("projects/make", "./main"),
                      "f32: 5.0 +- 2.0\nf64: 1000000005.0 +- 2.0\n");
-    assert_contains(RUN_IN("examples/projects/make", "make"), "'main' is up to date");
-    RUN_IN("examples/projects/make", "make", "-j4", "moments.cu", "moments.hip", "moments.cuda.c",
+    assert_contains(RUN_IN("projects/make", "make"), "'main' is up to date");
+    RUN_IN("projects/make", "make", "-j4", "moments.cu", "moments.hip", "moments.cuda.c",
            "moments.hip.c");
-    RUN_IN("examples/projects/make", "make", "moments.cuda.o",
+    RUN_IN("projects/make", "make", "moments.cuda.o",
            format("CPPFLAGS=-I%s", temp_path("prefix/include")));
-    assert_contains(RUN_IN("examples/projects/make", "nm", "moments.cuda.o"),
-                    "T moments_cuda_load");
+    assert_contains(RUN_IN("projects/make", "nm", "moments.cuda.o"), "T moments_cuda_load");
 }
 
 static void try_cmake(void) {
     // Its two kernels would not compile as one file.
-    RUN_IN("examples/projects/cmake", "cmake", "-B", "build", "-DCMAKE_UNITY_BUILD=ON");
-    RUN_IN("examples/projects/cmake", "cmake", "--build", "build");
-    ck_assert_str_eq(RUN_IN("examples/projects/cmake", "build/peaks"),
-                     "by twos: 8 2 5\nby threes: 8 5\n");
-    ck_assert_ptr_null(
-        strstr(RUN_IN("examples/projects/cmake", "cmake", "--build", "build"), "Generating"));
+    RUN_IN("projects/cmake", "cmake", "-B", "build", "-DCMAKE_UNITY_BUILD=ON");
+    RUN_IN("projects/cmake", "cmake", "--build", "build");
+    ck_assert_str_eq(RUN_IN("projects/cmake", "build/peaks"), "by twos: 8 2 5\nby threes: 8 5\n");
+    ck_assert_ptr_null(strstr(RUN_IN("projects/cmake", "cmake", "--build", "build"), "Generating"));
 }
 
 // Both build systems regenerate when an included header changes, and CMake links a JIT file.
@@ -102,42 +117,61 @@ static void try_dependencies(void) {
 
 // With four classes and logits of (2, 0, 0, 0) / 2, the confidence is e / (e + 3).
 static void try_jit(void) {
-    RUN_IN("examples/projects/jit", "make");
-    assert_contains(RUN_IN("examples/projects/jit", "./classify", "3", "4"),
+    RUN_IN("projects/jit", "make");
+    assert_contains(RUN_IN("projects/jit", "./classify", "3", "4"),
                     "is 0.2500 and the last's 0.4754\n");
 }
 
-// Debian's NumPy serves the system's Python, which need not be the first along PATH.
+// Only the compiler is along PATH, so the package must hold all else.
+static void try_package(void) {
+    const char *spec = "reduce k { in x: f32[n]; out y: f32[]; y = sum(x over n); }";
+    const char *script =
+        format("import foldc, numpy; print(foldc.load('%s')(numpy.ones(5, 'f')))", spec);
+    ck_assert_str_eq(RUN_IN(".", "env", "PATH=/usr/bin", "venv/bin/python", "-c", script), "5.0\n");
+    assert_contains(RUN_IN(".", "venv/bin/foldc", "--version"), FOLDC_VERSION_STRING);
+    assert_contains(files_under("venv"), "/foldc/py.typed\n");
+    assert_contains(files_under("venv"), "/foldc/_core.pyi\n");
+}
+
+// That of 0.1.0 opens libfoldc through ctypes.
 static void try_python(void) {
-    const char *python =
-        RUN("python3", "-c", "import numpy").status ? "/usr/bin/python3" : "python3";
-    SKIP_UNLESS(RUN(python, "-c", "import numpy").status == 0, "NumPy");
     const char *path = format("LD_LIBRARY_PATH=%s", temp_path("prefix/lib"));
-    ck_assert_str_eq(RUN_IN("examples/projects/python", "env", path, python, "normalise.py"),
-                     "agrees with NumPy\n");
+    ck_assert_str_eq(
+        RUN_IN("projects/python", "env", path, temp_path("venv/bin/python"), "normalise.py"),
+        "agrees with NumPy\n");
 }
 
+// A flat picture stays flat, and its PNG can be read back.
+static void try_picture(void) {
+    temp_file("projects/picture/grey.ppm", "P6 2 2 255\nxxxxxxxxxxxx");
+    RUN_IN("projects/picture", "make");
+    RUN_IN("projects/picture", "./picture", "grey.ppm", "sharp.png");
+    RUN_IN("projects/picture", "./picture", "sharp.png", "blurred.png", "-1");
+    RUN_IN("projects/picture", "./picture", "grey.ppm", "same.png", "0");
+    RUN_IN("projects/picture", "cmp", "same.png", "blurred.png");
+}
+
+// That of 0.1.0 has no `depth`, which is then null.
 static const char *heat(const char *ranks, const char *depth) {
-    return RUN_IN("examples/projects/mpi", "mpiexec.mpich", "-launcher", "fork", "-iface", "lo",
-                  "-n", ranks, "./heat", format("field%s", ranks), depth);
+    return RUN_IN("projects/mpi", "mpiexec.mpich", "-launcher", "fork", "-iface", "lo", "-n", ranks,
+                  "./heat", format("field%s", ranks), depth);
 }
 
-static void try_mpi(void) {
+static void try_mpi(bool has_depth) {
     SKIP_UNLESS(have_program("mpiexec.mpich"), "MPICH");
     setenv("FOLDC_CACHE_DIR", temp_path("ranks"), 1);
     setenv("UCX_TLS", "self,sm", 1);
-    RUN_IN("examples/projects/mpi", "make", "MPICC=mpicc.mpich");
-    const char *two = heat("2", "4");
+    RUN_IN("projects/mpi", "make", "MPICC=mpicc.mpich");
+    const char *two = heat("2", has_depth ? "4" : NULL);
     assert_contains(two, "settled after");
     // Single steps in one process give the answer. Neither 4 nor 12 divides the 25 steps between
     // checks, and 20 is cut to the 12 rows that a rank has.
-    ck_assert_str_eq(heat("1", "1"), two);
-    RUN_IN("examples/projects/mpi", "cmp", "field1", "field2");
-    ck_assert_str_eq(heat("3", "20"), two);
-    RUN_IN("examples/projects/mpi", "cmp", "field1", "field3");
+    ck_assert_str_eq(heat("1", has_depth ? "1" : NULL), two);
+    RUN_IN("projects/mpi", "cmp", "field1", "field2");
+    ck_assert_str_eq(heat("3", has_depth ? "20" : NULL), two);
+    RUN_IN("projects/mpi", "cmp", "field1", "field3");
     // Beside the middle of the hot edge it is nearly as hot.
-    const char *near =
-        RUN_IN("examples/projects/mpi", "od", "-An", "-tfD", "-j200", "-N8", "field2");
+    const char *near = RUN_IN("projects/mpi", "od", "-An", "-tfD", "-j200", "-N8", "field2");
     ck_assert_double_eq_tol(strtod(near, NULL), 95, 2);
     ck_assert_str_eq(RUN_OK("find", temp_path("ranks"), "-type", "f", "-printf", "."), "..");
 }
@@ -146,7 +180,8 @@ static const char *complete(const char *words) {
     const char *script = format(". \"$0\"; COMP_WORDS=(%s); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); "
                                 "_foldc foldc; echo ${COMPREPLY[*]}",
                                 words);
-    return RUN_IN("examples/learning", "bash", "-c", script,
+    temp_file("specs/softmax.fold", "");
+    return RUN_IN("specs", "bash", "-c", script,
                   temp_path("prefix/share/bash-completion/completions/foldc.bash"));
 }
 
@@ -158,20 +193,35 @@ static void try_completion(void) {
     ck_assert_str_eq(complete("foldc --arch a"), "avx2 avx512\n");
 }
 
-START_TEST(the_examples_work_against_an_installed_copy) {
+static void try_projects(bool is_clone, const char *projects, bool is_current) {
     SKIP_UNLESS(have_program("git") && have_program("cmake"), "git or cmake");
+    SKIP_UNLESS(RUN("/usr/bin/python3", "-c", "import ensurepip, numpy, wheel").status == 0,
+                "Debian's pip and NumPy");
     setenv("LC_ALL", "C", 1);
-    fetch_sources(_i);
-    install();
+    fetch_sources(is_clone);
+    install_package(is_clone);
+    install(projects);
+    try_package();
     try_make();
     try_cmake();
-    try_dependencies();
     try_jit();
     try_python();
-    try_mpi();
+    try_picture();
+    try_mpi(is_current);
+    if (!is_current) return;
+    try_dependencies();
     try_completion();
 }
 
+START_TEST(the_examples_work_against_an_installed_clone) {
+    try_projects(true, "examples/projects", true);
+}
+
+START_TEST(those_of_0_1_0_work_against_an_installed_tarball) {
+    try_projects(false, "tests/released/0.1.0/projects", false);
+}
+
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, the_examples_work_against_an_installed_copy, 0, 2);
+    tcase_add_test(tests, the_examples_work_against_an_installed_clone);
+    tcase_add_test(tests, those_of_0_1_0_work_against_an_installed_tarball);
 }
