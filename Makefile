@@ -19,10 +19,23 @@ RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES))
 TEMPLATES := $(sort $(shell find templates -name '*.in'))
 
 .PHONY: all setup demo clean help
+.DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 
-# These two must end before the next goal starts; the long goals use every core unless told not to.
-ifneq ($(filter setup clean,$(MAKECMDGOALS)),)
+AFTER_SETUP := $(if $(filter setup,$(MAKECMDGOALS)),$(filter-out setup,$(MAKECMDGOALS)))
+setup: ## Install what the goals beside it need, on Debian: `make setup demo`, `make setup test`
+	.ci/setup $(TOOLS) $(CUDA_HOME) $(AFTER_SETUP) $(FOR)
+
+# A new make takes those goals, as this one has already looked for what setup installs.
+ifneq ($(AFTER_SETUP),)
+.PHONY: $(AFTER_SETUP) after-setup
+$(AFTER_SETUP): after-setup ; @:
+after-setup: setup
+	@$(MAKE) --no-print-directory $(AFTER_SETUP)
+else
+
+# Cleaning must end before the next goal starts; the long goals use every core unless told not to.
+ifneq ($(filter clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 else ifneq ($(filter demo test test-all lint,$(MAKECMDGOALS)),)
 MAKEFLAGS += -j$(JOBS) --output-sync=target
@@ -56,9 +69,6 @@ $(BUILD)/include/foldc/block.h: $(BUILD)/foldc
 	@mkdir -p $(@D)
 	$< block-header >$@
 
-setup: ## Install what building, testing and linting need, on Debian
-	.ci/setup $(TOOLS) $(CUDA_HOME)
-
 demo: $(BUILD)/foldc ## Take a softmax from its spec to a checked and timed kernel
 	@mkdir -p $(BUILD)/demo
 	cat examples/learning/softmax.fold
@@ -76,6 +86,7 @@ clean: ## Remove everything that was built
 	$(RM) -r $(BUILD)
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+endif

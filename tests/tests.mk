@@ -7,6 +7,12 @@ TESTS := $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 TEST_CPPFLAGS = -Itests -DBUILD_FOLDER='"$(abspath $(BUILD))"' -isystem $(CUDA_HOME)/include
 $(BUILD)/tests/%.o: ALL_CPPFLAGS += $(TEST_CPPFLAGS)
 
+$(SUPPORT_OBJECTS) $(TESTS:=.o): | check-is-installed
+.PHONY: check-is-installed
+check-is-installed:
+	@pkg-config --exists check 2>/dev/null || \
+		{ echo "The tests need Check and other tools; 'make setup test' installs them." >&2; exit 1; }
+
 $(BUILD)/support.a: $(SUPPORT_OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^
