@@ -19,6 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from package import CHECKS
 from targets import fusion_misses_of, gain_of, means_of, misses_of, peer_time, write_tables
 
 HERE = Path(__file__).resolve().parent
@@ -128,6 +129,12 @@ def check_files(report: Report) -> None:
     report.run_all({f"{spec.stem} {way}": [*script, way, str(spec)] for spec in EXAMPLES for way in ("source", "jit")})
 
 
+def check_package(report: Report) -> None:
+    report.begin("The Python package, on the arrays of PyTorch, JAX and CuPy", 0.4)
+    script = [sys.executable, "-B", "-Wignore", str(HERE / "package.py"), report.device]
+    report.run_all({name.replace("_", " "): [*script, name] for name in CHECKS})
+
+
 def sanitize(report: Report) -> None:
     report.begin("compute-sanitizer", 1)
     if report.device.startswith("hip") or not shutil.which("compute-sanitizer"):
@@ -157,7 +164,7 @@ def time_kernels(report: Report) -> None:
     if not importlib.util.find_spec("torch"):
         print("  skipped: it needs PyTorch")
         return
-    outcome = report.run([sys.executable, "-B", str(HERE / "timed.py"), str(report.build), report.device, report.cases])
+    outcome = report.run([sys.executable, "-B", str(HERE / "timed.py"), report.device, report.cases])
     rows = sorted((json.loads(line) for line in outcome.out.splitlines()), key=lambda row: row["case"])
     wrong = [row for row in rows if "fault" in row or "WRONG" in row.values()]
     rows = [row for row in rows if row not in wrong]
@@ -182,15 +189,21 @@ def time_kernels(report: Report) -> None:
     print(f"  field.csv and tuning.csv are in {report.tables}")
 
 
-PARTS = {"values": check_values, "speed": time_kernels, "files": check_files, "sanitizer": sanitize}
+PARTS = {
+    "values": check_values,
+    "speed": time_kernels,
+    "python": check_package,
+    "files": check_files,
+    "sanitizer": sanitize,
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--build", type=Path, default=Path("build"), help="the folder of foldc and libfoldc")
+    parser.add_argument("--build", type=Path, default=Path("build"), help="the folder of foldc, libfoldc and python/")
     parser.add_argument("--device", help="cuda:N, hip:N or sim:ARCH; by default the first GPU")
     parser.add_argument("--only", choices=PARTS, action="append", help="run only this part; repeatable")
-    parser.add_argument("--seconds", type=float, default=450, help="after which what is left fails")
+    parser.add_argument("--seconds", type=float, default=540, help="after which what is left fails")
     parser.add_argument("--cases", help="a regular expression for the names of those to time")
     parser.add_argument("--tables", type=Path, help="the folder for the times; by default gpu-report, under the build")
     args = parser.parse_args()
@@ -207,7 +220,8 @@ def main() -> int:
 
     report = Report(args, device, arch)
     with tempfile.TemporaryDirectory() as cache:
-        os.environ.update(FOLDC=report.foldc, FOLDC_CACHE_DIR=cache)
+        os.environ.update(FOLDC=report.foldc, FOLDC_CACHE_DIR=cache, XLA_PYTHON_CLIENT_PREALLOCATE="false")
+        os.environ["PYTHONPATH"] = f"{report.build / 'python'}:{os.environ.get('PYTHONPATH', '')}".rstrip(":")
         for name, part in PARTS.items():
             if name in (args.only or PARTS):
                 part(report)

@@ -1,4 +1,4 @@
-"""timed.py BUILD DEVICE PATTERN: checks and times the field's cases, and prints a line of JSON for each.
+"""timed.py DEVICE PATTERN: checks and times the field's cases, and prints a line of JSON for each.
 
 A time is in microseconds: the least of seven replays of a graph. Many processes compile at once, and take turns on the
 card. On a simulated device, sizes are cut and times mean nothing.
@@ -24,7 +24,7 @@ from loaded import Kernel
 from programs import PROGRAMS
 from targets import TRIALS
 
-BUILD, DEVICE, PATTERN = Path(sys.argv[1]), sys.argv[2], sys.argv[3]
+DEVICE, PATTERN = sys.argv[1:3]
 SIMULATED = DEVICE.startswith("sim:")
 PLACE = "cpu" if SIMULATED else "cuda"
 
@@ -74,14 +74,12 @@ def race(name: str) -> dict:
     case = CASES.get(name) or PROGRAMS[name]
     if SIMULATED:
         case.sizes.update({dim: min(size, 24) for dim, size in case.sizes.items() if dim != "g"})
-    kernels = {"fixed": Kernel(BUILD, DEVICE, case, True), "free": Kernel(BUILD, DEVICE, case, False)}
+    kernels = {"fixed": Kernel(DEVICE, case, True), "free": Kernel(DEVICE, case, False)}
     if name in PROGRAMS:
-        kernels |= {
-            f"unfused_{form}": Kernel(BUILD, DEVICE, case, form == "fixed", "fused_steps=0") for form in kernels
-        }
+        kernels |= {f"unfused_{form}": Kernel(DEVICE, case, form == "fixed", "fused_steps=0") for form in kernels}
     for schedule in (schedule for _, tried, schedules in TRIALS if tried == name for schedule in schedules):
         with contextlib.suppress(RuntimeError):  # this arch refuses it
-            kernels[schedule] = Kernel(BUILD, DEVICE, case, True, schedule)
+            kernels[schedule] = Kernel(DEVICE, case, True, schedule)
     with the_card():
         tensors = kernels["fixed"].allocate(PLACE)
     inputs, peers = kernels["fixed"].split(tensors)[0], {} if name in PROGRAMS else {"eager": case.peer}
@@ -105,8 +103,6 @@ def race(name: str) -> dict:
         wanted = wanted if isinstance(wanted, tuple) else (wanted,)
         row |= {label: trial(kernel, tensors, wanted, moved) for label, kernel in kernels.items()}
         row |= {label: microseconds(lambda f=peer: f(*inputs), moved) for label, peer in peers.items()}
-    for kernel in kernels.values():
-        kernel.release()
     return row
 
 

@@ -1,4 +1,4 @@
-"""JAX's arrays, on its default device; and NumPy's with the types of ml_dtypes, which JAX brings."""
+"""JAX's arrays; and NumPy's with the types of ml_dtypes, which JAX brings."""
 
 import jax
 import jax.numpy as jnp

@@ -1,7 +1,6 @@
-"""PyTorch's tensors, and custom ops. FOLDC_TEST_DEVICE=cuda:0 puts them on a GPU."""
+"""PyTorch's tensors, and custom ops. tests/gpu/report/package.py has the checks for a GPU."""
 
 import copy
-import os
 import pickle
 import subprocess
 import sys
@@ -10,20 +9,15 @@ import pytest
 import torch
 import torch.nn.functional as F
 from common import AXPY, DIFFERENCE, MOMENTS, NARROW, ROOT, SCALE, STRIDED, example
+from torch import randn
 from torch.testing import assert_close
 
 import foldc
 
-DEVICE = torch.device(os.environ.get("FOLDC_TEST_DEVICE", "cpu"))
-on_a_gpu = pytest.mark.skipif(DEVICE.type == "cpu", reason="skipped for want of a GPU")
 scale = foldc.load(SCALE)
 
 
-def randn(*shape, **options):
-    return torch.randn(shape, device=DEVICE, **options)
-
-
-def test_results_are_tensors_on_the_inputs_device():
+def test_results_are_tensors():
     x, w = randn(2, 3, 40), randn(2, 3)
     assert_close(example("softmax")(x), x.softmax(-1))
     assert_close(tuple(foldc.load(MOMENTS)(x, w)), (w * x.sum(2), x.argmax(2), x.sum((0, 1))))
@@ -33,7 +27,7 @@ def test_results_are_tensors_on_the_inputs_device():
 
 @pytest.mark.parametrize("spec", [SCALE, STRIDED])
 def test_views_are_read_and_written(spec):
-    kernel, x, whole = foldc.load(spec), randn(3, 4, 5), torch.zeros(4, 2, 5, device=DEVICE)
+    kernel, x, whole = foldc.load(spec), randn(3, 4, 5), torch.zeros(4, 2, 5)
     for view in x.permute(2, 0, 1), x[:, 1:3], x[0, 0].expand(2, 3, 5), torch.complex(x, x).conj().imag:
         assert_close(kernel(view), 2 * view)
     kernel(x[0], y=whole[:, 1])
@@ -175,35 +169,5 @@ def test_gradients_that_do_not_match_are_named():
 
 def test_the_example_trains_as_pytorch_does():
     script = ROOT / "examples/projects/python/train.py"
-    said = subprocess.run([sys.executable, script, "--device", str(DEVICE)], capture_output=True, text=True)
+    said = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert said.returncode == 0 and "the losses match" in said.stdout, said.stdout + said.stderr
-
-
-@on_a_gpu
-def test_a_launch_is_in_the_current_stream():
-    x, busy = torch.zeros(64, 64, device=DEVICE), randn(8192, 8192)
-    scale(x)
-    torch.cuda.synchronize(DEVICE)
-    with torch.cuda.stream(torch.cuda.Stream(DEVICE)):
-        for _ in range(4):
-            busy @ busy  # a launch in any other stream would come before the fill
-        assert scale(x.fill_(3)).min().item() == 6
-
-
-@on_a_gpu
-def test_a_graph_captures_a_call_with_its_workspace():
-    moments, x, w = foldc.load(MOMENTS), randn(5000, 300), randn(5000)
-    moments(x, w)
-    with torch.cuda.device(DEVICE), torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-        results = moments(x, w)
-    x.fill_(1)
-    graph.replay()
-    assert results.down.tolist() == [5000] * 300
-
-
-@on_a_gpu
-def test_one_kernel_serves_every_device():
-    for device in "cpu", *range(torch.cuda.device_count()):
-        x = torch.ones(2, 3, device=device)
-        assert_close(scale(x), 2 * x)
-    assert scale(torch.ones(2, 3).pin_memory()).sum() == 12
