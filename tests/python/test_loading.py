@@ -167,3 +167,11 @@ def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
     test = doctest.DocTestParser().get_doctest("\n".join(sessions), {}, "foldc-python(3)", None, 0)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
     assert failed == 0 and tried >= 10
+
+
+def test_the_example_of_the_readme_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.symlink(ROOT / "examples/learning/softmax.fold", "softmax.fold")
+    np.save("logits.npy", X / 10)
+    exec((ROOT / "README.md").read_text().split("```python")[1].split("```")[0], names := {})
+    assert_allclose(names["p"], softmax_of(X / 10), rtol=1e-5)
