@@ -70,12 +70,13 @@ static const char *generate(const char *spec, const char *name, const char *arch
     return temp_path(name);
 }
 
+// Host code takes nvcc half of its time, and hipcc checks it all, so only some of it is built here.
 START_TEST(nvcc_takes_every_example_and_spills_nothing) {
     SKIP_UNLESS(have_program(NVCC), "nvcc");
     const char *path = all_specs().at[_i];
-    Outcome built =
-        RUN(NVCC, "-arch=sm_90", "-c", "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror",
-            "-Xptxas=-v", generate(path, "k.cu", "sm_90"), "-o", temp_path("k.o"));
+    Outcome built = RUN(NVCC, "-arch=sm_90", _i % 4 ? "-cubin" : "-c", "-Werror=all-warnings",
+                        "-Xcompiler=-Wall,-Wextra,-Werror", "-Xptxas=-v",
+                        generate(path, "k.cu", "sm_90"), "-o", temp_path("k.o"));
     ck_assert_msg(built.status == 0, "%s:\n%.3000s", path, built.err);
     assert_contains(built.err, "bytes stack frame");
     for (const char *at = built.err; (at = strstr(at, "Function properties for ")); at++) {
