@@ -328,7 +328,7 @@ static bool try_variants(Callee *callee, int number, Subject *s, int log2_work, 
 // Larger calls are allowed until there is one.
 static bool try_sizes(Callee *callee, int number, Subject *s, const char *sizes, Verdict *verdict) {
     s->options.bindings = split_words(sizes);
-    for (int calls = verdict->calls, work = LOG2_WORK; work < CHECK_LOG2_WORK; work += 4) {
+    for (int calls = verdict->calls, work = LOG2_WORK; work <= CHECK_LOG2_WORK; work += 4) {
         if (!try_variants(callee, number, s, work, true, verdict)) return false;
         if (verdict->calls > calls) return true;
     }
