@@ -89,13 +89,18 @@ typedef struct {
     int strided;
     int has_default; // a param that may be left out
     int is_partial;  // an output of which the boundary `interior` leaves some elements unwritten
+    int64_t default_integer; // of a param that has one, by its type; a u64's is its bits
+    double default_real;
+    const uint64_t
+        *needs; // for each axis, the free dims that its size follows from: see foldc_dim_at
 } foldc_argument;
 
 const char *foldc_name(const foldc_kernel *kernel);
 const char *foldc_arch(const foldc_kernel *kernel);
 // In the order declared; null past the last.
 const foldc_argument *foldc_argument_at(const foldc_kernel *kernel, size_t index);
-// The names of the free dims, in order of first appearance; null past the last.
+// The names of the free dims, in order of first appearance; null past the last. The dim at
+// `index` has that bit in an argument's `needs`.
 const char *foldc_dim_at(const foldc_kernel *kernel, size_t index);
 
 // Launching

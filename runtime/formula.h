@@ -84,6 +84,7 @@ void rt_evaluate(const Step *steps, int count, const char *packet, uint64_t *val
 
 // The bits of the floating value that is nearest, and of two the even one. An fp8 saturates.
 uint64_t rt_round(double real, const Scalar *type);
+double rt_widen(uint64_t bits, const Scalar *type);
 // 0 unless it is a math function of the language that the C library has.
 int rt_math_arity(const char *name);
 int rt_math_find(const char *name, const Scalar *type, Math *math);

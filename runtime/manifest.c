@@ -50,7 +50,8 @@ static Formal *read_formal(Reader *r, int role) {
                                      .type_code = formal->type->code,
                                      .type_bits = formal->type->bits,
                                      .dims = formal->dims,
-                                     .shape = formal->shape};
+                                     .shape = formal->shape,
+                                     .needs = formal->needs};
     r->amiss |= r->m->formal_count > ARGUMENT_LIMIT;
     return formal;
 }
@@ -83,6 +84,12 @@ static void read_param(Reader *r) {
     Formal *formal = read_formal(r, FOLDC_PARAM);
     formal->facts.has_default = r->rest != NULL;
     if (r->rest) formal->default_bits = bits(r);
+    const Scalar *type = formal->type;
+    int unused = type->code == kDLInt ? 64 - type->bits : 0; // which take the sign
+    if (type->fraction_bits)
+        formal->facts.default_real = rt_widen(formal->default_bits, type);
+    else
+        formal->facts.default_integer = (int64_t)(formal->default_bits << unused) >> unused;
     formal->offset = place(r, formal->type->bits / 8, 1);
 }
 
@@ -213,9 +220,23 @@ static void read_line(Reader *r) {
     r->amiss |= !is_known || r->rest;
 }
 
+// A group's members come before it, and a derived dim reads only free ones.
+static void find_needs(Manifest *m) {
+    uint64_t needs[DIM_LIMIT] = {0};
+    for (int id = 0, count = 0; id < m->extent_count; id++)
+        if (m->extents[id].kind == EXTENT_FREE) needs[id] = UINT64_C(1) << count++;
+    for (int id = 0; id < m->extent_count; id++)
+        for (int other = 0; other < m->extent_count; other++)
+            if (m->extents[id].needs >> other & 1) needs[id] |= needs[other];
+    for (Formal *formal = m->formals; formal < m->formals + m->formal_count; formal++)
+        for (int axis = 0; axis < formal->facts.rank; axis++)
+            formal->needs[axis] = needs[formal->extents[axis]];
+}
+
 // The sizes follow the arguments in the packet, so their places are known only now.
 static void finish(Reader *r) {
     Manifest *m = r->m;
+    find_needs(m);
     for (int i = 0; i < m->extent_count; i++)
         if (m->extents[i].kind == EXTENT_FREE) m->extents[i].offset = place(r, sizeof(int64_t), 1);
     for (int i = 0; i < m->extent_count; i++) {

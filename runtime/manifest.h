@@ -29,6 +29,7 @@ typedef struct {
     uint64_t default_bits;   // of a param
     const char *dims[RANK_LIMIT];
     int64_t shape[RANK_LIMIT];
+    uint64_t needs[RANK_LIMIT];
 } Formal;
 
 // An output may be the very buffer of this input.

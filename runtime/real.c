@@ -31,7 +31,7 @@ static double from_bits(uint64_t bits) {
     return real;
 }
 
-static double widen(uint64_t bits, const Scalar *type) {
+double rt_widen(uint64_t bits, const Scalar *type) {
     if (type->bits == 64) return from_bits(bits);
     int fraction = type->fraction_bits, top = (1 << (type->bits - 1 - fraction)) - 1;
     uint64_t unit = UINT64_C(1) << fraction, digits = bits % unit;
@@ -106,8 +106,9 @@ static double call(const Math *math, const Scalar *type, double a, double b, dou
 uint64_t rt_compute_real(const Step *steps, const Step *step, const uint64_t *values) {
     const Scalar *type = step->type, *from = steps[step->operands[0]].type;
     if (!from->fraction_bits) return from_integer(values[step->operands[0]], from, type);
-    double a = widen(values[step->operands[0]], from), b = widen(values[step->operands[1]], from),
-           c = widen(values[step->operands[2]], from);
+    double a = rt_widen(values[step->operands[0]], from),
+           b = rt_widen(values[step->operands[1]], from),
+           c = rt_widen(values[step->operands[2]], from);
     switch (step->opcode) {
     case DO_EQ: return a == b;
     case DO_NE: return a != b;

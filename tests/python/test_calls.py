@@ -163,6 +163,7 @@ MISTAKES = {
     "'x' has rank 1, but the kernel takes rank 2": lambda: scale(X[0]),
     "'cols' is 3 by 'x', but 2 by 'y'": lambda: scale(X, y=numbers(2, 2)),
     "'x' and 'w' have different leading axes for 'rows'": lambda: moments(numbers(2, 3, 4), numbers(3, 2)),
+    "'y' cannot be passed: a scalar cannot be written": lambda: scale(X, y=np.float32(0)),
     "'y' is read-only": lambda: scale(X, y=np.frombuffer(X.tobytes(), X.dtype).reshape(2, 3)),
     "the output 'y' overlaps 'x'": lambda: scale((z := numbers(3, 3))[:2], y=z[1:]),
 }

@@ -43,7 +43,9 @@ def test_headers_are_found_from_where_the_spec_was_loaded(tmp_path, monkeypatch)
 
 def test_options_choose_the_kernel_and_its_types():
     spec = "type T = f32; const K = 1; reduce plus { in x: T[n]; out y: T[n]; y = x + K; }" + SCALE
-    plus = foldc.load(spec, kernel="plus", defines={"T": "i16", "K": 5, "n": 2}, schedule="simd_width=1, tier=serial")
+    plus = foldc.load(
+        spec, kernel="plus", defines={"T": np.int16, "K": 5, "n": 2}, schedule="simd_width=1, tier=serial"
+    )
     assert plus(np.array([1, 2], np.int16)).tolist() == [6, 7]
     assert (plus.name, plus.dims, repr(plus)) == ("plus", ("n",), "<foldc.Kernel plus(in x: i16[n]; out y: i16[n])>")
     assert plus.arguments[1] == foldc.Argument("y", "out", "i16", ("n",), (2,))

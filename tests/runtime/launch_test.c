@@ -95,6 +95,22 @@ START_TEST(only_an_output_under_interior_is_partial) {
     foldc_release(kernel);
 }
 
+START_TEST(defaults_and_the_dims_behind_each_axis_are_told) {
+    static const char spec[] =
+        "reduce k { in x: f32[a, b, c]; out y: f32[m = a + c, (b, m2 = 2 * c), d=3];"
+        "  param i: i8 = -5; param u: u8 = 200; param h: f16 = 0.75; y = i + u + h + sum(x over a, "
+        "c); }";
+    foldc_kernel *kernel = LOAD({FOLDC_SPEC_TEXT, spec}, {FOLDC_DEVICE, "none"});
+    const uint64_t *x = foldc_argument_at(kernel, 0)->needs,
+                   *y = foldc_argument_at(kernel, 1)->needs;
+    ck_assert(x[0] == 1 && x[1] == 2 && x[2] == 4 && y[0] == (1 | 4) && y[1] == (2 | 4) &&
+              y[2] == 0);
+    ck_assert_int_eq(foldc_argument_at(kernel, 2)->default_integer, -5);
+    ck_assert_int_eq(foldc_argument_at(kernel, 3)->default_integer, 200);
+    ck_assert_double_eq(foldc_argument_at(kernel, 4)->default_real, 0.75);
+    foldc_release(kernel);
+}
+
 // Spoils one member for one launch.
 #define assert_refused(member, wrong, status, message)                  \
     do {                                                                \
@@ -307,6 +323,7 @@ START_TEST(a_bad_load_says_why) {
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_launch_takes_defaults_strides_and_offsets, 0, 2);
     tcase_add_test(tests, a_kernel_describes_its_arguments);
+    tcase_add_test(tests, defaults_and_the_dims_behind_each_axis_are_told);
     tcase_add_test(tests, the_device_none_tells_shapes_with_no_compiler);
     tcase_add_loop_test(tests, only_an_output_under_interior_is_partial, 0, 3);
     tcase_add_test(tests, a_wrong_tensor_is_named_and_nothing_is_written);

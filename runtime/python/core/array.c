@@ -66,17 +66,6 @@ static bool read_capsule(Array *array, const char *name) {
     return true;
 }
 
-// Puts the argument's name before a library's reason for not exporting it.
-static bool blame(const char *name) {
-    if (!PyErr_ExceptionMatches(PyExc_Exception)) return false;
-    PyObject *type, *reason, *traceback;
-    PyErr_Fetch(&type, &reason, &traceback);
-    PyErr_NormalizeException(&type, &reason, &traceback);
-    refuse("'%s' cannot be passed: %S", name, reason);
-    Py_XDECREF(type), Py_XDECREF(reason), Py_XDECREF(traceback);
-    return false;
-}
-
 static bool export(Array *array, const char *name) {
     const Library *library = array->library;
     if (library->export_directly)
@@ -90,22 +79,11 @@ bool array_open(Array *array, PyObject *object, const char *name) {
     return object && (array->library = library_of(object)) && export(array, name);
 }
 
-static PyObject *readable(const Library *library, PyObject *object) {
-    for (Py_ssize_t i = 0, count = PyTuple_Size(library->is_unusual); i < count; i++) {
-        PyObject *answer = CALL(PyTuple_GetItem(library->is_unusual, i), object);
-        bool is_usual = answer == Py_False;
-        if (!answer) return NULL;
-        Py_DECREF(answer);
-        if (!is_usual) return CALL(library->readable, object);
-    }
-    return Py_NewRef(object);
-}
-
 bool array_accept(Array *array, PyObject *object, const foldc_argument *argument) {
     const Library *library = array->library = library_of(object);
     if (!library) return false;
     if (argument->role == FOLDC_INPUT) {
-        array->object = readable(library, object);
+        array->object = library_readable(library, object, argument->type);
     } else {
         PyObject *is_inout = argument->role == FOLDC_INOUT ? Py_True : Py_False;
         array->object =

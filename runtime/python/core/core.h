@@ -36,6 +36,8 @@ extern Core core;
 // Each raises foldc.Error; `check` only if libfoldc has failed.
 bool refuse(const char *pattern, ...);
 bool check(int status);
+// Turns a library's exception into foldc.Error, which names the argument.
+bool blame(const char *name);
 
 // What `load` gives.
 #define LOADED_KERNEL "foldc_kernel"

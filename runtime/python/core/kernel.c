@@ -1,7 +1,5 @@
 // The base class of foldc.Kernel: what a kernel takes, and the shapes that follow from that.
-#include "core.h"
-
-#include <dlpack/dlpack.h>
+#include "library.h"
 
 static const char *name_at(const Kernel *kernel, int number) {
     const foldc_argument *argument = kernel->arguments[number];
@@ -81,6 +79,19 @@ bool kernel_take_keywords(const Kernel *kernel, PyObject *keywords, PyObject **g
     return true;
 }
 
+static bool is_floating(const char *type) {
+    return strchr(type, 'f');
+}
+
+// A number may be an array, whose library refuses it if its gradient would be lost.
+static bool check_number(PyObject *object, const char *name, const char *type) {
+    if (PyFloat_CheckExact(object) || PyLong_CheckExact(object)) return true;
+    const Library *library = library_of(object);
+    PyObject *readable = library ? library_readable(library, object, type) : NULL;
+    Py_XDECREF(readable);
+    return readable || blame(name);
+}
+
 static bool read_integer(const char *name, PyObject *integer, foldc_value *value) {
     int overflow;
     *value = foldc_integer(name, PyLong_AsLongLongAndOverflow(integer, &overflow));
@@ -92,9 +103,10 @@ static bool read_integer(const char *name, PyObject *integer, foldc_value *value
 bool kernel_read_number(const Kernel *kernel, int number, PyObject *object, foldc_value *value) {
     const foldc_argument *param = kernel->arguments[number];
     const char *name = name_at(kernel, number), *type = param ? param->type : "i64";
+    if (!check_number(object, name, type)) return false;
     // NumPy's bools are no integers, but they convert to floats.
     bool is_bool = strcmp(type, "bool") == 0;
-    PyObject *integer = is_bool || strchr(type, 'f') ? NULL : PyNumber_Index(object);
+    PyObject *integer = is_bool || is_floating(type) ? NULL : PyNumber_Index(object);
     if (integer) {
         bool fits = read_integer(name, integer, value);
         Py_DECREF(integer);
@@ -157,6 +169,14 @@ static PyObject *kernel_shape(PyObject *self, PyObject *positional, PyObject *ke
                                                                              : NULL;
 }
 
+static PyObject *default_of(const foldc_argument *a) {
+    if (!a->has_default) Py_RETURN_NONE;
+    if (is_floating(a->type)) return PyFloat_FromDouble(a->default_real);
+    if (a->type_code == kDLInt) return PyLong_FromLongLong(a->default_integer);
+    if (a->type_code == kDLUInt) return PyLong_FromUnsignedLongLong((uint64_t)a->default_integer);
+    return PyBool_FromLong(a->default_integer);
+}
+
 static PyObject *describe_argument(const foldc_argument *a) {
     static const char *const roles[] = {[FOLDC_INPUT] = "in",
                                         [FOLDC_OUTPUT] = "out",
@@ -164,8 +184,9 @@ static PyObject *describe_argument(const foldc_argument *a) {
                                         [FOLDC_INOUT] = "inout"};
     PyObject *axes = PyList_New(0);
     for (int axis = 0; axes && axis < a->rank; axis++)
-        append(&axes, Py_BuildValue("sL", a->dims[axis], (long long)a->shape[axis]));
-    return Py_BuildValue("sssN", a->name, roles[a->role], a->type, axes);
+        append(&axes, Py_BuildValue("sLK", a->dims[axis], (long long)a->shape[axis],
+                                    (unsigned long long)a->needs[axis]));
+    return Py_BuildValue("sssNN", a->name, roles[a->role], a->type, axes, default_of(a));
 }
 
 static PyObject *kernel_describe(PyObject *self, PyObject *unused) {

@@ -44,3 +44,14 @@ const Library *library_of(PyObject *object) {
     Py_XDECREF(address);
     return is_kept ? library : (PyMem_Free(library), NULL);
 }
+
+PyObject *library_readable(const Library *library, PyObject *object, const char *type) {
+    for (Py_ssize_t i = 0, count = PyTuple_Size(library->is_unusual); i < count; i++) {
+        PyObject *answer = CALL(PyTuple_GetItem(library->is_unusual, i), object);
+        bool is_usual = answer == Py_False;
+        if (!answer) return NULL;
+        Py_DECREF(answer);
+        if (!is_usual) return PyObject_CallFunction(library->readable, "Os", object, type);
+    }
+    return Py_NewRef(object);
+}

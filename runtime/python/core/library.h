@@ -17,5 +17,7 @@ typedef struct {
 
 // That of the object's type. It is never freed.
 const Library *library_of(PyObject *object);
+// What to read in place of an input, which is most often the input itself.
+PyObject *library_readable(const Library *library, PyObject *object, const char *type);
 
 #endif

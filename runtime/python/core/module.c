@@ -27,6 +27,20 @@ bool check(int status) {
                        PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace"));
 }
 
+// Only the reason's first line is kept, as PyTorch follows it with a backtrace of its C++.
+bool blame(const char *name) {
+    if (!PyErr_ExceptionMatches(PyExc_Exception)) return false;
+    PyObject *type, *reason, *traceback;
+    PyErr_Fetch(&type, &reason, &traceback);
+    PyErr_NormalizeException(&type, &reason, &traceback);
+    PyObject *text = PyObject_Str(reason);
+    PyObject *parts = text ? PyObject_CallMethod(text, "partition", "s", "\n") : NULL;
+    if (parts) refuse("'%s' cannot be passed: %U", name, PyTuple_GetItem(parts, 0));
+    Py_XDECREF(parts), Py_XDECREF(text), Py_XDECREF(type), Py_XDECREF(reason),
+        Py_XDECREF(traceback);
+    return false;
+}
+
 PyObject *tuple_of(const int64_t *numbers, int count) {
     PyObject *tuple = PyTuple_New(count);
     for (int i = 0; tuple && i < count; i++) {
@@ -36,8 +50,12 @@ PyObject *tuple_of(const int64_t *numbers, int count) {
     return tuple;
 }
 
+// On a GPU, this waits for the device.
 static void release(PyObject *capsule) {
-    foldc_release(PyCapsule_GetPointer(capsule, LOADED_KERNEL));
+    foldc_kernel *kernel = PyCapsule_GetPointer(capsule, LOADED_KERNEL);
+    PyThreadState *thread = PyEval_SaveThread();
+    foldc_release(kernel);
+    PyEval_RestoreThread(thread);
 }
 
 static PyObject *load_with(PyObject *pairs, foldc_option *options, Py_ssize_t count) {

@@ -9,13 +9,15 @@ from typing import Any, Literal, NamedTuple
 
 from foldc import _core
 from foldc._error import ESPEC, Error
+from foldc._libraries import TYPE_NAMES
 
 GENERATOR = os.path.join(os.path.dirname(__file__), "foldc")
 
 # From <foldc.h>.
-SPEC_FILE, SPEC_TEXT, KERNEL, DEFINE, SCHEDULE, INCLUDE, DEVICE, ARCH, GENERATOR_PATH = range(1, 10)
+SPEC_FILE, SPEC_TEXT, KERNEL, DEFINE, SCHEDULE, INCLUDE, DEVICE, GENERATOR_PATH = 1, 2, 3, 4, 5, 6, 7, 9
 # By DLPack's numbers.
 CPU, GPUS = 1, {2: "cuda", 10: "hip"}
+SPEC_TYPES = {name: type_ for type_, name in TYPE_NAMES.items()}
 
 StrPath = str | os.PathLike[str]
 Settings = Mapping[str, object] | Iterable[str] | str
@@ -30,6 +32,7 @@ class Argument(NamedTuple):
     type: str  # as in a spec: "f32"
     dims: tuple[str, ...]
     shape: tuple[int | None, ...]  # None where the call decides
+    default: float | None = None  # of a param
 
 
 class Kernel(_core.Kernel):
@@ -55,6 +58,7 @@ class Kernel(_core.Kernel):
     _specialise: bool
     _host: str  # the device for arrays in the host's memory
     _results: Any
+    _needs: dict[str, int]  # for each axis's name, a bit for each free dim that its size follows from
 
     def __new__(cls, options: Options, specialise: bool, host: str) -> "Kernel":
         self = super().__new__(cls, _core.load(*options, *_tools("none")), specialise)
@@ -62,9 +66,12 @@ class Kernel(_core.Kernel):
         self.name, arguments, dims = self._describe()
         self.dims = tuple(dims)
         self.arguments = tuple(
-            Argument(name, role, type_, tuple(dim for dim, _ in axes), tuple(n if n >= 0 else None for _, n in axes))
-            for name, role, type_, axes in arguments
+            Argument(
+                name, role, type_, tuple(a[0] for a in axes), tuple(a[1] if a[1] >= 0 else None for a in axes), default
+            )
+            for name, role, type_, axes, default in arguments
         )
+        self._needs = {dim: needs for *_, axes, _ in arguments for dim, _, needs in axes}
         written = tuple(a.name for a in self.arguments if a.role in ("out", "inout"))
         self._results = results_type(written)
         return self
@@ -78,6 +85,12 @@ class Kernel(_core.Kernel):
             for a in self.arguments
         )
         return f"<foldc.Kernel {self.name}({'; '.join(declared)})>"
+
+    def _identity(self) -> str:
+        """All that decides what it computes. Where a spec lies matters only if it includes a header."""
+        includes = b"include" in dict(self._options)[SPEC_TEXT]
+        options = [option for option in self._options if includes or option[0] not in (SPEC_FILE, INCLUDE)]
+        return repr((options, self._specialise, self._host))
 
     def _compile(self, key: tuple[int, ...]) -> object:
         """The code for a DLPack device's type and number, and for the sizes that follow those, if any do."""
@@ -111,9 +124,15 @@ def _tools(device: str) -> Options:
     return _option(DEVICE, device), _option(GENERATOR_PATH, GENERATOR)
 
 
+def _spelled(value: object) -> str:
+    """As a spec writes it. A type may be given as that of NumPy, PyTorch or JAX."""
+    text = str(int(value)) if isinstance(value, bool) else value.__name__ if isinstance(value, type) else str(value)
+    return SPEC_TYPES.get(text.removeprefix("torch."), text)
+
+
 def _settings(key: int, settings: Settings) -> Options:
     if isinstance(settings, Mapping):
-        settings = [f"{name}={int(value) if isinstance(value, bool) else value}" for name, value in settings.items()]
+        settings = [f"{name}={_spelled(value)}" for name, value in settings.items()]
     elif isinstance(settings, str):
         settings = [setting.strip() for setting in settings.split(",") if setting.strip()]
     return tuple(_option(key, setting) for setting in settings)
@@ -137,7 +156,7 @@ def load(
     schedule: Settings | None = None,
     include: Iterable[StrPath] | StrPath = (),
     specialise: bool = False,
-    device: str | None = None,
+    device: object = None,
 ) -> Kernel:
     """Checks a spec, and gives its kernel. That is compiled at its first call on each device, through foldc's cache.
 
@@ -160,7 +179,7 @@ def load(
         *_settings(SCHEDULE, schedule or ()),
         *(_option(INCLUDE, Path(folder).absolute()) for folder in folders),
     )
-    loaded = Kernel(options, specialise, device if device and device.startswith("sim:") else "cpu")
-    if device:
-        _core.load(*options, *_tools(device))  # the first call will find it in the cache
+    loaded = Kernel(options, specialise, str(device) if str(device).startswith("sim:") else "cpu")
+    if device is not None:
+        _core.load(*options, *_tools(str(device)))  # the first call will find it in the cache
     return loaded

@@ -44,8 +44,8 @@ class Library:
     """Any producer of DLPack. NumPy stands in for what the array API standard does not give."""
 
     # Methods that most libraries do without. Each gives the array to use in place of the one that it is passed:
-    # readable(input), if one of the tests `is_unusual` is true of it; writable(output, is_inout), for an output that
-    # the caller passes; and finish(output), for an allocated one that the kernel has written.
+    # readable(input, type), if one of the tests `is_unusual` is true of it; writable(output, is_inout), for an
+    # output that the caller passes; and finish(output), for an allocated one that the kernel has written.
     readable: Any = None
     writable: Any = None
     finish: Any = None
@@ -122,9 +122,20 @@ class NumPy(Library):
         array[...] = copy
 
 
-class Masked(Library):
+class NumPyScalars(NumPy):
+    def writable(self, array: Any, is_inout: bool) -> Any:
+        raise TypeError("a scalar cannot be written; pass an array of rank 0")
+
+
+class Refused(Library):
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
     def export(self, array: Any) -> object:
-        raise TypeError("its mask would be ignored; pass array.filled(value)")
+        raise TypeError(self.reason)
+
+
+NO_MEMORY = "it has no memory of its own, as while PyTorch traces; use foldc.torch.op"
 
 
 class CuPy(Library):
@@ -163,25 +174,27 @@ class Torch(Library):
         self.torch = torch
         self.types = {type_: getattr(torch, name) for type_, name in TYPE_NAMES.items()}
         self.exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
-        self.is_unusual = operator.attrgetter("requires_grad"), torch.Tensor.is_neg
+        self.is_functional = torch._C._functorch.is_functionaltensor
+        self.is_unusual = operator.attrgetter("requires_grad"), torch.Tensor.is_neg, self.is_functional
         self.empty_on_cpu = torch._C._dynamo.guards._empty_strided_cpu
         self.mark_changed = torch._C._increment_version
 
-    def readable(self, array: Any) -> Any:
-        if array.requires_grad:
-            self.require_no_grad()
-        return array.resolve_neg() if array.is_neg() else array
+    def readable(self, array: Any, type_: str) -> Any:
+        self.require_plain(array)
+        return array.resolve_neg()
 
     def writable(self, array: Any, is_inout: bool) -> Any:
-        if array.requires_grad:
-            self.require_no_grad()
-        if array.is_neg():
-            raise TypeError("it is a negated view; call resolve_neg()")
+        if array.requires_grad or array.is_neg() or self.is_functional(array):
+            self.require_plain(array)
+            if array.is_neg():
+                raise TypeError("it is a negated view; call resolve_neg()")
         self.mark_changed((array,))  # so that autograd notices if it has saved the old value
         return array
 
-    def require_no_grad(self) -> None:
-        if self.torch.is_grad_enabled():
+    def require_plain(self, array: Any) -> None:
+        if self.is_functional(array):
+            raise TypeError(NO_MEMORY)
+        if array.requires_grad and self.torch.is_grad_enabled():
             raise TypeError("its gradient would be lost; use foldc.torch.op, detach() or torch.no_grad()")
 
     def export(self, array: Any) -> object:
@@ -207,7 +220,21 @@ class Jax(Library):
 
     def __init__(self, jax: Any) -> None:
         self.jax = jax
-        self.makers: dict[tuple[Any, ...], Any] = {}
+        self.is_unusual = (lambda array: bool(array.dtype.itemsize == 4),)
+
+        def make(like: Any, shape: Shape, name: str, is_zeroed: bool) -> Any:
+            return (jax.numpy.zeros if is_zeroed else jax.lax.empty)(shape, name)
+
+        # Only a compiled function's result is sure to share its memory with nothing. It is put where `like` is.
+        self.make = jax.jit(make, static_argnums=(1, 2, 3), keep_unused=True)
+
+    def readable(self, array: Any, type_: str) -> Any:
+        """Unless it is told otherwise, JAX has 32 bits for 64. So inputs are widened, and `finish` narrows outputs."""
+        name = TYPE_NAMES[type_]
+        if array.dtype == name or array.dtype != self.jax.dtypes.canonicalize_dtype(name):
+            return array
+        with self.jax.enable_x64(True), self.jax.ensure_compile_time_eval():
+            return array.astype(name)
 
     def export(self, array: Any) -> object:
         if isinstance(array, self.jax.core.Tracer):
@@ -220,17 +247,10 @@ class Jax(Library):
         return self.jax.numpy.array(array, copy=True)
 
     def allocate(self, like: Any, shape: Shape, type_: str, is_zeroed: bool) -> Any:
-        # Only a compiled function's result is sure to share its memory with nothing.
-        jax, key = self.jax, (like.sharding, shape, type_, is_zeroed)
-        if key not in self.makers:
-            make = jax.numpy.zeros if is_zeroed else jax.lax.empty
-            sharding = jax.sharding.SingleDeviceSharding(*like.devices())
-            self.makers[key] = jax.jit(lambda: make(shape, TYPE_NAMES[type_]), out_shardings=sharding)
-        with jax.enable_x64(True), jax.ensure_compile_time_eval():
-            return self.makers[key]()
+        with self.jax.enable_x64(True), self.jax.ensure_compile_time_eval():
+            return self.make(like, shape, TYPE_NAMES[type_], is_zeroed)
 
     def finish(self, array: Any) -> Any:
-        # Unless it is told otherwise, JAX keeps to 32 bits.
         usual = self.jax.dtypes.canonicalize_dtype(array.dtype)
         return array if usual == array.dtype else array.astype(usual)
 
@@ -250,9 +270,16 @@ class Libraries(dict[type, Library]):
         return self.setdefault(kind, self.find(kind))
 
     def find(self, kind: type) -> Library:
-        if any(base.__name__ == "MaskedArray" for base in kind.__mro__):
-            return Masked()
+        bases = {base.__name__ for base in kind.__mro__}
+        if "MaskedArray" in bases:
+            return Refused("its mask would be ignored; pass array.filled(value)")
         packages = {base.__module__.partition(".")[0].replace("jaxlib", "jax") for base in kind.__mro__}
+        if "numpy" in packages and "generic" in bases:
+            return NumPyScalars(importlib.import_module("numpy"))
+        if "torch" in packages and "Tensor" in bases:
+            plain = importlib.import_module("torch").Tensor.__torch_dispatch__
+            if getattr(kind, "__torch_dispatch__", plain) is not plain:
+                return Refused(NO_MEMORY)
         for name, library in self.known:
             if name in packages or kind is type(None):
                 if name not in self.by_name:

@@ -1,7 +1,9 @@
 """Kernels as PyTorch's custom ops, which work under torch.compile and autograd."""
 
+import functools
 import hashlib
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -31,7 +33,7 @@ def op(forward: Kernel | StrPath, backward: Kernel | StrPath | None = None) -> "
     first = forward if isinstance(forward, Kernel) else load(forward)
     second = backward if backward is None or isinstance(backward, Kernel) else load(backward)
     # Inductor's cache outlives the process and knows an op by its name, so the name tells all that the op does.
-    recipe = repr([kernel and kernel.__reduce__()[1] for kernel in (first, second)])
+    recipe = repr([kernel and kernel._identity() for kernel in (first, second)])
     name = f"k_{first.name}_{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
     if name not in _registered:
         _registered[name] = Op(name, first, second)
@@ -49,7 +51,8 @@ class Op:
         self._outputs = tuple(a for a in forward.arguments if a.role == "out")
         self._written = tuple(a.name for a in forward.arguments if a.role in ("out", "inout"))
         self._output_names = tuple(a.name for a in self._outputs)
-        self._required = tuple(a.name for a in taken if a.role != "param")
+        self._types = {a.name: _type_of(a) for a in taken if a.role != "param"}
+        self._inouts = tuple(a.name for a in taken if a.role == "inout")
         self._results = results_type(self._written)
         gradient = _Gradient(self, backward) if backward else None
 
@@ -81,13 +84,33 @@ class Op:
             if name in values or name not in self._inputs:
                 raise Error(f"'{name}' is given twice, or is not an input, param or free dim of '{self.forward.name}'")
             values[name] = value
-        for name in self._required:
-            if name not in values:
-                raise Error(f"no value is given for '{name}'")
+        self._check(values)
+        for name, type_ in self._types.items():
+            tensor = values[name]
+            is_cast = tensor.is_floating_point() and type_.is_floating_point and name not in self._inouts
+            if (
+                is_cast
+                and tensor.dtype != type_
+                and not tensor.is_meta
+                and torch.is_autocast_enabled(tensor.device.type)
+            ):
+                values[name] = tensor.to(type_)
         outputs = self._op(*[values.get(name) for name in self._inputs])
         values.update(zip(self._output_names, _as_tuple(outputs), strict=True))
         written = [values[name] for name in self._written]
         return written[0] if len(written) == 1 else self._results(*written)
+
+    def _check(self, values: Values) -> None:
+        """Refuses what PyTorch would run with a wrong gradient."""
+        for name in self._types:
+            if not isinstance(values.get(name), torch.Tensor):
+                raise Error(f"no tensor is given for '{name}'")
+        if torch.autograd.forward_ad._current_level >= 0:
+            raise Error(f"'{self.forward.name}' has no forward-mode derivative")
+        for name, value in values.items():
+            is_lost = len(self._inouts) > 0 or name not in self._types
+            if is_lost and isinstance(value, torch.Tensor) and value.requires_grad and torch.is_grad_enabled():
+                raise Error(f"'{name}' requires a gradient, which neither a param nor a kernel with an `inout` gives")
 
     def _run(self, *inputs: Any) -> Any:
         results = _as_tuple(self.forward(**dict(zip(self._inputs, inputs, strict=True))))
@@ -95,11 +118,19 @@ class Op:
 
     def _trace(self, *inputs: Any) -> Any:
         values = dict(zip(self._inputs, inputs, strict=True))
-        device = values[self._required[0]].device if self._required else None
-        return _as_result(
-            torch.empty(_shape(self.forward, values, a), dtype=getattr(torch, TYPE_NAMES[a.type]), device=device)
-            for a in self._outputs
-        )
+        devices = [values[name].device for name in self._types]
+        for name, type_ in self._types.items():
+            if values[name].device != devices[0]:
+                raise Error(f"'{name}' is on the device {values[name].device}, but the first input is on {devices[0]}")
+            if values[name].dtype != type_:
+                raise Error(f"'{name}' has the type {values[name].dtype}, but the kernel takes {type_}")
+        device = devices[0] if devices else None
+        shapes = _Shapes(self.forward, values)
+        return _as_result(torch.empty(shapes.of(a), dtype=_type_of(a), device=device) for a in self._outputs)
+
+
+def _type_of(argument: Argument) -> Any:
+    return getattr(torch, TYPE_NAMES[argument.type])
 
 
 def _schema_type(number: int, argument: Argument) -> str:
@@ -125,24 +156,47 @@ def _merged(argument: Argument, shape: Sequence[Any]) -> tuple[tuple[Any, ...], 
     return ((math.prod(shape[:leading]), *shape[leading:]) if shape else ()), tuple(shape[:leading])
 
 
-def _shape(kernel: Kernel, values: Values, output: Argument) -> list[Any]:
-    """An output's shape while tracing. Its sizes stay symbolic, unless one must be derived, as by a window."""
-    sizes = {dim: values[dim] for dim in kernel.dims if values[dim] is not None}
-    given = sizes | {a.name: values[a.name] for a in kernel.arguments if a.role == "param" and "f" not in a.type}
-    first: tuple[Any, ...] = ()
-    for a in kernel.arguments:
-        if a.role in ("in", "inout"):
-            given[a.name], leading = _merged(a, values[a.name].shape)
-            sizes.update(zip(a.dims, given[a.name], strict=True))
-            if len(first) < 2 and a.dims[:1] == output.dims[:1]:
-                first = leading
-    shape = [sizes.get(dim, size) for dim, size in zip(output.dims, output.shape, strict=True)]
-    if any(size is None for size in shape):
-        concrete = {
-            k: tuple(map(int, v)) if isinstance(v, tuple) else v if v is None else int(v) for k, v in given.items()
+class _Shapes:
+    """The shapes of a traced call's outputs. Sizes stay symbolic, except those that another is derived from."""
+
+    def __init__(self, kernel: Kernel, values: Values) -> None:
+        self.kernel, self.values = kernel, values
+        self.sizes = {dim: values[dim] for dim in kernel.dims if values[dim] is not None}  # by the axis's name
+        self.leading: dict[str, tuple[Any, ...]] = {}
+        for a in kernel.arguments:
+            if a.role not in ("in", "inout"):
+                continue
+            shape, leading = _merged(a, values[a.name].shape)
+            if len(leading) > 1:
+                self.leading.setdefault(a.dims[0], leading)
+            for dim, fixed, size in zip(a.dims, a.shape, shape, strict=True):
+                known = self.sizes.setdefault(dim, size if fixed is None else fixed)
+                torch._check(size == known, lambda a=a, dim=dim: f"'{a.name}' has another size for '{dim}'")
+
+    def of(self, output: Argument) -> list[Any]:
+        shape = [self.sizes.get(dim, size) for dim, size in zip(output.dims, output.shape, strict=True)]
+        if unknown := [dim for dim, size in zip(output.dims, shape, strict=True) if size is None]:
+            derived = self.kernel.shape(output.name, **self.numbers_for(unknown))
+            shape = [number if size is None else size for size, number in zip(shape, derived, strict=True)]
+        return [*self.leading[output.dims[0]], *shape[1:]] if shape and output.dims[0] in self.leading else shape
+
+    def numbers_for(self, dims: list[str]) -> Values:
+        """The call's shapes and integers. int() ties the graph to a size, so those that `dims` ignore are only read."""
+        needs = self.kernel._needs
+        needed = functools.reduce(operator.or_, (needs[dim] for dim in dims))
+        for _ in self.sizes:  # a group's dims are inferred from one another
+            needed |= functools.reduce(operator.or_, (needs[dim] for dim in self.sizes if needs[dim] & needed), 0)
+        sizes = {
+            dim: size.node.hint if isinstance(size, torch.SymInt) and not needs[dim] & needed else int(size)
+            for dim, size in self.sizes.items()
         }
-        shape = list(kernel.shape(output.name, **concrete))
-    return [*first, *shape[1:]] if first else shape
+        numbers: Values = {dim: sizes[dim] for dim in self.kernel.dims if dim in sizes}
+        for a in self.kernel.arguments:
+            if a.role in ("in", "inout"):
+                numbers[a.name] = tuple(sizes[dim] for dim in a.dims)
+            elif a.role == "param" and "f" not in a.type and self.values[a.name] is not None:
+                numbers[a.name] = int(self.values[a.name])
+        return numbers
 
 
 class _Gradient:
@@ -154,13 +208,17 @@ class _Gradient:
         if any(a.role == "inout" for a in (*declared.values(), *kernel.arguments)):
             raise Error("a kernel with an `inout` can neither have a gradient nor be one")
         self.saved = [a.name for a in kernel.arguments if a.role == "in" and a.name in declared]
-        self.params = [a.name for a in kernel.arguments if a.role == "param" and a.name in declared]
+        self.defaults: Values = {}  # of the params: a call that leaves one out has the forward kernel's
         # From the forward kernel's names to the backward one's.
         self.taken: dict[str, str] = {}
         self.given: dict[str, Argument] = {}
         for a in kernel.arguments:
             if a.role == "in" and a.name not in declared:
                 self.taken[self.origin(a, "out")] = a.name
+            elif a.role == "param":
+                if a.name not in declared:
+                    raise Error(f"'{kernel.name}' has the param '{a.name}', but '{forward.forward.name}' has not")
+                self.defaults[a.name] = declared[a.name].default
             elif a.role == "out":
                 self.given[self.origin(a, "in")] = a
         self.op = op(kernel)
@@ -182,7 +240,9 @@ class _Gradient:
         values = dict(zip(self.forward._inputs, inputs, strict=True)) | outputs
         ctx.save_for_backward(*(values[name] for name in self.saved))
         ctx.mark_non_differentiable(*(tensor for name, tensor in outputs.items() if name not in self.taken))
-        ctx.params = {name: values[name] for name in self.params}
+        ctx.params = {
+            name: default if values[name] is None else values[name] for name, default in self.defaults.items()
+        }
         ctx.shapes = {name: values[name].shape for name in self.given}
 
     def backward(self, ctx: Any, *gradients: Any) -> tuple[Any, ...]:

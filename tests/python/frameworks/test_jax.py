@@ -40,6 +40,18 @@ def test_64_bits_follow_jaxs_setting(is_wide):
     assert_array_equal(best, x.argmax(1))
 
 
+def test_32_bits_stand_for_64():
+    logits, labels = jnp.asarray(numbers(4, 9)) / 10, jnp.array([0, 8, 3, 3])
+    assert_allclose(example("cross_entropy")(logits, labels), -jax.nn.log_softmax(logits)[jnp.arange(4), labels], 1e-5)
+    with pytest.raises(foldc.Error, match="'x' has the type i32"):
+        scale(labels[None])
+
+
+def test_a_result_is_committed_to_a_device_only_if_its_input_is():
+    x = jnp.ones((2, 3))
+    assert not scale(x).committed and scale(jax.device_put(x, jax.devices()[0])).committed
+
+
 def test_no_array_changes():
     y = jnp.ones(3)
     assert_array_equal(foldc.load(AXPY)(y, y, 2), 3)

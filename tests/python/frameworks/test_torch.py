@@ -58,8 +58,14 @@ def test_no_gradient_is_silently_lost_or_spoilt():
 
 def test_what_has_no_memory_is_refused():
     for x in torch.empty(2, 3, device="meta"), torch.eye(3).to_sparse():
-        with pytest.raises(foldc.Error):
+        with pytest.raises(foldc.Error, match=r"^'x' cannot be passed: .*$"):
             scale(x)
+    with pytest.raises(foldc.Error, match="no memory"):
+        torch.func.functionalize(lambda x: scale(x[1:]))(randn(4, 8))
+    with pytest.raises(foldc.Error, match="no memory"):
+        torch.func.functionalize(lambda y: scale(torch.ones(3, 8), y=y[1:]))(randn(4, 8))
+    with pytest.raises(foldc.Error, match="no memory"), torch._subclasses.FakeTensorMode():
+        scale(torch.empty(400, 800)[1:])
 
 
 class Rows(torch.utils.data.Dataset):
@@ -82,7 +88,7 @@ def test_a_data_loaders_workers_run_kernels(method):
 
 
 def rmsnorm_op():
-    return foldc.torch.op(*(example(name, defines={"T": "f32"}) for name in ("rmsnorm", "rmsnorm_grad")))
+    return foldc.torch.op(*(example(name, defines={"T": torch.float32}) for name in ("rmsnorm", "rmsnorm_grad")))
 
 
 def with_gradients(function, *inputs):
@@ -165,6 +171,55 @@ def test_gradients_that_do_not_match_are_named():
     assert_close(a.grad, b)
     with pytest.raises(foldc.Error, match="'b' requires a gradient, but 'partial' has no output 'db'"):
         product(a, b.requires_grad_()).sum().backward()
+
+
+def test_a_gradient_has_the_params_of_the_forward_call():
+    backward = "reduce b { in dy: f32[rows, cols]; param by: f32 = 1; out dx: f32[rows, cols]; dx = by * dy; }"
+    for forward, by in (scale, 2), (foldc.load(SCALE, defines={"by": 0.25}), 0.25):
+        x = randn(2, 3, requires_grad=True)
+        foldc.torch.op(forward, backward)(x).sum().backward()
+        assert_close(x.grad, torch.full((2, 3), float(by)))
+    with pytest.raises(foldc.Error, match="has the param 'buy', but 'scale' has not"):
+        foldc.torch.op(scale, backward.replace("by", "buy"))
+
+
+def test_a_gradient_that_would_be_wrong_is_refused():
+    x, g, p = randn(2, 8), randn(8), torch.nn.Parameter(torch.tensor(0.5))
+    for call in lambda: rmsnorm_op()(x, g, eps=p), lambda: scale(x, p), lambda: foldc.torch.op(AXPY)(g * p, g, 1):
+        with pytest.raises(foldc.Error, match="gradient"):
+            call()
+    with pytest.raises(foldc.Error, match="forward-mode"):
+        torch.func.jvp(lambda x: rmsnorm_op()(x, g), (x,), (x,))
+    assert_close(scale(x, p.detach()), x / 2)
+
+
+def test_tracing_checks_its_tensors():
+    x, g = torch.empty(2, 8, device="meta"), torch.empty(8, device="meta")
+    assert rmsnorm_op()(x, g).shape == (2, 8)
+    for message, inputs in {"device meta": (randn(2, 8), g), "float64": (x.double(), g), "'cols'": (x, g[1:])}.items():
+        with pytest.raises(RuntimeError, match=message):
+            rmsnorm_op()(*inputs)
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, lambda function: compiled(function, backend="aot_eager")])
+def test_autocast_gives_the_kernel_its_types(wrap):
+    rmsnorm, x, w, g = rmsnorm_op(), randn(2, 8), randn(8, 8), randn(8)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_close(wrap(lambda x: rmsnorm(x @ w, g))(x), F.rms_norm((x @ w).float(), [8], g, 1e-6))
+
+
+def test_a_derived_size_fixes_only_what_it_is_derived_from():
+    pairs = foldc.torch.op("reduce pairs { in x: f32[rows, (n, two=2)]; out y: f32[rows, n]; y = sum(x over two); }")
+    function = compiled(lambda x: pairs(x) + 1, dynamic=True, backend="aot_eager")
+    with torch._dynamo.config.patch(error_on_recompile=True):
+        for x in randn(2, 3, 8), randn(5, 7, 8):
+            assert_close(function(x), x[..., ::2] + x[..., 1::2] + 1)
+    assert function(randn(5, 7, 10)).shape == (5, 7, 5)
+
+
+def test_an_op_has_one_name_wherever_its_spec_lies(tmp_path):
+    (tmp_path / "scale.fold").write_text(SCALE)
+    assert foldc.torch.op(tmp_path / "scale.fold") is foldc.torch.op(SCALE)
 
 
 def test_the_example_trains_as_pytorch_does():
