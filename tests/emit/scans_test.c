@@ -76,11 +76,18 @@ START_TEST(scans_are_right) {
     rig_assert(rig_named(rigs[_i]), (Cases){.at = (Case *)scans, .count = COUNT_OF(scans)});
 }
 
+START_TEST(a_box_of_bytes_stays_within_its_row_of_states) {
+    Case box = {.spec = "reduce k { in x: i8[r, c=2]; out y: i8[r, c]; y = max(x upto c, r); }"};
+    const Rig *rig = rig_named("native-sanitized");
+    if (rig_is_here(rig)) rig_assert(rig, (Cases){.at = &box, .count = 1});
+}
+
 START_TEST(order_statistics_are_right) {
     rig_assert(rig_named(rigs[_i]), (Cases){.at = (Case *)orders, .count = COUNT_OF(orders)});
 }
 
 void add_tests(TCase *tests) {
     add_table_test(tests, scans_are_right, rigs);
+    tcase_add_test(tests, a_box_of_bytes_stays_within_its_row_of_states);
     add_table_test(tests, order_statistics_are_right, rigs);
 }

@@ -186,9 +186,10 @@ static Node *add_box(const PlanContext *context, const Kernel *kernel, Node *unc
     Node *width = s.step->shared.loop.count;
     int64_t room = room_for_states(&s) / ALIGNED * ALIGNED;
     if (s.scans->lanes == 1 || room <= ALIGNED) return uncovered;
-    // A vector that begins at any column is stored whole.
+    // A vector that begins at any column is stored whole, and whole vectors clear all of those.
     s.variant.when = ir_and(g, s.variant.when, ix_at_most(g, width, room - ALIGNED));
-    place_states(&s, ir_is_const(width) ? MIN(room, width->value.i + ALIGNED) : room, NULL);
+    if (ir_is_const(width)) room = MIN(room, round_up(width->value.i + ALIGNED, ALIGNED));
+    place_states(&s, room, NULL);
     return finish(&s, uncovered, TIER_BLOCK,
                   "a vector scans its own lanes, and joins them to the row before");
 }
