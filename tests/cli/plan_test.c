@@ -69,7 +69,22 @@ START_TEST(a_temporary_of_a_pool_is_laid_out_like_its_input) {
     assert_contains(run_ok(foldc("plan k.fold --arch avx2")), ": f32[n, o, c]");
 }
 
+START_TEST(a_sum_of_comparisons_is_shown_in_brackets) {
+    temp_file("k.fold", "reduce k { in x: f32[r, c]; out y: f32[c]; over r; y = sum(x); }");
+    const char *plan = run_ok(foldc("plan k.fold --arch sm_90"));
+    assert_contains(plan, ") + (r >= ");
+    ck_assert_ptr_null(strstr(plan, "+ r >= "));
+}
+
+START_TEST(a_bad_type_is_one_error) {
+    const char *said = RUN(FOLDC, "plan", example("rmsnorm"), "-DT=float32").err;
+    assert_contains(said, "takes an element type");
+    ck_assert_ptr_null(strstr(said, "has no output"));
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_sum_of_comparisons_is_shown_in_brackets);
+    tcase_add_test(tests, a_bad_type_is_one_error);
     add_table_test(tests, a_fold_of_a_map_reads_no_temporary_of_its_size, folds_of_maps);
     tcase_add_test(tests, a_temporary_of_a_pool_is_laid_out_like_its_input);
     add_table_test(tests, a_plan_shows_its_stages_and_what_they_fuse, fusions);

@@ -32,6 +32,8 @@ static const char *describe(Graph *g, int *left, Node *node) {
     Strings parts = {0};
     for (int i = 0; i < node->count; i++) {
         Node *arg = node->args[i];
+        while (arg->op == OP_CAST || arg->op == OP_BITCAST)
+            arg = arg->args[0]; // which are not shown
         bool is_tighter = op_is_comparison(node->op) ||
                           (node->type == TYPE_BOOL && arg->op != OP_OR) || arg->op == OP_MUL ||
                           (arg->op == node->op && i == 0);

@@ -53,7 +53,10 @@ static Node *hold_in_lanes(const ReducePlanner *p, Node *uncovered, int64_t long
     GpuReduce *r = reduce_new(p, TEAM_LANES, ROW_HELD, threads, when);
     r->depth = probe->depth;
     r->team_bits = lane_bits(p, r);
-    if (ir_is(r->team_bits, 0) && p->tier == TIER_ANY && !r->part) r->team = TEAM_THREAD;
+    if (ir_is(r->team_bits, 0) && p->tier == TIER_ANY && !r->part) {
+        r->team = TEAM_THREAD;
+        reason = "a row is so short that one thread holds it in registers";
+    }
     reduce_trim(p, r, reduce_team_size(g, r));
     return reduce_add(p, uncovered, r, when, reason);
 }
