@@ -19,6 +19,7 @@ static void generate(Arena *arena, const char *source, const Kernel *kernel, con
     Units units = {.at = &unit, .count = 1};
     emit_source(arena, units, FORM_SOURCE, &(Origin){source, "foldc"});
     emit_header(arena, units);
+    emit_fortran(arena, units, "k.f90");
     emit_manifest(arena, &unit);
 }
 

@@ -1,30 +1,6 @@
-// One call of a kernel: its arguments are read, views copied, outputs allocated, and the code for
-// the arrays' device is launched.
-#include "array.h"
-
-enum { WORKSPACE_ALIGNMENT = 256 };
-
-typedef struct {
-    Array array;
-    PyObject *view; // the caller's, if `array` is a copy of it that the kernel writes
-} Operand;
-
-typedef struct {
-    Kernel *kernel;
-    PyObject **given;  // by number; borrowed
-    Operand *operands; // by argument
-    foldc_value *values;
-    size_t count;
-    // The array, or None, that decides the device, the stream and what outputs are.
-    PyObject *lead;
-    const Library *library;
-    DLDevice device;
-
-    Array workspace;
-} Call;
-
-#define EACH_ARGUMENT(call, i, argument) \
-    for (int i = 0; ((argument) = (call)->kernel->arguments[i]); i++)
+// A call from its arguments to its results. Views that the kernel cannot take are copied on the way
+// in, and back on the way out.
+#include "call.h"
 
 static bool is_written(const foldc_argument *argument) {
     return argument->role == FOLDC_OUTPUT || argument->role == FOLDC_INOUT;
@@ -57,8 +33,7 @@ static bool replace_by_copy(Operand *operand, const foldc_argument *argument) {
             refuse("a copy of '%s' is not dense and aligned either", argument->name));
 }
 
-// Its array is open.
-static bool add_tensor(Call *call, int index) {
+bool call_add_tensor(Call *call, int index) {
     const foldc_argument *argument = call->kernel->arguments[index];
     Operand *operand = &call->operands[index];
     call->values[call->count++] = foldc_tensor(argument->name, &operand->array.tensor);
@@ -76,7 +51,7 @@ static bool read_given(Call *call) {
         } else if (!argument || argument->role == FOLDC_PARAM) {
             if (!kernel_read_number(kernel, i, object, &call->values[call->count++])) return false;
         } else if (!array_accept(&call->operands[i].array, object, argument) ||
-                   !add_tensor(call, i)) {
+                   !call_add_tensor(call, i)) {
             return false;
         }
     }
@@ -114,144 +89,6 @@ static bool find_lead(Call *call) {
     }
     call->library = library_of(call->lead);
     return call->library;
-}
-
-// The first operand that has several axes for this dim, or null.
-static const Array *merged_into(const Call *call, const char *dim, const char **name) {
-    const foldc_argument *argument;
-    EACH_ARGUMENT (call, i, argument) {
-        const Array *array = &call->operands[i].array;
-        if (array_leading_axes(array) > 1 && strcmp(argument->dims[0], dim) == 0)
-            return *name = argument->name, array;
-    }
-    return NULL;
-}
-
-// libfoldc sees only their products, to which 2 by 3 and 3 by 2 are the same.
-static bool check_leading_axes(const Call *call) {
-    const foldc_argument *argument;
-    EACH_ARGUMENT (call, i, argument) {
-        const Array *array = &call->operands[i].array;
-        int count = array_leading_axes(array);
-        const char *name;
-        const Array *first = count > 1 ? merged_into(call, argument->dims[0], &name) : NULL;
-        if (first &&
-            (array_leading_axes(first) != count ||
-             memcmp(first->exported.shape, array->exported.shape, count * sizeof(int64_t)) != 0))
-            return refuse("'%s' and '%s' have different leading axes for '%s'", name,
-                          argument->name, argument->dims[0]);
-    }
-    return true;
-}
-
-// A size that the spec fixes or a tensor has, or -1. It saves most calls from asking libfoldc,
-// which keeps one string for each dim's name.
-static int64_t evident_size(const Call *call, const foldc_argument *output, int axis) {
-    const foldc_argument *argument;
-    EACH_ARGUMENT (call, i, argument) {
-        const DLTensor *tensor = &call->operands[i].array.tensor;
-        for (int other = 0; tensor->ndim == argument->rank && other < argument->rank; other++)
-            if (argument->dims[other] == output->dims[axis]) return tensor->shape[other];
-    }
-    return output->shape[axis];
-}
-
-// Its first dim gets back the axes that were merged into it.
-static PyObject *output_shape(const Call *call, const foldc_argument *argument) {
-    const char *name;
-    const Array *model = argument->rank ? merged_into(call, argument->dims[0], &name) : NULL;
-    int extra = model ? array_leading_axes(model) - 1 : 0;
-    int64_t shape[extra + MAX_RANK];
-    bool is_evident = true;
-    for (int axis = 0; axis < argument->rank; axis++)
-        is_evident &= (shape[extra + axis] = evident_size(call, argument, axis)) >= 0;
-    if (!is_evident && !check(foldc_shape(call->kernel->signature, call->values, call->count,
-                                          argument->name, shape + extra)))
-        return NULL;
-    if (model) memcpy(shape, model->exported.shape, (extra + 1) * sizeof *shape);
-    return tuple_of(shape, extra + argument->rank);
-}
-
-static bool allocate_outputs(Call *call) {
-    const foldc_argument *argument;
-    EACH_ARGUMENT (call, i, argument) {
-        if (argument->role != FOLDC_OUTPUT || call->given[i]) continue;
-        PyObject *shape = output_shape(call, argument),
-                 *type = PyList_GetItem(call->kernel->types, i);
-        if (!shape) return false;
-        PyObject *output = CALL(call->library->allocate, call->lead, shape, type,
-                                argument->is_partial ? Py_True : Py_False);
-        Py_DECREF(shape);
-        if (!array_open(&call->operands[i].array, output, argument->name) || !add_tensor(call, i))
-            return false;
-    }
-    return true;
-}
-
-// The loaded kernel for the call's device and sizes, which lives as long as the Kernel does.
-static const foldc_kernel *find_code(const Call *call) {
-    Kernel *kernel = call->kernel;
-    int64_t numbers[2 + kernel->dim_count];
-    numbers[0] = call->device.device_type, numbers[1] = call->device.device_id;
-    if (kernel->is_specialised &&
-        !check(foldc_sizes(kernel->signature, call->values, call->count, numbers + 2)))
-        return NULL;
-    PyObject *key = tuple_of(numbers, 2 + (kernel->is_specialised ? kernel->dim_count : 0));
-    PyObject *code = key ? PyDict_GetItem(kernel->compiled, key) : NULL;
-    // A wrong call is refused before anything is compiled for it.
-    if (key && !code &&
-        check(foldc_sizes(kernel->signature, call->values, call->count, numbers + 2))) {
-        // Another thread may have stored its own meanwhile, and be running that.
-        PyObject *fresh = PyObject_CallMethod((PyObject *)kernel, "_compile", "(O)", key);
-        code = fresh ? PyObject_CallMethod(kernel->compiled, "setdefault", "OO", key, fresh) : NULL;
-        Py_XDECREF(fresh), Py_XDECREF(code);
-    }
-    Py_XDECREF(key);
-    return code ? PyCapsule_GetPointer(code, LOADED_KERNEL) : NULL;
-}
-
-// It comes from the library, whose allocator keeps memory for reuse and can be captured in a graph.
-static bool add_workspace(Call *call, const foldc_kernel *code) {
-    size_t bytes;
-    if (!check(foldc_workspace_size(code, call->values, call->count, &bytes))) return false;
-    if (!bytes) return true;
-    PyObject *memory =
-        PyObject_CallFunction(call->library->allocate, "O(n)sO", call->lead,
-                              (Py_ssize_t)bytes + WORKSPACE_ALIGNMENT, "u8", Py_False);
-    if (!array_open(&call->workspace, memory, "the workspace")) return false;
-    char *start = (char *)call->workspace.exported.data + call->workspace.exported.byte_offset;
-    call->values[call->count++] =
-        foldc_workspace(start + -(uintptr_t)start % WORKSPACE_ALIGNMENT, bytes);
-    return true;
-}
-
-// Unless all arrays are of one library that has a current stream, nothing orders the launch among
-// their other uses, so it waits for the device before and after.
-static bool choose_stream(Call *call, const foldc_kernel *code, bool *waits) {
-    *waits = true;
-    for (int i = 0; i < call->kernel->argument_count; i++) {
-        const Library *library = call->operands[i].array.library;
-        if (library && library->object != call->library->object) return true;
-    }
-    PyObject *stream = CALL_METHOD(call->library->object, stream, call->lead);
-    if (!stream) return false;
-    *waits = stream == Py_None;
-    if (!*waits) call->values[call->count++] = foldc_stream(PyLong_AsVoidPtr(stream));
-    Py_DECREF(stream);
-    return !PyErr_Occurred() && (*waits || add_workspace(call, code));
-}
-
-static bool launch(Call *call) {
-    const foldc_kernel *code = find_code(call);
-    bool waits = false;
-    if (!code || (call->device.device_type != kDLCPU && !choose_stream(call, code, &waits)))
-        return false;
-    PyThreadState *thread = PyEval_SaveThread();
-    int status = waits ? foldc_synchronize(code) : FOLDC_OK;
-    if (!status) status = foldc_launch(code, call->values, call->count);
-    if (!status && waits) status = foldc_synchronize(code);
-    PyEval_RestoreThread(thread);
-    return check(status);
 }
 
 static PyObject *result_of(const Call *call, int index) {
@@ -304,12 +141,11 @@ PyObject *kernel_call(PyObject *self, PyObject *positional, PyObject *keywords) 
     Call call = {kernel, given, operands, values, .lead = Py_None, .device = {kDLCPU, 0}};
     bool launched = take_positional(&call, positional) &&
                     kernel_take_keywords(kernel, keywords, given) && read_given(&call) &&
-                    find_lead(&call) && check_leading_axes(&call) && allocate_outputs(&call) &&
-                    launch(&call);
+                    find_lead(&call) && call_check_leading_axes(&call) &&
+                    call_allocate_outputs(&call) && call_launch(&call);
     PyObject *result = launched ? results(&call) : NULL;
     for (Operand *operand = operands; operand < operands + kernel->argument_count; operand++)
         array_release(&operand->array), Py_XDECREF(operand->view);
     array_release(&call.workspace);
-
     return result;
 }

@@ -170,7 +170,7 @@ static PyObject *kernel_shape(PyObject *self, PyObject *positional, PyObject *ke
 }
 
 static PyObject *default_of(const foldc_argument *a) {
-    if (!a->has_default) Py_RETURN_NONE;
+    if (!a->has_default) return Py_NewRef(Py_None);
     if (is_floating(a->type)) return PyFloat_FromDouble(a->default_real);
     if (a->type_code == kDLInt) return PyLong_FromLongLong(a->default_integer);
     if (a->type_code == kDLUInt) return PyLong_FromUnsignedLongLong((uint64_t)a->default_integer);

@@ -13,6 +13,7 @@ from torch import randn
 from torch.testing import assert_close
 
 import foldc
+from foldc._libraries import LIBRARIES, Torch
 
 scale = foldc.load(SCALE)
 
@@ -32,6 +33,16 @@ def test_views_are_read_and_written(spec):
         assert_close(kernel(view), 2 * view)
     kernel(x[0], y=whole[:, 1])
     assert_close(whole, torch.stack([0 * x[0], 2 * x[0]], 1))
+
+
+def test_a_release_without_the_exchange_api():
+    class Older(torch.Tensor):
+        pass
+
+    LIBRARIES[Older] = Torch(torch)
+    LIBRARIES[Older].exchange = None
+    x = randn(3, 4, 5)[1:, ::2]
+    assert_close(scale(x.as_subclass(Older)), 2 * x)
 
 
 def test_bf16_and_fp8():
