@@ -58,6 +58,11 @@ static bool is_wanted(const Lowering *l, const Statement *s) {
 // A kernel that is only declared is there so that -D may name what is in it.
 typedef enum { DECLARED, WANTED, CALLED } Purpose;
 
+// Whether nothing in this kernel has failed, given the count of errors before it.
+static bool is_sound(const Lowering *l, int errors) {
+    return l->report.errors == errors && !l->frame->uses_broken;
+}
+
 // Returns null if it has an error.
 static Kernel *lower_definition(Lowering *l, const Statement *s, Purpose purpose) {
     Frame *file = l->frame;
@@ -73,14 +78,15 @@ static Kernel *lower_definition(Lowering *l, const Statement *s, Purpose purpose
     EACH (inner, s->body)
         if (!l->report.stopped && !(*inner)->results.count && declarers[(*inner)->kind])
             declarers[(*inner)->kind](l, *inner);
-    if (program && purpose && l->report.errors == errors) lower_program(l, s->body);
-    for (int i = 0; i < COUNT_OF(rounds) && !program && purpose && l->report.errors == errors; i++)
+    if (program && purpose && is_sound(l, errors)) lower_program(l, s->body);
+    for (int i = 0; i < COUNT_OF(rounds) && !program && purpose && is_sound(l, errors); i++)
         rounds[i](l);
-    if (l->frame->has_windows && l->report.errors == errors && !l->report.stopped)
+    if (l->frame->has_windows && is_sound(l, errors) && !l->report.stopped)
         lower_outputs(l, s->body);
+    if (!is_sound(l, errors)) kernel = NULL;
     close_frame(l);
     use_frame(l, file);
-    return l->report.errors == errors ? kernel : NULL;
+    return kernel;
 }
 
 // Under -D, a kernel that is both wanted and called is lowered for each, and warns only once.

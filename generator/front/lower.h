@@ -124,6 +124,7 @@ typedef struct {
     int table_nodes;            // made only to compute the values of tables
     int actions;                // of a program, so far
     LIST(const Symbol *) ended; // the lets of the repeats that have ended
+    bool uses_broken;           // a name whose declaration failed, which is not reported again
     bool is_callee;             // so that -D gives no value to its dims and params
     int outer_symbols, outer_helpers;
 } Frame;

@@ -39,8 +39,8 @@ void check_output_dims(Lowering *l) {
     bool has_output = false;
     for (int i = l->frame->outer_symbols; i < l->symbols.count; i++) {
         const Symbol *output = l->symbols.at[i];
-        has_output |= is_output(output) || output->kind == SYMBOL_BROKEN; // it may have been one
         if (!is_output(output)) continue;
+        has_output = true;
         l->kernel->has_scratch |= output_needs_stored_folds(l->kernel, output->tensor);
         EACH (window, l->kernel->windows)
             if (window->out != window->dim && dims_find(output->tensor->dims, window->dim) >= 0) {

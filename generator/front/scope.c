@@ -97,7 +97,9 @@ static Strings names_of_kinds(const Lowering *l, unsigned kinds) {
 static Symbol *find(Lowering *l, Word word, unsigned kinds, const char *noun) {
     Symbol *symbol = peek(l, word.name);
     const char *text = word.name->text;
-    if (l->report.stopped || (symbol && symbol->kind == SYMBOL_BROKEN)) return NULL;
+    bool is_broken = symbol && symbol->kind == SYMBOL_BROKEN;
+    l->frame->uses_broken |= is_broken;
+    if (l->report.stopped || is_broken) return NULL;
     const Symbol *ended = symbol ? NULL : scope_ended(l, word.name);
     if (ended) {
         report_error(&l->report, word.at,
