@@ -92,6 +92,12 @@ START_TEST(a_slow_form_is_named_with_its_cause) {
     assert_contains(reason, slow[_i].cause);
 }
 
+START_TEST(a_short_window_is_not_called_too_long) {
+    const Plan *plan = plan_for("avx512", WINDOW("h, w: size=15", "sum(x)"), NULL, NULL);
+    ck_assert_int_gt(plan->variants.count, 1);
+    EACH (variant, plan->variants) ck_assert_ptr_null(strstr(variant->reason, "too long"));
+}
+
 START_TEST(what_varies_only_along_a_row_is_computed_once) {
     const char *resize = ROW("x[v: (i32)((i + 0.5f) * v / w)]");
     ck_assert_ptr_nonnull(
@@ -121,5 +127,6 @@ void add_tests(TCase *tests) {
     add_table_test(tests, the_obvious_spec_gets_its_form, forms);
     add_table_test(tests, a_shifted_or_transposed_read_is_not_gathered, whole_vectors);
     add_table_test(tests, a_slow_form_is_named_with_its_cause, slow);
+    tcase_add_test(tests, a_short_window_is_not_called_too_long);
     tcase_add_test(tests, what_varies_only_along_a_row_is_computed_once);
 }

@@ -93,6 +93,18 @@ static bool has_only_short_windows(const Plan *plan, const Variant *variant) {
     return plan_covers(plan, uncovered, calls);
 }
 
+static bool has_line_buffers(const Variant *variant) {
+    return variant->cpu->sweep && variant->cpu->sweep->stages.count > 1;
+}
+
+// If one variant can fold fixed windows a dim at a time, the others take only shapes that suit
+// them.
+static bool is_ever_separated(const Plan *plan) {
+    EACH (variant, plan->variants)
+        if (has_line_buffers(variant)) return true;
+    return false;
+}
+
 // Overlapping windows that may be long, each of which is folded anew.
 static const char *slow_window(const Plan *plan, const Schedule *schedule, const Variant *variant) {
     const CpuVariant *cpu = variant->cpu;
@@ -113,10 +125,11 @@ static const char *slow_window(const Plan *plan, const Schedule *schedule, const
                    : "each window is ranked anew. A stride of 1, and elements that "
                      "need neither center() nor a tap's dim, would avoid that";
     bool is_cheap = cpu->folds ? cpu->folds->layout.is_short
-                               : cpu->sweep->running || (is_fixed && cpu->sweep->stages.count > 1);
+                               : cpu->sweep->running || (is_fixed && has_line_buffers(variant));
     if (is_cheap || readers < cpu->tuning->costly_window || has_only_short_windows(plan, variant))
         return NULL;
     const char *cause = running_obstacle(plan->kernel);
+    if (!cause && is_fixed && is_ever_separated(plan)) return NULL;
     if (!cause && !schedule_is_empty(schedule))
         cause = "the schedule rules out a running window. Leaving the tier and its sizes open "
                 "would avoid that";
