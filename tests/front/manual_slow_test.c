@@ -40,12 +40,22 @@ static const char *dims_of_output(const char *body) {
     return strstr(body, "index(k)") ? "h, k=8" : "h, w";
 }
 
+// Without the escapes that keep mdoc from taking a word for punctuation.
+static void add_line(Text *body, const char *line) {
+    for (; *line != '\n'; line++)
+        if (text_starts(line, "\\&"))
+            line++;
+        else
+            text_append(body, line, 1);
+    text_add(body, "\n");
+}
+
 // The lines under another library's call are the body of a kernel.
 static void add_translations(const char *page) {
     for (const char *at = page; (at = strstr(at, "\n.It Sy "));) {
         Text body = {.arena = test_arena};
         for (at = strchr(at + 1, '\n'); text_starts(at, "\n.Dl "); at = strchr(at + 1, '\n'))
-            text_addf(&body, "%.*s\n", (int)strcspn(at + 5, "\n"), at + 5);
+            add_line(&body, at + strlen("\n.Dl "));
         const char *text = text_string(&body);
         if (!*text) continue;
         PUSH(test_arena, specs,
