@@ -46,10 +46,10 @@ START_TEST(each_prefix_keeps_its_bound) {
     for (Type type = TYPE_F32; type <= TYPE_F64; type++)
         for (int columns = 1; columns <= COLUMNS; columns *= COLUMNS) {
             void *x = tenths(type, COUNT);
-            int (*scan)(const void *, void *, int64_t, int64_t) =
-                (int (*)(const void *, void *, int64_t, int64_t))find_kernel(
+            int (*scan)(const void *, void *, int64_t) =
+                (int (*)(const void *, void *, int64_t))find_kernel(
                     library, format("%s_%s", columns > 1 ? "columns" : "row", type_name(type)));
-            ck_assert_int_eq(scan(x, x, COUNT / columns, columns), 0);
+            ck_assert_int_eq(scan(x, x, COUNT / columns), 0);
             assert_prefixes(x, type, COUNT, columns);
         }
 }

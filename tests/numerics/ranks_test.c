@@ -23,9 +23,9 @@ static int32_t element(Order order, int i) {
 
 START_TEST(no_order_is_quadratic) {
     const char *library = build_library("native", "ranks", spec, WORDS("-Ssimd_width=64"));
-    int (*ranks)(const int32_t *, int32_t *, int32_t *, double *, int64_t, int64_t) =
-        (int (*)(const int32_t *, int32_t *, int32_t *, double *, int64_t, int64_t))find_kernel(
-            library, "ranks");
+    int (*ranks)(const int32_t *, int32_t *, int32_t *, double *, int64_t) =
+        (int (*)(const int32_t *, int32_t *, int32_t *, double *, int64_t))find_kernel(library,
+                                                                                       "ranks");
     int (*rolling)(const int32_t *, int32_t *, int64_t, int64_t) =
         (int (*)(const int32_t *, int32_t *, int64_t, int64_t))find_kernel(library, "rolling");
     int32_t *x = NEW_ARRAY(test_arena, int32_t, COUNT), *y = NEW_ARRAY(test_arena, int32_t, COUNT),
@@ -34,7 +34,7 @@ START_TEST(no_order_is_quadratic) {
         double middle = 0;
         int wrong = 0;
         for (int i = 0; i < COUNT; i++) x[i] = element(order, i);
-        ck_assert_int_eq(ranks(x, y, top, &middle, COUNT, TOP), 0);
+        ck_assert_int_eq(ranks(x, y, top, &middle, COUNT), 0);
         ck_assert_double_eq(middle, order == EQUAL ? 7 : (COUNT - 1) / 2.0);
         for (int i = 0; i < COUNT; i++) wrong += y[i] != (order == EQUAL ? 7 : i);
         for (int i = 0; i < TOP; i++) wrong += top[i] != (order == EQUAL ? 7 : COUNT - 1 - i);

@@ -39,7 +39,9 @@ static inline const char *calls(StandIn *gpu) {
 
 static inline DLTensor on_device(const foldc_kernel *kernel, DLTensor tensor) {
     tensor.device = (DLDevice){foldc_device_type(kernel), foldc_device_id(kernel)};
-    assert_ok(foldc_allocate(kernel, sizeof(float) * (size_t)tensor.shape[0], &tensor.data));
+    size_t bytes = sizeof(float);
+    for (int axis = 0; axis < tensor.ndim; axis++) bytes *= (size_t)tensor.shape[axis];
+    assert_ok(foldc_allocate(kernel, bytes, &tensor.data));
     return tensor;
 }
 
