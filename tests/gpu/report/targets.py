@@ -59,8 +59,8 @@ TRIALS = [
     ("hidden_work_percent", "gauss5 f32 8192x8192", each("tile_width", 4)),
     ("doubling_bytes", "heat2d f32 8193x8193", each("tile_width", 1, 2, 4)),
     ("doubling_registers", "wave3d f32 401x401x401", each("tile_width", 1, 2)),
-    ("fused_steps", "heat2d-8steps f32 8192x8192", each("fused_steps", 2, 4, 8, 12)),
-    ("fused_steps", "heat2d-32steps f32 8192x8192", each("fused_steps", 2, 4, 8, 12)),
+    ("most_fused_steps", "heat2d-8steps f32 8192x8192", each("fused_steps", 2, 4, 8, 12)),
+    ("most_fused_steps", "heat2d-32steps f32 8192x8192", each("fused_steps", 2, 4, 8, 12)),
 ]
 
 
