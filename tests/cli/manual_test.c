@@ -65,10 +65,9 @@ END_TEST
 START_TEST(the_tutorial_works) {
     SKIP_UNLESS(RUN("/usr/bin/python3", "-c", "import numpy").status == 0, "Debian's NumPy");
     const char *page = read_file("man/foldc-tutorial.7");
-    int commands = run_page(page), prompts = 0;
-    for (const char *at = page; (at = strstr(at + 1, "\n$ "));) prompts++;
+    int commands = run_page(page);
     ck_assert_int_ge(commands, 20);
-    ck_assert_int_eq(commands, prompts);
+    ck_assert_int_eq(commands, occurrences(page, "\n$ "));
 }
 END_TEST
 

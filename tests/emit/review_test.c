@@ -3,12 +3,6 @@
 
 #include <regex.h>
 
-static int count_of(const char *text, const char *part) {
-    int count = 0;
-    for (; (text = strstr(text, part)); text++) count++;
-    return count;
-}
-
 static void assert_is_tidy(const char *source, const char *name) {
     regex_t arithmetic; // between literals, outside a comment
     ck_assert_int_eq(
@@ -20,7 +14,7 @@ static void assert_is_tidy(const char *source, const char *name) {
             ck_abort_msg("%s leaves work to the reader: %s", name, line);
     }
     regfree(&arithmetic);
-    ck_assert_int_eq(count_of(source, "diagnostic push"), count_of(source, "diagnostic pop"));
+    ck_assert_int_eq(occurrences(source, "diagnostic push"), occurrences(source, "diagnostic pop"));
     ck_assert(!strstr(source, "-Warray-bounds") && !strstr(source, "-Wmaybe-uninitialized"));
 }
 
@@ -29,7 +23,7 @@ static void assert_uses_its_macros(const char *source, const char *name) {
     for (const char *at = source; (at = strstr(at, "\n#define ")); at++) {
         const char *word = at + strlen("\n#define ");
         const char *macro = text_slice(test_arena, word, strcspn(word, " (\n"));
-        ck_assert_msg(*macro == '_' || count_of(source, macro) > 1, "%s does not use %s", name,
+        ck_assert_msg(*macro == '_' || occurrences(source, macro) > 1, "%s does not use %s", name,
                       macro);
     }
 }

@@ -112,12 +112,6 @@ static const char *assembly_of(const char *spec, bool hip) {
     return read_file(temp_path("k.s"));
 }
 
-static int occurrences(const char *text, const char *part) {
-    int count = 0;
-    for (; (text = strstr(text, part)); text++) count++;
-    return count;
-}
-
 static const char *const wide_examples[] = {"heat", "wave", "maxpool", "gaussian", "segment_sum"};
 
 START_TEST(the_first_variant_moves_16_bytes_at_a_time) {

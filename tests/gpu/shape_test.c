@@ -1,7 +1,7 @@
 // Pool shapes, planned and executed; and the schedules that a GPU refuses.
 #include "simulated.h"
 
-#include "plan/plan.h"
+#include "support/rig.h"
 #include "support/spec.h"
 
 #define POOL                                                                      \
@@ -33,10 +33,7 @@ static const struct {
 
 static const Plan *plan_with(const Kernel *kernel, const char *arch, const char *settings,
                              FILE *errors) {
-    Settings overrides = {0};
-    char *text = (char *)format("%s", settings), *rest = NULL;
-    for (char *key = strtok_r(text, "=", &rest); key; key = strtok_r(NULL, "=", &rest))
-        PUSH(test_arena, overrides, (Setting){.key = key, .value = strtok_r(NULL, " ", &rest)});
+    Settings overrides = settings_of(split_words(settings));
     return plan_kernel(kernel, arch_find(test_arena, arch), overrides, &(Diag){.stream = errors});
 }
 
@@ -60,9 +57,8 @@ START_TEST(a_shape_is_derived_and_lays_out_the_grid) {
 // A window of 35x35 is longer than any of the block tiles.
 START_TEST(a_shape_is_executed) {
     Text options = {.arena = test_arena};
-    char *text = (char *)format("%s", rows[_i].settings), *rest = NULL;
-    for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
-        text_item(&options, " ", "-S%s", word);
+    Strings words = split_words(rows[_i].settings);
+    EACH (word, words) text_item(&options, " ", "-S%s", *word);
     const char *spec = temp_file("k.fold", SIZED_POOL);
     assert_right_on(rows[_i].arch, spec, format("%s h=7 w=9 c=8", options.bytes));
     setenv("FOLDC_SIM_ORDER", "reverse", 1);

@@ -32,7 +32,6 @@ static const struct {
     {WINDOW("h: size=999", "argmax(x)"), "running window down"},
     {WINDOW("h, w: size=999", "mean(x)"), "into the output"},
     {WINDOW("h, w: size=17", "var(x) + mean(x) + mean(x * x) + max(x)"), "running window"},
-
 };
 
 START_TEST(the_obvious_spec_gets_its_form) {

@@ -11,13 +11,9 @@ static char *errors;
 // The spec lacks its last brace. `definitions` and `schedule` are as for -D and -S.
 static inline const Plan *plan_for(const char *arch, const char *spec, const char *definitions,
                                    const char *schedule) {
-    Strings defined = split_words(definitions), keys = split_words(schedule);
+    Strings defined = split_words(definitions);
     PUSH(test_arena, defined, NULL);
-    Settings overrides = {0};
-    EACH (key, keys)
-        PUSH(test_arena, overrides,
-             (Setting){.key = text_slice(test_arena, *key, strcspn(*key, "=")),
-                       .value = strchr(*key, '=') + 1});
+    Settings overrides = settings_of(split_words(schedule));
     size_t length = 0;
     Diag diag = {.stream = open_memstream(&errors, &length)};
     const Plan *plan = plan_kernel(kernel_from(format("%s}", spec), defined.at),

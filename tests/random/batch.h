@@ -4,23 +4,33 @@
 
 #include "draft.h"
 
-#include <errno.h>
-
 typedef struct {
     const char *rig;
     int first, count; // seeds
 } Batch;
 
-// `draft` is "wild", "ranged", "scanned", "plain", "shaped", "staged", "ordered" or "program".
+typedef Case Drafter(int seed);
+
+static inline Drafter *drafter_named(const char *name) {
+    static const struct {
+        const char *name;
+        Drafter *drafter;
+    } drafts[] = {{"wild", draft_spec},
+                  {"ranged", draft_ranged_spec},
+                  {"scanned", draft_scanned_spec},
+                  {"plain", draft_plain_spec},
+                  {"shaped", draft_shaped_spec},
+                  {"staged", draft_staged_spec},
+                  {"ordered", draft_ordered_spec},
+                  {"program", draft_program_spec}};
+    for (int i = 0; i < COUNT_OF(drafts); i++)
+        if (text_equal(drafts[i].name, name)) return drafts[i].drafter;
+    ck_abort_msg("there is no draft named '%s'", name);
+    return NULL;
+}
+
 static inline Cases batch_cases(Batch batch, const char *draft) {
-    Case (*drafter)(int) = text_equal(draft, "plain")     ? draft_plain_spec
-                           : text_equal(draft, "shaped")  ? draft_shaped_spec
-                           : text_equal(draft, "staged")  ? draft_staged_spec
-                           : text_equal(draft, "ordered") ? draft_ordered_spec
-                           : text_equal(draft, "program") ? draft_program_spec
-                           : text_equal(draft, "scanned") ? draft_scanned_spec
-                           : text_equal(draft, "ranged")  ? draft_ranged_spec
-                                                          : draft_spec;
+    Drafter *drafter = drafter_named(draft);
     Cases cases = {0};
     for (int seed = batch.first; seed < batch.first + batch.count; seed++) {
         PUSH(test_arena, cases, drafter(seed));

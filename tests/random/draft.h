@@ -85,8 +85,15 @@ static inline int between(Draft *d, int least, int most) {
     return least + draw(d, most - least + 1);
 }
 
+// The word that an everyday kernel with this body begins with.
+static inline const char *kind_of_body(const char *body) {
+    return strstr(body, "->") ? "pool" : strstr(body, "boundary") ? "stencil" : "reduce";
+}
+
 #define ONE_OF(d, T, ...) ((T[]){__VA_ARGS__}[draw(d, COUNT_OF(((T[]){__VA_ARGS__})))])
 #define NUMBER(d, ...) ONE_OF(d, int, __VA_ARGS__)
 #define WORD(d, ...) ONE_OF(d, const char *, __VA_ARGS__)
+// The text after a dim's name: one of these sizes, as "=64", or nothing for a free size.
+#define SIZED(d, percent, ...) (chance(d, percent) ? format("=%d", NUMBER(d, __VA_ARGS__)) : "")
 
 #endif

@@ -1,9 +1,6 @@
 // Everyday scans and order statistics. Each comes with calls that cross its parts and its methods.
 #include "draft.h"
 
-// "=64", or nothing for a free size.
-#define SIZED(d, ...) (chance(d, 35) ? format("=%d", NUMBER(d, __VA_ARGS__)) : "")
-
 static const char *some_way(Draft *d) {
     return WORD(d, "upto", "upto", "upto", "before", "from", "after");
 }
@@ -24,7 +21,7 @@ static const char *sizes_of(const char *r, const char *c, int rows, int columns)
 }
 
 static Case scanned(Draft *d) {
-    const char *r = SIZED(d, 1, 3, 16, 40), *c = *r ? "" : SIZED(d, 2, 3, 8, 33, 64, 300);
+    const char *r = SIZED(d, 35, 1, 3, 16, 40), *c = *r ? "" : SIZED(d, 35, 2, 3, 8, 33, 64, 300);
     const char *dim = WORD(d, "c", "c", "r"), *other = *dim == 'c' ? "r" : "c", *way = some_way(d);
     const char *body = WORD(
         d, format("y = %s;", some_scan(d, dim)), format("y = %s;", some_scan(d, dim)),
@@ -63,7 +60,7 @@ static Case selective(Draft *d) {
 }
 
 static Case ranked(Draft *d) {
-    const char *r = SIZED(d, 1, 5), *c = *r ? "" : SIZED(d, 3, 8, 32, 33, 256),
+    const char *r = SIZED(d, 35, 1, 5), *c = *r ? "" : SIZED(d, 35, 3, 8, 32, 33, 256),
                *dim = WORD(d, "c", "c", "c", "r");
     const char *other = *dim == 'c' ? "r" : "c", *condition = WORD(d, "", "", "", " if x > 0");
     const char *end = WORD(d, "largest", "smallest"), *tail = format("over %s%s", dim, condition);
@@ -126,9 +123,7 @@ Case draft_ordered_spec(int seed) {
                        TYPE_I8, TYPE_I32, TYPE_U64);
     Case c = ONE_OF(d, Case, scanned(d), scanned(d), scanned(d), selective(d), ranked(d), ranked(d),
                     filtered(d), filtered(d));
-    const char *kind = strstr(c.spec, "->")         ? "pool"
-                       : strstr(c.spec, "boundary") ? "stencil"
-                                                    : "reduce";
-    c.spec = format("%s seed%d { type T = %s; %s }", kind, seed, type_name(type), c.spec);
+    c.spec = format("%s seed%d { type T = %s; %s }", kind_of_body(c.spec), seed, type_name(type),
+                    c.spec);
     return c;
 }

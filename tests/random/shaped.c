@@ -3,9 +3,8 @@
 // tiles and blocks, so each comes with some of its own.
 #include "draft.h"
 
-// "=3", or nothing for a free size.
 static const char *channels(Draft *d) {
-    return chance(d, 75) ? format("=%d", NUMBER(d, 2, 3, 3, 3, 4, 5, 6, 9)) : "";
+    return SIZED(d, 75, 2, 3, 3, 3, 4, 5, 6, 9);
 }
 
 static Case pixels(Draft *d) {
@@ -113,10 +112,7 @@ Case draft_shaped_spec(int seed) {
     bool is_real = type_is_float(type);
     Case c = ONE_OF(d, Case, pixels(d), pixels(d), indexed(d), indexed(d), long_window(d, is_real),
                     long_window(d, is_real), permutation(d), groups(d, is_real));
-    const char *kind = strstr(c.spec, "->")       ? "pool"
-                       : strstr(c.spec, "window") ? "stencil"
-                                                  : "reduce";
-    c.spec = format("%s seed%d { type T = %s; type U = %s; %s }", kind, seed, type_name(type),
-                    type_name(result), c.spec);
+    c.spec = format("%s seed%d { type T = %s; type U = %s; %s }", kind_of_body(c.spec), seed,
+                    type_name(type), type_name(result), c.spec);
     return c;
 }

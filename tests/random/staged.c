@@ -2,15 +2,12 @@
 // parts.
 #include "draft.h"
 
-// "=64", or nothing for a free size.
-#define SIZED(d, ...) (chance(d, 50) ? format("=%d", NUMBER(d, __VA_ARGS__)) : "")
-
 static const char *some_monoid(Draft *d) {
     return WORD(d, "sum", "sum", "sum", "mean", "max", "min");
 }
 
 static Case rows_and_columns(Draft *d) {
-    const char *c = SIZED(d, 3, 8, 64, 100, 256, 768, 1024, 2048);
+    const char *c = SIZED(d, 50, 3, 8, 64, 100, 256, 768, 1024, 2048);
     const char *rows = WORD(d, "r", "r", "n, r"), *fold = some_monoid(d);
     const char *in =
         format("in x: T[%s, c%s]; in z: T[%s, c]; in g: T[c]; out dg: f32[c];", rows, c, rows);
@@ -71,7 +68,7 @@ static Case residual(Draft *d, bool is_real) {
 
 static Case groups(Draft *d) {
     int b = NUMBER(d, 4, 16, 32, 32, 128);
-    const char *g = SIZED(d, 1, 4, 6, 32);
+    const char *g = SIZED(d, 50, 1, 4, 6, 32);
     const char *v =
         WORD(d, "x * rsqrt(mean(x * x over g, b) + 1) * m", "x - max(x over g, b)", "x * m");
     return (Case){
@@ -83,7 +80,7 @@ static Case groups(Draft *d) {
 }
 
 static Case attention(Draft *d) {
-    const char *size = SIZED(d, 16, 64);
+    const char *size = SIZED(d, 50, 16, 64);
     return (Case){format("in q: T[n, d%s]; in k: T[n, t, d]; in v: T[n, t, d]; out o: f32[n, d]; "
                          "let s = sum(q * k over d) / 1000.0; let e = exp(s - max(s over t)); "
                          "o = sum(e * v over t) / sum(e over t);",
@@ -110,9 +107,7 @@ Case draft_staged_spec(int seed) {
     Case c = ONE_OF(d, Case, rows_and_columns(d), rows_and_columns(d), rows_and_columns(d),
                     residual(d, is_real), residual(d, is_real), groups(d), groups(d), attention(d),
                     staggered(d));
-    const char *kind = strstr(c.spec, "->")         ? "pool"
-                       : strstr(c.spec, "boundary") ? "stencil"
-                                                    : "reduce";
-    c.spec = format("%s seed%d { type T = %s; %s }", kind, seed, type_name(type), c.spec);
+    c.spec = format("%s seed%d { type T = %s; %s }", kind_of_body(c.spec), seed, type_name(type),
+                    c.spec);
     return c;
 }

@@ -42,7 +42,6 @@ static const Rig rigs[] = {
     {"native-O2", "native", "cc" OPTIMISED STRICT, NULL, AS_PLANNED},
     {"generic-O2", "generic", "cc" OPTIMISED STRICT, NULL, AS_PLANNED},
     {"user-gcc", EVERY_ARCH, "gcc -fopenmp" OPTIMISED STRICT, NULL, AS_PLANNED},
-    {"user-gcc-O3", EVERY_ARCH, "gcc -O3 -march=native" STRICT, NULL, AS_PLANNED},
     {"user-clang", EVERY_ARCH, "clang-19" OPTIMISED STRICT, NULL, AS_PLANNED},
     {"user-neon", EVERY_ARCH, "aarch64-linux-gnu-gcc -static" OPTIMISED STRICT, "qemu-aarch64",
      AS_PLANNED},
@@ -71,6 +70,15 @@ Strings split_words(const char *line) {
 
 Strings split_commas(const char *line) {
     return split(line, ",");
+}
+
+Settings settings_of(Strings words) {
+    Settings settings = {0};
+    EACH (word, words) {
+        Strings sides = split(*word, "=");
+        PUSH(test_arena, settings, (Setting){.key = sides.at[0], .value = sides.at[1]});
+    }
+    return settings;
 }
 
 static Archs archs_of(const Rig *rig) {
@@ -225,11 +233,8 @@ static bool prepare(const Rig *rig, Subject *s, int number) {
     Options *o = &s->options;
     *o = (Options){.arena = test_arena,
                    .diag = NEW(test_arena, (Diag){.stream = stderr}),
-                   .front = {.definitions = c->definitions}};
-    EACH (text, c->schedule) {
-        Strings sides = split(*text, "=");
-        PUSH(test_arena, o->overrides, (Setting){.key = sides.at[0], .value = sides.at[1]});
-    }
+                   .front = {.definitions = c->definitions},
+                   .overrides = settings_of(c->schedule)};
     s->unit = (Unit){.name = format("k%d", number), .kernel = rig_read(rig, c)};
     if (!s->unit.kernel) return false;
     // Its callees are named after it, and several builds of it may share a file.

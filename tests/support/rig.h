@@ -65,5 +65,7 @@ Verdict rig_assert(const Rig *rig, Cases cases);
 // "a b" as a list; a null gives an empty one.
 Strings split_words(const char *line);
 Strings split_commas(const char *line);
+// Each word is KEY=VALUE, as for -S.
+Settings settings_of(Strings words);
 
 #endif

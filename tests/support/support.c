@@ -105,6 +105,12 @@ const char *repeated(const char *head, const char *step, int times, const char *
     return text_string(&text);
 }
 
+int occurrences(const char *text, const char *part) {
+    int count = 0;
+    for (; (text = strstr(text, part)); text++) count++;
+    return count;
+}
+
 static Strings examples_named(const char *pattern) {
     glob_t found;
     Strings paths = {0};

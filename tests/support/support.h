@@ -23,6 +23,7 @@ extern Arena *const test_arena;
 
 // In `step`, %1$d counts from 1, and %2$d from 0.
 const char *repeated(const char *head, const char *step, int times, const char *tail);
+int occurrences(const char *text, const char *part);
 
 #define assert_contains(text, part) assert_contains_at(text, part, __FILE__, __LINE__)
 void assert_contains_at(const char *text, const char *part, const char *file, int line);
