@@ -16,19 +16,24 @@ static const char helpers[] = "fc_unsigned_mod fc_unsigned_div fc_mod fc_div fc_
 static const char needed[] = "iso_c_binding fc_status fc_unused fc_value stream workspace ble blt "
                              "btest iand ibits ibset ieor int ior max merge min mod not present "
                              "shifta shiftl shiftr";
-// The other intrinsic functions, of the standard and of gfortran, that C leaves a kernel to be
-// named.
+// The other intrinsic functions that C leaves a kernel to be named: all of the standard's, and the
+// commoner ones of gfortran.
 static const char intrinsics[] =
-    "achar acosd adjustl adjustr aimag aint all allocated anint any asind associated atan2d atand "
-    "bge bgt bit_size ceiling cmplx conjg cosd cotan count cshift dble digits dim dot_product "
-    "dprod "
-    "dshiftl dshiftr eoshift epsilon erfc_scaled exponent findloc fraction huge iachar iall iany "
-    "ibclr ichar ifix imag iparity ishft ishftc kind lbound leadz len len_trim lge lgt lle llt loc "
-    "log_gamma logical lshift maskl maskr matmul maxexponent maxloc maxval merge_bits minexponent "
-    "minloc minval modulo nearest new_line nint norm2 null pack parity popcnt poppar precision "
-    "product radix ran range rank real reduce repeat reshape rrspacing rshift scale scan second "
-    "set_exponent shape sign sind size sngl spacing spread storage_size sum tand tiny trailz "
-    "transfer transpose trim ubound unpack verify";
+    "achar acosd adjustl adjustr aimag aint all allocated alog alog10 amax0 amax1 amin0 amin1 "
+    "amod anint any asind associated atan2d atand bessel_j0 bessel_j1 bessel_jn bessel_y0 "
+    "bessel_y1 bessel_yn bge bgt bit_size ceiling cmplx command_argument_count conjg cosd cotan "
+    "count cshift dabs dacos dasin datan datan2 dble dcos dcosh ddim dexp digits dim dint dlog "
+    "dlog10 dmax1 dmin1 dmod dnint dot_product dprod dshiftl dshiftr dsign dsin dsinh dsqrt dtan "
+    "dtanh eoshift epsilon erfc_scaled exponent extends_type_of failed_images findloc fraction "
+    "get_team huge iabs iachar iall iany ibclr ichar idim idint idnint ifix imag image_index "
+    "image_status iparity is_contiguous is_iostat_end is_iostat_eor ishft ishftc isign kind "
+    "lbound lcobound leadz len len_trim lge lgt lle llt loc log_gamma logical lshift maskl maskr "
+    "matmul max0 max1 maxexponent maxloc maxval merge_bits min0 min1 minexponent minloc minval "
+    "modulo nearest new_line nint norm2 null num_images pack parity popcnt poppar precision "
+    "product radix ran range rank real reduce repeat reshape rrspacing rshift same_type_as scale "
+    "scan second selected_char_kind selected_int_kind selected_real_kind set_exponent shape sign "
+    "sind size sngl spacing spread stopped_images storage_size sum tand team_number this_image "
+    "tiny trailz transfer transpose trim ubound ucobound unpack verify";
 
 static void add_words(Arena *arena, Strings *list, const char *words) {
     for (size_t length = 0; *words; words += length + (words[length] == ' ')) {
@@ -249,7 +254,8 @@ static void add_contents(Arena *arena, Holes *file) {
     const char *body = template_render("fortran.f90.in", "body", file);
     names = words_of(arena, kinds);
     EACH (kind, names)
-        if (strstr(body, text_format(arena, "(%s)", *kind))) text_item(&used, ", ", "%s", *kind);
+        if (text_has_word(body, *kind) || strstr(body, text_concat(arena, "_", *kind)))
+            text_item(&used, ", ", "%s", *kind);
     holes_set(file, "body", body);
     holes_set(file, "kinds", used.bytes);
 }

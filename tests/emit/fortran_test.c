@@ -195,6 +195,16 @@ START_TEST(arrays_have_their_dims_reversed) {
 }
 END_TEST
 
+// Its only int64 is in the check of a narrow param.
+START_TEST(a_kernel_of_fixed_sizes_imports_its_kinds) {
+    SKIP_UNLESS_GFORTRAN();
+    module_of("stencil bessel_j0 { in x: f32[n=10]; out y: f32[n]; param s: i32;"
+              "  window n: size=s; boundary clamp; y = max(x); }",
+              "k.f90");
+    shell(GFORTRAN " -fsyntax-only k.f90");
+}
+END_TEST
+
 START_TEST(awkward_names_are_adjusted) {
     SKIP_UNLESS_GFORTRAN();
     const char *long_name = repeated("n", "ame", 60, "");
@@ -321,6 +331,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, sizes_are_those_of_the_c_header);
     tcase_add_test(tests, every_function_of_the_c_header_has_its_interface);
     tcase_add_test(tests, arrays_have_their_dims_reversed);
+    tcase_add_test(tests, a_kernel_of_fixed_sizes_imports_its_kinds);
     tcase_add_test(tests, awkward_names_are_adjusted);
     add_table_test(tests, a_module_is_named_after_its_file, module_names);
     tcase_add_test(tests, a_module_is_a_header_like_any_other);
