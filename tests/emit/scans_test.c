@@ -16,6 +16,9 @@ static const Case scans[] = {
     {.spec = "reduce k { in x: f32[t, d]; in a: f32[d, n]; out y: f32[t, d];\n"
              "y = sum(recur(sigmoid(a), x upto t) over n); }",
      .sizes = "t=9 d=19 n=5,t=3 d=7 n=200,t=3 d=7 n=257"},
+    // The same, beside a value that is the same down each column and for each state.
+    {.spec = "reduce k { in x: f64[t, d]; in a: f32[d, n=4]; in b: f32[d]; out y: f64[t, d];\n"
+             "y = sum(recur(sigmoid(a), x * exp(b) upto t) over n) + exp(b) * x; }"},
     // In a tapped let and in a window: looked up, and as a loop.
     {.spec = "stencil k { in x: f32[h, w]; out y: f32[h, w]; over h, w; window h: size=3; boundary "
              "clamp;\n"

@@ -43,14 +43,15 @@ static void choose_lanes(ScanPlanner *s, const Dim *lane) {
 }
 
 // What is the same down a column, but is too costly to read or compute at each step, becomes a
-// state that never changes.
+// state that never changes. Only a group's own loop sees its states, so they must vary on it.
 static void keep_column_values(ScanPlanner *s) {
     Graph *g = s->graph;
     const Dim *down = s->step->ordered.loop.dim, *lane = s->scans->lane;
     Nodes roots = scan_step_roots(g, s->step), values = {0}, variables = {0};
     Nodes invariants = ir_invariants(g, roots, dim_bit(down) | STATE_DIMS);
+    DimSet needed = dim_bit(lane) | (s->step->group.dim ? dim_bit(s->step->group.dim) : 0);
     EACH (node, invariants) {
-        if (!(*node)->reads || !((*node)->dims & dim_bit(lane)) || (*node)->type == TYPE_BOOL ||
+        if (!(*node)->reads || needed & ~(*node)->dims || (*node)->type == TYPE_BOOL ||
             (*node)->op == OP_BOUND || (*node)->op == OP_LOOP || type_is_minifloat((*node)->type) ||
             dense_stride(g, *node, lane) == 1 ||
             values.count == s->context->tuning->scan_column_values)
