@@ -316,6 +316,10 @@ void assert_short_runs(const Rig *rig) {
         {"pool k { in x: f32[n, h=23, w=20]; out y: f32[n, oh=5, ow=7];\n"
          "    window h, w -> oh, ow: adaptive; y = mean(x) + max(x); }",
          .sizes = "n=3"},
+        // One output along h does not make it a global pool.
+        {"pool k { in x: f32[n, h=17, w=2]; out y: f32[n, oh, ow=5];\n"
+         "    window h, w -> oh, ow: adaptive; y = sum(x); }",
+         .sizes = "n=3 oh=1"},
         {"pool k { in x: f32[t]; out y: f32[o]; window t -> o: size=6, stride=5; y = mean(x); }",
          .sizes = "t=6,t=503"},
         // The rows of a batch keep values, though their windows differ in length.

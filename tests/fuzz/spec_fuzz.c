@@ -11,9 +11,11 @@ static void generate(Arena *arena, const char *source, const Kernel *kernel, con
                      Diag *diag) {
     const Plan *plan = plan_kernel(kernel, arch, (Settings){0}, diag);
     if (!plan) return;
-    EACH (variant, plan->variants)
+    EACH (variant, plan->variants) {
+        if (variant->when->dims) abort(); // it is tested outside any loop
         for (const Kernel *graph = variant->lowered; graph; graph = graph->before)
             if (kernel_verify(graph)) abort();
+    }
     Unit unit = {.name = "kernel", .kernel = kernel};
     PUSH(arena, unit.plans, plan);
     Units units = {.at = &unit, .count = 1};

@@ -34,7 +34,8 @@ static PlanContext specialised(const PlanContext *general, Dims dims, int64_t si
 static Dims adaptive_dims(const Kernel *kernel) {
     Dims dims = {0};
     EACH (window, kernel->windows) {
-        if (!window->longest) return (Dims){0};
+        if (!window->longest || !(is_free(window->out) || ir_is(window->out->size, 1)))
+            return (Dims){0};
         if (is_free(window->out)) PUSH(kernel->graph->arena, dims, window->out);
     }
     return dims;
