@@ -148,7 +148,9 @@ void store_windowed_folds(Splitter *s) {
     splitter_rewrite(s, store_marked, &w);
 }
 
-// A fold that has been written out reads other elements of an input than the output's own.
+// A fold that has been written out reads other elements of an input than the output's own. The
+// output is found first, in a temporary, unless it has more dims than any that may replace that
+// input, and so is written before them anyway.
 void store_unsafe_outputs(Splitter *s) {
     Graph *g = s->graph;
     Kernel *kernel = s->kernel;
@@ -160,7 +162,7 @@ void store_unsafe_outputs(Splitter *s) {
             EACH (other, kernel->outputs)
                 is_unsafe |= (*load)->op == OP_LOAD && !load_is_here(*load) &&
                              tensor_may_replace(other->tensor, (*load)->tensor) &&
-                             dims_set(other->tensor->dims) == dims_set(output.tensor->dims);
+                             other->tensor->dims.count >= output.tensor->dims.count;
         if (!is_unsafe || output.tensor->is_temporary) continue;
         Output temporary = temporary_new(s, output.tensor->dims, output.value);
         PUSH(g->arena, kernel->outputs, temporary);
