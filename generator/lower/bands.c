@@ -146,7 +146,12 @@ static Node *read_band(Rewriter *rewriter, Node *node) {
         Node *value =
             fold_rank(g, rewrite(rewriter, band->sort),
                       ir_binary(g, OP_ADD, ir_index(g, band->dim), first), node->type, node->slot);
-        Dims dims = layout_of(kernel, value->dims & ~dim_bit(band->dim));
+        // A windowed fold within it is stored for each output, even where their windows are the
+        // same.
+        DimSet rows = value->dims & ~dim_bit(band->dim);
+        if (!band->sort->fold->range.count && band->sort->phase > 1)
+            EACH (window, kernel->windows) rows |= dim_bit(window->out);
+        Dims dims = layout_of(kernel, rows);
         PUSH(g->arena, dims, band->dim);
         *word = temporary_new(b->splitter, dims, value);
         PUSH(g->arena, kernel->outputs, *word);

@@ -68,6 +68,13 @@ static const Case orders[] = {
              "boundary skip;\n"
              "y = quantile(x, 0.9 if x != 1); }",
      .sizes = "h=70 w=70"},
+    // A network reads all of a row that another output may replace.
+    {.spec = "reduce k { in x: f32[r, c=5]; out y: f32[r, c]; out z: f32[r]; y = x * 2; z = "
+             "median(x over c); }"},
+    // A fold in a sort, whose windows along one dim are all the same.
+    {.spec =
+         "pool k { in x: i32[z, h]; out y: i64[oz, oh]; window z -> oz: from=0, to=4;\n"
+         "window h -> oh: from=0, to=index(oh) % 40 + 1; y = largest(x - center(max(x)), 2); }"},
     // Segments.
     {.spec = "pool k { in x: i8[t]; in ends: u8[s]; out y: f32[s]; window t -> s: from=ends - 40, "
              "to=ends; y = median(x); }"},
