@@ -79,11 +79,11 @@ bool array_open(Array *array, PyObject *object, const char *name) {
     return object && (array->library = library_of(object)) && export(array, name);
 }
 
-bool array_accept(Array *array, PyObject *object, const foldc_argument *argument) {
+bool array_accept(Array *array, PyObject *object, const foldc_argument *argument, PyObject *type) {
     const Library *library = array->library = library_of(object);
     if (!library) return false;
     if (argument->role == FOLDC_INPUT) {
-        array->object = library_readable(library, object, argument->type);
+        array->object = library_readable(library, object, type);
     } else {
         PyObject *is_inout = argument->role == FOLDC_INOUT ? Py_True : Py_False;
         array->object =

@@ -20,8 +20,9 @@ typedef struct {
 
 // Takes over the reference to `object`, which is null after an exception. `name` is for messages.
 bool array_open(Array *array, PyObject *object, const char *name);
-// The same, for the caller's own array, which its library may refuse or replace.
-bool array_accept(Array *array, PyObject *object, const foldc_argument *argument);
+// The same, for the caller's own array, which its library may refuse or replace. `type` is
+// the argument's, as a string.
+bool array_accept(Array *array, PyObject *object, const foldc_argument *argument, PyObject *type);
 void array_release(Array *array);
 // Sets `tensor`. Returns false, and raises nothing, if the kernel can only take a copy.
 bool array_fit(Array *array, const foldc_argument *argument);

@@ -50,7 +50,8 @@ static bool read_given(Call *call) {
                 return refuse("no value is given for '%s'", argument->name);
         } else if (!argument || argument->role == FOLDC_PARAM) {
             if (!kernel_read_number(kernel, i, object, &call->values[call->count++])) return false;
-        } else if (!array_accept(&call->operands[i].array, object, argument) ||
+        } else if (!array_accept(&call->operands[i].array, object, argument,
+                                 PyList_GetItem(kernel->types, i)) ||
                    !call_add_tensor(call, i)) {
             return false;
         }

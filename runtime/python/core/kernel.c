@@ -84,10 +84,10 @@ static bool is_floating(const char *type) {
 }
 
 // A number may be an array, whose library refuses it if its gradient would be lost.
-static bool check_number(PyObject *object, const char *name, const char *type) {
+static bool check_number(PyObject *object, const char *name) {
     if (PyFloat_CheckExact(object) || PyLong_CheckExact(object)) return true;
     const Library *library = library_of(object);
-    PyObject *readable = library ? library_readable(library, object, type) : NULL;
+    PyObject *readable = library ? library_readable(library, object, Py_None) : NULL;
     Py_XDECREF(readable);
     return readable || blame(name);
 }
@@ -103,7 +103,7 @@ static bool read_integer(const char *name, PyObject *integer, foldc_value *value
 bool kernel_read_number(const Kernel *kernel, int number, PyObject *object, foldc_value *value) {
     const foldc_argument *param = kernel->arguments[number];
     const char *name = name_at(kernel, number), *type = param ? param->type : "i64";
-    if (!check_number(object, name, type)) return false;
+    if (!check_number(object, name)) return false;
     // NumPy's bools are no integers, but they convert to floats.
     bool is_bool = strcmp(type, "bool") == 0;
     PyObject *integer = is_bool || is_floating(type) ? NULL : PyNumber_Index(object);

@@ -20,7 +20,7 @@ static bool read_library(PyObject *type, Library *library) {
     if (!object || !read_method(object, "export", &library->export) ||
         !read_method(object, "allocate", &library->allocate) ||
         !read_method(object, "readable", &library->readable) ||
-        !read_method(object, "is_unusual", &library->is_unusual) ||
+
         !read_method(object, "writable", &library->writable) ||
         !read_method(object, "finish", &library->finish) ||
         !read_method(object, "exchange", &capsule))
@@ -45,13 +45,6 @@ const Library *library_of(PyObject *object) {
     return is_kept ? library : (PyMem_Free(library), NULL);
 }
 
-PyObject *library_readable(const Library *library, PyObject *object, const char *type) {
-    for (Py_ssize_t i = 0, count = PyTuple_Size(library->is_unusual); i < count; i++) {
-        PyObject *answer = CALL(PyTuple_GetItem(library->is_unusual, i), object);
-        bool is_usual = answer == Py_False;
-        if (!answer) return NULL;
-        Py_DECREF(answer);
-        if (!is_usual) return PyObject_CallFunction(library->readable, "Os", object, type);
-    }
-    return Py_NewRef(object);
+PyObject *library_readable(const Library *library, PyObject *object, PyObject *type) {
+    return library->readable ? CALL(library->readable, object, type) : Py_NewRef(object);
 }

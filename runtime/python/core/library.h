@@ -10,14 +10,15 @@ typedef struct {
     PyObject *object;
     PyObject *export, *allocate;            // its methods
     PyObject *readable, *writable, *finish; // or null, where it has nothing to do
-    PyObject *is_unusual; // a tuple of tests; `readable` is needed only where one is true
+
     // In place of `export`, from DLPack's exchange API; or null. It returns 0, or raises.
     int (*export_directly)(void *array, DLTensor *tensor);
 } Library;
 
 // That of the object's type. It is never freed.
 const Library *library_of(PyObject *object);
-// What to read in place of an input, which is most often the input itself.
-PyObject *library_readable(const Library *library, PyObject *object, const char *type);
+// What to read in place of an input, which is most often the input itself. A number has the type
+// None.
+PyObject *library_readable(const Library *library, PyObject *object, PyObject *type);
 
 #endif

@@ -7,7 +7,6 @@ import functools
 import importlib
 import math
 import operator
-from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -44,12 +43,11 @@ class Library:
     """Any producer of DLPack. NumPy stands in for what the array API standard does not give."""
 
     # Methods that most libraries do without. Each gives the array to use in place of the one that it is passed:
-    # readable(input, type), if one of the tests `is_unusual` is true of it; writable(output, is_inout), for an
-    # output that the caller passes; and finish(output), for an allocated one that the kernel has written.
+    # readable(input, type); writable(output, is_inout), for an output that the caller passes; and finish(output), for
+    # an allocated one that the kernel has written.
     readable: Any = None
     writable: Any = None
     finish: Any = None
-    is_unusual: tuple[Callable[[Any], bool], ...] = ()
     # The capsule of DLPack's exchange API, which is faster than `export`.
     exchange: object = None
 
@@ -174,25 +172,25 @@ class Torch(Library):
         self.torch = torch
         self.types = {type_: getattr(torch, name) for type_, name in TYPE_NAMES.items()}
         self.exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
-        self.is_functional = torch._C._functorch.is_functionaltensor
-        self.is_unusual = operator.attrgetter("requires_grad"), torch.Tensor.is_neg, self.is_functional
+        self.is_transforming = torch._C._are_functorch_transforms_active
         self.empty_on_cpu = torch._C._dynamo.guards._empty_strided_cpu
         self.mark_changed = torch._C._increment_version
 
-    def readable(self, array: Any, type_: str) -> Any:
-        self.require_plain(array)
-        return array.resolve_neg()
+    def readable(self, array: Any, type_: str | None) -> Any:
+        if array.requires_grad or self.is_transforming():
+            self.require_plain(array)
+        return array.resolve_neg() if array.is_neg() else array
 
     def writable(self, array: Any, is_inout: bool) -> Any:
-        if array.requires_grad or array.is_neg() or self.is_functional(array):
+        if array.requires_grad or self.is_transforming():
             self.require_plain(array)
-            if array.is_neg():
-                raise TypeError("it is a negated view; call resolve_neg()")
+        if array.is_neg():
+            raise TypeError("it is a negated view; call resolve_neg()")
         self.mark_changed((array,))  # so that autograd notices if it has saved the old value
         return array
 
     def require_plain(self, array: Any) -> None:
-        if self.is_functional(array):
+        if self.torch._is_functional_tensor(array):
             raise TypeError(NO_MEMORY)
         if array.requires_grad and self.torch.is_grad_enabled():
             raise TypeError("its gradient would be lost; use foldc.torch.op, detach() or torch.no_grad()")
@@ -220,7 +218,6 @@ class Jax(Library):
 
     def __init__(self, jax: Any) -> None:
         self.jax = jax
-        self.is_unusual = (lambda array: bool(array.dtype.itemsize == 4),)
 
         def make(like: Any, shape: Shape, name: str, is_zeroed: bool) -> Any:
             return (jax.numpy.zeros if is_zeroed else jax.lax.empty)(shape, name)
@@ -228,13 +225,12 @@ class Jax(Library):
         # Only a compiled function's result is sure to share its memory with nothing. It is put where `like` is.
         self.make = jax.jit(make, static_argnums=(1, 2, 3), keep_unused=True)
 
-    def readable(self, array: Any, type_: str) -> Any:
+    def readable(self, array: Any, type_: str | None) -> Any:
         """Unless it is told otherwise, JAX has 32 bits for 64. So inputs are widened, and `finish` narrows outputs."""
-        name = TYPE_NAMES[type_]
-        if array.dtype == name or array.dtype != self.jax.dtypes.canonicalize_dtype(name):
+        if type_ not in ("i64", "u64", "f64") or array.dtype != self.jax.dtypes.canonicalize_dtype(TYPE_NAMES[type_]):
             return array
         with self.jax.enable_x64(True), self.jax.ensure_compile_time_eval():
-            return array.astype(name)
+            return array.astype(TYPE_NAMES[type_])
 
     def export(self, array: Any) -> object:
         if isinstance(array, self.jax.core.Tracer):
