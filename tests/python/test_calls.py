@@ -1,5 +1,6 @@
 """Calls on NumPy's arrays."""
 
+import gc
 import sys
 import weakref
 
@@ -191,8 +192,13 @@ def test_no_reference_or_memory_is_kept():
     def counts():
         return [sys.getrefcount(each) for each in (x, w, out, X, moments, foldc._libraries.LIBRARIES[np.ndarray])]
 
+    def blocks():
+        sys._clear_type_cache()  # which keeps up to 4096 names of methods
+        gc.collect()
+        return sys.getallocatedblocks()
+
     calls()
-    references, blocks = counts(), sys.getallocatedblocks()
+    references, before = counts(), blocks()
     for _ in range(2000):
         calls()
-    assert counts() == references and sys.getallocatedblocks() < blocks + 1000
+    assert counts() == references and blocks() < before + 1000
