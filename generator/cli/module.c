@@ -46,11 +46,10 @@ static DeviceReport parse_report(const char *text) {
 }
 
 // The device `ref` stands for none: nothing is planned, so a schedule is checked only for its form.
-static bool add_signature(const Options *options, const Kernel *kernel, Text *records) {
+static bool add_signature(const Options *options, const Kernel *kernel, const Arch *arch,
+                          Text *records) {
     Schedule schedule;
-    if (!schedule_resolve(kernel, units_archs(options).at[0], options->overrides, options->diag,
-                          &schedule))
-        return false;
+    if (!schedule_resolve(kernel, arch, options->overrides, options->diag, &schedule)) return false;
     add_record(records, "source", "");
     add_record(records, "manifest", emit_signature(options->arena, kernel));
     return true;
@@ -91,8 +90,9 @@ static void add_module(const Options *options, Text *records) {
         add_record(records, "report", options->report);
     }
     if (!units_read(options, source, &spec) || !units_only_kernel(options, &spec)) return;
-    if (options->device_kind == DEVICE_REF ? add_signature(options, spec.kernels.at[0], records)
-                                           : add_code(options, &spec, archs, records))
+    if (options->device_kind == DEVICE_REF
+            ? add_signature(options, spec.kernels.at[0], archs.at[0], records)
+            : add_code(options, &spec, archs, records))
         add_headers(records, &options->front, spec.headers);
 }
 

@@ -62,7 +62,6 @@ static bool read_capsule(Array *array, const char *name) {
         return refuse("the __dlpack__ of '%s' gave %R, not an unused DLPack capsule", name,
                       capsule);
     }
-
     return true;
 }
 

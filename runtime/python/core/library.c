@@ -20,7 +20,6 @@ static bool read_library(PyObject *type, Library *library) {
     if (!object || !read_method(object, "export", &library->export) ||
         !read_method(object, "allocate", &library->allocate) ||
         !read_method(object, "readable", &library->readable) ||
-
         !read_method(object, "writable", &library->writable) ||
         !read_method(object, "finish", &library->finish) ||
         !read_method(object, "exchange", &capsule))

@@ -57,6 +57,7 @@ class Kernel(_core.Kernel):
     _options: Options
     _specialise: bool
     _host: str  # the device for arrays in the host's memory
+    _written: tuple[str, ...]  # the names of the results
     _results: Any
     _needs: dict[str, int]  # for each axis's name, a bit for each free dim that its size follows from
 
@@ -72,8 +73,8 @@ class Kernel(_core.Kernel):
             for name, role, type_, axes, default in arguments
         )
         self._needs = {dim: needs for *_, axes, _ in arguments for dim, _, needs in axes}
-        written = tuple(a.name for a in self.arguments if a.role in ("out", "inout"))
-        self._results = results_type(written)
+        self._written = tuple(a.name for a in self.arguments if a.role in ("out", "inout"))
+        self._results = results_type(self._written)
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -165,7 +166,7 @@ def load(
     defines: consts, types, dims and params to fix, as foldc's -D does: {"T": "f16", "cols": 768}.
     schedule: overrides of the plan, as foldc's -S does: {"tier": "block"}, or "tier=block, block_size=256".
     include: folders of the headers that the spec's C includes.
-    specialise: whether to compile anew for each shape that a call has, which makes somewhat faster code.
+    specialise: whether to compile anew for each shape that a call has, which helps most where dims are short.
     device: one to compile for now: "cpu", "cuda:0" or "hip:0". With "sim:sm_90", arrays in the host's memory go
         through that GPU's code, in a simulator.
 

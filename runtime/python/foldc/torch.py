@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from foldc._error import Error
-from foldc._kernel import Argument, Kernel, StrPath, load, results_type
+from foldc._kernel import Argument, Kernel, StrPath, load
 from foldc._libraries import TYPE_NAMES
 
 __all__ = ["Op", "op"]
@@ -49,11 +49,10 @@ class Op:
         self._positional = tuple(a.name for a in taken)
         self._inputs = (*self._positional, *forward.dims)
         self._outputs = tuple(a for a in forward.arguments if a.role == "out")
-        self._written = tuple(a.name for a in forward.arguments if a.role in ("out", "inout"))
         self._output_names = tuple(a.name for a in self._outputs)
         self._types = {a.name: _type_of(a) for a in taken if a.role != "param"}
         self._inouts = tuple(a.name for a in taken if a.role == "inout")
-        self._results = results_type(self._written)
+        self._written, self._results = forward._written, forward._results
         gradient = _Gradient(self, backward) if backward else None
 
         # A spec's names may be keywords of the schema's language, so the op's are numbered.
